@@ -1,0 +1,1 @@
+"""A Bazel-style build system for GPU device libraries and ML compilers on LLVM."""

@@ -1,0 +1,1 @@
+"""Decides which actions must run, when, and where."""

@@ -1,0 +1,1 @@
+"""Digests, content, and the results of actions."""

@@ -1,0 +1,56 @@
+"""What a file holds, named by SHA-256, and what an action gave."""
+
+import hashlib
+import os
+import stat
+from typing import NamedTuple
+
+_CHUNK = 1 << 20
+
+
+class Blob(NamedTuple):
+    """A regular file."""
+
+    sha256: str
+    size: int
+    executable: bool
+
+
+class Link(NamedTuple):
+    """A symbolic link, kept as its text."""
+
+    target: str
+
+
+class Tree(NamedTuple):
+    """A directory: everything below it, sorted by relative path. Empty folders are not kept."""
+
+    entries: tuple[tuple[str, Blob | Link], ...]
+
+
+Content = Blob | Link | Tree
+
+
+class ActionResult(NamedTuple):
+    """A successful action: its outputs by exec path, what it printed, and how long it ran."""
+
+    outputs: dict[str, Content]
+    log: bytes
+    seconds: float
+
+
+def blob_of_bytes(data: bytes, executable: bool = False) -> Blob:
+    return Blob(hashlib.sha256(data).hexdigest(), len(data), executable)
+
+
+def blob_of_file(path: str) -> Blob:
+    # O_NONBLOCK keeps a named pipe from hanging the build.
+    descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
+    try:
+        digest, size = hashlib.sha256(), 0
+        while chunk := os.read(descriptor, _CHUNK):
+            digest.update(chunk)
+            size += len(chunk)
+        return Blob(digest.hexdigest(), size, bool(os.fstat(descriptor).st_mode & stat.S_IXUSR))
+    finally:
+        os.close(descriptor)

@@ -1,0 +1,1 @@
+"""Pinned and installed toolchains."""
