@@ -1,0 +1,140 @@
+"""An LLVM that is already on the machine, identified by what it holds."""
+
+import contextlib
+import hashlib
+import json
+import os
+import re
+import time
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from pybuild.errors import ExitCode, UserError
+from pybuild.store.content import blob_of_file
+
+OLDEST_LLVM = 16
+PROGRAM_FOLDERS = ("bin", "libexec/llvm")
+
+# The folder may be /usr, so only what belongs to LLVM counts.
+_PROGRAM = re.compile(
+    r"(clang|llvm-|mlir-|lld|lli|ld\.lld|wasm-ld).*|(opt|llc|FileCheck|not|count|split-file)(-\d+)?|.*\.cfg"
+)
+_LIBRARY = re.compile(r"(lib)?(LLVM|MLIR|LTO|clang|mlir|omp|c\+\+|unwind).*\.so[.\d]*")
+_RESOURCE_FOLDERS = ("lib/clang", "lib64/clang", "include/llvm-c")
+# A file this young could change again without its time stamp moving.
+_SETTLED_NS = 100_000_000
+
+
+class InstalledLlvm(NamedTuple):
+    identity: str
+    version: str
+    # Relative to the folder.
+    programs: list[str]
+    libraries: list[str]
+    # Every file and folder that the identity rests on, with its stamp.
+    stamps: dict[str, list[int]]
+
+
+def identify(folder: str, cache_dir: str) -> InstalledLlvm:
+    """Reads the LLVM in `folder`, unless none of its files was touched since it was last read."""
+    name = hashlib.sha256(os.fsencode(folder)).hexdigest()
+    memo = os.path.join(cache_dir, "toolchains", "installed", f"{name}.json")
+    with contextlib.suppress(OSError, ValueError, TypeError), open(memo, "rb") as file:
+        known = InstalledLlvm(*json.load(file))
+        if all(_stamp(path) == stamp for path, stamp in known.stamps.items()):
+            return known
+
+    settled = time.time_ns() - _SETTLED_NS
+    try:
+        llvm = _survey(folder)
+    except OSError as error:
+        raise _unusable(folder, f"{error.filename}: {error.strerror}") from None
+    if all(stamp[0] < settled for stamp in llvm.stamps.values() if stamp):
+        # The memo only saves time, so a cache that cannot be written is no error.
+        with contextlib.suppress(OSError):
+            os.makedirs(os.path.dirname(memo), exist_ok=True)
+            with open(partial := f"{memo}.{os.getpid()}", "w") as output:
+                json.dump(llvm, output)
+            os.replace(partial, memo)
+    return llvm
+
+
+def files_in(prefix: str, *folders: str) -> list[str]:
+    """What these folders of a prefix hold, relative to it. A folder that is not there holds nothing."""
+    found: list[str] = []
+    for folder in folders:
+        with contextlib.suppress(FileNotFoundError, NotADirectoryError):
+            found += (f"{folder}/{name}" for name in sorted(os.listdir(f"{prefix}/{folder}")))
+    return found
+
+
+def _survey(folder: str) -> InstalledLlvm:
+    def matching(pattern: re.Pattern[str], *folders: str) -> list[str]:
+        named = (path for path in files_in(folder, *folders) if pattern.fullmatch(os.path.basename(path)))
+        return [path for path in named if os.path.isfile(f"{folder}/{path}")]
+
+    programs, libraries = matching(_PROGRAM, *PROGRAM_FOLDERS), matching(_LIBRARY, "lib", "lib64")
+    if "bin/clang" not in programs:
+        raise _unusable(folder, "it has no bin/clang")
+    version = _version(folder)
+
+    resources = [path for top in _RESOURCE_FOLDERS for path in _tree(folder, top)]
+    # A folder's stamp moves when a file is added to it, and ld.so.cache's when a library is.
+    paths = {
+        path: f"{folder}/{path}" for path in (*PROGRAM_FOLDERS, "lib", *programs, *libraries, *resources)
+    }
+    paths |= {os.path.basename(path): path for path in _loaded_libraries([paths[each] for each in programs])}
+    stamps = {path: _stamp(path) for path in (*paths.values(), "/etc/ld.so.cache")}
+
+    real_files = {name: os.path.realpath(path) for name, path in paths.items() if os.path.isfile(path)}
+    digests = {path: blob_of_file(path).sha256 for path in set(real_files.values())}
+    contents = sorted((name, digests[path]) for name, path in real_files.items())
+    identity = hashlib.sha256(json.dumps(contents).encode()).hexdigest()
+    return InstalledLlvm(identity, version, programs, libraries, stamps)
+
+
+def _tree(prefix: str, top: str) -> Iterator[str]:
+    """`top` and all below it. Debian links the resource headers in from elsewhere."""
+    yield top
+    for parent, folders, files in os.walk(f"{prefix}/{top}", followlinks=True):
+        yield from (os.path.relpath(f"{parent}/{name}", prefix) for name in folders + files)
+
+
+def _version(folder: str) -> str:
+    output = _output_of([f"{folder}/bin/clang", "--version"])
+    found = re.search(r"clang version (\d+)(\.\d+)*", output)
+    if not found:
+        raise _unusable(folder, f"`clang --version` printed {output.strip()[:300]!r}")
+    if int(found[1]) < OLDEST_LLVM:
+        raise _unusable(folder, f"it is LLVM {found[1]}, and pybuild needs {OLDEST_LLVM} or later")
+    return found[0].split()[-1]
+
+
+def _loaded_libraries(programs: list[str]) -> set[str]:
+    listing = _output_of(["ldd", *{os.path.realpath(program) for program in programs}])
+    return set(re.findall(r" => (/.*) \(0x[0-9a-f]+\)$", listing, re.MULTILINE))
+
+
+def _output_of(argv: list[str]) -> str:
+    """What a program prints in an environment as bare as an action's."""
+    import subprocess
+
+    environment = {"PATH": "/usr/bin:/bin", "LC_ALL": "C"}
+    done = subprocess.run(argv, env=environment, stdin=subprocess.DEVNULL, capture_output=True)
+    return os.fsdecode(done.stdout + done.stderr)
+
+
+def _stamp(path: str) -> list[int]:
+    try:
+        status = os.stat(path)
+    except OSError:
+        return []
+    return [status.st_ctime_ns, status.st_mtime_ns, status.st_size, status.st_ino]
+
+
+def _unusable(folder: str, reason: str) -> UserError:
+    return UserError(
+        f"--llvm={folder} is not a usable LLVM: {reason}",
+        hint="give the folder that holds bin/ and lib/, such as /usr/lib/llvm-19",
+        exit_code=ExitCode.BAD_COMMAND_LINE,
+    )
