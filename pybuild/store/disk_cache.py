@@ -1,0 +1,138 @@
+"""Results of actions in a folder that any number of builds, workspaces and users share."""
+
+import threading
+from collections.abc import Callable, Collection, Iterable
+
+from pybuild.store import cache_entry
+from pybuild.store.cache_folder import CacheFolder, Usage
+from pybuild.store.content import ActionResult, Blob
+from pybuild.store.materialize import WrongContent, blobs_in, materialize, read_chunks, verified
+
+# Outputs up to this size are kept inside their result, which then costs one file instead of several.
+_INLINE_SIZE = 16 << 10
+_INPUT_SETS_KEPT = 8
+
+
+class DiskCache:
+    """Thread-safe. Keys are SHA-256 in hex. Trouble with the folder costs one warning a build."""
+
+    def __init__(self, root: str, max_size: int, warn: Callable[[str], None]) -> None:
+        self.root = root
+        self.max_size = max_size
+        self._folder = CacheFolder(root)
+        self._warn = warn
+        self._warned = False
+        self._writable = True
+        self._lock = threading.Lock()
+
+    def restore(self, key: str, exec_root: str, declared: Collection[str]) -> ActionResult | None:
+        """Writes the outputs of the result under `key`, if there is a sound one, and returns it."""
+        path = self._folder.path(key, "result")
+        try:
+            record = self._folder.read(path)
+            if record is None:
+                return None
+            result, inline = cache_entry.decode_result(key, record)
+            if not all(output in declared for output in result.outputs):
+                raise WrongContent(key)
+            self._write_outputs(result, inline, exec_root)
+            return result
+        except WrongContent:
+            self._folder.discard(path)
+        except OSError as error:
+            self._warn_once("restore from", error)
+        return None
+
+    def store(self, key: str, result: ActionResult, exec_root: str) -> None:
+        """Copies the outputs from `exec_root`; does nothing if they are no longer what the result says."""
+        files = {
+            blob: f"{exec_root}/{output}{suffix}"
+            for output, content in result.outputs.items()
+            for suffix, blob in blobs_in(content)
+        }
+        if not self._writable or sum(blob.size for blob in files) > self.max_size:
+            return
+        inline = {}
+        try:
+            for blob, origin in files.items():
+                chunks = verified(blob, read_chunks(origin, blob.size))
+                if blob.size <= _INLINE_SIZE:
+                    inline[blob.sha256] = b"".join(chunks)
+                elif not self._folder.touch(path := self._folder.path(blob.sha256, "blob")):
+                    self._folder.write(path, blob.size, chunks)
+            record = cache_entry.encode_result(key, result, inline)
+            self._folder.write(self._folder.path(key, "result"), len(record), [record])
+        except WrongContent:
+            pass
+        except OSError as error:
+            self._stop_writing(error)
+
+    def used_inputs(self, key: str) -> list[tuple[str, ...]]:
+        """The sets of inputs that depfiles named under `key`, the latest first."""
+        try:
+            record = self._folder.read(self._folder.path(key, "inputs"))
+            return cache_entry.decode_input_sets(key, record) if record else []
+        except (WrongContent, OSError):
+            return []
+
+    def add_used_inputs(self, key: str, paths: tuple[str, ...]) -> None:
+        known = self.used_inputs(key)
+        if not self._writable or known[:1] == [paths]:
+            return
+        sets = [paths, *(other for other in known if other != paths)]
+        record = cache_entry.encode_input_sets(key, sets[:_INPUT_SETS_KEPT])
+        try:
+            self._folder.write(self._folder.path(key, "inputs"), len(record), [record])
+        except OSError as error:
+            self._stop_writing(error)
+
+    def stats(self) -> Usage:
+        """What the cache holds, by a scan. Raises OSError."""
+        return self._folder.usage()
+
+    def collect(self, max_size: int) -> Usage:
+        """Removes the least recently used files beyond `max_size`, and returns them. Raises OSError."""
+        return self._folder.evict(max_size, max_size)
+
+    def finish(self) -> None:
+        """Ends a build: keeps the size limit, and gives a folder that failed another chance."""
+        try:
+            self._folder.keep_under(self.max_size)
+        except OSError as error:
+            self._stop_writing(error)
+        self._warned, self._writable = False, True
+
+    def _write_outputs(self, result: ActionResult, inline: dict[str, bytes], exec_root: str) -> None:
+        def read(blob: Blob) -> Iterable[bytes]:
+            if blob.sha256 in inline:
+                return [inline[blob.sha256]]
+            self._folder.touch(path := self._folder.path(blob.sha256, "blob"))
+            return read_chunks(path, blob.size)
+
+        try:
+            for output, content in result.outputs.items():
+                materialize(f"{exec_root}/{output}", content, read)
+        except WrongContent:
+            # `store` keeps the blobs that it finds, so every damaged one must go now, not just the first.
+            for content in result.outputs.values():
+                for _, blob in blobs_in(content):
+                    self._discard_if_damaged(blob)
+            raise
+
+    def _discard_if_damaged(self, blob: Blob) -> None:
+        path = self._folder.path(blob.sha256, "blob")
+        try:
+            for _ in verified(blob, read_chunks(path, blob.size)):
+                pass
+        except WrongContent:
+            self._folder.discard(path)
+
+    def _stop_writing(self, error: OSError) -> None:
+        self._writable = False
+        self._warn_once("write to", error)
+
+    def _warn_once(self, doing: str, error: OSError) -> None:
+        with self._lock:
+            warned, self._warned = self._warned, True
+        if not warned:
+            self._warn(f"cannot {doing} the disk cache {self.root}: {error.strerror}")
