@@ -1,0 +1,5 @@
+load(":flags.bzl", "clang_toolchain")
+
+package(default_visibility = ["//visibility:public"])
+
+clang_toolchain(name = "toolchain")

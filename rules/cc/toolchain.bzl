@@ -1,0 +1,45 @@
+"""The C++ toolchain, for rules that call clang themselves.
+
+    def _program(ctx):
+        toolchain = find_toolchain(ctx)
+        deps = [dep[CcInfo] for dep in ctx.attr.deps]
+        context = compilation_context(ctx, deps, headers = ctx.files.hdrs)
+        module = ctx.actions.declare_file(ctx.label.name + ".bc")
+        compile_source(ctx, toolchain, ctx.file.src, module, context, flags = ["-emit-llvm"])
+        program = ctx.actions.declare_file(ctx.label.name)
+        loaded = link(ctx, toolchain, program, [module], deps)
+        return [DefaultInfo(executable = program, runfiles = ctx.runfiles(loaded))]
+
+    program = rule(_program, attrs = {...} | TOOLCHAIN_ATTRS, fragments = ["cpp"], executable = True)
+"""
+
+load(":compile.bzl", _compile_flags = "compile_flags", _compile_source = "compile_source", _include_flags = "include_flags")
+load(":flags.bzl", _CcToolchainInfo = "CcToolchainInfo")
+load(":info.bzl", "extend_compilation_contexts")
+load(":link.bzl", _link = "link")
+
+CcToolchainInfo = _CcToolchainInfo
+compile_flags = _compile_flags
+compile_source = _compile_source
+include_flags = _include_flags
+link = _link
+
+TOOLCHAIN_ATTRS = {"_cc_toolchain": attr.label(default = Label("//rules/cc:toolchain"))}
+
+def find_toolchain(ctx):
+    """Returns the `CcToolchainInfo` of a rule that has `TOOLCHAIN_ATTRS`."""
+    return ctx.attr._cc_toolchain[CcToolchainInfo]
+
+def repository_roots(ctx):
+    """Returns the folders from which `#include "pkg/file.h"` finds the sources and outputs of this repository."""
+    root = ctx.label.workspace_root
+    return [root, ctx.bin_dir.path + "/" + root] if root else [".", ctx.bin_dir.path]
+
+def compilation_context(ctx, deps, *, headers = [], defines = []):
+    """Returns the `CompilationContext` for sources that have `headers` and `deps`, a list of `CcInfo`."""
+    return extend_compilation_contexts(
+        [dep.compilation_context for dep in deps],
+        private_headers = headers,
+        local_defines = defines,
+        quote_includes = repository_roots(ctx),
+    )
