@@ -1,0 +1,1 @@
+"""Bazel's dialect of Starlark on starlark-go, whose binding moves only plain data."""

@@ -1,0 +1,109 @@
+"""Checks a call from Starlark against the annotations of the Python function that serves it."""
+
+import functools
+import inspect
+import types
+import typing
+from collections.abc import Callable
+from typing import Any
+
+from pybuild.errors import UserError, did_you_mean
+from pybuild.starlark.host import name_of_type, type_name
+
+Check = Callable[[Any], bool]
+
+
+def _options(annotation: Any) -> tuple[Any, ...]:
+    is_union = typing.get_origin(annotation) in (types.UnionType, typing.Union)
+    return typing.get_args(annotation) if is_union else (annotation,)
+
+
+def _checker(annotation: Any) -> Check:
+    options = _options(annotation)
+    if Any in options:
+        return lambda _: True
+    classes = tuple(option for option in options if typing.get_origin(option) is None)
+    containers = [_container_checker(option) for option in options if option not in classes]
+    if not containers:
+        return lambda value: isinstance(value, classes)
+    if len(containers) == 1:
+        (container,) = containers
+        return lambda value: isinstance(value, classes) or container(value)
+    return lambda value: isinstance(value, classes) or any(check(value) for check in containers)
+
+
+def _container_checker(annotation: Any) -> Check:
+    checks = [_checker(argument) for argument in typing.get_args(annotation)]
+    if typing.get_origin(annotation) is dict:
+        keys, values = checks
+        return lambda v: type(v) is dict and all(map(keys, v)) and all(map(values, v.values()))
+    return lambda v: type(v) in (list, tuple) and all(map(checks[0], v))
+
+
+def _describe(annotation: Any) -> str:
+    if len(options := _options(annotation)) > 1:
+        return " or ".join(map(_describe, options))
+    if annotation is Any:
+        return "anything"
+    if (origin := typing.get_origin(annotation)) is None:
+        return name_of_type(annotation)
+    arguments = map(_describe, typing.get_args(annotation))
+    return f"dict of {' to '.join(arguments)}" if origin is dict else f"list of {next(arguments)}"
+
+
+def describe_value(value: Any) -> str:
+    if type(value) in (list, tuple) and value:
+        return f"{type_name(value)} of {' and '.join(sorted({type_name(item) for item in value}))}"
+    return type_name(value)
+
+
+class _Signature:
+    def __init__(self, function: Callable[..., Any], bound: bool) -> None:
+        self._hints = typing.get_type_hints(function)
+        parameters = list(inspect.signature(function).parameters.values())[bound:]
+        named = [p for p in parameters if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)]
+        self._positional = [p.name for p in named if p.kind != p.KEYWORD_ONLY]
+        self._required = [p.name for p in named if p.default is p.empty]
+        self._checks = {p.name: _checker(self._hints.get(p.name, Any)) for p in named}
+        self._more_positional = any(p.kind == p.VAR_POSITIONAL for p in parameters)
+        self._more_named = any(p.kind == p.VAR_KEYWORD for p in parameters)
+
+    def check(self, name: str, args: list[Any], kwargs: dict[str, Any]) -> None:
+        given = kwargs
+        if args:
+            if len(args) > len(self._positional) and not self._more_positional:
+                limit = len(self._positional)
+                raise UserError(f"{name}() takes at most {limit} positional arguments, but got {len(args)}")
+            given = dict(zip(self._positional, args, strict=False))
+            for parameter in kwargs:
+                if parameter in given:
+                    raise UserError(f"{name}() got two values for parameter '{parameter}'")
+            given.update(kwargs)
+        for parameter, value in given.items():
+            check = self._checks.get(parameter)
+            if check is None:
+                if not self._more_named:
+                    hint = did_you_mean(parameter, self._checks)
+                    raise UserError(f"{name}() has no parameter '{parameter}'", hint=hint)
+            elif not check(value):
+                raise UserError(
+                    f"in call to {name}(), parameter '{parameter}' got {describe_value(value)}, "
+                    f"want {_describe(self._hints[parameter])}"
+                )
+        for parameter in self._required:
+            if parameter not in given:
+                raise UserError(f"{name}() is missing its parameter '{parameter}'")
+
+
+# Bounded, since closures come and go.
+_signature = functools.lru_cache(maxsize=1024)(_Signature)
+
+
+def call_checked(name: str, function: Callable[..., Any], args: list[Any], kwargs: dict[str, Any]) -> Any:
+    if isinstance(function, types.MethodType):
+        _signature(function.__func__, True).check(name, args, kwargs)
+    elif isinstance(function, type):
+        _signature(inspect.getattr_static(function, "__init__"), True).check(name, args, kwargs)
+    else:
+        _signature(function, False).check(name, args, kwargs)
+    return function(*args, **kwargs)

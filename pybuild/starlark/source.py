@@ -1,0 +1,185 @@
+"""A Starlark file, checked against Bazel's dialect and ready to run."""
+
+import ast
+import bisect
+import itertools
+import warnings
+
+import starlark_go
+
+from pybuild.errors import Location, UserError
+from pybuild.starlark.desugar import Desugarer, Edit
+from pybuild.starlark.loads import extract_loads
+
+MAX_FILE_SIZE = 16 << 20
+# Valid Python that starlark-go refuses. Desugaring must not hide it, nor trip over it.
+_PYTHON_ONLY = (
+    ast.AnnAssign, ast.Assert, ast.Await, ast.GeneratorExp, ast.JoinedStr, ast.Match,
+    ast.NamedExpr, ast.Set, ast.SetComp, ast.While, ast.Yield, ast.Is, ast.IsNot,
+)  # fmt: skip
+_HINTS = {"while": "loop with 'for' over a range", "import": "use load()", "is": "use '=='"}
+
+
+class Source:
+    """`declarative` is for BUILD and MODULE.bazel files: no functions, but names may be rebound."""
+
+    def __init__(self, data: bytes, filename: str, declarative: bool) -> None:
+        self.filename = filename
+        self._declarative = declarative
+        self._original = _decode(data, filename)
+        self._lines = self._original.split("\n")
+        self._line_starts = [0, *itertools.accumulate(len(line) + 1 for line in self._lines)]
+        text, self.loads = extract_loads(self._original, self._location)
+        tree = self._parse(text)
+        nodes = _walk(tree)
+        self.defined = self._top_level_names(tree)
+        # The parameters without a default of each top-level function.
+        self.parameters = {
+            node.name: tuple(argument.arg for argument in node.args.args[: len(node.args.args) - len(node.args.defaults)])
+            for node in tree.body
+            if isinstance(node, ast.FunctionDef)
+        }
+        loaded = {local for load in self.loads for local, _ in load.symbols}
+        used, rebound = self._check(nodes)
+        # Names that the environment may have to supply.
+        self.free = sorted(used - loaded - (set() if declarative else set(self.defined)))
+        # The members read from each name, such as {"native": {"genrule"}}.
+        self.members: dict[str, set[str]] = {}
+        for node in nodes:
+            if isinstance(node, ast.Attribute) and isinstance(node.value, ast.Name):
+                self.members.setdefault(node.value.id, set()).add(node.attr)
+        self._edits = Desugarer(text, self._offset, rebound | loaded, declarative).edits(nodes)
+        self.text = _splice(text, self._edits)
+
+    def original_location(self, line: int, column: int) -> Location:
+        """Where a position in the desugared text was written."""
+        if not 0 < line <= len(self._lines):
+            return Location(self.filename, len(self._lines))
+        position = self._line_starts[line - 1] + column - 1
+        for edit in self._edits[bisect.bisect_left(self._edits, (self._line_starts[line - 1],)) :]:
+            if position < edit.start:
+                break
+            if position < edit.start + len(edit.text):
+                return self._location(edit.blame)
+            position -= len(edit.text) - (edit.end - edit.start)
+        return self._location(position)
+
+    def _location(self, offset: int) -> Location:
+        line = min(bisect.bisect_right(self._line_starts, offset), len(self._lines))
+        return Location(self.filename, line, offset - self._line_starts[line - 1] + 1)
+
+    def _offset(self, line: int, byte_column: int) -> int:
+        text = self._lines[line - 1]
+        column = byte_column if text.isascii() else len(text.encode()[:byte_column].decode(errors="ignore"))
+        return self._line_starts[line - 1] + column
+
+    def _error(self, node: ast.AST, message: str, hint: str | None = None) -> UserError:
+        offset = self._offset(getattr(node, "lineno", 1), getattr(node, "col_offset", 0))
+        return UserError(message, self._location(offset), hint)
+
+    def _parse(self, text: str) -> ast.Module:
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                return ast.parse(text)
+        except (RecursionError, MemoryError):
+            raise UserError("an expression is nested too deeply", Location(self.filename)) from None
+        except SyntaxError as error:
+            place = Location(self.filename, error.lineno or 1, error.offset or 0)
+            # Starlark only notices an open bracket at the end of the file.
+            if "never closed" in error.msg or "too many nested" in error.msg:
+                raise UserError(f"syntax error: {error.msg}", place) from None
+            raise self._starlark_syntax_error() or UserError(f"syntax error: {error.msg}", place) from None
+
+    def _starlark_syntax_error(self) -> UserError | None:
+        try:
+            # The undefined name stops it after parsing, so nothing runs.
+            starlark_go.Starlark().exec(self._original + "\n_pb_undefined\n")
+        except starlark_go.SyntaxError as error:
+            place = Location(self.filename, min(error.line, len(self._lines)), error.column)
+            words = self._lines[place.line - 1].split()
+            hint = next((hint for word, hint in _HINTS.items() if word in words), None)
+            return UserError(f"syntax error: {error.msg}", place, hint)
+        except starlark_go.StarlarkError:
+            pass
+        return None
+
+    def _top_level_names(self, tree: ast.Module) -> list[str]:
+        names = {} if self._declarative else {local: 0 for load in self.loads for local, _ in load.symbols}
+        loaded = set(names)
+        for statement in tree.body:
+            bound: list[str] = []
+            match statement:
+                case ast.If() | ast.For():
+                    raise self._error(
+                        statement,
+                        f"'{type(statement).__name__.lower()}' statements are not allowed at the top level",
+                        "use a comprehension, a conditional expression, or a function in a .bzl file",
+                    )
+                case ast.FunctionDef() if self._declarative:
+                    raise self._error(statement, "functions cannot be defined here", "move it to a .bzl file")
+                case ast.FunctionDef():
+                    bound = [statement.name]
+                case ast.Assign(targets=[target]) | ast.AugAssign(target=target):
+                    bound = _assigned_names(target)
+            for name in bound:
+                if name in names and not self._declarative:
+                    raise self._error(statement, f"'{name}' is defined twice at the top level")
+                names[name] = 0
+        return [name for name in names if name not in loaded]
+
+    def _check(self, nodes: list[ast.AST]) -> tuple[set[str], set[str]]:
+        """Refuses what Bazel's dialect lacks. Gives the names used, and those bound in any scope."""
+        used: set[str] = set()
+        rebound: set[str] = set()
+        for node in nodes:
+            match node:
+                case ast.Constant():
+                    if isinstance(node.value, bytes):
+                        raise self._error(node, "bytes literals are not supported")
+                case ast.Name():
+                    (used if isinstance(node.ctx, ast.Load) else rebound).add(node.id)
+                case ast.arg():
+                    rebound.add(node.arg)
+                case ast.FunctionDef():
+                    rebound.add(node.name)
+                case ast.Attribute(ctx=ast.Store()):
+                    raise self._error(node, f"cannot assign to field '{node.attr}': fields are immutable")
+                case _ if isinstance(node, _PYTHON_ONLY):
+                    raise self._starlark_syntax_error() or self._error(node, "this is Python, not Starlark")
+        if reserved := next((name for name in used | rebound if name.startswith("_pb_")), None):
+            raise UserError(f"the name '{reserved}' is reserved", Location(self.filename))
+        return used, rebound
+
+
+def _decode(data: bytes, filename: str) -> str:
+    if len(data) > MAX_FILE_SIZE:
+        raise UserError(f"the file is larger than {MAX_FILE_SIZE >> 20} MiB", Location(filename))
+    try:
+        text = data.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise UserError("the file is not UTF-8 text", Location(filename, line), "save it as UTF-8") from None
+    if "\0" in text:
+        raise UserError("the file holds a NUL character", Location(filename), "save it as UTF-8")
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _walk(tree: ast.AST) -> list[ast.AST]:
+    nodes = [tree]
+    for node in nodes:
+        if not isinstance(node, (ast.Constant, ast.Name)):
+            nodes.extend(ast.iter_child_nodes(node))
+    return nodes
+
+
+def _assigned_names(target: ast.expr) -> list[str]:
+    return [n.id for n in _walk(target) if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)]
+
+
+def _splice(text: str, edits: list[Edit]) -> str:
+    pieces: list[str] = []
+    position = 0
+    for edit in edits:
+        pieces += (text[position : edit.start], edit.text)
+        position = edit.end
+    return "".join(pieces) + text[position:]
