@@ -1,6 +1,6 @@
 """How clang is called in a configuration. One target works it out, and every C++ rule reads it."""
 
-load("@llvm//:version.bzl", "HOST_TRIPLE", "SYSROOT")
+load("@platforms//host:constraints.bzl", "HOST_CPU")
 
 CcToolchainInfo = provider(
     doc = "Clang and its flags, for the current typed target, `-c` mode and `--copt` family.",
@@ -55,7 +55,7 @@ def _architecture(triple):
     return {"amd64": "x86_64", "arm64": "aarch64"}.get(name, name)
 
 def _runs_here(triple):
-    return _architecture(triple) == _architecture(HOST_TRIPLE) and triple.endswith(("-linux", "-linux-gnu"))
+    return _architecture(triple) == HOST_CPU and triple.endswith(("-linux", "-linux-gnu"))
 
 def _cpu_flags(triple, cpu):
     if not cpu:
@@ -83,12 +83,12 @@ def _clang_toolchain(ctx):
     clang, ar = ctx.file._clang, ctx.file._ar
     options, mode = ctx.fragments.cpp, ctx.var["COMPILATION_MODE"]
     processor = _processor(ctx)
-    triple = processor.triple or HOST_TRIPLE
+    triple = processor.triple or HOST_CPU + "-unknown-linux-gnu"
     runs_here = _runs_here(triple)
 
     if runs_here:
         # Clang finds its libstdc++ only under its own spelling of the triple, so none is passed.
-        system = ["--sysroot=%s/%s" % (clang.owner.workspace_root, SYSROOT)] if SYSROOT else []
+        system = ["--sysroot=%s/%s-conda-linux-gnu/sysroot" % (clang.owner.workspace_root, HOST_CPU)] if ctx.attr.pinned else []
     else:
         system = ["--target=" + triple]
     driver = _DRIVER_FLAGS + system + _cpu_flags(triple, processor.cpu)
@@ -110,7 +110,7 @@ def _clang_toolchain(ctx):
         ),
         triple = triple,
         runs_here = runs_here,
-        own_runtime = runs_here and SYSROOT != "",
+        own_runtime = runs_here and ctx.attr.pinned,
         all_files = depset([clang, ar]),
         compiler = "clang",
         compiler_executable = clang.path,
@@ -126,6 +126,7 @@ clang_toolchain = rule(
     implementation = _clang_toolchain,
     doc = "Gives the `CcToolchainInfo` of `@llvm`.",
     attrs = {
+        "pinned": attr.bool(doc = "Whether `@llvm` comes from conda-forge, with a C library of its own."),
         "_clang": attr.label(default = "@llvm//:clang", executable = True, cfg = "exec", allow_single_file = True),
         "_ar": attr.label(default = "@llvm//:llvm-ar", executable = True, cfg = "exec", allow_single_file = True),
     },

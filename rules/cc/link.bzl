@@ -1,8 +1,8 @@
 """Turns objects into archives, shared libraries and programs."""
 
+load(":compile.bzl", "operand")
 load(":features.bzl", "feature_flags")
 load(":flags.bzl", "names_sysroot")
-load(":compile.bzl", "operand")
 load(":info.bzl", "extend_linking_contexts")
 
 def _long_arguments(ctx, values):
@@ -10,6 +10,11 @@ def _long_arguments(ctx, values):
     args.add_all(values)
     args.use_param_file("@%s")
     return args
+
+def library_file_name(name, extension):
+    """Returns `a/libb.so` for the name `a/b`."""
+    folder, slash, base = name.rpartition("/")
+    return "%s%slib%s.%s" % (folder, slash, base, extension)
 
 def archive(ctx, toolchain, output, objects):
     """Writes `objects` into the archive `output`."""
@@ -93,6 +98,14 @@ def link_alone(ctx, toolchain, output, objects):
     flags += [flag for flag in feature_flags(ctx).link if flag != "-static"]
     _run_linker(ctx, toolchain, output, flags + ctx.fragments.cpp.linkopts + ["-Wl,--as-needed"], objects)
 
+def _system_libraries(toolchain, options):
+    # `--as-needed` also covers what the driver appends, so a C program does not load libstdc++.
+    if not toolchain.own_runtime or "-nostdlib" in options:
+        return ["-Wl,--as-needed"]
+
+    # Today's glibc has these in libc, and the pinned one does not. libstdc++ refers to threads weakly.
+    return ["-Wl,--whole-archive", "-lpthread", "-Wl,--no-whole-archive", "-Wl,--as-needed", "-ldl", "-lrt", "-lutil"]
+
 def link_inputs(ctx, toolchain, output, objects, linker_inputs, *, linkopts = [], inputs = [], shared = False, prefer_static = True):
     """Is `link`, for a list of `LinkerInput`."""
     library_flags, libraries, loaded, is_dynamic = _choose_libraries(linker_inputs, prefer_static)
@@ -121,8 +134,8 @@ def link_inputs(ctx, toolchain, output, objects, linker_inputs, *, linkopts = []
         # Unlike DT_RUNPATH, DT_RPATH also serves the libraries that those libraries load.
         flags += ["-Wl,--disable-new-dtags", "-Xlinker", "-rpath=" + ":".join(_search_path(ctx, output, folders))]
 
-    # The last flag applies to what the driver appends: a C program does not load libstdc++.
-    _run_linker(ctx, toolchain, output, flags + options + ["-Wl,--as-needed"], objects + libraries + inputs)
+    flags += options + _system_libraries(toolchain, options)
+    _run_linker(ctx, toolchain, output, flags, objects + libraries + inputs)
     return loaded + runtime
 
 def link(ctx, toolchain, output, objects, deps = [], *, linkopts = [], inputs = [], shared = False, prefer_static = True):

@@ -15,6 +15,7 @@
 
 load(":compile.bzl", _compile_flags = "compile_flags", _compile_source = "compile_source", _include_flags = "include_flags")
 load(":flags.bzl", _CcToolchainInfo = "CcToolchainInfo")
+load(":headers.bzl", "repository_roots")
 load(":info.bzl", "extend_compilation_contexts")
 load(":link.bzl", _link = "link")
 
@@ -29,11 +30,6 @@ TOOLCHAIN_ATTRS = {"_cc_toolchain": attr.label(default = Label("//rules/cc:toolc
 def find_toolchain(ctx):
     """Returns the `CcToolchainInfo` of a rule that has `TOOLCHAIN_ATTRS`."""
     return ctx.attr._cc_toolchain[CcToolchainInfo]
-
-def repository_roots(ctx):
-    """Returns the folders from which `#include "pkg/file.h"` finds the sources and outputs of this repository."""
-    root = ctx.label.workspace_root
-    return [root, ctx.bin_dir.path + "/" + root] if root else [".", ctx.bin_dir.path]
 
 def compilation_context(ctx, deps, *, headers = [], defines = []):
     """Returns the `CompilationContext` for sources that have `headers` and `deps`, a list of `CcInfo`."""

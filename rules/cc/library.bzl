@@ -1,0 +1,150 @@
+"""cc_library and cc_import."""
+
+load("//rules/shell:expand.bzl", "expand_words")
+load("//rules/shell:runfiles.bzl", "gather_runfiles")
+load(":headers.bzl", "move_headers", "repository_roots")
+load(":info.bzl", "CcInfo", "create_library_to_link", "create_linker_input", "extend_compilation_contexts", "extend_linking_contexts")
+load(":link.bzl", "archive", "library_file_name", "link_alone")
+load(":sources.bzl", "SOURCE_ATTRS", "cc_infos", "compile_target", "expand_defines", "expand_includes", "is_shared_library", "link_options")
+load(":toolchain.bzl", "find_toolchain")
+
+_HEADER_ATTRS = {
+    "hdrs": attr.label_list(allow_files = True, doc = "Headers that dependents may include."),
+    "textual_hdrs": attr.label_list(allow_files = True, doc = "Files that are included, and are not valid alone."),
+    "strip_include_prefix": attr.string(
+        doc = "What to take off the paths of `hdrs`: relative to the package, or to the repository with a leading `/`.",
+    ),
+    "include_prefix": attr.string(doc = "What to put before the paths of `hdrs`, after that."),
+    "alwayslink": attr.bool(doc = "Whether programs get every object, also those that nothing refers to."),
+}
+
+def _unique_name(ctx, name):
+    # A program finds a shared library by its file name alone.
+    path = "/".join([part for part in (ctx.label.repo_name, ctx.label.package) if part])
+    escaped = [part.replace("_", "_U").replace("/", "_S").replace(" ", "_W") for part in (path, name)]
+    return "lib%s_C%s.so" % tuple(escaped)
+
+def package_objects(ctx, toolchain, name, objects, *, alwayslink, static_only):
+    """Returns a `LibraryToLink` for `objects`. Each form is built only if something asks for it."""
+    static = ctx.actions.declare_file(library_file_name(name, "lo" if alwayslink else "a"))
+    archive(ctx, toolchain, static, objects)
+    dynamic = None
+    if toolchain.runs_here and not static_only:
+        dynamic = ctx.actions.declare_file(_unique_name(ctx, name))
+        link_alone(ctx, toolchain, dynamic, objects)
+    return create_library_to_link(
+        static_library = static,
+        pic_static_library = static,
+        dynamic_library = dynamic,
+        objects = objects,
+        pic_objects = objects,
+        alwayslink = alwayslink,
+    )
+
+def _linking_context(ctx, deps, libraries, flags, inputs = []):
+    own = []
+    if libraries or flags or inputs:
+        own = [create_linker_input(owner = ctx.label, libraries = libraries, user_link_flags = flags, additional_inputs = inputs)]
+    return extend_linking_contexts([info.linking_context for info in cc_infos(deps)], own)
+
+def _cc_library(ctx):
+    toolchain = find_toolchain(ctx)
+    compiled = compile_target(
+        ctx,
+        toolchain,
+        hdrs = ctx.files.hdrs,
+        textual_hdrs = ctx.files.textual_hdrs,
+        private_deps = ctx.attr.implementation_deps,
+        prefixes = (ctx.attr.strip_include_prefix, ctx.attr.include_prefix),
+        alwayslink = ctx.attr.alwayslink,
+    )
+    built = []
+    if compiled.objects:
+        built.append(package_objects(
+            ctx,
+            toolchain,
+            ctx.label.name,
+            compiled.objects,
+            alwayslink = ctx.attr.alwayslink,
+            static_only = ctx.attr.linkstatic,
+        ))
+    deps = ctx.attr.deps + ctx.attr.implementation_deps
+    archives = depset([library.static_library for library in built])
+    return [
+        DefaultInfo(files = archives, runfiles = gather_runfiles(ctx, deps)),
+        CcInfo(
+            compilation_context = compiled.context,
+            linking_context = _linking_context(ctx, deps, built + compiled.libraries, *link_options(ctx)),
+        ),
+        OutputGroupInfo(
+            archive = archives,
+            compilation_outputs = depset(compiled.objects),
+            dynamic_library = depset([library.dynamic_library for library in built if library.dynamic_library]),
+        ),
+    ]
+
+cc_library = rule(
+    implementation = _cc_library,
+    doc = "A C or C++ library. Its output is the archive `lib<name>.a`.",
+    attrs = SOURCE_ATTRS | _HEADER_ATTRS | {
+        "implementation_deps": attr.label_list(
+            providers = [CcInfo],
+            doc = "Libraries that are linked, but whose headers and macros do not reach dependents.",
+        ),
+        "linkstatic": attr.bool(doc = "Whether every program takes the archive, whatever its own `linkstatic`."),
+    },
+    fragments = ["cpp"],
+    provides = [CcInfo],
+)
+
+def _imported_libraries(ctx):
+    shared, interface = ctx.file.shared_library, ctx.file.interface_library
+    if shared and not is_shared_library(shared.basename):
+        fail("shared_library: %s is not named like a shared library" % shared.short_path)
+    if ctx.attr.system_provided and shared:
+        fail("system_provided: name the library in interface_library, not in shared_library")
+    if interface and not (shared or ctx.attr.system_provided):
+        fail("interface_library needs either shared_library or system_provided")
+    if not (shared or interface or ctx.file.static_library or ctx.file.pic_static_library):
+        return []
+    return [create_library_to_link(
+        static_library = ctx.file.static_library,
+        pic_static_library = ctx.file.pic_static_library,
+        dynamic_library = shared,
+        interface_library = interface,
+        alwayslink = ctx.attr.alwayslink,
+    )]
+
+def _cc_import(ctx):
+    moved, moved_folders = move_headers(ctx, ctx.label.name, ctx.files.hdrs, ctx.attr.strip_include_prefix, ctx.attr.include_prefix)
+    context = extend_compilation_contexts(
+        [info.compilation_context for info in cc_infos(ctx.attr.deps)],
+        public_headers = moved + ctx.files.hdrs,
+        textual_headers = ctx.files.textual_hdrs,
+        defines = expand_defines(ctx, "defines"),
+        includes = moved_folders,
+        quote_includes = repository_roots(ctx),
+        system_includes = expand_includes(ctx),
+    )
+    flags = expand_words(ctx, "linkopts", ctx.attr.linkopts)
+    return [
+        DefaultInfo(runfiles = gather_runfiles(ctx, ctx.attr.deps)),
+        CcInfo(
+            compilation_context = context,
+            linking_context = _linking_context(ctx, ctx.attr.deps, _imported_libraries(ctx), flags),
+        ),
+    ]
+
+cc_import = rule(
+    implementation = _cc_import,
+    doc = "A C or C++ library that is already built.",
+    attrs = {name: SOURCE_ATTRS[name] for name in ("data", "defines", "includes", "linkopts")} | _HEADER_ATTRS | {
+        "deps": attr.label_list(providers = [CcInfo], doc = "The libraries that it needs."),
+        "static_library": attr.label(allow_single_file = [".a", ".lo"], doc = "An archive."),
+        "pic_static_library": attr.label(allow_single_file = [".a", ".lo"], doc = "An archive of position-independent code."),
+        "shared_library": attr.label(allow_single_file = True, doc = "A shared library. It joins the runfiles of programs."),
+        "interface_library": attr.label(allow_single_file = True, doc = "A library to link against, which is not loaded."),
+        "system_provided": attr.bool(doc = "Whether the system has the library for `interface_library` at run time."),
+    },
+    provides = [CcInfo],
+)

@@ -1,0 +1,141 @@
+"""The attributes that cc_library, cc_binary and cc_test share, and their compilation."""
+
+load("//rules/shell:expand.bzl", "expand", "expand_words")
+load(":compile.bzl", "compile_sources", "language_of")
+load(":headers.bzl", "include_folders", "move_headers", "repository_roots")
+load(":info.bzl", "CcInfo", "create_library_to_link", "extend_compilation_contexts")
+load(":toolchain.bzl", "TOOLCHAIN_ATTRS")
+
+_HEADER_EXTENSIONS = ("h", "hh", "hpp", "hxx", "h++", "H", "inc", "inl", "ipp", "tcc", "tlh", "tli", "def")
+_LINKER_SCRIPTS = [".ld", ".lds", ".ldscript"]
+_RUNFILES_LIBRARIES = [Label("@bazel_tools//tools/cpp/runfiles"), Label("@rules_cc//cc/runfiles")]
+
+SOURCE_ATTRS = TOOLCHAIN_ATTRS | {
+    "srcs": attr.label_list(
+        allow_files = True,
+        doc = "C, C++ and assembly sources, private headers, and objects or libraries that are already built.",
+    ),
+    "deps": attr.label_list(
+        providers = [CcInfo],
+        allow_files = _LINKER_SCRIPTS,
+        doc = "Libraries to compile and link against, and linker scripts.",
+    ),
+    "data": attr.label_list(allow_files = True, doc = "Files that are needed at run time."),
+    "copts": attr.string_list(doc = "Compiler flags for this target alone."),
+    "conlyopts": attr.string_list(doc = "Compiler flags for its C sources."),
+    "cxxopts": attr.string_list(doc = "Compiler flags for its C++ sources."),
+    "defines": attr.string_list(doc = "Macros for this target and all that depend on it."),
+    "local_defines": attr.string_list(doc = "Macros for this target alone."),
+    "includes": attr.string_list(doc = "Folders of the package to search for headers, here and in all dependents."),
+    "linkopts": attr.string_list(doc = "Flags for every link that has this target in it."),
+    "additional_compiler_inputs": attr.label_list(allow_files = True, doc = "Files that `copts` name."),
+    "additional_linker_inputs": attr.label_list(allow_files = True, doc = "Files that `linkopts` name."),
+    "win_def_file": attr.label(allow_single_file = [".def"], doc = "As in Bazel, it has no effect on Linux."),
+}
+
+def is_shared_library(name):
+    """Whether a file name is like `libx.so` or `libx.so.1.2`."""
+    return name.rstrip("0123456789.").endswith(".so")
+
+def _kind(file):
+    if language_of(file):
+        return "compiled"
+    if file.extension in _HEADER_EXTENSIONS:
+        return "headers"
+    if file.extension in ("o", "bc"):
+        return "objects"
+    if file.extension in ("a", "lo") or is_shared_library(file.basename):
+        return "libraries"
+    return "others"
+
+def _prebuilt_library(file, alwayslink):
+    if file.extension in ("a", "lo"):
+        return create_library_to_link(static_library = file, alwayslink = alwayslink or file.extension == "lo")
+    return create_library_to_link(dynamic_library = file)
+
+def _sort_sources(ctx):
+    files = {"compiled": [], "headers": [], "objects": [], "libraries": [], "others": []}
+    for file in {file: None for file in ctx.files.srcs}:
+        files[_kind(file)].append(file)
+
+    # A rule may have other outputs beside its sources. A folder might hide sources.
+    for file in files["others"]:
+        if file.is_directory:
+            fail("srcs: %s is a folder, and its files cannot be compiled one by one" % file.short_path)
+    for src in ctx.attr.srcs if files["others"] else []:
+        kinds = {_kind(file): None for file in src.files.to_list()}
+        if kinds.keys() == ["others"]:
+            fail("srcs: %s gives no C, C++ or assembly source, header, object or library" % src.label)
+    return struct(**files)
+
+def cc_infos(targets):
+    """Returns the `CcInfo` of those `targets` that have one."""
+    return [target[CcInfo] for target in targets if CcInfo in target]
+
+def expand_defines(ctx, attribute, targets = []):
+    """Returns the macros of an attribute, each expanded and unquoted."""
+    defines = []
+    for define in getattr(ctx.attr, attribute):
+        words = expand_words(ctx, attribute, [define], targets)
+        if len(words) != 1:
+            fail("%s: '%s' must be one word; quote its value" % (attribute, define))
+        defines += words
+    return defines
+
+def expand_includes(ctx):
+    """Returns the exec paths for the attribute `includes`."""
+    return include_folders(ctx, [expand(ctx, "includes", include) for include in ctx.attr.includes])
+
+def _local_defines(ctx, deps):
+    defines = expand_defines(ctx, "local_defines", ctx.attr.additional_compiler_inputs)
+    if any([dep.label in _RUNFILES_LIBRARIES for dep in deps]):
+        defines.append("BAZEL_CURRENT_REPOSITORY=\"%s\"" % ctx.label.repo_name)
+    return defines
+
+def compile_target(ctx, toolchain, *, hdrs = [], textual_hdrs = [], private_deps = [], prefixes = ("", ""), alwayslink = False):
+    """Compiles a target that has `SOURCE_ATTRS`.
+
+    Returns:
+      A struct: the `context` for dependents, the `objects`, and the prebuilt `libraries` of `srcs`.
+    """
+    name, inputs = ctx.label.name, ctx.attr.additional_compiler_inputs
+    sources = _sort_sources(ctx)
+    moved, moved_folders = move_headers(ctx, name, hdrs, *prefixes)
+    local_defines = _local_defines(ctx, ctx.attr.deps + private_deps)
+    context = extend_compilation_contexts(
+        [info.compilation_context for info in cc_infos(ctx.attr.deps)],
+        public_headers = moved + hdrs,
+        private_headers = sources.headers,
+        textual_headers = textual_hdrs,
+        defines = expand_defines(ctx, "defines", inputs),
+        local_defines = local_defines,
+        includes = moved_folders,
+        quote_includes = repository_roots(ctx),
+        system_includes = expand_includes(ctx),
+    )
+    own_context = context
+    if private_deps:
+        private_contexts = [info.compilation_context for info in cc_infos(private_deps)]
+        own_context = extend_compilation_contexts([context] + private_contexts, local_defines = local_defines)
+    objects = compile_sources(
+        ctx,
+        toolchain,
+        name,
+        sources.compiled,
+        own_context,
+        copts = expand_words(ctx, "copts", ctx.attr.copts, inputs),
+        conlyopts = expand_words(ctx, "conlyopts", ctx.attr.conlyopts, inputs),
+        cxxopts = expand_words(ctx, "cxxopts", ctx.attr.cxxopts, inputs),
+        inputs = ctx.files.additional_compiler_inputs,
+    )
+    return struct(
+        context = context,
+        objects = objects + sources.objects,
+        libraries = [_prebuilt_library(file, alwayslink) for file in sources.libraries],
+    )
+
+def link_options(ctx):
+    """Returns the expanded `linkopts`, and the files that they may name."""
+    flags = expand_words(ctx, "linkopts", ctx.attr.linkopts, ctx.attr.additional_linker_inputs)
+    scripts = [file for dep in ctx.attr.deps if CcInfo not in dep for file in dep.files.to_list()]
+    return flags, ctx.files.additional_linker_inputs + scripts

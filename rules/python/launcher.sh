@@ -1,0 +1,31 @@
+#!/bin/bash
+# Runs a py_binary or a py_test with the interpreter and the modules of its runfiles.
+set -eu
+main=%main%
+python=%python%
+imports=(%imports%)
+
+self=$0
+[[ $self == /* ]] || self=$PWD/$self
+if [[ -e $self.runfiles/$main ]]; then
+  runfiles=$self.runfiles
+elif [[ $self == *.runfiles/* && -e ${self%.runfiles/*}.runfiles/$main ]]; then
+  runfiles=${self%.runfiles/*}.runfiles
+elif [[ -e ${RUNFILES_DIR:-/nonexistent}/$main ]]; then
+  runfiles=$RUNFILES_DIR
+else
+  runfiles=$(readlink -f -- "$self").runfiles
+fi
+if [[ ! -e $runfiles/$main ]]; then
+  echo "$0: cannot find its runfiles" >&2
+  exit 1
+fi
+
+path=$runfiles
+for folder in "${imports[@]}"; do
+  path+=:$runfiles/$folder
+done
+# A safe path keeps the folder of the sources, with its undeclared modules, out of sys.path.
+export RUNFILES_DIR=$runfiles PYTHONPATH=$path PYTHONSAFEPATH=1 PYTHONNOUSERSITE=1 PYTHONDONTWRITEBYTECODE=1
+unset PYTHONHOME
+exec "$runfiles/$python" "$runfiles/$main" "$@"

@@ -1,0 +1,1 @@
+# The shell rules, and what every rule for a program shares.

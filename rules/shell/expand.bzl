@@ -1,0 +1,16 @@
+"""Expands `$(location ...)` and Make variables in attributes."""
+
+def expand(ctx, attribute, text, targets = []):
+    """Returns `text` expanded. Its labels may name `targets`, beside `srcs` and `deps`."""
+    if "$" not in text:
+        return text
+    return ctx.expand_make_variables(attribute, ctx.expand_location(text, targets + getattr(ctx.attr, "data", [])), {})
+
+def expand_words(ctx, attribute, texts, targets = []):
+    """Returns `texts` expanded, then split and unquoted as a shell would."""
+    words = []
+    for text in texts:
+        text = expand(ctx, attribute, text, targets)
+        is_plain = text.split() == [text] and not ("\"" in text or "'" in text or "\\" in text)
+        words += [text] if is_plain else ctx.tokenize(text)
+    return words

@@ -1,0 +1,24 @@
+"""What a program has when it runs: its files and its environment."""
+
+load(":expand.bzl", "expand")
+
+PROGRAM_ATTRS = {
+    "env": attr.string_dict(doc = "Variables for `pybuild run` and `pybuild test`. Values may use `$(rootpath ...)`."),
+}
+
+TEST_ATTRS = PROGRAM_ATTRS | {
+    "env_inherit": attr.string_list(doc = "Variables that the test takes from the user's environment."),
+}
+
+def gather_runfiles(ctx, deps, files = []):
+    """Returns runfiles with `files`, the attribute `data`, and the runfiles of `data` and `deps`."""
+    data = getattr(ctx.attr, "data", [])
+    own = ctx.runfiles(files + (ctx.files.data if data else []))
+    return own.merge_all([target[DefaultInfo].default_runfiles for target in deps + data])
+
+def run_environment(ctx):
+    """Returns the `RunEnvironmentInfo` of a rule that has `PROGRAM_ATTRS` or `TEST_ATTRS`."""
+    return RunEnvironmentInfo(
+        environment = {name: expand(ctx, "env", value) for name, value in ctx.attr.env.items()},
+        inherited_environment = getattr(ctx.attr, "env_inherit", []),
+    )
