@@ -1,0 +1,137 @@
+"""Reads Bazel registries, which are folders of `modules/<name>/<version>/`, local or behind a URL."""
+
+import hashlib
+import io
+import json
+import os
+import tempfile
+from typing import Any, NamedTuple
+from urllib.parse import quote, unquote
+
+from pybuild.errors import UserError
+from pybuild.modules.declarations import Read
+from pybuild.modules.recipe import Archive, Checkout, Download, Folder, Patch, Recipe, checksum_of_integrity
+
+
+class Entry(NamedTuple):
+    """One version of a module in one registry."""
+
+    registry: str
+    folder: str
+    module_file: bytes
+
+
+class Registries:
+    def __init__(self, workspace: str, cache_dir: str, read: Read) -> None:
+        self._workspace = workspace
+        self._cache_dir = os.path.join(cache_dir, "registries")
+        self._read = read
+
+    def find(self, name: str, version: str, registries: tuple[str, ...]) -> Entry | None:
+        """The entry of the first registry that has it."""
+        remote = []
+        for registry in map(self._normalized, registries):
+            folder = f"{registry}/modules/{name}/{version}"
+            if not registry.startswith("/"):
+                remote.append(f"{folder}/MODULE.bazel")
+            if (source := self._get(f"{folder}/MODULE.bazel")) is not None:
+                # Remembering who lacked it lets the next build run offline.
+                for url in remote[: None if registry.startswith("/") else -1]:
+                    self._keep(self._cached(url) + ".absent", b"")
+                return Entry(registry, folder, source)
+        return None
+
+    def recipe(self, entry: Entry) -> Recipe:
+        try:
+            return self._recipe(entry, json.loads(self._required(f"{entry.folder}/source.json")))
+        except KeyError as error:
+            raise UserError(f"{entry.folder}/source.json lacks {error}") from None
+        except (ValueError, TypeError, AttributeError) as error:
+            raise UserError(f"{entry.folder}/source.json is malformed: {error}") from None
+
+    def _recipe(self, entry: Entry, fields: Any) -> Recipe:
+        kind = fields.get("type", "archive")
+        source: Archive | Checkout
+        if kind == "local_path":
+            if not entry.registry.startswith("/"):
+                raise UserError("only a local registry can hold a module of type 'local_path'")
+            settings = json.loads(self._get(f"{entry.registry}/bazel_registry.json") or b"{}")
+            path = os.path.join(entry.registry, settings.get("module_base_path", ""), fields["path"])
+            return Recipe(Folder(os.path.normpath(path)))
+        if kind == "git_repository":
+            revision = fields.get("commit") or "refs/tags/" + fields["tag"]
+            source = Checkout(str(fields["remote"]), str(revision), bool(fields.get("init_submodules")))
+        elif kind == "archive":
+            urls = tuple(map(str, [fields["url"], *fields.get("mirror_urls", ())]))
+            download = Download(urls, checksum_of_integrity(fields["integrity"]))
+            source = Archive(download, fields.get("archive_type", ""))
+        else:
+            raise UserError(f"the type '{kind}' in {entry.folder}/source.json is not supported")
+        strip = (f"-p{int(fields.get('patch_strip', 0))}",)
+        return Recipe(
+            source,
+            str(fields.get("strip_prefix") or ""),
+            files=self._listed(entry, fields, "overlay"),
+            patches=tuple(Patch(name, text, strip) for name, text in self._listed(entry, fields, "patches")),
+        )
+
+    def _listed(self, entry: Entry, fields: Any, folder: str) -> tuple[tuple[str, bytes], ...]:
+        """The verified files that source.json lists under `folder`."""
+        files = []
+        for name, integrity in fields.get(folder, {}).items():
+            place = f"{entry.folder}/{folder}/{name if entry.folder.startswith('/') else quote(name)}"
+            content = self._required(place)
+            algorithm, _, digits = checksum_of_integrity(integrity).partition("-")
+            if hashlib.new(algorithm, content).hexdigest() != digits:
+                if not place.startswith("/"):
+                    os.unlink(self._cached(place))
+                raise UserError(f"{place} does not have the checksum {integrity}")
+            files.append((name, content))
+        return tuple(files)
+
+    def _normalized(self, registry: str) -> str:
+        """A URL, or an absolute path."""
+        if registry.startswith(("https://", "http://")):
+            return registry.rstrip("/")
+        if registry.startswith("file://"):
+            registry = unquote(registry.removeprefix("file://"))
+        path = os.path.normpath(
+            os.path.join(self._workspace, registry.replace("%workspace%", self._workspace))
+        )
+        if not os.path.isdir(path):
+            raise UserError(f"the registry {registry} is neither a folder nor an http or https URL")
+        return path
+
+    def _required(self, place: str) -> bytes:
+        if (content := self._get(place)) is None:
+            raise UserError(f"the registry has no {place}")
+        return content
+
+    def _get(self, place: str) -> bytes | None:
+        if place.startswith("/"):
+            return self._read(place)
+        # A published version never changes, so it is asked for once.
+        cached = self._cached(place)
+        if os.path.isfile(cached):
+            with open(cached, "rb") as file:
+                return file.read()
+        if os.path.exists(cached + ".absent"):
+            return None
+        from pybuild.modules.download import NotFound, copy_url
+
+        content = io.BytesIO()
+        try:
+            copy_url(place, content, place)
+        except NotFound:
+            return None
+        self._keep(cached, content.getvalue())
+        return content.getvalue()
+
+    def _cached(self, url: str) -> str:
+        return os.path.join(self._cache_dir, hashlib.sha256(url.encode()).hexdigest())
+
+    def _keep(self, path: str, content: bytes) -> None:
+        os.makedirs(self._cache_dir, exist_ok=True)
+        with tempfile.NamedTemporaryFile(dir=self._cache_dir, delete=False) as file:
+            file.write(content)
+        os.replace(file.name, path)
