@@ -1,0 +1,27 @@
+"""Runs actions in the execution root itself, for the tags `no-sandbox` and `local`."""
+
+import os
+
+from pybuild.execution.sandbox.crew import Crew
+from pybuild.execution.sandbox.protocol import Settings
+from pybuild.execution.spawn import Spawn, SpawnResult
+
+
+class LocalRunner:
+    """The workspace's entries and `external/<repo>` must already be linked into `exec_root`."""
+
+    def __init__(self, exec_root: str) -> None:
+        root = os.path.realpath(exec_root)
+        settings: Settings = {"isolation": "none", "folder": "", "exec_root": root, "hidden": ()}
+        self._crew = Crew(lambda: settings)
+
+    def run(self, spawn: Spawn, keep_failed: bool = False) -> SpawnResult:
+        """Several threads may call it at once. A failed action's files stay where they are in any case."""
+        return self._crew.run(spawn)
+
+    def cancel(self) -> None:
+        """Ends all running actions. The runner stays usable."""
+        self._crew.cancel()
+
+    def close(self) -> None:
+        self._crew.close()

@@ -1,0 +1,151 @@
+"""A worker's handle on one supervisor, confined once for all actions with the same access."""
+
+from __future__ import annotations
+
+import os
+import select
+import signal
+import stat
+from contextlib import suppress
+
+from pybuild.execution.sandbox import files, landlock, linux, namespaces
+from pybuild.execution.sandbox.channel import Channel
+from pybuild.execution.sandbox.files import is_within
+from pybuild.execution.sandbox.outputs import View
+from pybuild.execution.sandbox.supervisor import Supervisor
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import NoReturn
+
+    from pybuild.execution.sandbox.protocol import Access, Command, Ending, Settings
+
+
+def confine(settings: Settings, access: Access, tree: str, temporary: str) -> str:
+    """Confines this process, and returns where it now finds `tree`.
+
+    With namespaces it is a child that returns, while the caller only waits for it and exits.
+    """
+    if settings["isolation"] == "namespaces":
+        namespaces.unshare(access["network"])
+        if child := os.fork():
+            os.closerange(3, os.sysconf("SC_OPEN_MAX"))
+            os._exit(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) & 0xFF)
+        namespaces.enter_root(tree, temporary, access, settings["hidden"])
+        return namespaces.EXEC_ROOT
+    linux.adopt_orphans()
+    if settings["isolation"] == "plain":
+        landlock.restrict((tree, temporary), access, settings["hidden"])
+    return tree
+
+
+def environment(settings: Settings, env: dict[str, str], temporary: str) -> dict[str, str]:
+    """A plain sandbox has no /tmp of its own, so it names another folder."""
+    if settings["isolation"] == "plain" and env.get("TMPDIR", "/tmp") == "/tmp":
+        return {**env, "TMPDIR": temporary}
+    return env
+
+
+class Cell:
+    def __init__(self, settings: Settings, access: Access, tree: str) -> None:
+        self._settings = settings
+        self._temporary = settings["folder"] and f"{settings['folder']}/tmp-{os.urandom(4).hex()}"
+        if self._temporary:
+            os.mkdir(self._temporary)
+        requests, replies = os.pipe(), os.pipe()
+        self._process = os.fork()
+        if not self._process:
+            self._supervise(Channel(requests[0], replies[1]), access, tree)
+        os.close(requests[0])
+        os.close(replies[1])
+        self._channel = Channel(replies[0], requests[1])
+        state, detail = self._channel.receive()
+        if state == "refused":
+            raise namespaces.Refused(detail)
+        if state == "failed":
+            raise OSError(*detail)
+        # Whether an action left something that only a new cell is free of.
+        self._soiled = False
+        if settings["isolation"] == "namespaces":
+            # This is the supervisor's parent, which shares its root.
+            self.view = View(f"/proc/{self._process}/root", namespaces.EXEC_ROOT)
+            folders = [self.view.root + folder for folder in namespaces.TEMPORARY_FOLDERS]
+        else:
+            self.view = self._host_view(access, tree)
+            folders = [self._temporary] if self._temporary else []
+        # The mode of each temporary folder, and the mount points in it.
+        self._pristine = {folder: (os.stat(folder).st_mode, set(os.listdir(folder))) for folder in folders}
+
+    def fileno(self) -> int:
+        """Readable when the command has ended, or the supervisor has."""
+        return self._channel.incoming
+
+    def usable(self) -> bool:
+        """For an idle cell."""
+        return not self._soiled and not select.select([self], [], [], 0)[0]
+
+    def start(self, command: Command) -> None:
+        self._channel.send({**command, "env": environment(self._settings, command["env"], self._temporary)})
+
+    def finish(self) -> Ending:
+        """Raises EOFError if the supervisor was killed."""
+        reply: tuple[Ending, bool] = self._channel.receive()
+        ending, self._soiled = reply
+        return ending
+
+    def empty_temporary_folders(self) -> None:
+        for folder, (mode, mounts) in self._pristine.items():
+            if os.stat(folder).st_mode != mode:
+                os.chmod(folder, stat.S_IMODE(mode))
+            for name in os.listdir(folder):
+                if name not in mounts:
+                    files.remove(f"{folder}/{name}")
+
+    def close(self) -> None:
+        self._channel.close()
+        with suppress(ChildProcessError):
+            os.waitpid(self._process, 0)
+        if self._temporary:
+            files.remove(self._temporary)
+
+    def _host_view(self, access: Access, tree: str) -> View:
+        own = [tree, self._temporary, *(os.path.realpath(path) for _, path, _ in access["installations"])]
+        hidden = [folder for folder in self._settings["hidden"] if folder != "/"]
+
+        def shows(path: str) -> bool:
+            nearest = max((folder for folder in own + hidden if is_within(path, folder)), key=len, default="")
+            return nearest in own or not nearest
+
+        return View("", tree, shows)
+
+    def _supervise(self, channel: Channel, access: Access, tree: str) -> NoReturn:
+        try:
+            # Without a handler, the first process of a namespace cannot be signalled from within.
+            signal.signal(signal.SIGTERM, signal.SIG_DFL)
+            # Other cells must see the end of their pipes when the worker dies.
+            for descriptor in map(int, os.listdir("/proc/self/fd")):
+                if descriptor not in (channel.incoming, channel.outgoing):
+                    with suppress(OSError):
+                        os.close(descriptor)
+            self._serve(channel, access, tree)
+        finally:
+            os._exit(0)
+
+    def _serve(self, channel: Channel, access: Access, tree: str) -> None:
+        try:
+            exec_root = confine(self._settings, access, tree, self._temporary)
+        except namespaces.Refused as refusal:
+            return channel.send(("refused", str(refusal)))
+        except OSError as error:
+            return channel.send(("failed", (error.errno, error.strerror, error.filename)))
+        # Opened only now, so that it is the sandbox's read-only mount of the device.
+        null = os.open(os.devnull, os.O_RDONLY)
+        os.set_inheritable(null, True)
+        for standard in (0, 1, 2):
+            os.dup2(null, standard)
+        objects = namespaces.SystemVObjects() if self._settings["isolation"] == "namespaces" else None
+        supervisor = Supervisor(channel, exec_root)
+        channel.send(("ready", None))
+        while True:
+            ending = supervisor.run(channel.receive())
+            channel.send((ending, objects is not None and objects.exist()))

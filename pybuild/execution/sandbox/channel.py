@@ -1,0 +1,42 @@
+"""Messages over a pair of pipes."""
+
+from __future__ import annotations
+
+import marshal
+import os
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+_HEADER = 8
+_PIPE_CAPACITY = 1 << 16
+
+
+class Channel:
+    """The two ends take turns, so a read never meets the start of another message."""
+
+    def __init__(self, incoming: int, outgoing: int) -> None:
+        self.incoming = incoming
+        self.outgoing = outgoing
+
+    def send(self, message: Any) -> None:
+        """Raises BrokenPipeError if the other end is gone."""
+        body = marshal.dumps(message)
+        rest = memoryview(len(body).to_bytes(_HEADER) + body)
+        while rest:
+            rest = rest[os.write(self.outgoing, rest) :]
+
+    def receive(self) -> Any:
+        """Raises EOFError if the other end is gone."""
+        data = bytearray()
+        while len(data) < _HEADER + int.from_bytes(data[:_HEADER]):
+            chunk = os.read(self.incoming, _PIPE_CAPACITY)
+            if not chunk:
+                raise EOFError
+            data += chunk
+        return marshal.loads(memoryview(data)[_HEADER:])
+
+    def close(self) -> None:
+        os.close(self.incoming)
+        os.close(self.outgoing)

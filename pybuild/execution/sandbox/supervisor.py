@@ -1,0 +1,147 @@
+"""The process inside the sandbox: it runs one command at a time, and ends whatever that leaves."""
+
+from __future__ import annotations
+
+import errno
+import os
+import select
+import signal
+import time
+from contextlib import suppress
+
+from pybuild.execution.sandbox.children import end_children
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from pybuild.execution.sandbox.channel import Channel
+    from pybuild.execution.sandbox.protocol import Command, Ending
+
+CANNOT_START = 127
+# Head and tail leave room in 16 MiB for pybuild's own lines.
+_LOG_HALF = (8 << 20) - (32 << 10)
+_LONGEST_POLL = 3600.0
+
+
+class _Log:
+    def __init__(self) -> None:
+        self._head = b""
+        self._tail = bytearray()
+        self._dropped = 0
+
+    def read(self, pipe: int) -> bool:
+        """Takes in one chunk. False when there is no more for now."""
+        try:
+            chunk = os.read(pipe, 1 << 16)
+        except BlockingIOError:
+            return False
+        self._tail += chunk
+        if len(self._tail) > _LOG_HALF and not self._head:
+            self._head = bytes(self._tail[:_LOG_HALF])
+            del self._tail[:_LOG_HALF]
+        if (excess := len(self._tail) - _LOG_HALF) > 0:
+            del self._tail[:excess]
+            self._dropped += excess
+        return bool(chunk)
+
+    def text(self) -> bytes:
+        gap = b"\npybuild: %d bytes of output left out\n" % self._dropped if self._dropped else b""
+        return self._head + gap + self._tail
+
+
+class Supervisor:
+    def __init__(self, channel: Channel, exec_root: str) -> None:
+        self._channel = channel
+        self._exec_root = exec_root
+        # SIGCHLD makes this pipe readable.
+        self._exits, wakeup = os.pipe2(os.O_NONBLOCK | os.O_CLOEXEC)
+        signal.set_wakeup_fd(wakeup, warn_on_full_buffer=False)
+        signal.signal(signal.SIGCHLD, lambda number, frame: None)
+        self._poll = select.poll()
+        self._poll.register(self._exits, select.POLLIN)
+        self._poll.register(channel.incoming, select.POLLIN)
+
+    def run(self, command: Command) -> Ending:
+        """Raises EOFError if the worker goes away meanwhile."""
+        started = time.monotonic()
+        pipe, pipe_input = os.pipe()
+        try:
+            try:
+                os.chdir(f"{self._exec_root}/{command['cwd']}")
+                process = _start(command["argv"], command["env"], pipe_input)
+            except (OSError, ValueError) as error:
+                reason = error.strerror if isinstance(error, OSError) else error
+                line = os.fsencode(f"pybuild: cannot run {command['argv'][0]}: {reason}\n")
+                return {"exit_code": CANNOT_START, "log": line, "seconds": 0.0, "timed_out": False}
+            log, timeout = _Log(), command["timeout"]
+            os.set_blocking(pipe, False)
+            self._poll.register(pipe, select.POLLIN)
+            try:
+                exit_code = self._wait(process, pipe, log, None if timeout is None else started + timeout)
+            finally:
+                self._poll.unregister(pipe)
+                end_children()
+            while log.read(pipe):
+                pass
+            return {
+                "exit_code": -signal.SIGKILL.value if exit_code is None else exit_code,
+                "log": log.text(),
+                "seconds": time.monotonic() - started,
+                "timed_out": exit_code is None,
+            }
+        finally:
+            os.close(pipe)
+            # Open until now, so that the command's exit wakes this process once, not twice.
+            os.close(pipe_input)
+
+    def _wait(self, process: int, pipe: int, log: _Log, deadline: float | None) -> int | None:
+        while (left := _LONGEST_POLL if deadline is None else deadline - time.monotonic()) > 0:
+            for ready, _ in self._poll.poll(min(left, _LONGEST_POLL) * 1000):
+                if ready == pipe:
+                    log.read(pipe)
+                elif ready == self._exits:
+                    os.read(self._exits, 4096)
+                    while (exited := os.waitpid(-1, os.WNOHANG))[0]:
+                        if exited[0] == process:
+                            return os.waitstatus_to_exitcode(exited[1])
+                else:
+                    raise EOFError
+        return None
+
+
+def _start(argv: tuple[str, ...], env: dict[str, str], output: int) -> int:
+    def spawn(path: str, arguments: tuple[str, ...]) -> int:
+        return os.posix_spawn(
+            path,
+            arguments,
+            env,
+            file_actions=[(os.POSIX_SPAWN_DUP2, output, 1), (os.POSIX_SPAWN_DUP2, output, 2)],
+            setsid=True,
+            # Python ignores these, and a command would inherit that.
+            setsigdef=(signal.SIGPIPE, signal.SIGXFSZ),
+        )
+
+    program = argv[0] if "/" in argv[0] else _look_up(argv[0], env.get("PATH"))
+    try:
+        return spawn(program, argv)
+    except OSError as error:
+        if error.errno == errno.ENOEXEC and _is_text(program):
+            return spawn("/bin/sh", ("/bin/sh", "--", program, *argv[1:]))
+        if error.errno == errno.ENOENT and os.path.exists(program):
+            raise OSError(error.errno, "its interpreter or dynamic loader is missing") from None
+        raise
+
+
+def _look_up(name: str, search_path: str | None) -> str:
+    if search_path is None:
+        raise OSError(errno.ENOENT, "the action has no PATH")
+    for folder in search_path.split(":"):
+        program = f"{folder or '.'}/{name}"
+        if os.access(program, os.X_OK) and not os.path.isdir(program):
+            return program
+    raise OSError(errno.ENOENT, f"not found in PATH={search_path}")
+
+
+def _is_text(path: str) -> bool:
+    with suppress(OSError), open(path, "rb") as file:
+        return b"\0" not in file.readline(256)
+    return False

@@ -1,0 +1,61 @@
+"""Learns from inotify what an action did to its tree, so that most trees need no search afterwards."""
+
+import os
+import struct
+
+from pybuild.execution.sandbox import linux
+
+_MODIFY, _ATTRIB, _MOVED_FROM, _MOVED_TO, _CREATE, _DELETE = 0x2, 0x4, 0x40, 0x80, 0x100, 0x200
+_ORDINARY = _MODIFY | _MOVED_FROM | _MOVED_TO | _CREATE | _DELETE
+_EVENT = struct.Struct("iIII")
+
+
+class Watch:
+    def __init__(self, root: str) -> None:
+        self._root = root
+        self._descriptor = linux.call("inotify_init1", os.O_NONBLOCK | os.O_CLOEXEC)
+        self._prefixes: dict[int, str] = {}
+        self._numbers: dict[str, int] = {}
+
+    def add(self, folder: str) -> None:
+        path = f"{self._root}/{folder}"
+        number = linux.call("inotify_add_watch", self._descriptor, path, _ORDINARY | _ATTRIB)
+        self._prefixes[number] = folder and folder + "/"
+        self._numbers[folder] = number
+
+    def forget(self, folder: str) -> None:
+        """For a folder that is gone. The kernel drops the watch itself."""
+        self._prefixes.pop(self._numbers.pop(folder, -1), None)
+
+    def skip(self) -> None:
+        """Drops the events so far."""
+        self._read()
+
+    def touched(self) -> tuple[set[str], bool]:
+        """The paths with events, and whether that is sure to be all that changed.
+
+        It is not sure after lost events, a new folder, or a change of mode. A read-only input can be
+        altered under another name only by changing the mode of a hard link to it.
+        """
+        events, offset = self._read(), 0
+        paths, complete = set(), True
+        while offset < len(events):
+            number, mask, _, length = _EVENT.unpack_from(events, offset)
+            offset += _EVENT.size + length
+            if mask & ~_ORDINARY or number not in self._prefixes:
+                complete = False
+            if length and number in self._prefixes:
+                name = events[offset - length : offset].rstrip(b"\0")
+                paths.add(self._prefixes[number] + os.fsdecode(name))
+        return paths, complete
+
+    def close(self) -> None:
+        os.close(self._descriptor)
+
+    def _read(self) -> bytes:
+        chunks = []
+        try:
+            while True:
+                chunks.append(os.read(self._descriptor, 1 << 16))
+        except BlockingIOError:
+            return b"".join(chunks)
