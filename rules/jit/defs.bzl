@@ -1,0 +1,56 @@
+"""Tests that run code in LLVM's JIT. See docs/jit.md."""
+
+load(":arguments.bzl", _jit_input = "jit_input", _jit_iota = "jit_iota", _jit_output = "jit_output", _jit_random = "jit_random", _jit_scalar = "jit_scalar", _jit_scratch = "jit_scratch")
+load(":mlir.bzl", _DEFAULT_MLIR_PASSES = "DEFAULT_MLIR_PASSES", _mlir_library = "mlir_library")
+load(":modules.bzl", _JitInfo = "JitInfo", _jit_library = "jit_library")
+load(":test.bzl", _jit_test = "jit_test")
+
+DEFAULT_MLIR_PASSES = _DEFAULT_MLIR_PASSES
+JitInfo = _JitInfo
+jit_input = _jit_input
+jit_iota = _jit_iota
+jit_library = _jit_library
+jit_output = _jit_output
+jit_random = _jit_random
+jit_scalar = _jit_scalar
+jit_scratch = _jit_scratch
+mlir_library = _mlir_library
+
+def jit_test(name, srcs = [], deps = [], arguments = [], mlir_passes = None, **kwargs):
+    """Compiles sources to one LLVM module, and runs its `main` or its `entry` in LLVM's JIT.
+
+    Args:
+      name: The test's name.
+      srcs: C, C++, OpenCL C, LLVM IR and MLIR. MLIR that comes from a `select()` or from a rule's label
+        goes in an `mlir_library`.
+      deps: `jit_library`, `mlir_library` and C++ library targets.
+      arguments: A list of `jit_input`, `jit_output`, `jit_scratch` and `jit_scalar`.
+      mlir_passes: Flags for `mlir-opt` that lower to the LLVM dialect, instead of `DEFAULT_MLIR_PASSES`.
+      **kwargs: The other attributes of the rule.
+    """
+    mlir_srcs = [src for src in srcs if str(src).endswith(".mlir")] if type(srcs) == "list" else []
+    if mlir_srcs:
+        mlir_library(
+            name = name + "_mlir",
+            srcs = mlir_srcs,
+            passes = mlir_passes,
+            tags = ["manual"],
+            testonly = True,
+            visibility = ["//visibility:private"],
+        )
+        srcs = [src for src in srcs if src not in mlir_srcs]
+        deps = deps + [":" + name + "_mlir"]
+    elif mlir_passes != None:
+        fail("jit_test `%s` has mlir_passes, but no .mlir file in srcs" % name)
+
+    if type(arguments) != "list" or not all([hasattr(argument, "role") for argument in arguments]):
+        fail("the arguments of jit_test `%s` must be a list of jit_input, jit_output, jit_scratch and jit_scalar" % name)
+    contents = [each for argument in arguments for each in (argument.fill, argument.expected)]
+    _jit_test(
+        name = name,
+        srcs = srcs,
+        deps = deps,
+        arguments = [json.encode(argument) for argument in arguments],
+        argument_files = {each["file"]: each["file"] for each in contents if type(each) == "dict"},
+        **kwargs
+    )

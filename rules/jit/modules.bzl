@@ -1,0 +1,145 @@
+"""Turns sources into LLVM modules for this machine."""
+
+load("//rules/cc:info.bzl", "CcInfo", "merge_cc_infos")
+load("//rules/cc:toolchain.bzl", "TOOLCHAIN_ATTRS", "compilation_context", "compile_flags", "compile_source", "find_toolchain", "include_flags")
+
+JitInfo = provider(
+    doc = "Code for a `jit_test` to link into its module.",
+    fields = {
+        "modules": "A depset of LLVM modules, as bitcode or text.",
+        "verifier_logs": "A depset of files. One that is not empty says why a source is invalid.",
+        "shared_libraries": "A depset of the shared libraries that the modules call.",
+    },
+)
+
+# opt optimizes once everything is linked. Without -O2, clang would forbid that.
+_BITCODE_FLAGS = ["-emit-llvm", "-O2", "-Xclang", "-disable-llvm-passes"]
+
+_HEADERS = [".h", ".hh", ".hpp", ".hxx", ".inc"]
+
+# An invalid module is a result for the test to report. It goes on as an empty file, which LLVM and MLIR
+# both read as an empty module. A tool that dies fails the action as usual.
+_VERIFY = """
+module=$1 log=$2
+shift 2
+"$@" -o "$module" 2>"$log"
+status=$?
+cat "$log" >&2
+if [[ $status == 0 ]]; then : >"$log"; elif [[ $status == 1 && -s $log ]]; then : >"$module"; else exit $status; fi
+"""
+
+def tool(label):
+    """Returns the attribute for a program of a toolchain."""
+    return attr.label(default = Label(label), executable = True, cfg = "exec", allow_single_file = True)
+
+def operand(file):
+    """Returns the path of `file` in a form that is neither an option nor a response file."""
+    return "./" + file.path if file.path.startswith(("-", "@")) else file.path
+
+def derived_file(ctx, source, suffix):
+    """Declares a file that is made from `source`. Sources with one base name do not collide."""
+    path = source.short_path
+    path = "external/" + path[len("../"):] if path.startswith("../") else path
+    return ctx.actions.declare_file("_jit/%s/%s%s" % (ctx.label.name, path, suffix))
+
+def verify(ctx, verifier, flags, source, output):
+    """Writes `source` to `output` if it is valid. Returns the verifier's log."""
+    log = derived_file(ctx, source, ".log")
+    ctx.actions.run_shell(
+        command = _VERIFY,
+        arguments = [output.path, log.path, verifier.path] + flags + [operand(source)],
+        inputs = [source],
+        tools = [verifier],
+        outputs = [output, log],
+        mnemonic = "JitVerify",
+        progress_message = "Verifying " + source.short_path,
+    )
+    return log
+
+def _compile_opencl(ctx, toolchain, source, output, context):
+    depfile = derived_file(ctx, source, ".d")
+    flags = [flag for flag in compile_flags(toolchain, "c") if flag not in ctx.fragments.cpp.conlyopts]
+    flags += ["-cl-std=CL2.0", include_flags(ctx, context)] + _BITCODE_FLAGS + ctx.attr.copts
+    ctx.actions.run(
+        executable = toolchain.clang,
+        arguments = flags + ["-c", "-x", "cl", operand(source), "-o", output.path, "-MD", "-MF", depfile.path],
+        inputs = [source],
+        outputs = [output, depfile],
+        depfile = depfile,
+        depfile_inputs = context.headers,
+        depfile_attribute = "hdrs",
+        mnemonic = "OpenClCompile",
+        progress_message = "Compiling %s for the host" % source.short_path,
+    )
+
+def cc_infos(ctx):
+    """Returns the `CcInfo` of each of `deps` that has one."""
+    return [dep[CcInfo] for dep in ctx.attr.deps if CcInfo in dep]
+
+def jit_info(ctx, modules, logs, shared_libraries):
+    """Returns a `JitInfo` for `modules` and those of `deps`."""
+    deps = [dep[JitInfo] for dep in ctx.attr.deps if JitInfo in dep]
+    return JitInfo(
+        modules = depset(modules, transitive = [dep.modules for dep in deps]),
+        verifier_logs = depset(logs, transitive = [dep.verifier_logs for dep in deps]),
+        shared_libraries = depset(shared_libraries, transitive = [dep.shared_libraries for dep in deps]),
+    )
+
+def compile_modules(ctx):
+    """Compiles the `srcs` of a rule that has `MODULE_ATTRS`, and returns a `JitInfo`."""
+    toolchain = find_toolchain(ctx)
+    headers = [file for file in ctx.files.srcs if "." + file.extension in _HEADERS]
+    context = compilation_context(
+        ctx,
+        cc_infos(ctx) + [ctx.attr._packed[CcInfo]],
+        headers = ctx.files.hdrs + headers,
+        defines = ctx.attr.local_defines,
+    )
+    modules, logs = [], []
+    for source in [file for file in ctx.files.srcs if file not in headers]:
+        module = derived_file(ctx, source, ".bc")
+        modules.append(module)
+        if source.extension in ("ll", "bc"):
+            flags = ["-mtriple=" + toolchain.triple, "-disable-auto-upgrade-debug-info"]
+            logs.append(verify(ctx, ctx.file._opt, flags, source, module))
+        elif source.extension == "cl":
+            _compile_opencl(ctx, toolchain, source, module, context)
+        else:
+            compile_source(ctx, toolchain, source, module, context, flags = _BITCODE_FLAGS + ctx.attr.copts)
+    return jit_info(ctx, modules, logs, ctx.files.shared_libraries)
+
+DEPS_ATTR = attr.label_list(
+    doc = "`jit_library` and `mlir_library` targets join the module. C++ libraries give their headers, " +
+          "and are loaded as native code that the module can call.",
+    providers = [[JitInfo], [CcInfo]],
+)
+
+MODULE_ATTRS = {
+    "srcs": attr.label_list(
+        doc = "C, C++, OpenCL C and LLVM IR (`.ll` or `.bc`), and headers.",
+        allow_files = [".c", ".cc", ".cpp", ".cxx", ".cl", ".ll", ".bc"] + _HEADERS,
+    ),
+    "hdrs": attr.label_list(doc = "Files that `srcs` include. Dependents do not see them.", allow_files = True),
+    "copts": attr.string_list(doc = "Flags for clang, one argument each."),
+    "local_defines": attr.string_list(doc = "Macros for `srcs`, as `NAME` or `NAME=value`."),
+    "deps": DEPS_ATTR,
+    "shared_libraries": attr.label_list(doc = "Shared library files that the module can call.", allow_files = True),
+    "_opt": tool("@llvm//:opt"),
+    "_packed": attr.label(default = Label("//rules/jit:packed")),
+} | TOOLCHAIN_ATTRS
+
+def library_providers(ctx, info):
+    """Returns the providers of a library with the `JitInfo` `info`."""
+    needed = ctx.attr.deps + getattr(ctx.attr, "shared_libraries", [])
+    runfiles = ctx.runfiles().merge_all([target[DefaultInfo].default_runfiles for target in needed])
+    return [DefaultInfo(files = info.modules, runfiles = runfiles), info, merge_cc_infos(cc_infos = cc_infos(ctx))]
+
+def _jit_library(ctx):
+    return library_providers(ctx, compile_modules(ctx))
+
+jit_library = rule(
+    implementation = _jit_library,
+    doc = "Sources that are compiled once, with their own flags, for any number of `jit_test`s.",
+    attrs = MODULE_ATTRS,
+    fragments = ["cpp"],
+)

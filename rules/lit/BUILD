@@ -1,0 +1,4 @@
+exports_files([
+    "lit.cfg.py",
+    "run_lit.py",
+])
