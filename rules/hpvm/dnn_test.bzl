@@ -1,0 +1,78 @@
+"""Runs a benchmark and checks its accuracy."""
+
+load(":binary.bzl", "HpvmBinaryInfo", "runtime_path")
+load(":toolchain.bzl", "TOOLCHAIN_TYPE")
+
+def _quote(word):
+    return "'" + word.replace("'", "'\\''") + "'"
+
+def _array(words):
+    return "(" + " ".join([_quote(word) for word in words]) + ")"
+
+def _decimal(attribute, text):
+    if not text.replace(".", "", 1).isdigit():
+        fail('%s must be a decimal number in quotes, such as "98.7"; got %r' % (attribute, text))
+    return text
+
+def _expectation(ctx):
+    if bool(ctx.attr.accuracy) == bool(ctx.file.accuracies):
+        fail("give either accuracy or accuracies")
+    if ctx.attr.accuracy:
+        return ["value", _decimal("accuracy", ctx.attr.accuracy)]
+    network = ctx.attr.network or ctx.attr.binary.label.name.removesuffix("_cudnn")
+    return ["table", ctx.file.accuracies.short_path, network]
+
+def _hpvm_dnn_test(ctx):
+    conf = ctx.file.conf_file
+    if conf and ctx.attr.binary[HpvmBinaryInfo].codegen_target != "tensor":
+        fail("conf_file has no effect on %s, which is compiled for cudnn" % ctx.attr.binary.label)
+    settings = [
+        "benchmark=" + _quote(ctx.executable.binary.short_path),
+        "benchmark_args=" + _array(["-c", runtime_path(conf.short_path)] if conf else []),
+        "checker=" + _quote(ctx.executable._checker.short_path),
+        "checker_args=" + _array([_decimal("tolerance", ctx.attr.tolerance)] + _expectation(ctx)),
+    ]
+    script = ctx.actions.declare_file(ctx.label.name)
+    ctx.actions.expand_template(
+        template = ctx.file._script,
+        output = script,
+        substitutions = {"@SETTINGS@": "\n".join(settings)},
+        is_executable = True,
+    )
+
+    programs = [ctx.executable.binary, ctx.executable._checker]
+    runfiles = ctx.runfiles(programs + ctx.files.accuracies + ctx.files.conf_file + ctx.files.data).merge_all([
+        target[DefaultInfo].default_runfiles
+        for target in [ctx.attr.binary, ctx.attr._checker] + ctx.attr.data
+    ])
+    return [
+        DefaultInfo(executable = script, runfiles = runfiles),
+        RunEnvironmentInfo(environment = ctx.attr.env),
+        testing.ExecutionInfo(ctx.toolchains[TOOLCHAIN_TYPE].hpvm.test_requirements),
+    ]
+
+hpvm_dnn_test = rule(
+    implementation = _hpvm_dnn_test,
+    doc = """Runs an `hpvm_binary` in a folder of its own. Passes if it exits with 0 and its `final_accuracy` differs
+        from the expected percentage, in either direction, by less than `tolerance`.""",
+    attrs = {
+        "binary": attr.label(
+            doc = "The `hpvm_binary`.",
+            mandatory = True,
+            executable = True,
+            cfg = "target",
+            providers = [HpvmBinaryInfo],
+        ),
+        "accuracy": attr.string(doc = 'The expected percentage, such as `"98.7"`.'),
+        "accuracies": attr.label(doc = "In place of `accuracy`, a file of lines `NETWORK PERCENTAGE`.", allow_single_file = True),
+        "network": attr.string(doc = "The line of `accuracies` to use. By default the binary's name, less any `_cudnn`."),
+        "tolerance": attr.string(doc = "The difference, in percentage points, at which the test fails.", default = "0.05"),
+        "conf_file": attr.label(doc = "A tuner file to pass as `-c FILE`, in place of the binary's own.", allow_single_file = True),
+        "data": attr.label_list(doc = "More files that the run reads.", allow_files = True),
+        "env": attr.string_dict(doc = "Environment variables for the run."),
+        "_checker": attr.label(default = Label(":check_accuracy"), executable = True, cfg = "target"),
+        "_script": attr.label(default = Label(":dnn_test.sh"), allow_single_file = True),
+    },
+    test = True,
+    toolchains = [TOOLCHAIN_TYPE],
+)
