@@ -1,0 +1,3 @@
+#include "mathD.h"
+
+#include "basic.inc"

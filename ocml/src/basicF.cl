@@ -1,0 +1,3 @@
+#include "mathF.h"
+
+#include "basic.inc"

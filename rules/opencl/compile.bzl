@@ -1,0 +1,165 @@
+"""Compiles OpenCL C and LLVM's assembly to bitcode, one action to a file."""
+
+load(":info.bzl", "names_opencl_header")
+load(":paths.bzl", "join", "operand", "path_in_package")
+load(":tools.bzl", "CLANG_ENV", "llvm_program", "scratch_file")
+
+_OPENCL_FLAGS = [
+    "-x",
+    "cl",
+    "-Xclang",
+    "-cl-std=CL2.0",
+    "-Werror",
+    "-Wno-error=atomic-alignment",
+    "-fvisibility=protected",
+    "-fdebug-compilation-dir=.",
+    # All of opencl-c.h. clang's quicker built-in table rejects libraries that define the functions in it.
+    "-cl-no-stdinc",
+    "-Xclang",
+    "-finclude-default-header",
+    "-emit-llvm",
+    "-c",
+]
+
+# A header compiled with one of these would read, or could depend on, files of the user's.
+_FILE_OPTIONS = ("-include", "--include", "-imacros", "--imacros", "-Wp,", "--config", "@", "-fmodule")
+
+_MODULES = ("cl", "ll", "bc")
+
+COMPILE_ATTRS = {
+    "srcs": attr.label_list(
+        doc = "OpenCL C (.cl), LLVM assembly (.ll) and bitcode (.bc), and private headers (.h, .inc).",
+        allow_files = [".cl", ".ll", ".bc", ".h", ".inc"],
+        mandatory = True,
+    ),
+    "copts": attr.string_list(
+        doc = "Options for clang, one to a string, after the rule's own and those of `--copt`.",
+    ),
+    "per_file_copts": attr.string_list_dict(
+        doc = "More options for single .cl files, by their path in their package.",
+    ),
+    "precompile_header": attr.bool(
+        doc = "Whether to parse OpenCL's header once for each set of options, not once for each file.",
+        default = True,
+    ),
+    "_clang": llvm_program("clang"),
+}
+
+def compile_sources(ctx, device, info, flags = [], builtin_bitcode = []):
+    """One bitcode file for each of the rule's `srcs`, headers aside, in their order.
+
+    Args:
+      ctx: that of a rule with COMPILE_ATTRS.
+      device: what to compile for; see device.bzl.
+      info: the OpenClInfo of the rule and its dependencies.
+      flags: options that the user's own may override.
+      builtin_bitcode: files from which clang links in what each source calls.
+    """
+    sources = [file for file in ctx.files.srcs if file.extension in _MODULES]
+    if not sources:
+        fail("srcs: no .cl, .ll or .bc file is given")
+    private_headers = [file for file in ctx.files.srcs if file.extension not in _MODULES]
+    headers = depset(private_headers, transitive = [info.headers])
+
+    common = device.flags + _OPENCL_FLAGS + flags + ["-D" + define for define in info.defines.to_list()]
+    if ctx.var["COMPILATION_MODE"] == "dbg":
+        common.append("-g")
+    common += ctx.fragments.cpp.copts + ctx.attr.copts
+    search = ["-I" + folder for folder in info.includes.to_list()]
+    for root in ("", ctx.bin_dir.path):
+        search += ["-iquote", join(root, ctx.label.workspace_root)]
+    builtins = [word for file in builtin_bitcode for word in _to_cc1("-mlink-builtin-bitcode", operand(file))]
+
+    precompile = ctx.attr.precompile_header and not (info.replaces_opencl_header or names_opencl_header(private_headers))
+    modules = {}
+    for own_flags, group in _group_by_flags(ctx, sources).items():
+        options, inputs = common + list(own_flags), builtin_bitcode
+
+        # Precompiling costs more than it saves for options that only one file will ever have.
+        if precompile and (len(group) > 1 or not own_flags) and not _reads_files(options):
+            header = _precompile_header(ctx, options)
+            options, inputs = options + _to_cc1("-include-pch", header.path), inputs + [header]
+        shared = ctx.actions.args().add_all(options + search + builtins)
+        for source in group:
+            modules[source] = _compile(ctx, device, source, shared, inputs, headers)
+    return [modules.get(source) or as_bitcode(ctx, device, source) for source in sources]
+
+def compile_generated(ctx, device, name, text, flags):
+    """Compiles OpenCL C that a rule wrote. It needs no header, and none of the user's options."""
+    source = scratch_file(ctx, device.folder + name + ".cl")
+    ctx.actions.write(source, text)
+    options = device.flags + flags + ["-cl-std=CL2.0", "-cl-no-stdinc"]
+    return _translate(ctx, options, source, scratch_file(ctx, device.folder + name), "OpenClControls")
+
+def as_bitcode(ctx, device, source):
+    """A .bc file as it is, or a .ll file assembled with the device's triple and this LLVM's data layout."""
+    if source.extension == "bc":
+        return source
+    options = device.flags + ["-Wno-override-module", "-Xclang", "-disable-llvm-passes"]
+    return _translate(ctx, options, source, scratch_file(ctx, device.folder + source.path + ".bc"), "LlvmAssemble")
+
+def _translate(ctx, options, source, output, mnemonic):
+    ctx.actions.run(
+        executable = ctx.executable._clang,
+        arguments = options + ["-emit-llvm", "-c", operand(source), "-o", output.path],
+        inputs = [source],
+        outputs = [output],
+        env = CLANG_ENV,
+        mnemonic = mnemonic,
+        progress_message = "Compiling " + source.short_path,
+    )
+    return output
+
+def _group_by_flags(ctx, sources):
+    """The .cl files among `sources`, by their entry in per_file_copts."""
+    per_file = ctx.attr.per_file_copts
+    sources = [source for source in sources if source.extension == "cl"]
+    if not per_file:
+        return {(): sources} if sources else {}
+    groups, unused = {}, dict(per_file)
+    for source in sources:
+        name = path_in_package(source)
+        unused.pop(name, None)
+        groups.setdefault(tuple(per_file.get(name, [])), []).append(source)
+    for name in unused:
+        fail("per_file_copts: '%s' is not one of the .cl files in srcs" % name)
+    return groups
+
+def _to_cc1(option, value):
+    return ["-Xclang", option, "-Xclang", value]
+
+def _reads_files(options):
+    return any([option.startswith(_FILE_OPTIONS) for option in options])
+
+def _precompile_header(ctx, options):
+    """opencl-c.h, parsed. Every target with these options registers this same action, so it runs once."""
+    text = repr(options)
+    name = "%x-%x" % (hash(text) & 0xffffffff, hash(text[::-1]) & 0xffffffff)
+    header = ctx.actions.declare_shareable_artifact("_opencl/%s.pch" % name)
+    ctx.actions.run(
+        executable = ctx.executable._clang,
+        arguments = options + ["-Xclang", "-emit-pch", "-Xclang", "-fno-pch-timestamp", "/dev/null", "-o", header.path],
+        outputs = [header],
+        env = CLANG_ENV,
+        mnemonic = "OpenClHeader",
+        progress_message = "Precompiling the OpenCL header",
+    )
+    return header
+
+def _compile(ctx, device, source, shared, inputs, headers):
+    # The whole path keeps a/x.cl and b/x.cl apart.
+    name = device.folder + source.path
+    output, depfile = scratch_file(ctx, name + ".bc"), scratch_file(ctx, name + ".d")
+    ctx.actions.run(
+        executable = ctx.executable._clang,
+        arguments = [shared, operand(source), "-o", output.path, "-MD", "-MF", depfile.path],
+        inputs = [source] + inputs,
+        outputs = [output, depfile],
+        depfile = depfile,
+        depfile_inputs = headers,
+        depfile_attribute = "hdrs",
+        env = CLANG_ENV,
+        mnemonic = "OpenClCompile",
+        progress_message = "Compiling " + source.short_path,
+    )
+    return output

@@ -1,0 +1,99 @@
+"""Device libraries: bitcode that kernels link."""
+
+load(":compile.bzl", "COMPILE_ATTRS", "as_bitcode", "compile_sources")
+load(":device.bzl", "device_for")
+load(":info.bzl", "INTERFACE_ATTRS", "OpenClInfo", "opencl_info")
+load(":prepare_builtins.bzl", "PREPARE_BUILTINS_ATTRS", "prepare_builtins")
+load(":tools.bzl", "link", "link_needed", "llvm_program", "scratch_file")
+
+# A library that names no code object version links into kernels of any.
+_ANY_CODE_OBJECT = ["-Xclang", "-mcode-object-version=none"]
+
+def _opencl_bc_lib_impl(ctx):
+    device = device_for(ctx)
+    library = ctx.outputs.out or ctx.actions.declare_file("%s.%s.bc" % (ctx.label.name, device.arch))
+    info = opencl_info(ctx, ctx.attr.deps, library)
+    flags = _ANY_CODE_OBJECT if device.arch == "amdgcn" else []
+    internal = [as_bitcode(ctx, device, file) for file in ctx.files.internal_link_libs]
+
+    modules = compile_sources(ctx, device, info, flags, ctx.files.builtin_bitcode)
+    linked = link(ctx, modules, scratch_file(ctx, "linked"))
+    internalized = link_needed(ctx, linked, internal, scratch_file(ctx, "internalized"))
+    prepare_builtins(ctx, _run_passes(ctx, internalized), library)
+    return [DefaultInfo(files = depset([library])), info]
+
+def _run_passes(ctx, module):
+    debug = ctx.var["COMPILATION_MODE"] == "dbg"
+    passes = [name for name in ctx.attr.passes if not (debug and name == "strip")]
+    if not passes:
+        return module
+    output = scratch_file(ctx, "optimized")
+    ctx.actions.run(
+        executable = ctx.executable._opt,
+        arguments = ["-passes=" + ",".join(passes), module.path, "-o", output.path],
+        inputs = [module],
+        outputs = [output],
+        mnemonic = "LlvmOpt",
+        progress_message = "Running opt on %{label}",
+    )
+    return output
+
+opencl_bc_lib = rule(
+    doc = """A device library, `<name>.amdgcn.bc`.
+
+Each source is compiled by clang; llvm-link joins them and then takes in what they need of
+`internal_link_libs`; opt strips the result; and every public definition becomes `linkonce_odr`, so that
+a kernel keeps only what it calls.""",
+    implementation = _opencl_bc_lib_impl,
+    attrs = COMPILE_ATTRS | INTERFACE_ATTRS | PREPARE_BUILTINS_ATTRS | {
+        "builtin_bitcode": attr.label_list(
+            doc = "Bitcode, such as an `llvm_link`'s, from which clang copies what each source calls.",
+            allow_files = [".bc"],
+        ),
+        "internal_link_libs": attr.label_list(
+            doc = "Libraries of which the needed parts are linked in and made private.",
+            allow_files = [".bc", ".ll"],
+        ),
+        "out": attr.output(doc = "Another name for the library's file."),
+        "passes": attr.string_list(
+            doc = "What opt runs on the linked library. `-c dbg` leaves out `strip`.",
+            default = ["strip"],
+        ),
+        "_llvm_link": llvm_program("llvm-link"),
+        "_opt": llvm_program("opt"),
+    },
+    fragments = ["cpp"],
+    provides = [OpenClInfo],
+)
+
+def _opencl_headers_impl(ctx):
+    return [opencl_info(ctx, ctx.attr.deps)]
+
+opencl_headers = rule(
+    doc = "Headers, include folders, macros and other libraries, to share through `deps`.",
+    implementation = _opencl_headers_impl,
+    attrs = INTERFACE_ATTRS,
+    provides = [OpenClInfo],
+)
+
+def _llvm_link_impl(ctx):
+    device = device_for(ctx)
+    output = ctx.outputs.out or ctx.actions.declare_file(ctx.label.name + ".bc")
+    link(ctx, [as_bitcode(ctx, device, source) for source in ctx.files.srcs], output)
+    return [DefaultInfo(files = depset([output]))]
+
+llvm_link = rule(
+    doc = "Links LLVM assembly and bitcode into `<name>.bc` and no more, as for `builtin_bitcode`.",
+    implementation = _llvm_link_impl,
+    attrs = {
+        "srcs": attr.label_list(
+            doc = "LLVM assembly (.ll), which is given the device's triple, and bitcode (.bc).",
+            allow_files = [".ll", ".bc"],
+            allow_empty = False,
+            mandatory = True,
+        ),
+        "out": attr.output(doc = "Another name for the linked file."),
+        "_clang": llvm_program("clang"),
+        "_llvm_link": llvm_program("llvm-link"),
+    },
+)

@@ -1,0 +1,33 @@
+"""Paths, as the OpenCL rules give them to LLVM's programs."""
+
+def operand(file):
+    """The path of `file`, spelled so that no program reads it as an option or a response file."""
+    return "./" + file.path if file.path[0] in "-@" else file.path
+
+def join(*parts):
+    """Joins paths and resolves their dots. None if the result would climb out of its root."""
+    names = []
+    for name in "/".join(parts).split("/"):
+        if name == "..":
+            if not names:
+                return None
+            names.pop()
+        elif name not in ("", "."):
+            names.append(name)
+    return "/".join(names) or "."
+
+def include_folders(ctx):
+    """The rule's `includes` as exec paths, among the sources and among the generated files."""
+    folders = []
+    for include in ctx.attr.includes:
+        folder = None if include.startswith("/") else join(ctx.label.package, include)
+        if not folder:
+            fail("includes: '%s' is outside the repository" % include)
+        folder = join(ctx.label.workspace_root, folder)
+        folders += ["./" + folder if folder[0] in "-=" else folder, join(ctx.bin_dir.path, folder)]
+    return folders
+
+def path_in_package(file):
+    """The path of a source or a generated file below the package that it belongs to."""
+    package = [part for part in (file.root.path, file.owner.workspace_root, file.owner.package) if part]
+    return file.path[len("/".join(package)):].lstrip("/")
