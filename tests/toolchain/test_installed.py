@@ -1,0 +1,97 @@
+"""What identifies an LLVM given by --llvm=DIR."""
+
+import os
+import shutil
+import time
+from pathlib import Path
+
+import pytest
+
+from pybuild.errors import UserError
+from pybuild.toolchain import installed
+from pybuild.toolchain.repositories import provide
+
+RULES = Path(__file__).parents[2] / "rules"
+HEADER = "lib/clang/17/include/opencl-c.h"
+
+
+def write(path, text):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text)
+    path.chmod(0o755)
+
+
+@pytest.fixture
+def llvm(tmp_path):
+    folder = tmp_path / "llvm"
+    write(folder / "bin/clang", "#!/bin/sh\necho 'Some clang version 17.0.1 (x)'\n")
+    write(folder / HEADER, "one")
+    shutil.copy("/bin/true", folder / "bin/opt")
+    return folder
+
+
+def repository(folder, name="llvm"):
+    cache = str(folder.parent / "cache")
+    return provide(
+        name, rules_dir=str(RULES), cache_dir=cache, pin_file=None, system_llvm=str(folder), progress=print
+    )
+
+
+def identity(folder):
+    return repository(folder).installation.identity
+
+
+def settle():
+    time.sleep(0.12)
+
+
+def test_identity_is_content_not_place_or_time(llvm):
+    copy = shutil.copytree(llvm, llvm.parent / "copy", copy_function=shutil.copy)
+    write(copy / "bin/unrelated", "")
+    assert identity(copy) == identity(llvm)
+    assert 'LLVM_VERSION = "17.0.1"' in repository(llvm).files["version.bzl"]
+
+
+@pytest.mark.parametrize("path", ["bin/opt", "bin/llvm-link", "bin/clang.cfg", HEADER, "lib/libLLVM-17.so"])
+def test_a_changed_or_added_file_changes_it_and_is_watched(llvm, path):
+    def status(paths):
+        return [os.stat(each).st_ctime_ns if os.path.exists(each) else None for each in paths]
+
+    settle()
+    before = repository(llvm)
+    stamps = status(before.watched)
+    write(llvm / path, "two")
+    assert identity(llvm) != before.installation.identity
+    assert status(before.watched) != stamps
+
+
+def test_an_edit_that_keeps_size_and_time_is_seen(llvm):
+    settle()
+    before, status = identity(llvm), (llvm / HEADER).stat()
+    write(llvm / HEADER, "two")
+    os.utime(llvm / HEADER, ns=(status.st_atime_ns, status.st_mtime_ns))
+    assert identity(llvm) != before
+
+
+def test_the_libraries_that_programs_load_count(llvm):
+    assert any(os.path.basename(path) == "libc.so.6" for path in repository(llvm).watched)
+
+
+def test_an_untouched_llvm_is_not_read_again(llvm, monkeypatch):
+    settle()
+    before = identity(llvm)
+    monkeypatch.delattr(installed, "blob_of_file")
+    assert identity(llvm) == before
+
+
+def test_it_serves_as_mlir_when_it_has_the_programs(llvm):
+    write(llvm / "bin/mlir-opt", "")
+    assert repository(llvm, "mlir").installation.path == str(llvm)
+
+
+def test_an_unusable_folder_is_explained(llvm):
+    with pytest.raises(UserError, match="has no bin/clang"):
+        repository(llvm.parent / "absent")
+    write(llvm / "bin/clang", "#!/bin/sh\necho 'clang version 14.0.6'\n")
+    with pytest.raises(UserError, match="it is LLVM 14, and pybuild needs 16 or later"):
+        repository(llvm)
