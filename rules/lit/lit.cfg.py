@@ -11,6 +11,7 @@ settings = lit_config.params["settings"]
 config.name = "pybuild"
 # lit's own shell, as in LLVM's suites: the same on every machine, and with pipefail.
 config.test_format = lit.formats.ShTest(execute_external=False)
+config.standalone_tests = True
 config.test_source_root = settings["scratch"]
 config.test_exec_root = os.path.join(settings["scratch"], "work")
 config.target_triple = config.host_triple = settings["triple"]
