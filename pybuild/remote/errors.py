@@ -6,16 +6,22 @@ class RemoteUnavailable(Exception):
 
 
 class Transient(RemoteUnavailable):
-    """A failure that may be gone on another try."""
+    """A failure that may be gone on another try, which the server wants no sooner than `delay` seconds."""
+
+    def __init__(self, message: str, delay: float = 0.0) -> None:
+        super().__init__(message)
+        self.delay = delay
 
 
 class Stalled(RemoteUnavailable):
-    """No answer came within --remote_timeout."""
+    def __init__(self, seconds: float) -> None:
+        super().__init__(f"no answer within {seconds:g} s (--remote_timeout)")
 
 
 class Denied(RemoteUnavailable):
-    """The server refused the credentials, or wants some."""
+    def __init__(self, answer: str) -> None:
+        super().__init__(f"the credentials are wrong, missing or not enough ({answer})")
 
 
-class BadResult(RemoteUnavailable):
-    """The server answered with a result that cannot be used. Other results may be fine."""
+class Refused(RemoteUnavailable):
+    """One action, result or blob is unacceptable, to the server or to us. Others may be fine."""

@@ -1,0 +1,230 @@
+"""One command's use of a remote cache and a remote executor."""
+
+import contextlib
+import threading
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from pybuild.execution.spawn import InputsChanged, Spawn, SpawnResult
+from pybuild.remote import results
+from pybuild.remote.action import Action, describe
+from pybuild.remote.blobs import Blobs, Source, digest_of
+from pybuild.remote.endpoint import Endpoint, bad_flag, parse_endpoint
+from pybuild.remote.errors import Refused, RemoteUnavailable
+from pybuild.remote.installations import Installations
+from pybuild.remote.options import RemoteOptions
+from pybuild.remote.retrier import Retrier
+from pybuild.remote.transport import Digest, Transport
+from pybuild.remote.uploader import Upload, Uploader
+from pybuild.store.content import ActionResult, Blob, Content
+from pybuild.store.materialize import WrongContent
+
+if TYPE_CHECKING:
+    from pybuild.remote.executor import Executor
+
+
+class Remote:
+    """Thread-safe. A server that fails is given up on for the rest of the command, with one warning.
+
+    Raises UserError for flags that cannot be right. `state_dir` keeps the hashes of toolchains.
+    """
+
+    def __init__(
+        self, options: RemoteOptions, exec_root: str, state_dir: str, warn: Callable[[str], None]
+    ) -> None:
+        self._options = options
+        self._exec_root = exec_root
+        self._warn = warn
+        self._warned: set[str] = set()
+        self._lock = threading.Lock()
+        self._properties = _default_properties(options)
+        self._cache, self.executor_endpoint = _endpoints(options)
+        self._retrier = Retrier(options.remote_retries)
+        self._transport = _transport(self._cache, options)
+        self._blobs = Blobs(self._transport, self._retrier)
+        self._installations = Installations(state_dir)
+        self._uploader = Uploader(
+            self._blobs,
+            lambda action, result: self._retrier.call(self._transport.put_result, action, result),
+            lambda text: self._warn_once("server", text),
+        )
+        self._executor: Executor | None = None
+        if self.executor_endpoint:
+            from pybuild.remote import executor, grpc_channel
+
+            channel = grpc_channel.Channel(self.executor_endpoint, options)
+            self._executor = executor.Executor(channel, self._retrier, self._give_up)
+
+    def lookup(self, spawn: Spawn) -> ActionResult | None:
+        """A successful result of the spawn, with some or all of its outputs and no others."""
+        action = self._describe_for_cache(spawn)
+        if action is None:
+            return None
+        try:
+            message = self._retrier.call(self._transport.get_result, action.digest)
+            # Some servers also keep failures.
+            if message is None or message.exit_code:
+                return None
+            result = results.decode(message, spawn, self._blobs)
+            return ActionResult(result.outputs, result.log, result.seconds)
+        except WrongContent:
+            pass
+        except Refused as error:
+            self._warn_once("result", f"gave a result that is ignored: {error}")
+        except RemoteUnavailable as error:
+            self._give_up(error)
+        return None
+
+    def upload(self, spawn: Spawn, result: ActionResult) -> None:
+        """Returns at once. If an output changes before it is read, the result is not uploaded."""
+
+        def prepare() -> Upload | None:
+            with contextlib.suppress(UnicodeError):
+                if action := self._describe_for_cache(spawn):
+                    message, blobs = results.encode(result, self._exec_root)
+                    # Only the gRPC protocol wants the action itself.
+                    return Upload(
+                        action.digest, message, blobs | (action.description if self._cache.is_grpc else {})
+                    )
+            return None
+
+        if self._options.remote_upload_local_results:
+            self._uploader.add(prepare)
+
+    def download(self, outputs: dict[str, Content]) -> list[str]:
+        """Returns the paths that could not be had. Raises OSError if one cannot be written."""
+        root = self._exec_root + "/"
+        try:
+            lost = self._blobs.download({root + path: content for path, content in outputs.items()})
+        except RemoteUnavailable as error:
+            self._give_up(error)
+            return list(outputs)
+        return [path.removeprefix(root) for path in lost]
+
+    def execute(self, spawn: Spawn, accept_cached: bool, cacheable: bool) -> SpawnResult:
+        """Raises InputsChanged for inputs that are nowhere, and RemoteUnavailable if it could not be run."""
+        assert self._executor, "there is no --remote_executor"
+        try:
+            self._executor.connect()
+            action = describe(spawn, self._installations, self._properties, cacheable)
+            return self._execute(self._executor, spawn, action, accept_cached and cacheable)
+        except Refused:
+            raise
+        except RemoteUnavailable as error:
+            self._give_up(error)
+            self._retrier.check()
+            raise
+
+    def cancel(self) -> None:
+        """Makes every call under way, and every later one, fail at once and in silence."""
+        self._stop("the build was interrupted", cancel_actions=True)
+
+    def close(self) -> None:
+        """Waits for the uploads for as long as the server keeps taking them."""
+        try:
+            self._uploader.wait()
+        finally:
+            self._stop("the build has ended", cancel_actions=True)
+            self._blobs.close()
+
+    def _execute(
+        self, executor: "Executor", spawn: Spawn, action: Action, accept_cached: bool
+    ) -> SpawnResult:
+        from pybuild.remote.executor import DEADLINE_EXCEEDED, InputsMayBeMissing
+
+        retried = False
+        while True:
+            self._upload_inputs(spawn, action, again=retried)
+            try:
+                response = executor.run(action.digest, accept_cached)
+                if response.cached_result and response.result.exit_code and accept_cached:
+                    accept_cached = False
+                    continue
+                result = results.decode(response.result, spawn, self._blobs)
+                if response.status.code == DEADLINE_EXCEEDED:
+                    return result._replace(exit_code=-9, timed_out=True)
+                return result
+            except (InputsMayBeMissing, WrongContent) as error:
+                if retried:
+                    lost = isinstance(error, WrongContent)
+                    raise Refused("it lost a part of the result" if lost else str(error)) from None
+                retried, accept_cached = True, False
+
+    def _upload_inputs(self, spawn: Spawn, action: Action, again: bool) -> None:
+        for installation in spawn.installations:
+            self._installations.upload(installation, self._blobs, again)
+        files = {path: digest_of(blob) for path, (blob, _) in spawn.inputs.items() if isinstance(blob, Blob)}
+        sources: dict[Digest, Source] = {digest: spawn.inputs[path].origin for path, digest in files.items()}
+        sources |= action.description | action.folders
+        if again:
+            self._blobs.forget(sources)
+        lost = self._blobs.upload(sources)
+        # Another input may hold the same bytes as one that was never downloaded.
+        for path, digest in files.items():
+            if digest in lost and not self._blobs.upload({digest: spawn.inputs[path].origin}):
+                lost.remove(digest)
+        if lost:
+            raise InputsChanged([path for path, digest in files.items() if digest in lost])
+
+    def _describe_for_cache(self, spawn: Spawn) -> Action | None:
+        with contextlib.suppress(Refused):
+            return None if self._retrier.stopped else describe(spawn, self._installations, self._properties)
+        return None
+
+    def _give_up(self, error: RemoteUnavailable) -> None:
+        # With an executor the failure is reported for the action that could not run.
+        if not self._executor:
+            self._warn_once("server", f"is left out of this build: {error}")
+        self._stop(str(error), cancel_actions=False)
+
+    def _stop(self, reason: str, cancel_actions: bool) -> None:
+        with self._lock:
+            if self._retrier.stopped:
+                return
+            self._retrier.stop(reason)
+        self._uploader.stop()
+        self._transport.close()
+        if self._executor:
+            self._executor.close(cancel_actions)
+
+    def _warn_once(self, topic: str, text: str) -> None:
+        with self._lock:
+            if topic in self._warned or self._retrier.stopped:
+                return
+            self._warned.add(topic)
+        self._warn(f"the remote cache {self._cache} {text}")
+
+
+def _endpoints(options: RemoteOptions) -> tuple[Endpoint, Endpoint | None]:
+    if options.remote_timeout <= 0 or options.remote_retries < 0:
+        raise bad_flag("--remote_timeout must be positive, and --remote_retries not negative")
+    if not options.remote_executor:
+        return parse_endpoint("remote_cache", options.remote_cache, options), None
+    executor = parse_endpoint("remote_executor", options.remote_executor, options)
+    cache = (
+        parse_endpoint("remote_cache", options.remote_cache, options) if options.remote_cache else executor
+    )
+    if not (cache.is_grpc and executor.is_grpc):
+        raise bad_flag("remote execution needs grpc:// or grpcs://, for --remote_cache too")
+    return cache, executor
+
+
+def _transport(endpoint: Endpoint, options: RemoteOptions) -> Transport:
+    if endpoint.is_grpc:
+        from pybuild.remote.grpc_channel import Channel
+        from pybuild.remote.grpc_transport import GrpcTransport
+
+        return GrpcTransport(Channel(endpoint, options))
+    from pybuild.remote.http_transport import HttpTransport
+
+    return HttpTransport(endpoint, options)
+
+
+def _default_properties(options: RemoteOptions) -> dict[str, str]:
+    properties = {}
+    for text in options.remote_default_exec_properties:
+        name, equals, value = text.partition("=")
+        if not (name and equals):
+            raise bad_flag(f"--remote_default_exec_properties={text} must be NAME=VALUE")
+        properties[name] = value
+    return properties

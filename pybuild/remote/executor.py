@@ -1,0 +1,144 @@
+"""The Execution service: starts an action and follows it to its end, across broken streams."""
+
+import contextlib
+import threading
+import time
+from collections.abc import Callable
+
+from google.protobuf.message import DecodeError
+
+from pybuild.remote.errors import Refused, RemoteUnavailable, Stalled, Transient
+from pybuild.remote.grpc_channel import REAPI, Channel, FailedPrecondition, Internal, NotFound
+from pybuild.remote.messages import Message, reapi
+from pybuild.remote.retrier import Retrier
+from pybuild.remote.transport import Digest
+
+DEADLINE_EXCEEDED = 4
+_CANCEL_SECONDS = 1.0
+# A stream that lasted this long was cut by a proxy's idle limit, and is no sign of a sick server.
+_HEALTHY_STREAM_SECONDS = 1.0
+
+
+class InputsMayBeMissing(Refused):
+    """The action did not run, perhaps because the server evicted an input after it was checked."""
+
+
+class Executor:
+    def __init__(
+        self, channel: Channel, retrier: Retrier, give_up: Callable[[RemoteUnavailable], None]
+    ) -> None:
+        self._channel = channel
+        self._retrier = retrier
+        self._give_up = give_up
+        self._running: set[str] = set()
+        self._lock = threading.Lock()
+        self._watching = False
+        self._closed = threading.Event()
+
+    def connect(self) -> None:
+        with self._lock:
+            if self._watching:
+                return
+            try:
+                if not self._retrier.call(self._channel.capabilities).execution_capabilities.exec_enabled:
+                    raise RemoteUnavailable("it does not execute actions")
+            except RemoteUnavailable as error:
+                # Before the lock is released, so that those who wait for it do not each try in turn.
+                self._give_up(error)
+                raise
+            self._watching = True
+            threading.Thread(target=self._watch, name="remote-watch", daemon=True).start()
+
+    def run(self, action: Digest, accept_cached: bool) -> Message:
+        """The ExecuteResponse of an action that ran to its end or to its timeout."""
+        request = reapi.ExecuteRequest(
+            instance_name=self._channel.instance,
+            action_digest=action.to_message(),
+            skip_cache_lookup=not accept_cached,
+        )
+        failures = 0
+        while True:
+            try:
+                response = self._follow(request)
+            except FailedPrecondition as error:
+                raise InputsMayBeMissing(str(error)) from None
+            if response.status.code in (0, DEADLINE_EXCEEDED):
+                return response
+            failure = self._channel.error(response.status)
+            # buildbox-casd says INTERNAL where the protocol says FAILED_PRECONDITION.
+            if isinstance(failure, Refused | Internal):
+                raise InputsMayBeMissing(str(failure))
+            if not isinstance(failure, Transient):
+                raise failure
+            failures += 1
+            self._retrier.back_off(failure, failures)
+
+    def close(self, cancel: bool) -> None:
+        """With `cancel`, first asks the server to stop what is running."""
+        deadline = time.monotonic() + _CANCEL_SECONDS
+        for name in self._running.copy() if cancel else ():
+            if (left := deadline - time.monotonic()) > 0:
+                with contextlib.suppress(RemoteUnavailable):
+                    request = reapi.CancelOperationRequest(name=name)
+                    self._channel.call(
+                        "/google.longrunning.Operations/CancelOperation", request, reapi.Any, left
+                    )
+        self._closed.set()
+        self._channel.close()
+
+    def _follow(self, request: Message) -> Message:
+        name, failures = "", 0
+        try:
+            while True:
+                self._retrier.check()
+                method = "WaitExecution" if name else "Execute"
+                question = reapi.WaitExecutionRequest(name=name) if name else request
+                started, answered = time.monotonic(), False
+                try:
+                    for operation in self._channel.receive(
+                        f"{REAPI}.Execution/{method}", question, reapi.Operation, None
+                    ):
+                        if operation.done:
+                            return _response_of(operation)
+                        self._running.add(name := operation.name or name)
+                        answered = True
+                    failure = Transient("the stream of an action ended before the action did")
+                except NotFound as error:
+                    if not name:
+                        raise InputsMayBeMissing(str(error)) from None
+                    # The server has forgotten the operation, so it starts again.
+                    self._running.discard(name)
+                    name, failure = "", Transient(str(error))
+                except Stalled:
+                    failure = Transient("the stream of an action was cut by a deadline")
+                except Transient as error:
+                    if not name and isinstance(error, Internal):
+                        raise InputsMayBeMissing(str(error)) from None
+                    failure = error
+                healthy = (
+                    answered and method != "Execute" and time.monotonic() - started > _HEALTHY_STREAM_SECONDS
+                )
+                failures = 1 if healthy else failures + 1
+                self._retrier.back_off(failure, failures)
+        finally:
+            self._running.discard(name)
+
+    def _watch(self) -> None:
+        """An action may queue and run in silence for hours, so only a question can show a stalled server."""
+        while not self._closed.wait(self._channel.timeout):
+            try:
+                self._retrier.call(self._channel.capabilities)
+            except RemoteUnavailable as error:
+                self._give_up(error)
+                return
+
+
+def _response_of(operation: Message) -> Message:
+    if operation.error.code:
+        return reapi.ExecuteResponse(status=operation.error)
+    with contextlib.suppress(DecodeError):
+        response = reapi.ExecuteResponse.FromString(operation.response.value)
+        # With neither, it would read as a success that made nothing.
+        if response.HasField("result") or response.status.code:
+            return response
+    raise Refused("it finished an action without a result")

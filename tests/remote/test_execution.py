@@ -1,0 +1,209 @@
+"""The client against buildbox-casd as an executor."""
+
+import os
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from remote import servers
+from remote.faults import Wire, answer, fail, wait_for
+
+from pybuild.execution.spawn import Input, InputsChanged
+from pybuild.remote.errors import RemoteUnavailable
+from pybuild.remote.messages import reapi
+from pybuild.store.content import Link, Tree, blob_of_bytes
+from pybuild.store.installation import Installation
+
+
+def run(client, spawn, accept_cached=True, cacheable=True):
+    return client.remote.execute(spawn, accept_cached, cacheable)
+
+
+@pytest.fixture
+def client(proxy, machine):
+    return machine(remote_executor=proxy.url)
+
+
+def test_a_worker_behaves_as_the_sandbox(casd, client, machine, spawn):
+    script = b"""#!/bin/sh
+        echo one; echo two >&2; echo "$1" "$status"; ls -d ../../o/tree
+        cat ../../lib/link >../../o/scratch && ln -s scratch "../../o/followed's"
+        ln -s nowhere ../../o/tree/link; mkdir ../../o/tree/a; echo b >../../o/tree/a/b
+    """
+    action = spawn(
+        argv=("../tool", "$x *"),
+        env=spawn().env | {"status": "kept"},
+        cwd="bin/below",
+        inputs=client.input("bin/tool", script, executable=True)
+        | client.input("lib/data", b"data")
+        | {"lib/link": Input(Link("data"), ""), "empty": Input(blob_of_bytes(b""), "")},
+        output_files=("o/followed's", "o/not made"),
+        output_dirs=("o/tree", "o/bare"),
+    )
+    result = run(client, action)
+    assert (result.exit_code, result.log) == (0, b"one\ntwo\n$x * kept\n../../o/tree\n")
+    assert result.outputs == {
+        "o/followed's": blob_of_bytes(b"data"),
+        "o/tree": Tree((("a/b", blob_of_bytes(b"b\n")), ("link", Link("nowhere")))),
+        "o/bare": Tree(()),
+    }
+    assert not (client.root / "o").exists()
+    assert machine(casd).remote.lookup(action).outputs == result.outputs
+
+
+def test_the_environment_is_the_spawns(client, spawn):
+    env = spawn().env | {"odd.name": "a b", "PWD": "/declared"}
+    log = run(client, spawn(argv=("env",), env=env)).log.decode()
+    assert dict(line.split("=", 1) for line in log.splitlines()) == env
+
+
+def test_a_local_result_serves_the_executor(casd, client, machine, spawn):
+    local = machine(casd).share(spawn("exit 1"), b"local")
+    assert run(client, spawn("exit 1")).outputs == local.outputs
+    assert run(client, spawn("exit 1"), accept_cached=False).exit_code == 1
+
+
+def test_neither_a_failure_nor_an_uncacheable_result_is_reused(client, spawn):
+    noise = "od -N8 -An /dev/urandom"
+    for action, cacheable in (spawn(f"{noise}; exit 3"), True), (spawn(noise), False):
+        first, second = (run(client, action, cacheable=cacheable) for _ in range(2))
+        assert first.log != second.log
+        assert client.remote.lookup(action) is None
+
+
+def test_a_timeout(client, spawn):
+    result = run(client, spawn("echo started; sleep 100", timeout=1.0))
+    assert (result.timed_out, result.log) == (True, b"started\n")
+
+
+def test_properties_reach_the_server_in_order(proxy, machine, spawn):
+    client = machine(
+        remote_executor=proxy.url, remote_default_exec_properties=("OSFamily=linux", "ISA=default")
+    )
+    isa = {"x86_64": "x86-64", "aarch64": "arm-a64"}[os.uname().machine]
+    assert run(client, spawn(properties=(("ISA", isa),))).exit_code == 0
+    platform = reapi.Platform(
+        properties=[{"name": "ISA", "value": isa}, {"name": "OSFamily", "value": "linux"}]
+    )
+    assert b"".join(proxy.requests("BatchUpdateBlobs")).count(platform.SerializeToString()) == 2
+
+
+def test_a_toolchain_is_uploaded_once(proxy, client, machine, spawn, tmp_path):
+    marker = os.urandom(16).hex()
+    (tmp_path / "llvm/bin").mkdir(parents=True)
+    (tmp_path / "llvm/bin/cc-21").write_text(f"#!/bin/sh\necho $1 >out # {marker}\n")
+    (tmp_path / "llvm/bin/cc-21").chmod(0o755)
+    (tmp_path / "llvm/bin/cc").symlink_to("cc-21")
+    llvm = Installation("llvm", marker * 2, str(tmp_path / "llvm"), True)
+
+    def compile_on(client, text):
+        action = spawn(argv=("external/llvm/bin/cc", text), installations=(llvm,))
+        assert run(client, action).outputs == {"out": blob_of_bytes(f"{text}\n".encode())}
+
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(compile_on, [client] * 4, "abcd"))
+    compile_on(machine(remote_executor=proxy.url), "e")
+    assert b"".join(proxy.requests("BatchUpdateBlobs")).count(marker.encode()) == 1
+
+    with pytest.raises(RemoteUnavailable, match="@llvm is installed on this machine only"):
+        run(client, spawn(installations=(llvm._replace(relocatable=False),)))
+
+
+def test_an_input_that_is_only_on_the_server_is_used_until_it_is_evicted(casd, client, spawn):
+    blob = run(client, spawn("od -N8 -An /dev/urandom >out")).outputs["out"]
+    inputs = {"in": Input(blob, str(client.root / "never downloaded"))}
+    assert run(client, spawn("cat in >out", inputs=inputs)).outputs == {"out": blob}
+    casd.blob_file(blob.sha256).unlink()
+    with pytest.raises(InputsChanged) as error:
+        run(client, spawn("cat in in >out", inputs=inputs))
+    assert error.value.paths == ["in"]
+
+
+def test_an_evicted_input_is_uploaded_again(casd, client, spawn):
+    inputs = client.input("in", os.urandom(10))
+    run(client, spawn(inputs=inputs))
+    casd.blob_file(inputs["in"].content.sha256).unlink()
+    assert run(client, spawn("cat in >out", inputs=inputs)).outputs == {"out": inputs["in"].content}
+
+
+def test_an_edited_input_is_not_sent(client, spawn):
+    inputs = client.input("in", os.urandom(10))
+    client.write("in", os.urandom(10))
+    with pytest.raises(InputsChanged):
+        run(client, spawn(inputs=inputs))
+
+
+def break_after_first(context, answers):
+    yield next(answers)
+    # The real stream is kept, as by a proxy that loses only the client's side.
+    context.add_callback(lambda: answers)
+    fail("UNAVAILABLE")(context, answers)
+
+
+def test_a_broken_stream_is_followed_without_running_again(proxy, client, spawn):
+    proxy.faults["Execute"] = [break_after_first]
+    proxy.faults["WaitExecution"] = [fail("UNAVAILABLE"), answer()]
+    assert run(client, spawn("sleep 1; echo done")).log == b"done\n"
+    assert (len(proxy.requests("Execute")), len(proxy.requests("WaitExecution"))) == (1, 3)
+
+
+def finished(**fields):
+    response = {"value": reapi.ExecuteResponse(**fields).SerializeToString()}
+    return answer(reapi.Operation(name="operation", done=True, response=response))
+
+
+@pytest.mark.parametrize(
+    "fault",
+    [
+        answer(reapi.Operation(name="an operation that the server forgets")),
+        fail("UNAVAILABLE"),
+        fail("FAILED_PRECONDITION"),
+        finished(status={"code": 14}),
+        finished(status={"code": 9}),
+    ],
+    ids=["forgotten", "busy", "input missing", "worker lost", "input missing on the worker"],
+)
+def test_an_action_that_did_not_run_is_started_again(proxy, client, spawn, fault):
+    proxy.faults["Execute"] = [fault]
+    assert run(client, spawn("echo done")).log == b"done\n"
+
+
+@pytest.mark.parametrize("fault", [finished(), fail("INVALID_ARGUMENT")], ids=["no result", "invalid"])
+def test_one_refused_action_leaves_the_cluster_in_use(proxy, client, spawn, fault):
+    proxy.faults["Execute"] = [fault]
+    with pytest.raises(RemoteUnavailable):
+        run(client, spawn())
+    assert run(client, spawn()).exit_code == 0
+
+
+def test_a_cluster_that_cannot_execute_says_why(buildgrid, machine, spawn):
+    cache_only = machine(remote_executor=buildgrid.url, remote_instance_name=buildgrid.instance)
+    with pytest.raises(RemoteUnavailable, match="does not execute actions"):
+        run(cache_only, spawn())
+    dead = machine(remote_executor=f"grpc://127.0.0.1:{servers.free_port()}", remote_retries=1)
+    for _ in range(2):
+        with pytest.raises(RemoteUnavailable, match="Connection refused"):
+            run(dead, spawn())
+
+
+def test_a_long_action_is_waited_for_but_a_silent_server_is_not(casd, machine, spawn):
+    with Wire(casd) as wire, ThreadPoolExecutor() as pool:
+        client = machine(remote_executor=wire.url, remote_timeout=1.0)
+        assert run(client, spawn("sleep 1.5")).exit_code == 0
+        running = pool.submit(run, client, spawn("sleep 2"))
+        time.sleep(0.3)
+        wire.silent = True
+        with pytest.raises(RemoteUnavailable, match="no answer within 1 s"):
+            running.result()
+
+
+def test_cancel_stops_the_action_on_the_server(proxy, client, spawn):
+    def announce(_, answers):
+        yield next(answers)
+        time.sleep(0.3)
+        client.remote.cancel()
+
+    proxy.faults["Execute"] = [announce]
+    with pytest.raises(RemoteUnavailable, match="interrupted"):
+        run(client, spawn("sleep 100"))
+    wait_for(lambda: proxy.requests("CancelOperation"))
