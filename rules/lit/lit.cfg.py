@@ -26,4 +26,4 @@ for name in sorted(settings["substitutions"], key=len, reverse=True):
 if settings["config"]:
     lit_config.load_config(config, settings["config"])
 
-config.substitutions.append((re.escape("%{workspace}"), os.path.join(settings["scratch"], "workspace")))
+config.substitutions.append((re.escape("%{workspace}"), settings["workspace"]))

@@ -19,37 +19,39 @@ EXIT_CODES = {"PASS": 0, "FLAKYPASS": 0, "XFAIL": 0, "UNSUPPORTED": 77}
 SHELL_SYNTAX = re.compile(r"[^\w./+-]")
 
 
-def link_source(source: Path, folder: Path) -> str:
-    """Shows the source and its neighbours in `folder`, and returns the source's name there."""
-    name = SHELL_SYNTAX.sub("_", source.name)
-    if name == source.name:
-        folder.symlink_to(source.parent)
-        return name
-    folder.mkdir()
-    (folder / name).symlink_to(source)
+def plainly_named(scratch: Path, source: Path) -> Path:
+    """Returns a path to `source` that is free of shell syntax, with the same files beside it."""
+    if not SHELL_SYNTAX.search(str(source)):
+        return source
+    alias = scratch / "renamed" / SHELL_SYNTAX.sub("_", source.name)
+    alias.parent.mkdir()
+    alias.symlink_to(source)
     for neighbour in source.parent.iterdir():
-        if neighbour.name != name:
-            (folder / neighbour.name).symlink_to(neighbour)
-    return name
+        if neighbour.name != alias.name:
+            alias.with_name(neighbour.name).symlink_to(neighbour)
+    return alias
 
 
 def run(scratch: Path, lit_config: str, plan_path: str, *options: str) -> int:
     plan = json.loads(Path(plan_path).read_text(encoding="utf-8"))
-    workspace = Path.cwd()
-    os.environ.setdefault("RUNFILES_DIR", str(workspace.parent))
+    (scratch / "runfiles").symlink_to(Path.cwd().parent)
+    os.environ.setdefault("RUNFILES_DIR", str(scratch / "runfiles"))
+    workspace = scratch / "runfiles" / Path.cwd().name
     for folder in ("suite", "programs"):
         (scratch / folder).mkdir()
     shutil.copyfile(lit_config, scratch / "suite/lit.cfg.py")
-    (scratch / "workspace").symlink_to(workspace)
-    for name, path in plan["programs"].items():
-        (scratch / "programs" / name).symlink_to(workspace / path)
-    name = link_source(workspace / plan["source"], scratch / "source")
+    for name, program in plan["programs"].items():
+        (scratch / "programs" / name).symlink_to(workspace / program)
+    source = plainly_named(scratch, Path(os.path.normpath(workspace / plan["source"])))
 
+    path = [str(scratch / "programs"), str(workspace / plan["llvm"])]
+    settings = {**plan, "scratch": str(scratch), "workspace": str(workspace), "path": path}
     results = scratch / "results.json"
-    path = [str(scratch / "programs"), str(scratch / "workspace" / plan["llvm"])]
-    sys.argv = ["lit", "--show-all", f"--output={results}", *options, str(scratch / "suite/source" / name)]
+    # lit finds a test's configuration in the folders above it, and then looks for it under the source root.
+    test_path = scratch / "suite" / source.relative_to(scratch)
+    sys.argv = ["lit", "--show-all", f"--output={results}", *options, str(test_path)]
     with contextlib.suppress(SystemExit):
-        lit.main.main({"settings": {**plan, "scratch": str(scratch), "path": path}})
+        lit.main.main({"settings": settings})
     if not results.exists():
         return 1
     [test] = json.loads(results.read_text(encoding="utf-8"))["tests"]
