@@ -20,6 +20,9 @@ if TYPE_CHECKING:
 
     from pybuild.execution.sandbox.protocol import Access, Command, Ending, Settings
 
+# A temporary folder that still has this time of modification needs no listing.
+_EMPTY_TIME = 946_684_801 * 10**9
+
 
 def confine(settings: Settings, access: Access, tree: str, temporary: str) -> str:
     """Confines this process, and returns where it now finds `tree`.
@@ -44,6 +47,29 @@ def environment(settings: Settings, env: dict[str, str], temporary: str) -> dict
     if settings["isolation"] == "plain" and env.get("TMPDIR", "/tmp") == "/tmp":
         return {**env, "TMPDIR": temporary}
     return env
+
+
+class _TemporaryFolder:
+    def __init__(self, path: str) -> None:
+        self._path = path
+        self._descriptor = os.open(path, os.O_RDONLY)
+        self._mode = os.fstat(self._descriptor).st_mode
+        self._mount_points = set(os.listdir(path))
+        self._mark_empty()
+
+    def empty(self) -> None:
+        status = os.fstat(self._descriptor)
+        if (status.st_mode, status.st_mtime_ns) != (self._mode, _EMPTY_TIME):
+            os.fchmod(self._descriptor, stat.S_IMODE(self._mode))
+            for name in set(os.listdir(self._descriptor)) - self._mount_points:
+                files.remove(f"{self._path}/{name}")
+            self._mark_empty()
+
+    def close(self) -> None:
+        os.close(self._descriptor)
+
+    def _mark_empty(self) -> None:
+        os.utime(self._descriptor, ns=(_EMPTY_TIME, _EMPTY_TIME))
 
 
 class Cell:
@@ -73,8 +99,7 @@ class Cell:
         else:
             self.view = self._host_view(access, tree)
             folders = [self._temporary] if self._temporary else []
-        # The mode of each temporary folder, and the mount points in it.
-        self._pristine = {folder: (os.stat(folder).st_mode, set(os.listdir(folder))) for folder in folders}
+        self._temporary_folders = [_TemporaryFolder(folder) for folder in folders]
 
     def fileno(self) -> int:
         """Readable when the command has ended, or the supervisor has."""
@@ -94,15 +119,13 @@ class Cell:
         return ending
 
     def empty_temporary_folders(self) -> None:
-        for folder, (mode, mounts) in self._pristine.items():
-            if os.stat(folder).st_mode != mode:
-                os.chmod(folder, stat.S_IMODE(mode))
-            for name in os.listdir(folder):
-                if name not in mounts:
-                    files.remove(f"{folder}/{name}")
+        for folder in self._temporary_folders:
+            folder.empty()
 
     def close(self) -> None:
         self._channel.close()
+        for folder in self._temporary_folders:
+            folder.close()
         with suppress(ChildProcessError):
             os.waitpid(self._process, 0)
         if self._temporary:

@@ -109,6 +109,9 @@ class _Worker:
             return None
         return reply
 
+    def lost_its_folder(self) -> bool:
+        return bool(self.settings["folder"]) and not os.path.isdir(self.settings["folder"])
+
     def stop(self) -> None:
         """Returns when the worker and all its descendants are gone."""
         # Leaving the block closes the pipes, which tells the worker to exit, and waits.
@@ -144,7 +147,7 @@ class Crew:
                 reply = worker.ask(spawn, keep is not None, share)
                 if worker.cancelled:
                     break
-                if reply is None:
+                if reply is None or (reply[0] == "failed" and not fresh and worker.lost_its_folder()):
                     continue
                 if reply[0] != "ran":
                     reusable = reply[0] == "changed"

@@ -151,7 +151,9 @@ def _make_dev(root: str) -> None:
 
 def host_paths(access: Access) -> dict[str, str]:
     """What the sandbox shows of the host, read-only: the real path for each path inside."""
-    paths = [*SYSTEM_FOLDERS, *access["devices"], *(["/etc/resolv.conf"] if access["network"] else [])]
+    paths = [*SYSTEM_FOLDERS, *access["devices"]]
+    if access["network"] and os.path.islink("/etc/resolv.conf"):
+        paths.append("/etc/resolv.conf")
     shown = {}
     for path in filter(os.path.exists, paths):
         real = os.path.realpath(path)

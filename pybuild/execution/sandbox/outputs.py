@@ -99,8 +99,10 @@ def deliver(tree: str, exec_root: str, outputs: Iterable[str], keep: bool) -> No
         if keep:
             source = _duplicate(source, f"{tree}.copy")
         files.make_folder(exec_root, parent_of(path))
+        if not os.access(destination, os.F_OK, follow_symlinks=False):
+            os.rename(source, destination)
         # Unlike a rename, an exchange replaces folders too, and does not make ext4 flush the new file.
-        if linux.exchange(source, destination):
+        elif linux.exchange(source, destination):
             files.remove(source)
         else:
             files.remove(destination)
@@ -149,7 +151,8 @@ class _Collector:
             raise _Unusable(f"{path} is {_kind(status.st_mode)}, not a regular file")
         executable = bool(status.st_mode & stat.S_IXUSR)
         if source == place and status.st_nlink == 1:
-            os.chmod(place, files.file_mode(executable))
+            if stat.S_IMODE(status.st_mode) != files.file_mode(executable):
+                os.chmod(place, files.file_mode(executable))
             return (*files.digest(os.open(place, os.O_RDONLY)), executable)
         spare = f"{parent_of(place)}/.{os.urandom(8).hex()}"
         file = files.copy(source, spare, executable)

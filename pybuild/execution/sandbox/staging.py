@@ -14,6 +14,8 @@ from pybuild.execution.sandbox.watch import Watch
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Iterable
+
     from pybuild.execution.sandbox.protocol import File, Source
 
 # 2000-01-01. Inputs carry no trace of when they were staged, and zip can still store their time.
@@ -89,13 +91,13 @@ class StagedTree:
         self._touched, complete = self._watch.touched() if self._watch else (set(), False)
         self._needs_search = not complete
 
-    def restore(self, search: bool) -> None:
+    def restore(self, delivered: Iterable[str], search: bool) -> None:
         """Removes all that the action made or altered. Altered inputs are copied again when needed."""
         spoiled = self._touched & self._stamps.keys()
         if search or spoiled or self._needs_search:
             self._search(spoiled)
         else:
-            for path in self._touched:
+            for path in self._touched.difference(delivered):
                 files.remove(f"{self.root}/{path}")
 
     def _search(self, spoiled: set[str]) -> None:

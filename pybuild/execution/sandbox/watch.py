@@ -7,6 +7,7 @@ from pybuild.execution.sandbox import linux
 
 _MODIFY, _ATTRIB, _MOVED_FROM, _MOVED_TO, _CREATE, _DELETE = 0x2, 0x4, 0x40, 0x80, 0x100, 0x200
 _ORDINARY = _MODIFY | _MOVED_FROM | _MOVED_TO | _CREATE | _DELETE
+_CHUNK = 1 << 16
 _EVENT = struct.Struct("iIII")
 
 
@@ -53,9 +54,11 @@ class Watch:
         os.close(self._descriptor)
 
     def _read(self) -> bytes:
-        chunks = []
+        events = b""
         try:
-            while True:
-                chunks.append(os.read(self._descriptor, 1 << 16))
+            # A read that is far from full has emptied the queue.
+            while len(chunk := os.read(self._descriptor, _CHUNK)) > _CHUNK // 2:
+                events += chunk
         except BlockingIOError:
-            return b"".join(chunks)
+            return events
+        return events + chunk

@@ -38,7 +38,12 @@ class _Cells:
         access = request["access"]
         # A mount would go on showing a folder that has since been replaced.
         inodes = [os.stat(path).st_ino for _, path, _ in access["installations"]]
-        key = (*access["installations"], *inodes, access["devices"], access["network"])
+        key = (
+            *access["installations"],
+            *inodes,
+            *filter(os.path.exists, access["devices"]),
+            access["network"],
+        )
         cell = self._cells.pop(key, None)
         if cell and not cell.usable():
             cell.close()
@@ -60,9 +65,11 @@ def _output_folders(request: Request) -> list[str]:
 def _check_space(folder: str, ending: Ending) -> None:
     """A command that met a full disk must not be blamed, nor its outputs trusted."""
     disk = os.statvfs(folder)
-    free = (disk.f_bavail if os.geteuid() else disk.f_bfree) * disk.f_frsize
+    if not disk.f_blocks or disk.f_bavail * disk.f_frsize > _NEARLY_FULL:
+        return
+    # A compiler removes its partial output, so only its complaint may be left.
     complained = ending["exit_code"] != 0 and b"No space left on device" in ending["log"]
-    if disk.f_blocks and (free == 0 or (complained and free < _NEARLY_FULL)):
+    if complained or not (disk.f_bavail if os.geteuid() else disk.f_bfree):
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), folder)
 
 
@@ -103,7 +110,7 @@ def _serve_staged(settings: Settings, pool: Channel) -> None:
             return
         # The pool goes on meanwhile. If this fails, it finds the worker dead and starts another.
         try:
-            tree.restore(search=bool(request["output_dirs"]))
+            tree.restore(found, search=bool(request["output_dirs"]))
             cell.empty_temporary_folders()
             shelf.trim(request["store_limit"])
         except OSError:

@@ -1,0 +1,108 @@
+import fcntl
+import os
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from pybuild.execution.local import LocalRunner
+from pybuild.execution.sandbox.pool import SandboxPool
+from pybuild.execution.spawn import Input, Spawn
+from pybuild.store.content import blob_of_file
+
+OUT = "pybuild-out/bin"
+
+
+class Site:
+    """A workspace, an execution root and one runner. Scripts find the output folder in $O."""
+
+    def __init__(self, root, kind):
+        self.root, self.kind = root, kind
+        self.workspace, self.exec_root, self.scratch = root / "ws", root / "exec", root / "scratch"
+        self.out = self.exec_root / OUT
+        (self.workspace / "pkg").mkdir(parents=True)
+        self.exec_root.mkdir()
+        (self.exec_root / "pkg").symlink_to(self.workspace / "pkg")
+        self.warnings = []
+        self.threads = ThreadPoolExecutor()
+        self.runner = LocalRunner(str(self.exec_root)) if kind == "local" else self.new_pool()
+
+    def new_pool(self, *hidden):
+        hidden = (str(self.workspace), os.path.expanduser("~"), *map(str, hidden))
+        return SandboxPool(str(self.scratch), str(self.exec_root), hidden, self.warnings.append)
+
+    def source(self, path, text, executable=False):
+        origin = self.workspace / path
+        origin.parent.mkdir(parents=True, exist_ok=True)
+        origin.write_text(text)
+        origin.chmod(0o755 if executable else 0o644)
+        return {path: Input(blob_of_file(str(origin)), str(origin))}
+
+    def spawn(self, script, inputs=None, files=(), dirs=(), links=(), **rest):
+        return Spawn(
+            ("sh", "-ec", script) if isinstance(script, str) else script,
+            {"PATH": "/usr/bin:/bin", "O": OUT, **rest.pop("env", {})},
+            inputs or {},
+            output_files=tuple(f"{OUT}/{name}" for name in files),
+            output_dirs=tuple(f"{OUT}/{name}" for name in dirs),
+            output_links=tuple(f"{OUT}/{name}" for name in links),
+            **rest,
+        )
+
+    def run(self, *arguments, **options):
+        return self.runner.run(self.spawn(*arguments, **options))
+
+    def start(self, *arguments, **options):
+        return self.threads.submit(self.run, *arguments, **options)
+
+    def says(self, *arguments, **options):
+        result = self.run(*arguments, **options)
+        assert result.exit_code == 0, result.log.decode()
+        return result.log.decode()
+
+    def wait_until(self, condition):
+        deadline = time.monotonic() + 60
+        while not condition():
+            assert time.monotonic() < deadline
+            time.sleep(0.01)
+
+    def lock(self):
+        return Lock(self.root / "lock")
+
+
+class Lock:
+    """A file that an action's processes hold a lock on, to show from outside whether any of them lives."""
+
+    def __init__(self, path):
+        path.touch()
+        self.path = path
+        self.devices = (str(path),)
+        self.take = f"exec 9<{path}; flock -s 9"
+
+    def is_held(self):
+        with self.path.open() as file:
+            try:
+                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                return True
+        return False
+
+
+def _site_fixture(*kinds):
+    @pytest.fixture(params=kinds)
+    def fixture(request, tmp_path, monkeypatch):
+        monkeypatch.setenv("PYBUILD_SANDBOX", request.param)
+        site = Site(tmp_path, request.param)
+        yield site
+        site.runner.close()
+        site.threads.shutdown()
+        assert len(site.warnings) <= (request.param == "plain"), site.warnings
+
+    return fixture
+
+
+site = _site_fixture("namespaces", "plain", "local")
+staged = _site_fixture("namespaces", "plain")
+isolated = _site_fixture("namespaces")
+plain = _site_fixture("plain")
+local = _site_fixture("local")
