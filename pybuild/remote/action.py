@@ -15,26 +15,32 @@ from pybuild.remote.transport import Digest
 # Some workers mount the input root as "/", where a package named `lib` or `tmp` would be hidden.
 _EXECUTION_ROOT = "execroot"
 
-# Makes a worker do what the sandbox does and the protocol leaves out: start below the outputs, keep
-# both streams in order, and follow an output file that is a link.
-# Its arguments are the folder, the number of output files, those files, and the command.
+# Makes a worker do what the sandbox does and the protocol leaves out: start in a folder below the
+# outputs, keep both streams in order, and replace each link that leaves an output by what it names.
+# Its arguments are the folder, the number of outputs, the outputs, and the command.
 _LAUNCHER = """\
 exec 2>&1
 (cd "./$1" && shift $(($2 + 2)) && unset PWD OLDPWD && exec "$@") </dev/null
-status=$? left=$2
+status=$? left=$2 PATH=/usr/bin:/bin
+export PATH
 shift 2
-for file do
+settle='top=$1; shift; for link do
+  target=$(realpath -e "$link") || exit
+  case $target/ in
+    "$top"/*) case /$(readlink "$link")/ in //* | */../"${top##*/}"/*) ln -fnrs "$target" "$link"; esac ;;
+    *) rm "$link" && cp -LR "$target" "$link" || exit
+  esac
+done'
+for output do
   [ $((left -= 1)) -ge 0 ] || break
-  if [ -h "./$file" ] && [ -f "./$file" ]; then
-    command -p cp -L "./$file" "./$file.$$" && command -p mv -f "./$file.$$" "./$file"
+  if [ -h "./$output" ] || [ -d "./$output" ]; then
+    find "./$output" -type l -exec sh -c "$settle" pybuild "$(pwd -P)/$output" {} + || rm -fr "./$output"
   fi
 done
 exit $status
 """
 # A shell drops or overwrites any other variable on the way to the command.
-_SURVIVES_A_SHELL = re.compile(
-    r"(?!(PWD|OLDPWD|IFS|OPTIND|PPID|SHLVL|_|status|left|file)$)[A-Za-z_]\w*", re.ASCII
-)
+_SURVIVES_A_SHELL = re.compile(r"(?!(PWD|OLDPWD|IFS|OPTIND|PPID|SHLVL|_)$)[A-Za-z_]\w*", re.ASCII)
 
 
 class Action(NamedTuple):
@@ -80,17 +86,17 @@ def duration(seconds: float) -> Message:
 
 
 def _command(spawn: Spawn, platform: Message) -> Message:
-    files = sorted(set(spawn.output_files))
+    settled = sorted({*spawn.output_files, *spawn.output_dirs})
     environment = sorted(spawn.env.items())
     fragile = [f"{name}={value}" for name, value in environment if not _SURVIVES_A_SHELL.fullmatch(name)]
     argv = ["/usr/bin/env", "--", *fragile, *spawn.argv] if fragile else spawn.argv
     return reapi.Command(
-        arguments=["/bin/sh", "-c", _LAUNCHER, "pybuild", spawn.cwd, str(len(files)), *files, *argv],
+        arguments=["/bin/sh", "-c", _LAUNCHER, "pybuild", spawn.cwd, str(len(settled)), *settled, *argv],
         environment_variables=[{"name": name, "value": value} for name, value in environment],
         # A server reads one spelling of the outputs, by its version, and without it returns none.
-        output_files=sorted({*files, *spawn.output_links}),
+        output_files=sorted({*spawn.output_files, *spawn.output_links}),
         output_directories=sorted(set(spawn.output_dirs)),
-        output_paths=sorted({*files, *spawn.output_links, *spawn.output_dirs}),
+        output_paths=sorted({*settled, *spawn.output_links}),
         platform=platform,
         working_directory=_EXECUTION_ROOT,
     )

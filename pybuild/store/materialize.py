@@ -33,7 +33,7 @@ def blobs_in(content: Content) -> Iterator[tuple[str, Blob]]:
 
 
 def is_well_formed(content: Content) -> bool:
-    """Whether its digests are digests, and writing it would touch nothing outside its own path."""
+    """Whether its digests are digests, and a folder's names and links all stay inside it."""
     if isinstance(content, Blob):
         return content.size >= 0 and _SHA256.fullmatch(content.sha256) is not None
     if isinstance(content, Link):
@@ -43,6 +43,10 @@ def is_well_formed(content: Content) -> bool:
         *folders, name = path.split("/")
         if "\0" in path or {"", ".", ".."} & {*folders, name} or not is_well_formed(entry):
             return False
+        if isinstance(entry, Link):
+            target = os.path.normpath(os.path.join(*folders, entry.target))
+            if target.partition("/")[0] in ("", ".."):
+                return False
         # An entry below a link would be written wherever the link points.
         if not paths.isdisjoint(itertools.accumulate(folders, "{}/{}".format)):
             return False

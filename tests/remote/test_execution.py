@@ -28,7 +28,8 @@ def test_a_worker_behaves_as_the_sandbox(casd, client, machine, spawn):
     script = b"""#!/bin/sh
         echo one; echo two >&2; echo "$1" "$status"; ls -d ../../o/tree
         cat ../../lib/link >../../o/scratch && ln -s scratch "../../o/followed's"
-        ln -s nowhere ../../o/tree/link; mkdir ../../o/tree/a; echo b >../../o/tree/a/b
+        cd ../../o; ln -s nowhere dangling; rmdir linked; ln -s tree/a linked
+        cd tree; mkdir a; echo b >a/b; ln -s a/b inside; ln -s "$PWD/a" absolute; ln -s ../../lib outside
     """
     action = spawn(
         argv=("../tool", "$x *"),
@@ -37,14 +38,24 @@ def test_a_worker_behaves_as_the_sandbox(casd, client, machine, spawn):
         inputs=client.input("bin/tool", script, executable=True)
         | client.input("lib/data", b"data")
         | {"lib/link": Input(Link("data"), ""), "empty": Input(blob_of_bytes(b""), "")},
-        output_files=("o/followed's", "o/not made"),
-        output_dirs=("o/tree", "o/bare"),
+        output_files=("o/followed's", "o/not made", "o/dangling"),
+        output_dirs=("o/tree", "o/bare", "o/linked"),
     )
     result = run(client, action)
-    assert (result.exit_code, result.log) == (0, b"one\ntwo\n$x * kept\n../../o/tree\n")
+    assert result.exit_code == 0
+    assert result.log.startswith(b"one\ntwo\n$x * kept\n../../o/tree\n") and b"o/dangling" in result.log
     assert result.outputs == {
         "o/followed's": blob_of_bytes(b"data"),
-        "o/tree": Tree((("a/b", blob_of_bytes(b"b\n")), ("link", Link("nowhere")))),
+        "o/tree": Tree(
+            (
+                ("a/b", blob_of_bytes(b"b\n")),
+                ("absolute", Link("a")),
+                ("inside", Link("a/b")),
+                ("outside/data", blob_of_bytes(b"data")),
+                ("outside/link", blob_of_bytes(b"data")),
+            )
+        ),
+        "o/linked": Tree((("b", blob_of_bytes(b"b\n")),)),
         "o/bare": Tree(()),
     }
     assert not (client.root / "o").exists()

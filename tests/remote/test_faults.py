@@ -151,10 +151,11 @@ BELOW = folder(files=[FILE])
         {"stdout_digest": {"hash": SOME_DIGEST["hash"], "size_bytes": 1 << 40}},
         folder(files=[FILE | {"name": "../escaped"}]),
         folder(files=[FILE, FILE]),
+        folder(symlinks=[{"name": "out", "target": "/etc"}]),
         folder(directories=[{"name": "..", "digest": Digest.of(BELOW).to_message()}]),
         folder(directories=[{"name": "undescribed", "digest": SOME_DIGEST}]),
         folder(
-            symlinks=[{"name": "up", "target": ".."}],
+            symlinks=[{"name": "up", "target": "."}],
             directories=[{"name": "up", "digest": Digest.of(BELOW).to_message()}],
         ),
         b"\xff not a message",
