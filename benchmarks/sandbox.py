@@ -90,7 +90,9 @@ def measure(root: Path) -> None:
         "sandbox, 500 inputs": (many, lambda spawns: run_sandboxed(root, spawns)),
     }
     if bwrap := shutil.which("bwrap"):
-        wrapper = [bwrap, "--unshare-all", "--ro-bind", "/", "/", "--bind", str(root), str(root)]
+        # Without --as-pid-1 bubblewrap does not wait for the command, whose time would go uncounted.
+        mounts = ["--ro-bind", "/", "/", "--proc", "/proc", "--dev", "/dev", "--bind", str(root), str(root)]
+        wrapper = [bwrap, "--unshare-all", "--as-pid-1", *mounts]
         cases["bubblewrap, no staging"] = (few, lambda spawns: run_directly(root, spawns, wrapper))
 
     def cost(spawns: list[Spawn], run: Callable[[list[Spawn]], None]) -> float:
@@ -110,8 +112,8 @@ def measure(root: Path) -> None:
     print(f"{'a worker, start to close':27}{cost(few[:1], cases['sandbox, 5 inputs'][1]) * 1e3:6.0f} ms")
     for count in (2_000, 20_000):
         large = [Spawn(("/bin/true",), {}, sources(root, "large", count))]
-        seconds = cost(large, cases["sandbox, 5 inputs"][1])
-        print(f"{f'{count:,} new inputs':27}{seconds / count * 1e6:6.0f} us each, with their removal")
+        total = cost(large, cases["sandbox, 5 inputs"][1])
+        print(f"{f'{count:,} new inputs':27}{total / count * 1e6:6.0f} us each, with their removal")
 
 
 if __name__ == "__main__":

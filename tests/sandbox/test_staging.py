@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from pybuild.errors import UserError
-from pybuild.execution.sandbox import crew
+from pybuild.execution.sandbox import crew, landlock
 from pybuild.execution.spawn import Input, InputsChanged
 from pybuild.store.content import Link, blob_of_bytes
 
@@ -181,6 +181,7 @@ def test_failed_action_can_be_entered(staged):
     command = result.log.decode().splitlines()[-1]
     typed = f"cat pkg/a $O/x $O/d/f; cat {staged.workspace}/pkg/a; exit 5"
     shell = subprocess.run(command, shell=True, input=typed, capture_output=True, text=True)
-    assert (shell.returncode, shell.stdout) == (5, "A\nhalf\n")
+    guarded = staged.kind == "namespaces" or landlock.version()
+    assert (shell.returncode, shell.stdout) == (5, "A\nhalf\n" if guarded else "A\nhalf\nA\n")
     assert shell.stderr.startswith("The action ran: sh -ec 'echo half")
     assert subprocess.check_output(f"{command} cat pkg/a", shell=True) == b"A\n"

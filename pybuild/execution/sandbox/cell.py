@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import os
 import select
-import signal
 import stat
-from contextlib import suppress
 
 from pybuild.execution.sandbox import files, landlock, linux, namespaces
 from pybuild.execution.sandbox.channel import Channel
 from pybuild.execution.sandbox.files import is_within
+from pybuild.execution.sandbox.light import signal, suppress
 from pybuild.execution.sandbox.outputs import View
 from pybuild.execution.sandbox.supervisor import Supervisor
 

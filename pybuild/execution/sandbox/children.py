@@ -1,8 +1,8 @@
 """Ends all descendants of a process that adopts orphans."""
 
 import os
-import signal
-from contextlib import suppress
+
+from pybuild.execution.sandbox.light import signal, suppress
 
 
 def end_children() -> None:

@@ -6,7 +6,8 @@ import errno
 import hashlib
 import os
 import stat
-from contextlib import suppress
+
+from pybuild.execution.sandbox.light import suppress
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

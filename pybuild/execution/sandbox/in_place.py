@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import os
 import time
-from contextlib import suppress
 
 from pybuild.execution.sandbox import files
 from pybuild.execution.sandbox.files import parent_of
+from pybuild.execution.sandbox.light import suppress
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

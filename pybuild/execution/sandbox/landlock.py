@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import os
 import struct
-from contextlib import suppress
 
 from pybuild.execution.sandbox import linux, namespaces
 from pybuild.execution.sandbox.files import is_within
+from pybuild.execution.sandbox.light import suppress
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -6,10 +6,10 @@ import errno
 import fcntl
 import os
 import struct
-from contextlib import suppress
 
 from pybuild.execution.sandbox import linux
 from pybuild.execution.sandbox.files import is_within, parent_of
+from pybuild.execution.sandbox.light import suppress
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -5,10 +5,10 @@ from __future__ import annotations
 import errno
 import os
 import stat
-from contextlib import suppress
 
 from pybuild.execution.sandbox import files
 from pybuild.execution.sandbox.files import parent_of
+from pybuild.execution.sandbox.light import suppress
 from pybuild.execution.sandbox.shelf import Shelf
 from pybuild.execution.sandbox.watch import Watch
 

@@ -5,11 +5,10 @@ from __future__ import annotations
 import errno
 import os
 import select
-import signal
 import time
-from contextlib import suppress
 
 from pybuild.execution.sandbox.children import end_children
+from pybuild.execution.sandbox.light import signal, suppress
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -83,7 +82,7 @@ class Supervisor:
             while log.read(pipe):
                 pass
             return {
-                "exit_code": -signal.SIGKILL.value if exit_code is None else exit_code,
+                "exit_code": -signal.SIGKILL if exit_code is None else exit_code,
                 "log": log.text(),
                 "seconds": time.monotonic() - started,
                 "timed_out": exit_code is None,

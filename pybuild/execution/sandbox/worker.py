@@ -5,7 +5,6 @@ from __future__ import annotations
 import errno
 import os
 import select
-import signal
 
 from pybuild.execution.sandbox import files, linux, namespaces, outputs
 from pybuild.execution.sandbox.cell import Cell
@@ -13,6 +12,7 @@ from pybuild.execution.sandbox.channel import Channel
 from pybuild.execution.sandbox.children import end_children
 from pybuild.execution.sandbox.files import parent_of
 from pybuild.execution.sandbox.in_place import InPlaceInputs
+from pybuild.execution.sandbox.light import signal
 from pybuild.execution.sandbox.shelf import Shelf
 from pybuild.execution.sandbox.staging import StagedTree
 
