@@ -57,6 +57,12 @@ class UserError(Exception):
         placed.context = list(self.context)
         return placed
 
+    def within(self, subject: str, location: Location) -> "UserError":
+        """A copy that also says what was being worked on, which is declared at `location`."""
+        copy = UserError(self.message, self.location or location, self.hint, self.exit_code)
+        copy.context = [*self.context, f"in {subject}" + (f", at {location}" if self.location else "")]
+        return copy
+
     def __str__(self) -> str:
         place = f"{self.location}: " if self.location else ""
         return place + self.message + (f" ({self.hint})" if self.hint else "")

@@ -127,7 +127,9 @@ class Desugarer:
             self._subscript_as_call(target, "_pb_item(")
             self._replace(operator, 2, f"(_pb_i{name},(")
         else:
-            self._replace(operator, 2, f"= _pb_i{name}({self._text[self._start(target) : self._end(target)]},(")
+            self._replace(
+                operator, 2, f"= _pb_i{name}({self._text[self._start(target) : self._end(target)]},("
+            )
 
     def _call(self, node: ast.Call) -> None:
         callee = node.func

@@ -4,9 +4,12 @@ Working on the text copes with functions and with lists that contain themselves,
 """
 
 import ast
+import json
 import re
+from typing import Any
 
 from pybuild.starlark import wire
+from pybuild.starlark.host import HostObject, Struct
 
 _TOKEN = re.compile(r'b?"(?:[^"\\]|\\.)*+"|[][(){},]|[^][(){},"b]+|b')
 
@@ -55,3 +58,18 @@ def _render(group: _Group, closing: str) -> str:
         return group.items[2].strip()
     fields = (f"{ast.literal_eval(name)} ={value}" for name, value in group.last_inner)
     return f"struct({', '.join(fields)})"
+
+
+def starlark_repr(value: Any) -> str:
+    """What `repr` gives in Starlark for a value that Python holds."""
+    if isinstance(value, HostObject):
+        return value.starlark_repr()
+    if isinstance(value, Struct):
+        return f"struct({', '.join(f'{name} = {starlark_repr(item)}' for name, item in value.items)})"
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{starlark_repr(k)}: {starlark_repr(v)}" for k, v in value.items()) + "}"
+    if isinstance(value, list):
+        return f"[{', '.join(map(starlark_repr, value))}]"
+    if isinstance(value, tuple):
+        return f"({', '.join(map(starlark_repr, value))}{',' * (len(value) == 1)})"
+    return json.dumps(value, ensure_ascii=False) if isinstance(value, str) else repr(value)

@@ -54,7 +54,9 @@ class Interpreter:
         """Runs a .bzl file. `environment` holds its loaded symbols too; `keep` lives as long as it does."""
         slot = self._heap.slot()
         exports = ", ".join(f'"{name}": {name}' for name in source.defined)
-        evaluation = self._run_file(source, environment, f"_pb_heap = _pb_export({slot.number}, {{{exports}}})")
+        evaluation = self._run_file(
+            source, environment, f"_pb_heap = _pb_export({slot.number}, {{{exports}}})"
+        )
         module = Module(source, slot, [keep, *evaluation.alive])
         self._heap.add(module)
         return module
@@ -139,7 +141,9 @@ class Interpreter:
         source = self._sources.get(filename)
         return source.original_location(line - 1, column) if source else Location(filename, line - 1)
 
-    def _translate(self, error: starlark_go.StarlarkError, evaluation: Evaluation, name: str) -> BaseException:
+    def _translate(
+        self, error: starlark_go.StarlarkError, evaluation: Evaluation, name: str
+    ) -> BaseException:
         if isinstance(error, starlark_go.SyntaxError):
             return UserError(f"syntax error: {error.msg}", self._locate(name, error.line, error.column))
         if isinstance(error, starlark_go.ResolveError):

@@ -7,7 +7,9 @@ from typing import NamedTuple
 
 from pybuild.errors import Location, UserError
 
-_STRING = r"""r?(?:\"\"\"(?:[^\\]|\\.)*?\"\"\"|'''(?:[^\\]|\\.)*?'''|"(?:[^"\\\n]|\\.)*+"|'(?:[^'\\\n]|\\.)*+')"""
+_STRING = (
+    r"""r?(?:\"\"\"(?:[^\\]|\\.)*?\"\"\"|'''(?:[^\\]|\\.)*?'''|"(?:[^"\\\n]|\\.)*+"|'(?:[^'\\\n]|\\.)*+')"""
+)
 _COMMENT = r"\#[^\n]*"
 _STATEMENT = re.compile(
     rf"""{_STRING}|{_COMMENT}|(?<![\w.])load[ \t]*\((?P<arguments>(?:{_STRING}|{_COMMENT}|[^()"'\#])*+)\)""",

@@ -102,8 +102,6 @@ _signature = functools.lru_cache(maxsize=1024)(_Signature)
 def call_checked(name: str, function: Callable[..., Any], args: list[Any], kwargs: dict[str, Any]) -> Any:
     if isinstance(function, types.MethodType):
         _signature(function.__func__, True).check(name, args, kwargs)
-    elif isinstance(function, type):
-        _signature(inspect.getattr_static(function, "__init__"), True).check(name, args, kwargs)
-    else:
+    elif isinstance(function, types.FunctionType):
         _signature(function, False).check(name, args, kwargs)
     return function(*args, **kwargs)

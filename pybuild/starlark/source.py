@@ -11,7 +11,6 @@ from pybuild.errors import Location, UserError
 from pybuild.starlark.desugar import Desugarer, Edit
 from pybuild.starlark.loads import extract_loads
 
-MAX_FILE_SIZE = 16 << 20
 # Valid Python that starlark-go refuses. Desugaring must not hide it, nor trip over it.
 _PYTHON_ONLY = (
     ast.AnnAssign, ast.Assert, ast.Await, ast.GeneratorExp, ast.JoinedStr, ast.Match,
@@ -35,7 +34,9 @@ class Source:
         self.defined = self._top_level_names(tree)
         # The parameters without a default of each top-level function.
         self.parameters = {
-            node.name: tuple(argument.arg for argument in node.args.args[: len(node.args.args) - len(node.args.defaults)])
+            node.name: tuple(
+                argument.arg for argument in node.args.args[: len(node.args.args) - len(node.args.defaults)]
+            )
             for node in tree.body
             if isinstance(node, ast.FunctionDef)
         }
@@ -152,8 +153,6 @@ class Source:
 
 
 def _decode(data: bytes, filename: str) -> str:
-    if len(data) > MAX_FILE_SIZE:
-        raise UserError(f"the file is larger than {MAX_FILE_SIZE >> 20} MiB", Location(filename))
     try:
         text = data.decode("utf-8-sig")
     except UnicodeDecodeError as error:

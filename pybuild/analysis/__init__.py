@@ -1,0 +1,1 @@
+"""From a declaration and a configuration to providers and actions."""

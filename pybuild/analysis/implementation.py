@@ -1,0 +1,125 @@
+"""Runs the implementation of a rule or an aspect, and makes a target of what it returns."""
+
+import functools
+import shlex
+from typing import Any
+
+from pybuild.api.action import RunfilesAction, WriteAction
+from pybuild.api.context import Context
+from pybuild.api.depset import EMPTY, depset
+from pybuild.api.file import File, Shape
+from pybuild.api.providers import (
+    AnalysisTestResultInfo,
+    AnyProvider,
+    DefaultInfo,
+    Info,
+    OutputGroupInfo,
+    Provider,
+)
+from pybuild.api.rule import Definition, Rule
+from pybuild.api.runfiles import NO_RUNFILES, FilesToRun, Runfiles
+from pybuild.api.target import Target
+from pybuild.errors import UserError
+from pybuild.starlark.host import STRUCT, type_name
+from pybuild.starlark.interpreter import Interpreter
+
+
+def run_implementation(
+    interpreter: Interpreter, definition: Definition, *arguments: Any
+) -> tuple[dict[AnyProvider, Any], Any]:
+    """The providers that it returns, and what must live as long as they do."""
+    assert definition.implementation
+    returned, alive = interpreter.call_holding(definition.implementation, *arguments)
+    providers: dict[AnyProvider, Any] = {}
+    for value in returned:
+        provider, instance = (value.provider, value) if isinstance(value, Info) else (None, None)
+        if type(value) is tuple:
+            provider, instance = value
+        if not isinstance(provider, Provider) and not isinstance(instance, Info):
+            what = value if isinstance(value, str) else "struct" if provider is STRUCT else type_name(value)
+            raise UserError(f"the implementation of {definition.name} must return providers, not a {what}")
+        assert provider
+        if providers.setdefault(provider, instance) is not instance:
+            raise UserError(f"the implementation of {definition.name} returns {provider.name} twice")
+    for promised in definition.provides:
+        if promised not in providers:
+            raise UserError(
+                f"{definition.name} says that it provides {promised.name}, but does not return it"
+            )
+    return providers, alive
+
+
+def finish_rule(target: Target, rule: Rule, ctx: Context, module_name: str) -> None:
+    """Fills in what DefaultInfo decides."""
+    default = target.providers.pop(DefaultInfo).members if DefaultInfo in target.providers else {}
+    if rule.kind.analysis_test:
+        default = {"executable": _analysis_test_script(target, ctx)}
+    ctx.actions.finish()
+    executable: File | None = default.get("executable") or ctx.default_executable
+    if rule.kind.executable and executable is None:
+        raise UserError(f"{rule.kind.name} is executable, so it must return DefaultInfo(executable = ...)")
+    target.outputs = ctx.predeclared
+    target.actions = ctx.actions.registered
+    target.files = default.get("files")  # type: ignore[assignment]
+    if target.files is None:
+        target.files = depset(
+            list(dict.fromkeys([*ctx.predeclared.values(), *([executable] if executable else [])]))
+        )
+    target.default_runfiles = default.get("default_runfiles") or NO_RUNFILES
+    target.data_runfiles = default.get("data_runfiles") or NO_RUNFILES
+    if executable and rule.kind.executable:
+        own = Runfiles(depset([executable]))
+        target.default_runfiles = own.merge(target.default_runfiles)
+        target.data_runfiles = own.merge(target.data_runfiles)
+    if executable and (rule.kind.executable or target.default_runfiles is not NO_RUNFILES):
+        place = executable
+        if executable.owner is not rule.label or executable.is_source:
+            bin_dir = ctx.configuration.bin_dir
+            place = File(
+                bin_dir, f"{bin_dir}/{rule.label.folder}/{rule.label.name}".replace("//", "/"), rule.label
+            )
+        tree = functools.partial(_runfiles_tree, place, target.default_runfiles, module_name)
+        target.files_to_run = FilesToRun(executable, tree)
+    elif executable:
+        target.files_to_run = FilesToRun(executable)
+    elif len(target.files.children) == 1 and isinstance(only := target.files.children[0], File):
+        target.files_to_run = FilesToRun(only)
+    if rule.kind.executable and target.values["args"]:
+        expansion = ctx.expansion(short_paths=True)
+        expanded = [expansion.variables(argument, ctx.var) for argument in target.values["args"]]
+        target.arguments = tuple(word for text in expanded for word in ctx.tokenize(text))
+    target.validations = _validations(target, rule)
+
+
+def _validations(target: Target, rule: Rule) -> Any:
+    own = target.info(OutputGroupInfo).get("_validation", EMPTY)
+    inherited = [
+        dependency.validations
+        for name, entries in target.dependencies.items()
+        for _, dependency, _ in entries
+        if dependency.validations and name[0] != "_" and rule.kind.attributes[name].cfg != "exec"
+    ]
+    return depset(transitive=[own, *inherited]) if inherited else own
+
+
+def _runfiles_tree(program: File, runfiles: Runfiles, module_name: str) -> File:
+    tree = File(program.root_path, program.path + ".runfiles", program.owner, Shape.RUNFILES)
+    RunfilesAction(
+        owner=program.owner,
+        mnemonic="SymlinkTree",
+        output_files=(tree,),
+        required=runfiles.all_files(),
+        runfiles=runfiles,
+        module_name=module_name,
+    )
+    return tree
+
+
+def _analysis_test_script(target: Target, ctx: Context) -> File:
+    result = target.info(AnalysisTestResultInfo)
+    if not result:
+        raise UserError("an analysis test must return AnalysisTestResultInfo")
+    script = ctx.actions.declare_file(ctx.label.name + ".sh")
+    text = f"#!/bin/sh\nprintf '%s\\n' {shlex.quote(result['message'])}\nexit {int(not result['success'])}\n"
+    ctx.actions.register(WriteAction, [script], mnemonic="FileWrite", text=text, executable=True)
+    return script

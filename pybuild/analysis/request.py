@@ -1,0 +1,178 @@
+"""From a command line's patterns and options to the files that it asks for."""
+
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from pybuild.analysis.analyzer import Analyzer
+from pybuild.analysis.aspects import applications
+from pybuild.analysis.core_rules import matches_tags
+from pybuild.api.action import TestAction
+from pybuild.api.configuration import Configuration
+from pybuild.api.depset import EMPTY, Depset, depset
+from pybuild.api.file import File
+from pybuild.api.label import Label, LabelParser
+from pybuild.api.providers import OutputGroupInfo
+from pybuild.api.rule import Aspect, Rule
+from pybuild.api.target import Target
+from pybuild.engine.memo import Computation
+from pybuild.errors import ExitCode, UserError
+from pybuild.loading.patterns import parse_pattern
+
+
+class Request(NamedTuple):
+    patterns: tuple[str, ...]
+    # The working directory, relative to the workspace.
+    folder: str = ""
+    # Native options by name, and the text of `--//pkg:flag=value`.
+    options: tuple[tuple[str, Any], ...] = ()
+    flags: tuple[tuple[str, str], ...] = ()
+    typed_targets: tuple[str, ...] = ()
+    aspects: tuple[str, ...] = ()
+    aspect_parameters: tuple[tuple[str, str], ...] = ()
+    output_groups: tuple[str, ...] = ()
+    build_tag_filters: tuple[str, ...] = ()
+    keep_going: bool = False
+    run_tests: bool = False
+    test_tag_filters: tuple[str, ...] = ()
+    build_tests_only: bool = False
+
+
+class Goal(NamedTuple):
+    target: Target
+    # What is shown as its result, and all that must be made for it.
+    shown: Depset
+    files: Depset
+
+
+@dataclass(eq=False)
+class Analysis:
+    # With no typed target.
+    configuration: Configuration
+    goals: list[Goal] = field(default_factory=list)
+    # The runs of each test; none for one that is skipped.
+    tests: dict[Target, tuple[TestAction, ...]] = field(default_factory=dict)
+    # Tests whose analysis failed.
+    broken_tests: list[Label] = field(default_factory=list)
+    skipped: list[Target] = field(default_factory=list)
+    errors: list[UserError] = field(default_factory=list)
+    everything: Depset = EMPTY
+
+
+class Requests:
+    """`analyze` is a computation of the engine, so that asking again costs nothing."""
+
+    def __init__(self, analyzer: Analyzer) -> None:
+        self._analyzer = analyzer
+
+    def configurations(self, request: Request) -> Computation[tuple[Configuration, list[Configuration]]]:
+        """The configuration with no typed target, and those to build in."""
+        analyzer = self._analyzer
+        parser = analyzer.loader.repositories.parser("", request.folder)
+        options = dict(request.options) | (yield from analyzer.settings.from_flags(request.flags, parser))
+        options["platforms"] = [parser.parse(name).starlark_str() for name in options.get("platforms", ())]
+        if "host_platform" in options:
+            options["host_platform"] = parser.parse(options["host_platform"]).starlark_str()
+        base = Configuration.of(options)
+        configurations = []
+        for spec in request.typed_targets:
+            spec = parser.parse(spec).starlark_str() if spec.startswith((":", "//", "@")) else spec
+            configurations.append(base.changed({"target": (yield (analyzer.typed_targets.canonical, spec))}))
+        return base, list(dict.fromkeys(configurations)) or [base]
+
+    def analyze(self, request: Request) -> Computation[Analysis]:
+        analyzer = self._analyzer
+        parser = analyzer.loader.repositories.parser("", request.folder)
+        base, configurations = yield (self.configurations, request._replace(patterns=()))
+        aspects = []
+        for name in request.aspects:
+            aspects.append((yield from self._aspect(name, parser)))
+        wanted = applications(tuple(aspects), dict(request.aspect_parameters))
+        matches = yield from analyzer.patterns.expand(
+            [parse_pattern(text, parser) for text in request.patterns]
+        )
+        analysis = Analysis(base, errors=list(matches.errors))
+        seen: set[Target] = set()
+        for label, named in matches.labels.items():
+            if analysis.errors and not request.keep_going:
+                break
+            declared = None
+            if request.run_tests or request.build_tag_filters or request.build_tests_only:
+                declared = yield (analyzer.loader.declaration, label)
+                if not _is_wanted(declared, request):
+                    continue
+            for configuration in configurations:
+                try:
+                    target: Target = yield (analyzer.configured, label, configuration)
+                    if target not in seen:
+                        seen.add(target)
+                        if wanted:
+                            target = yield from analyzer.aspects.apply(target, wanted)
+                        self._add(analysis, target, named, request)
+                except UserError as error:
+                    if error not in analysis.errors:
+                        analysis.errors.append(error)
+                    if request.run_tests and isinstance(declared, Rule) and declared.kind.test:
+                        analysis.broken_tests.append(label)
+        runs = [file for actions in analysis.tests.values() for run in actions for file in run.output_files]
+        analysis.everything = Depset((*(goal.files for goal in analysis.goals), *runs), File)
+        return analysis
+
+    def _add(self, analysis: Analysis, target: Target, named: bool, request: Request) -> None:
+        if target.incompatible and named:
+            location = target.rule.location if target.rule else None
+            raise UserError(
+                f"{target.label} cannot be built in this configuration: {target.incompatible}", location
+            )
+        for member in (target,) if target.tests is None else target.tests:
+            filtered = member.rule and not matches_tags(
+                member.rule, list(request.test_tag_filters), any_will_do=True
+            )
+            if request.run_tests and member.is_test and not filtered:
+                runs = () if member.incompatible else self._analyzer.test_runs.of(member)
+                analysis.tests[member.actual or member] = runs
+            if member.incompatible:
+                analysis.skipped.append(member)
+            elif member is target or not (request.run_tests and filtered):
+                analysis.goals.append(_goal(member, request.output_groups))
+
+    def _aspect(self, name: str, parser: LabelParser) -> Computation[Aspect]:
+        file, _, symbol = name.partition("%")
+        module = yield (self._analyzer.loader.module, parser.parse(file))
+        found = (
+            self._analyzer.interpreter.read(module.symbol(symbol))
+            if symbol in module.source.defined
+            else None
+        )
+        if not isinstance(found, Aspect):
+            raise UserError(
+                f"--aspects: {file} has no aspect '{symbol}'", exit_code=ExitCode.BAD_COMMAND_LINE
+            )
+        return found
+
+
+def _is_wanted(declared: Any, request: Request) -> bool:
+    if not isinstance(declared, Rule):
+        return not request.build_tests_only
+    if not matches_tags(declared, list(request.build_tag_filters), any_will_do=True):
+        return False
+    if declared.kind.test:
+        return matches_tags(declared, list(request.test_tag_filters), any_will_do=True)
+    return not request.build_tests_only or declared.kind.name in ("test_suite", "alias")
+
+
+def _goal(target: Target, groups: tuple[str, ...]) -> Goal:
+    own = target.info(OutputGroupInfo)
+    tree = target.files_to_run.tree
+    if not groups and not own and not tree and not target.validations:
+        return Goal(target, target.files, target.files)
+    names = {"default"} if all(name[0] in "+-" for name in groups) else set()
+    for name in groups:
+        (names.discard if name[0] == "-" else names.add)(name.lstrip("+-"))
+    shown = [target.files if name == "default" else own.get(name, EMPTY) for name in sorted(names)]
+    hidden = [target.validations]
+    if "default" in names:
+        hidden += (
+            own.get("_hidden_top_level_INTERNAL_", EMPTY),
+            depset(target.files_to_run.inputs() if tree else []),
+        )
+    return Goal(target, Depset(tuple(shown), File), Depset((*shown, *hidden), File))

@@ -1,0 +1,157 @@
+"""The actions that run a test, set up as Bazel's test encyclopedia says."""
+
+import os
+from typing import TYPE_CHECKING, NamedTuple
+
+from pybuild.api.action import DEFAULT_PATH, TestAction
+from pybuild.api.configuration import Configuration
+from pybuild.api.depset import depset
+from pybuild.api.expansion import callable_path
+from pybuild.api.file import MAIN_RUNFILES, OUTPUT_ROOT, File, Shape
+from pybuild.api.label import Label, join
+from pybuild.api.providers import ExecutionInfo, RunEnvironmentInfo
+from pybuild.api.rule import TEST_SIZES, TEST_TIMEOUTS
+from pybuild.api.target import Target
+from pybuild.engine.memo import Computation
+from pybuild.errors import UserError
+
+if TYPE_CHECKING:
+    from pybuild.analysis.analyzer import Analyzer
+
+MAX_SHARDS = 50
+# Absolute paths differ from one sandbox to the next, so they are worked out there, outside the action's key.
+_SETUP = """\
+out=$(cd "$1" && pwd); shift
+export TEST_SRCDIR=${PWD%/*} TEST_TMPDIR=$out/tmp TEST_UNDECLARED_OUTPUTS_DIR=$out/outputs
+export XML_OUTPUT_FILE=$out/test.xml TEST_METRICS_FILE=$out/metrics TEST_PREMATURE_EXIT_FILE=$out/exited_early
+export RUNFILES_DIR=$TEST_SRCDIR HOME=${HOME-$TEST_TMPDIR}
+[[ -z $TEST_TOTAL_SHARDS ]] || export TEST_SHARD_STATUS_FILE=$out/sharded GTEST_SHARD_STATUS_FILE=$out/sharded
+export GTEST_TMP_DIR=$TEST_TMPDIR
+mkdir -p "$TEST_TMPDIR" "$TEST_UNDECLARED_OUTPUTS_DIR"
+"$@"; status=$?
+if [[ $status = 0 && -e $TEST_PREMATURE_EXIT_FILE ]]; then echo 'The test exited before it had finished.'; status=1; fi
+if [[ $status = 0 && $TEST_TOTAL_SHARDS && ! -e $TEST_SHARD_STATUS_FILE ]]; then
+  echo 'The test has a shard_count, but did not touch $TEST_SHARD_STATUS_FILE to say that it can shard.'; status=1
+fi
+rm -rf "$TEST_TMPDIR" 2>/dev/null || { chmod -R u+rwx "$TEST_TMPDIR"; rm -rf "$TEST_TMPDIR"; }
+exit $status
+"""
+
+
+class TestOptions(NamedTuple):
+    arguments: tuple[str, ...] = ()
+    environment: tuple[tuple[str, str], ...] = ()
+    filter: str = ""
+    runs: int = 1
+    # Zero leaves it to each test's `flaky`.
+    attempts: int = 0
+    cache_results: bool = True
+    # Seconds for short, moderate, long and eternal tests.
+    timeouts: tuple[float, ...] = tuple(TEST_TIMEOUTS.values())
+
+
+class TestRuns:
+    def __init__(self, analyzer: "Analyzer") -> None:
+        self._analyzer = analyzer
+        self._engine = analyzer.engine
+        self._inherited: set[str] = set()
+
+    def configure(self, options: TestOptions) -> None:
+        self._engine.set((self._options,), options)
+        for name in self._inherited:
+            self._engine.reread((self._variable, name))
+
+    def of(self, test: Target) -> tuple[TestAction, ...]:
+        """One action for each run of each shard."""
+        runs: tuple[TestAction, ...] = self._engine.get(self._runs, test.label, test.configuration)
+        return runs
+
+    def _options(self) -> TestOptions:
+        return TestOptions()
+
+    def _variable(self, name: str) -> str | None:
+        self._inherited.add(name)
+        return os.environ.get(name)
+
+    def _runs(self, label: Label, configuration: Configuration) -> Computation[tuple[TestAction, ...]]:
+        test: Target = yield (self._analyzer.configured, label, configuration)
+        options: TestOptions = yield (self._options,)
+        values, program, tree = test.values, test.files_to_run.executable, test.files_to_run.tree
+        assert program and tree and test.rule
+        shards = max(values["shard_count"], 1)
+        if shards > MAX_SHARDS:
+            raise UserError(f"{label} has more than {MAX_SHARDS} shards", test.rule.location)
+        timeout = options.timeouts[list(TEST_TIMEOUTS).index(values["timeout"] or TEST_SIZES[values["size"]])]
+        own = test.info(RunEnvironmentInfo)
+        environment = {
+            "PATH": DEFAULT_PATH,
+            "TZ": "UTC",
+            "BAZEL_TEST": "1",
+            "TEST_BINARY": program.short_path,
+            "TEST_SIZE": values["size"],
+            "TEST_TARGET": str(label),
+            "TEST_TIMEOUT": f"{timeout:g}",
+            "TEST_WORKSPACE": MAIN_RUNFILES,
+            **({"TESTBRIDGE_TEST_ONLY": options.filter} if options.filter else {}),
+            **dict(options.environment),
+            **own.get("environment", {}),
+        }
+        for name in own.get("inherited_environment", ()):
+            if (value := (yield (self._variable, name))) is not None:
+                environment[name] = value
+        requirements = {*values["tags"], *test.info(ExecutionInfo).get("requirements", ())}
+        if values["local"]:
+            requirements.add("local")
+        cwd = f"{tree.path}/{MAIN_RUNFILES}"
+        root = f"{OUTPUT_ROOT}/{configuration.short_id}"
+        actions = []
+        for shard in range(shards):
+            for run in range(options.runs):
+                place = f"{configuration.target_folder}/{join(label.folder, label.name)}"
+                place = join(place, _run_name(shard, shards, run, options.runs))
+                folder = File(f"{root}/testruns", f"{root}/testruns{place}/run", label, Shape.DIRECTORY)
+                log = File(f"{root}/testruns", f"{root}/testruns{place}/run.log", label)
+                command = (os.path.relpath(folder.path, cwd), callable_path(program.short_path))
+                action = TestAction(
+                    owner=label,
+                    mnemonic="TestRunner",
+                    progress_message=f"Testing {label} {_run_name(shard, shards, run, options.runs)}".strip(),
+                    output_files=(folder, log),
+                    required=depset([tree]),
+                    arguments=(
+                        "/bin/bash",
+                        "-c",
+                        _SETUP,
+                        "test",
+                        *command,
+                        *test.arguments,
+                        *options.arguments,
+                    ),
+                    environment=environment | _run_variables(shard, shards, run, options.runs),
+                    requirements=frozenset(requirements),
+                    exec_properties=tuple(sorted(values["exec_properties"].items())),
+                    cwd=cwd,
+                    timeout=timeout,
+                    attempts=options.attempts or (3 if values["flaky"] else 1),
+                    always_run=not options.cache_results or options.runs > 1 or "external" in requirements,
+                    shard=shard,
+                    run=run,
+                    log_folder=f"{root}/testlogs{place}",
+                )
+                actions.append(action)
+        return tuple(actions)
+
+
+def _run_name(shard: int, shards: int, run: int, runs: int) -> str:
+    parts = [f"shard_{shard + 1}_of_{shards}"] * (shards > 1) + [f"run_{run + 1}_of_{runs}"] * (runs > 1)
+    return "_".join(parts)
+
+
+def _run_variables(shard: int, shards: int, run: int, runs: int) -> dict[str, str]:
+    variables: dict[str, int] = {}
+    if shards > 1:
+        for prefix in ("TEST", "GTEST"):
+            variables |= {f"{prefix}_SHARD_INDEX": shard, f"{prefix}_TOTAL_SHARDS": shards}
+    if runs > 1:
+        variables |= {"TEST_RUN_NUMBER": run + 1, "TEST_RANDOM_SEED": run + 1}
+    return {name: str(value) for name, value in variables.items()}

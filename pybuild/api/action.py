@@ -1,0 +1,178 @@
+"""Actions: the steps that make files. These only describe; pybuild.execution performs them."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from pybuild.api.args import Args
+from pybuild.api.depset import EMPTY, Depset
+from pybuild.api.file import File
+from pybuild.api.label import Label
+from pybuild.api.runfiles import Runfiles
+from pybuild.starlark.host import HostObject
+
+DEFAULT_PATH = "/usr/bin:/bin:/usr/local/bin"
+
+
+@dataclass(eq=False, slots=True, kw_only=True)
+class Action(HostObject):
+    starlark_type = "Action"
+    fields = ("argv", "content", "env", "inputs", "mnemonic", "outputs", "substitutions")
+
+    owner: Label
+    mnemonic: str
+    output_files: tuple[File, ...]
+    # Every file here always counts.
+    required: Depset = EMPTY
+    # These count only when the action says that it read them.
+    prunable: Depset = EMPTY
+    progress_message: str = ""
+    # This belongs to the executor.
+    node: Any = None
+
+    def __post_init__(self) -> None:
+        for file in self.output_files:
+            file.action = self
+
+    @property
+    def path(self) -> str:
+        """Its first output's path, by which it is known from one build to the next."""
+        return self.output_files[0].path
+
+    @property
+    def inputs(self) -> Depset:
+        return Depset((self.required, self.prunable), File) if self.prunable else self.required
+
+    @property
+    def outputs(self) -> Depset:
+        return Depset(self.output_files, File)
+
+    @property
+    def description(self) -> str:
+        if not self.progress_message:
+            return f"{self.mnemonic} {self.output_files[0].short_path}"
+        text = self.progress_message.replace("%{label}", str(self.owner))
+        if "%{input}" in text and (inputs := self.inputs.to_list()):
+            text = text.replace("%{input}", inputs[0].short_path)
+        return text.replace("%{output}", self.output_files[0].short_path)
+
+    # What analysis tests look at. Each kind of action has some of them.
+
+    @property
+    def argv(self) -> list[str] | None:
+        return None
+
+    @property
+    def env(self) -> dict[str, str] | None:
+        return None
+
+    @property
+    def content(self) -> str | None:
+        return None
+
+    @property
+    def substitutions(self) -> dict[str, str] | None:
+        return None
+
+
+@dataclass(eq=False, slots=True, kw_only=True)
+class SpawnAction(Action):
+    """Runs a command."""
+
+    arguments: tuple[str | Args, ...]
+    environment: dict[str, str]
+    # Tags and execution requirements, such as "no-sandbox".
+    requirements: frozenset[str] = frozenset()
+    exec_properties: tuple[tuple[str, str], ...] = ()
+    # The output that names the inputs that were read, in Make's syntax.
+    depfile: File | None = None
+    # The output that names the inputs that were not read, one to a line.
+    unused_inputs_list: File | None = None
+    # The attribute in which a missing input should have been declared.
+    depfile_attribute: str = ""
+
+    @property
+    def argv(self) -> list[str]:
+        return [
+            w for part in self.arguments for w in (part.expand(None) if isinstance(part, Args) else (part,))
+        ]
+
+    @property
+    def env(self) -> dict[str, str]:
+        return self.environment
+
+
+@dataclass(eq=False, slots=True, kw_only=True)
+class TestAction(SpawnAction):
+    """One run of one shard of a test. It may fail without failing the build.
+
+    Its outputs are the folder that the test writes to, and its log.
+    """
+
+    cwd: str
+    timeout: float
+    attempts: int = 1
+    # Run it even if it has passed before.
+    always_run: bool = False
+    shard: int = 0
+    run: int = 0
+    # Where its results are shown, relative to the execution root.
+    log_folder: str
+
+
+@dataclass(eq=False, slots=True, kw_only=True)
+class WriteAction(Action):
+    text: str | Args
+    executable: bool = False
+
+    @property
+    def content(self) -> str:
+        return self.text if isinstance(self.text, str) else self.text.file_content(None)
+
+
+@dataclass(eq=False, slots=True, kw_only=True)
+class TemplateAction(Action):
+    template: File
+    replacements: dict[str, str]
+    executable: bool = False
+
+    @property
+    def substitutions(self) -> dict[str, str]:
+        return self.replacements
+
+    @property
+    def content(self) -> str | None:
+        if not self.template.origin:
+            return None
+        with open(self.template.origin, "rb") as file:
+            return self.fill(file.read()).decode(errors="replace")
+
+    def fill(self, template: bytes) -> bytes:
+        for old, new in self.replacements.items():
+            template = template.replace(old.encode(), new.encode())
+        return template
+
+
+@dataclass(eq=False, slots=True, kw_only=True)
+class SymlinkAction(Action):
+    # A file whose content the output shares, or the text of a link.
+    target: File | str
+    executable: bool = False
+
+
+@dataclass(eq=False, slots=True, kw_only=True)
+class RunfilesAction(Action):
+    """Lays out a program's runfiles beside it."""
+
+    runfiles: Runfiles
+    # The root module's name, by which programs may ask for the main repository's files.
+    module_name: str = ""
+
+
+@dataclass(eq=False, slots=True, kw_only=True)
+class ReportAction(Action):
+    """Collects the results of tests, whether they pass or not."""
+
+    # The runs of each test; none for a test that is skipped.
+    tests: dict[Any, tuple[TestAction, ...]] = field(default_factory=dict)
+    # Which format each output has.
+    formats: tuple[str, ...] = ()

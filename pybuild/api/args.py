@@ -1,0 +1,235 @@
+"""Command lines that are put together only when their action runs."""
+
+import shlex
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from pybuild.api.depset import Depset
+from pybuild.api.file import File, TreeFile
+from pybuild.api.label import Label
+from pybuild.errors import UserError
+from pybuild.starlark.display import starlark_repr
+from pybuild.starlark.host import Function, HostObject, type_name
+
+_FORMATS = ("shell", "multiline", "flag_per_line")
+Values = list[Any] | Depset
+# The prelude runs `map_each` at once and passes its results, unless it must wait for a directory.
+Mapping = Function | list[Any] | None
+
+
+class Expander(HostObject):
+    """What a command line needs from the executor."""
+
+    starlark_type = "DirectoryExpander"
+    methods = ("expand",)
+
+    def __init__(self, list_directory: Callable[[File], list[str]], call: Callable[..., Any]) -> None:
+        self._list_directory = list_directory
+        self.call = call
+
+    def expand(self, file: File) -> list[File]:
+        return [TreeFile(file, path) for path in self._list_directory(file)] if file.is_directory else [file]
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, str):
+        return value
+    if isinstance(value, File):
+        return value.path
+    return str(value) if isinstance(value, Label) else starlark_repr(value)
+
+
+def _check_format(template: str | None) -> None:
+    if template is not None and [part[:1] for part in template.replace("%%", "").split("%")[1:]] != ["s"]:
+        raise UserError(
+            f"the format {template!r} must hold exactly one '%s'", hint="write a percent sign as '%%'"
+        )
+
+
+def _mapped_strings(result: Any) -> list[str]:
+    strings = [] if result is None else [result] if isinstance(result, str) else result
+    if type(strings) not in (list, tuple) or not all(isinstance(item, str) for item in strings):
+        raise UserError(
+            f"map_each must return a string, a list of strings or None, not {starlark_repr(result)}"
+        )
+    return list(strings)
+
+
+def _items(values: Values) -> list[Any]:
+    return values.to_list() if isinstance(values, Depset) else list(values)
+
+
+@dataclass(slots=True)
+class _Vector:
+    name: str | None
+    values: Values
+    map_each: Function | None
+    format_each: str | None
+    omit_if_empty: bool
+    uniquify: bool
+    expand_directories: bool
+    before_each: str | None = None
+    terminate_with: str | None = None
+    join_with: str | None = None
+    format_joined: str | None = None
+
+    def expand(self, expander: Expander | None) -> list[str]:
+        items = _items(self.values)
+        if expander and self.expand_directories:
+            items = [x for item in items for x in (expander.expand(item) if type(item) is File else (item,))]
+        if self.map_each and expander:
+            extra = [expander] if len(self.map_each.parameters or ()) == 2 else []
+            strings = [
+                s for item in items for s in _mapped_strings(expander.call(self.map_each, item, *extra))
+            ]
+        else:
+            strings = list(map(_text, items))
+        if self.format_each:
+            strings = [self.format_each % string for string in strings]
+        if self.uniquify:
+            strings = list(dict.fromkeys(strings))
+        if not strings and self.omit_if_empty:
+            return []
+        if self.join_with is not None:
+            strings = [(self.format_joined or "%s") % self.join_with.join(strings)]
+        elif self.before_each is not None:
+            strings = [word for string in strings for word in (self.before_each, string)]
+        return [word for word in (self.name, *strings, self.terminate_with) if word is not None]
+
+
+class Args(HostObject):
+    __slots__ = ("_frozen", "_parts", "file_format", "param_file_argument", "use_always")
+    starlark_type = "Args"
+    methods = ("add", "add_all", "add_joined", "set_param_file_format", "use_param_file")
+    keeps_functions = True
+
+    def __init__(self) -> None:
+        self._parts: list[tuple[str, ...] | _Vector] = []
+        self._frozen = False
+        self.file_format = "shell"
+        self.param_file_argument: str | None = None
+        self.use_always = False
+
+    def freeze(self) -> None:
+        self._frozen = True
+
+    def _append(self, part: tuple[str, ...] | _Vector) -> "Args":
+        if self._frozen:
+            raise UserError("these Args belong to another target and cannot be changed")
+        self._parts.append(part)
+        return self
+
+    def add(self, arg_name_or_value: Any, value: Any = ..., *, format: str | None = None) -> "Args":
+        *name, value = (arg_name_or_value,) if value is ... else (arg_name_or_value, value)
+        if type(value) in (list, tuple, Depset) or (isinstance(value, File) and value.is_directory):
+            kind = "directory" if isinstance(value, File) else type_name(value)
+            raise UserError(f"add() takes a single value, not a {kind}", hint="use add_all() or add_joined()")
+        _check_format(format)
+        return self._append((*map(_text, name), format % _text(value) if format else _text(value)))
+
+    def add_all(
+        self,
+        arg_name_or_values: str | Values,
+        values: Values | None = None,
+        *,
+        map_each: Mapping = None,
+        format_each: str | None = None,
+        before_each: str | None = None,
+        omit_if_empty: bool = True,
+        uniquify: bool = False,
+        expand_directories: bool = True,
+        terminate_with: str | None = None,
+        allow_closure: bool = False,
+    ) -> "Args":
+        _check_format(format_each)
+        start = _vector_start(arg_name_or_values, values, map_each)
+        options = (format_each, omit_if_empty, uniquify, expand_directories)
+        return self._append(_Vector(*start, *options, before_each, terminate_with))
+
+    def add_joined(
+        self,
+        arg_name_or_values: str | Values,
+        values: Values | None = None,
+        *,
+        join_with: str,
+        map_each: Mapping = None,
+        format_each: str | None = None,
+        format_joined: str | None = None,
+        omit_if_empty: bool = True,
+        uniquify: bool = False,
+        expand_directories: bool = True,
+        allow_closure: bool = False,
+    ) -> "Args":
+        _check_format(format_each)
+        _check_format(format_joined)
+        start = _vector_start(arg_name_or_values, values, map_each)
+        options = (format_each, omit_if_empty, uniquify, expand_directories)
+        return self._append(_Vector(*start, *options, join_with=join_with, format_joined=format_joined))
+
+    def starlark_getattr(self, name: str) -> Any:
+        if name != "items_to_map":
+            raise AttributeError(name)
+        return _items_to_map
+
+    def use_param_file(self, param_file_arg: str, *, use_always: bool = False) -> "Args":
+        _check_format(param_file_arg)
+        self.param_file_argument, self.use_always = param_file_arg, use_always
+        return self
+
+    def set_param_file_format(self, format: str) -> "Args":
+        if format not in _FORMATS:
+            raise UserError(f"the format of a parameter file is one of {', '.join(_FORMATS)}, not {format!r}")
+        self.file_format = format
+        return self
+
+    def directories(self) -> list[File]:
+        """The generated directories whose content decides the command line."""
+        vectors = [part for part in self._parts if isinstance(part, _Vector)]
+        return [item for part in vectors for item in _items(part.values) if _is_directory(item)]
+
+    def expand(self, expander: Expander | None) -> list[str]:
+        """Without an expander, directories stay as they are."""
+        return [word for group in self._groups(expander) for word in group]
+
+    def file_content(self, expander: Expander | None) -> str:
+        if self.file_format == "flag_per_line":
+            lines = [f"{g[0]}={' '.join(g[1:])}" if len(g) > 1 else g[0] for g in self._groups(expander) if g]
+        else:
+            lines = self.expand(expander)
+        return "".join((shlex.quote(line) if self.file_format == "shell" else line) + "\n" for line in lines)
+
+    def _groups(self, expander: Expander | None) -> list[Any]:
+        return [part.expand(expander) if isinstance(part, _Vector) else part for part in self._parts]
+
+    def starlark_repr(self) -> str:
+        return " ".join(self.expand(None))
+
+
+def _is_directory(item: Any) -> bool:
+    return type(item) is File and item.is_directory
+
+
+def _name_and_values(first: str | Values, second: Values | None) -> tuple[str | None, Values]:
+    if isinstance(first, str) and second is not None:
+        return first, second
+    if isinstance(first, str) or second is not None:
+        raise UserError("this takes a list or a depset, perhaps after the name of an option")
+    return None, first
+
+
+def _vector_start(
+    first: str | Values, second: Values | None, map_each: Mapping
+) -> tuple[str | None, Values, Function | None]:
+    name, values = _name_and_values(first, second)
+    if isinstance(map_each, list):
+        return name, [string for result in map_each for string in _mapped_strings(result)], None
+    return name, values, map_each
+
+
+def _items_to_map(
+    arg_name_or_values: str | Values, values: Values | None = None, **options: Any
+) -> list[Any] | None:
+    """What the prelude should give to `map_each` now, or None if a directory must be expanded first."""
+    items = _items(_name_and_values(arg_name_or_values, values)[1])
+    return None if options.get("expand_directories", True) and any(map(_is_directory, items)) else items

@@ -1,0 +1,139 @@
+"""The options under which a target is built."""
+
+import json
+import platform
+import re
+from collections.abc import Mapping
+from typing import Any, ClassVar
+
+import xxhash
+
+from pybuild.api.file import OUTPUT_ROOT
+from pybuild.starlark.host import HostObject
+
+HOST_CPU = {"x86_64": "k8"}.get(platform.machine(), platform.machine())
+# The options that transitions and `config_setting` know as //command_line_option:<name>, with defaults.
+NATIVE_OPTIONS: dict[str, Any] = {
+    "action_env": (),
+    "allow_analysis_failures": False,
+    "collect_code_coverage": False,
+    "compilation_mode": "fastbuild",
+    "compiler": "",
+    "conlyopt": (),
+    "copt": (),
+    "cpu": HOST_CPU,
+    "cxxopt": (),
+    "define": (),
+    "extra_toolchains": (),
+    "features": (),
+    "host_copt": (),
+    "host_cpu": HOST_CPU,
+    "host_cxxopt": (),
+    "host_platform": "@@platforms//host:host",
+    "is_exec": False,
+    "linkopt": (),
+    "platforms": (),
+    "stamp": False,
+    # The typed target as canonical JSON, or "" for none.
+    "target": "",
+}
+Options = tuple[tuple[str, Any], ...]
+
+
+class Configuration(HostObject):
+    """Interned, so equal configurations are one object. Build settings are keyed by their label's text."""
+
+    starlark_type = "configuration"
+    fields = ("coverage_enabled", "default_shell_env", "host_path_separator", "short_id", "test_env")
+    methods = ("is_tool_configuration",)
+    host_path_separator = ":"
+    test_env: ClassVar[dict[str, str]] = {}
+    _interned: ClassVar[dict[tuple[Options, Options], "Configuration"]] = {}
+
+    def __init__(self, options: Options, baseline: Options) -> None:
+        self.options = dict(options)
+        # The command line's options. They leave the output folder's name alone; a transition's do not.
+        self._baseline = baseline
+        self.short_id = self._folder_name()
+        self.bin_dir = f"{OUTPUT_ROOT}/{self.short_id}/bin"
+        # Every typed target gets a folder inside the same bin/, so that one link shows them side by side.
+        self.target_folder = _target_folder(self["target"]) if self["target"] else ""
+        self.bin_dir += self.target_folder
+        self.coverage_enabled = self["collect_code_coverage"]
+
+    @classmethod
+    def of(cls, options: Mapping[str, Any], baseline: Options | None = None) -> "Configuration":
+        normal = _normalize(options)
+        key = (
+            normal,
+            tuple(item for item in normal if item[0] != "target") if baseline is None else baseline,
+        )
+        if key not in cls._interned:
+            cls._interned[key] = cls(*key)
+        return cls._interned[key]
+
+    def __getitem__(self, name: str) -> Any:
+        return self.options.get(name, NATIVE_OPTIONS.get(name))
+
+    def changed(self, changes: Mapping[str, Any]) -> "Configuration":
+        """A value of None takes an option back to its default."""
+        return Configuration.of(self.options | dict(changes), self._baseline)
+
+    def for_tools(self) -> "Configuration":
+        if self["is_exec"]:
+            return self.changed({"target": None}) if self["target"] else self
+        return Configuration.of(_tool_options(self.options), _normalize(_tool_options(dict(self._baseline))))
+
+    def is_tool_configuration(self) -> bool:
+        return bool(self["is_exec"])
+
+    @property
+    def default_shell_env(self) -> dict[str, str]:
+        return pairs(self["action_env"])
+
+    @property
+    def defines(self) -> dict[str, str]:
+        return pairs(self["define"])
+
+    @property
+    def platform(self) -> str:
+        return str(self["platforms"][0] if self["platforms"] else self["host_platform"])
+
+    def _folder_name(self) -> str:
+        name = re.sub(r"\W", "_", self["cpu"]) + f"-{self['compilation_mode']}" + "-exec" * self["is_exec"]
+        named = ("cpu", "compilation_mode", "is_exec", "target")
+        moved = sorted(
+            repr(item) for item in set(self.options.items()) ^ set(self._baseline) if item[0] not in named
+        )
+        return f"{name}-ST-{xxhash.xxh3_64_hexdigest(repr(moved).encode())[:12]}" if moved else name
+
+
+def pairs(assignments: tuple[str, ...]) -> dict[str, str]:
+    return {name: value for name, _, value in (entry.partition("=") for entry in assignments)}
+
+
+def _normalize(options: Mapping[str, Any]) -> Options:
+    values = {name: tuple(value) if isinstance(value, list) else value for name, value in options.items()}
+    return tuple(
+        sorted(item for item in values.items() if item[1] not in (None, NATIVE_OPTIONS.get(item[0])))
+    )
+
+
+def _tool_options(options: Mapping[str, Any]) -> dict[str, Any]:
+    """Flags meant for the product do not reach the tools that build it."""
+    dropped = ("conlyopt", "cpu", "features", "linkopt", "platforms", "target", "collect_code_coverage")
+    return {
+        **options,
+        **dict.fromkeys(dropped),
+        "compilation_mode": "opt",
+        "copt": options.get("host_copt"),
+        "cxxopt": options.get("host_cxxopt"),
+        "is_exec": True,
+    }
+
+
+def _target_folder(canonical: str) -> str:
+    target = json.loads(canonical)
+    chip = target.get("mcpu") or target.get("arch") or str(target.get("mtriple", "")).partition("-")[0]
+    name = re.sub(r"[^\w.-]", "_", "-".join(str(part) for part in (target["kind"], chip) if part))
+    return f"/target-{name}-{xxhash.xxh3_64_hexdigest(canonical.encode())[:8]}"

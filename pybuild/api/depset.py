@@ -1,0 +1,90 @@
+"""Sets that share their parts."""
+
+from typing import Any
+
+from pybuild.errors import UserError, did_you_mean
+from pybuild.starlark import wire
+from pybuild.starlark.display import starlark_repr
+from pybuild.starlark.host import HostObject, name_of_type
+
+ORDERS = ("default", "postorder", "preorder", "topological")
+
+
+class Depset(HostObject):
+    # `node` belongs to the executor.
+    __slots__ = ("children", "element_type", "node", "order")
+    starlark_type = "depset"
+    methods = ("to_list",)
+
+    def __init__(self, children: tuple[Any, ...], element_type: type | None, order: str = "default") -> None:
+        # Elements and other depsets, in the order of a walk.
+        self.children = children
+        self.element_type = element_type
+        self.order = order
+        self.node: Any = None
+
+    def to_list(self) -> list[Any]:
+        found: dict[Any, Any] = {}
+        visited: set[Depset] = set()
+        walk = [iter(self.children)]
+        while walk:
+            for child in walk[-1]:
+                if type(child) is not Depset:
+                    try:
+                        found.setdefault(child, child)
+                    except TypeError:
+                        # A struct that holds lists.
+                        found.setdefault(starlark_repr(child), child)
+                elif child not in visited:
+                    visited.add(child)
+                    walk.append(iter(child.children))
+                    break
+            else:
+                walk.pop()
+        elements = list(found.values())
+        return elements[::-1] if self.order == "topological" else elements
+
+    def __bool__(self) -> bool:
+        return bool(self.children)
+
+    def iteration_hint(self) -> str:
+        return "call .to_list() on it"
+
+    def starlark_repr(self) -> str:
+        order = "" if self.order == "default" else f', order = "{self.order}"'
+        return f"depset({starlark_repr(self.to_list())}{order})"
+
+
+EMPTY = Depset((), None)
+# Empty bytes are false in Starlark, as an empty depset must be.
+wire.register(EMPTY, b"")
+
+
+def depset(
+    direct: list[Any] | None = None, order: str = "default", *, transitive: list[Depset] | None = None
+) -> Depset:
+    if order not in ORDERS:
+        raise UserError(f"invalid depset order '{order}'", hint=did_you_mean(order, ORDERS))
+    direct = direct or []
+    parts = [part for part in transitive if part.children] if transitive else []
+    types: set[Any] = set(map(type, direct))
+    for part in parts:
+        types.add(part.element_type)
+        if part.order != order and "default" not in (order, part.order):
+            raise UserError(f"a depset of order '{order}' cannot take one of order '{part.order}'")
+    if not types:
+        return EMPTY
+    if len(types) > 1:
+        names = sorted(map(name_of_type, types))
+        raise UserError(f"a depset's elements must be of one type, but these are {' and '.join(names)}")
+    (element_type,) = types
+    if element_type in (list, dict, Depset):
+        hint = "pass depsets in 'transitive'" if element_type is Depset else None
+        raise UserError(f"a {name_of_type(element_type)} cannot be an element of a depset", hint=hint)
+    if not direct and len(parts) == 1 and parts[0].order == order:
+        return parts[0]
+    if order == "preorder":
+        return Depset((*direct, *parts), element_type, order)
+    if order == "topological":
+        return Depset((*reversed(parts), *reversed(direct)), element_type, order)
+    return Depset((*parts, *direct), element_type, order)

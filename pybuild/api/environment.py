@@ -1,0 +1,111 @@
+"""The names that BUILD and .bzl files can use without loading them."""
+
+from typing import Any
+
+from pybuild.api import providers
+from pybuild.api.action import ReportAction
+from pybuild.api.context import Context
+from pybuild.api.definitions import Definitions
+from pybuild.api.depset import EMPTY, depset
+from pybuild.api.file import File
+from pybuild.api.label import Label, LabelParser
+from pybuild.api.providers import Info
+from pybuild.api.select import select
+from pybuild.api.target import Target
+from pybuild.api.transition import CONFIG
+from pybuild.errors import UserError
+from pybuild.starlark.host import Builtin, Namespace
+
+_UNSUPPORTED = (
+    "configuration_field", "exec_group", "macro", "module_extension", "repository_rule", "subrule", "tag_class",
+)  # fmt: skip
+
+
+def _unsupported(name: str) -> Builtin:
+    def refuse(*args: Any, **kwargs: Any) -> None:
+        raise UserError(f"pybuild does not support {name}()")
+
+    return Builtin(name, refuse)
+
+
+def _instrumented_files_info(ctx: Context, **options: Any) -> Info:
+    """pybuild measures no coverage, so no file is instrumented."""
+    return Info(providers.InstrumentedFilesInfo, instrumented_files=EMPTY, metadata_files=EMPTY)
+
+
+def _test_environment(environment: dict[str, str], inherited_environment: list[str] | None = None) -> Info:
+    return Info(providers.RunEnvironmentInfo, **providers.run_environment(environment, inherited_environment))
+
+
+def _collect_results(
+    ctx: Context,
+    tests: list[Target],
+    *,
+    junit: File | None = None,
+    json: File | None = None,
+    html: File | None = None,
+) -> None:
+    """Registers an action that runs tests and suites, and reports on them whether they pass or not."""
+    members = [test for target in tests for test in ((target,) if target.tests is None else target.tests)]
+    if stranger := next((test for test in members if not test.is_test), None):
+        raise UserError(f"{stranger.label} is neither a test nor a test suite")
+    runs = {test: () if test.incompatible else ctx.surroundings.test_runs(test) for test in members}
+    outputs = {name: file for name, file in (("junit", junit), ("json", json), ("html", html)) if file}
+    ctx.actions.register(
+        ReportAction,
+        list(outputs.values()),
+        mnemonic="TestReport",
+        required=depset([file for actions in runs.values() for run in actions for file in run.output_files]),
+        tests=runs,
+        formats=tuple(outputs),
+    )
+
+
+def _members(*names: str) -> dict[str, Any]:
+    return {name: getattr(providers, name) for name in names}
+
+
+_BZL = {
+    "config": CONFIG,
+    "coverage_common": Namespace("coverage_common", instrumented_files_info=_instrumented_files_info),
+    "depset": depset,
+    "platform_common": Namespace(
+        "platform_common",
+        **_members("ConstraintSettingInfo", "ConstraintValueInfo", "PlatformInfo"),
+        **_members("TemplateVariableInfo", "ToolchainInfo"),
+    ),
+    "provider": providers.provider,
+    "select": select,
+    "testing": Namespace(
+        "testing",
+        ExecutionInfo=providers.ExecutionInfo,
+        TestEnvironment=_test_environment,
+        analysis_test=_unsupported("testing.analysis_test"),
+        collect_results=_collect_results,
+    ),
+    **_members("AnalysisFailureInfo", "AnalysisTestResultInfo", "DefaultInfo", "InstrumentedFilesInfo"),
+    **_members("OutputGroupInfo", "PackageSpecificationInfo", "RunEnvironmentInfo"),
+    **{name: _unsupported(name) for name in _UNSUPPORTED},
+}
+
+
+def build_file_environment(file: Label, parser: LabelParser) -> dict[str, Any]:
+    return {"depset": depset, "select": select, "Label": Builtin("Label", Definitions(file, parser).label)}
+
+
+def bzl_environment(file: Label, parser: LabelParser) -> dict[str, Any]:
+    definitions = Definitions(file, parser)
+    return {
+        **_BZL,
+        "Label": Builtin("Label", definitions.label),
+        "analysis_test_transition": definitions.analysis_test_transition,
+        "aspect": definitions.aspect,
+        "attr": definitions.attr_module(),
+        "config_common": Namespace(
+            "config_common",
+            FeatureFlagInfo=providers.FeatureFlagInfo,
+            toolchain_type=definitions.toolchain_type,
+        ),
+        "rule": definitions.rule,
+        "transition": definitions.transition,
+    }

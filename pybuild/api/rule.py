@@ -1,0 +1,174 @@
+"""Kinds of rule, aspects, and the targets that a BUILD file declares with them."""
+
+from collections.abc import Callable
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from pybuild.api.attribute import Attribute
+from pybuild.api.label import Label
+from pybuild.api.providers import AnyProvider, ConstraintValueInfo, ProviderChoices, TemplateVariableInfo
+from pybuild.api.transition import BuildSetting, Transition
+from pybuild.errors import Location, UserError
+from pybuild.starlark.host import Function, HostObject
+
+TEST_TIMEOUTS = {"short": 60, "moderate": 300, "long": 900, "eternal": 3600}
+TEST_SIZES = dict(zip(("small", "medium", "large", "enormous"), TEST_TIMEOUTS, strict=True))
+
+COMMON_ATTRIBUTES = {
+    "name": Attribute("string", mandatory=True, configurable=False),
+    "visibility": Attribute("label_list", configurable=False, depends=False),
+    "tags": Attribute("string_list", configurable=False),
+    "testonly": Attribute("bool", configurable=False),
+    "deprecation": Attribute("string", configurable=False),
+    "features": Attribute("string_list"),
+    "licenses": Attribute("string_list", configurable=False),
+    "applicable_licenses": Attribute("label_list", configurable=False, depends=False),
+    "package_metadata": Attribute("label_list", configurable=False, depends=False),
+    "compatible_with": Attribute("label_list", configurable=False, depends=False),
+    "restricted_to": Attribute("label_list", configurable=False, depends=False),
+    "target_compatible_with": Attribute("label_list", providers=((ConstraintValueInfo,),), depends=False),
+    "exec_compatible_with": Attribute("label_list", configurable=False, depends=False),
+    "exec_properties": Attribute("string_dict"),
+    "toolchains": Attribute("label_list", providers=((TemplateVariableInfo,),), configurable=False),
+}
+EXECUTABLE_ATTRIBUTES = {
+    "args": Attribute("string_list"),
+    "output_licenses": Attribute("string_list"),
+}
+TEST_ATTRIBUTES = {
+    "args": Attribute("string_list"),
+    "size": Attribute("string", "medium", values=tuple(TEST_SIZES), configurable=False),
+    "timeout": Attribute("string", values=("", *TEST_TIMEOUTS), configurable=False),
+    "flaky": Attribute("bool", configurable=False),
+    "shard_count": Attribute("int", -1),
+    "local": Attribute("bool", configurable=False),
+    "testonly": Attribute("bool", True, configurable=False),
+}
+
+# Set while a BUILD file runs, to what takes its calls of rules.
+declare_target: ContextVar[Callable[["RuleKind", dict[str, Any]], None] | None] = ContextVar(
+    "declare_target", default=None
+)
+
+
+@dataclass(eq=False)
+class ToolchainRequirement(HostObject):
+    starlark_type = "ToolchainTypeRequirement"
+    fields = ("mandatory", "toolchain_type")
+
+    toolchain_type: Label
+    mandatory: bool = True
+
+
+@dataclass(eq=False, kw_only=True)
+class Definition(HostObject):
+    """What a rule kind and an aspect have in common."""
+
+    keeps_functions = True
+
+    # None for a rule that the core analyzes itself.
+    implementation: Function | None
+    attributes: dict[str, Attribute]
+    # The .bzl file that defines it.
+    defined_in: Label | None = None
+    name: str = ""
+    doc: str = ""
+    provides: tuple[AnyProvider, ...] = ()
+    toolchains: tuple[ToolchainRequirement, ...] = ()
+    fragments: tuple[str, ...] = ()
+
+    def exported_as(self, name: str) -> None:
+        self.name = self.name or name
+
+    def starlark_repr(self) -> str:
+        return f"<{self.starlark_type.lower()} {self.name}>"
+
+
+@dataclass(eq=False, kw_only=True)
+class Aspect(Definition):
+    starlark_type = "Aspect"
+
+    attr_aspects: tuple[str, ...] = ()
+    required_providers: ProviderChoices = ()
+    required_aspect_providers: ProviderChoices = ()
+    requires: tuple["Aspect", ...] = ()
+    apply_to_generating_rules: bool = False
+
+
+@dataclass(eq=False, kw_only=True)
+class RuleKind(Definition):
+    starlark_type = "rule"
+
+    test: bool = False
+    executable: bool = False
+    analysis_test: bool = False
+    # Templates of implicit outputs by key, or a function that gives them.
+    outputs: dict[str, str] | Function | None = None
+    cfg: Transition | None = None
+    build_setting: BuildSetting | None = None
+
+    def __post_init__(self) -> None:
+        # Few attributes are set on any one target, so analysis starts from these.
+        self.defaults = {name: attribute.default for name, attribute in self.attributes.items()}
+        self.computed = [name for name, value in self.defaults.items() if isinstance(value, Function)]
+        self.mandatory = [name for name, attribute in self.attributes.items() if attribute.mandatory]
+        self.dependencies = {name: a for name, a in self.attributes.items() if a.depends}
+
+    def exported_as(self, name: str) -> None:
+        if not self.name and self.test != name.endswith("_test"):
+            raise UserError(
+                f"invalid rule name '{name}': the names of test rules, and no others, end in '_test'"
+            )
+        super().exported_as(name)
+
+    def starlark_call(self, /, *args: Any, **kwargs: Any) -> None:
+        declare = declare_target.get()
+        if declare is None:
+            raise UserError("a rule can only be called while a BUILD file is loaded, directly or by a macro")
+        if not self.name:
+            raise UserError("a rule must be a global of its .bzl file before it is called")
+        if args:
+            raise UserError(f"{self.name}() takes its attributes by name only")
+        declare(self, kwargs)
+
+
+@dataclass(slots=True)
+class Rule:
+    """One call of a rule. Moving it within its BUILD file does not change it."""
+
+    label: Label
+    kind: RuleKind
+    # The attributes that the call, or the package, set.
+    values: dict[str, Any]
+    visibility: tuple[Label, ...]
+    # Predeclared outputs, by their name in `ctx.outputs`.
+    outputs: dict[str, Label | list[Label]]
+    location: Location = field(compare=False)
+
+    def value(self, name: str) -> Any:
+        return self.values.get(name, self.kind.defaults.get(name))
+
+    def __str__(self) -> str:
+        return f"{self.kind.name} {self.label}"
+
+
+class SourceFile(NamedTuple):
+    label: Label
+    visibility: tuple[Label, ...]
+
+
+class OutputFile(NamedTuple):
+    label: Label
+    rule: Label
+    visibility: tuple[Label, ...]
+
+
+class PackageGroup(NamedTuple):
+    label: Label
+    packages: tuple[str, ...]
+    includes: tuple[Label, ...]
+    visibility: tuple[Label, ...]
+
+
+Declaration = Rule | SourceFile | OutputFile | PackageGroup

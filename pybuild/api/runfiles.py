@@ -1,0 +1,82 @@
+"""The files that a program needs when it runs."""
+
+from collections.abc import Callable
+
+from pybuild.api.depset import EMPTY, Depset, depset
+from pybuild.api.file import MAIN_RUNFILES, File
+from pybuild.errors import UserError
+from pybuild.starlark.host import HostObject, struct
+
+
+class Runfiles(HostObject):
+    __slots__ = ("files", "root_symlinks", "symlinks")
+    starlark_type = "runfiles"
+    fields = ("empty_filenames", "files", "root_symlinks", "symlinks")
+    methods = ("merge", "merge_all")
+    empty_filenames = EMPTY
+
+    def __init__(
+        self, files: Depset = EMPTY, symlinks: Depset = EMPTY, root_symlinks: Depset = EMPTY
+    ) -> None:
+        self.files = files
+        # Structs of `path` and `target_file`.
+        self.symlinks = symlinks
+        self.root_symlinks = root_symlinks
+
+    def merge(self, other: "Runfiles") -> "Runfiles":
+        return self.merge_all([other])
+
+    def merge_all(self, other: "list[Runfiles]") -> "Runfiles":
+        parts = [self, *other]
+        return Runfiles(
+            depset(transitive=[part.files for part in parts]),
+            depset(transitive=[part.symlinks for part in parts]),
+            depset(transitive=[part.root_symlinks for part in parts]),
+        )
+
+    def layout(self) -> dict[str, File]:
+        """Each file by its path in the runfiles tree."""
+        files = {file.runfiles_path: file for file in self.files.to_list()}
+        for prefix, links in ((MAIN_RUNFILES + "/", self.symlinks), ("", self.root_symlinks)):
+            files |= {prefix + link.get("path"): link.get("target_file") for link in links.to_list()}
+        return files
+
+    def all_files(self) -> Depset:
+        links = self.symlinks.to_list() + self.root_symlinks.to_list()
+        return depset([link.get("target_file") for link in links], transitive=[self.files])
+
+
+NO_RUNFILES = Runfiles()
+
+
+def symlink_set(links: dict[str, File] | Depset | None) -> Depset:
+    if isinstance(links, Depset):
+        return links
+    for path in links or ():
+        if path.startswith("/") or ".." in path.split("/"):
+            raise UserError(f"the runfiles path {path!r} leaves the runfiles tree")
+    return depset([struct(path=path, target_file=file) for path, file in (links or {}).items()])
+
+
+class FilesToRun(HostObject):
+    """A program with its runfiles tree."""
+
+    __slots__ = ("_make_tree", "_tree", "executable")
+    starlark_type = "FilesToRunProvider"
+    fields = ("executable", "repo_mapping_manifest", "runfiles_manifest")
+    repo_mapping_manifest = runfiles_manifest = None
+
+    def __init__(self, executable: File | None, make_tree: Callable[[], File] | None = None) -> None:
+        self.executable = executable
+        self._make_tree = make_tree
+        self._tree: File | None = None
+
+    @property
+    def tree(self) -> File | None:
+        """Made on first use, since laying out runfiles walks their depset."""
+        if self._make_tree:
+            self._tree, self._make_tree = self._make_tree(), None
+        return self._tree
+
+    def inputs(self) -> list[File]:
+        return [file for file in (self.executable, self.tree) if file]

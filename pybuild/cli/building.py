@@ -1,0 +1,112 @@
+"""What `build`, `run`, `test` and `install` all do, and how a build's result is shown."""
+
+import json
+import os
+from collections import Counter
+from collections.abc import Callable
+
+from pybuild.analysis.request import Request
+from pybuild.analysis.test_runs import TestOptions
+from pybuild.api.action import SpawnAction
+from pybuild.api.file import File
+from pybuild.cli import flags as options
+from pybuild.cli.invocation import Invocation
+from pybuild.cli.terminal import Terminal
+from pybuild.execution.options import Runner
+from pybuild.session import BuildResult, Session
+
+
+def run_build(
+    invocation: Invocation,
+    flags: options.Flags,
+    request: Request,
+    tests: TestOptions | None = None,
+    afterwards: Callable[[Session, BuildResult], None] | None = None,
+) -> BuildResult:
+    """`afterwards` runs while the workspace is still locked, before the last line is printed."""
+    terminal = invocation.terminal
+    with invocation.session(flags) as session:
+        result = session.build(
+            request, options.execution_options(flags), tests, execute=flags.get("build", True)
+        )
+        if flags["execution_log_json_file"]:
+            _write_execution_log(flags["execution_log_json_file"], result)
+        if flags.get("dry_run"):
+            _show_dry_run(terminal, result)
+        elif flags.get("build", True) and not request.run_tests:
+            _show_outputs(terminal, result, flags["show_result"])
+        if afterwards:
+            afterwards(session, result)
+    if not flags.get("dry_run"):
+        _show_summary(terminal, result)
+    return result
+
+
+def shown_path(file: File, result: BuildResult) -> str:
+    """The path from the workspace's root."""
+    bin_dir = result.analysis.configuration.bin_dir
+    return (
+        "pybuild-bin" + file.path.removeprefix(bin_dir) if file.path.startswith(bin_dir + "/") else file.path
+    )
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count} {noun}{'' if count == 1 else 's'}"
+
+
+def _show_outputs(terminal: Terminal, result: BuildResult, limit: int) -> None:
+    analysis = result.analysis
+    if analysis.skipped:
+        terminal.say(f"Skipped {plural(len(analysis.skipped), 'incompatible target')}")
+    if analysis.errors or len({goal.target.label for goal in analysis.goals[: 64 * limit + 1]}) > limit:
+        return
+    for goal in analysis.goals:
+        if result.execution.made(goal.files):
+            files = [shown_path(file, result) for file in goal.shown.to_list() if not file.is_source]
+            heading = f"Target {goal.target.label} up-to-date" + (":" if files else " (nothing to build)")
+            terminal.say("\n  ".join([heading, *files]))
+
+
+def _show_dry_run(terminal: Terminal, result: BuildResult) -> None:
+    steps = [step for step in result.execution.steps if step.runner in (Runner.WOULD_RUN, Runner.MAY_RUN)]
+    for step in steps:
+        terminal.say(f"{step.runner.value}: {step.action.owner}: {step.action.description}")
+    certain = sum(step.runner is Runner.WOULD_RUN for step in steps)
+    terminal.say(
+        f"{plural(certain, 'action')} would run, and {len(steps) - certain} more if their inputs change"
+    )
+
+
+def _show_summary(terminal: Terminal, result: BuildResult) -> None:
+    execution = result.execution
+    counts = Counter(step.runner for step in execution.steps)
+    ran = sum(count for runner, count in counts.items() if runner.ran_command)
+    stopped = {node.subject.path for node in execution.unfinished if isinstance(node.subject, SpawnAction)}
+    failed = sum(step.failed and step.runner.ran_command for step in execution.steps)
+    reused = max(execution.commands - ran - len(stopped) + failed, 0)
+    hits = [
+        plural(counts[runner], runner.value)
+        for runner in (Runner.DISK_CACHE, Runner.REMOTE_CACHE)
+        if counts[runner]
+    ]
+    text = f"{plural(ran, 'action')} run, {reused} reused" + (f" ({', '.join(hits)})" if hits else "")
+    seconds = result.times[2] - result.times[0]
+    if result.exit_code:
+        terminal.labelled("FAILED", "red", f"Build did not complete: {text}, in {seconds:.2f} s")
+    else:
+        terminal.labelled("INFO", "green", f"Build completed: {text}, in {seconds:.2f} s")
+
+
+def _write_execution_log(path: str, result: BuildResult) -> None:
+    with open(os.path.expanduser(path), "w", encoding="ascii") as log:
+        for step in result.execution.steps:
+            if step.runner is not Runner.UP_TO_DATE:
+                entry = {
+                    "targetLabel": str(step.action.owner),
+                    "mnemonic": step.action.mnemonic,
+                    "listedOutputs": [file.path for file in step.action.output_files],
+                    "runner": step.runner.value,
+                    "cacheHit": step.runner in (Runner.DISK_CACHE, Runner.REMOTE_CACHE),
+                    "failed": step.failed,
+                }
+                log.write(json.dumps(entry) + "\n")

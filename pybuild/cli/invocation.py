@@ -1,0 +1,124 @@
+"""One command line at work, and click's commands taught Bazel's spellings."""
+
+import contextlib
+import functools
+import itertools
+import os
+import re
+import threading
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import click
+
+from pybuild.cli import rcfile
+from pybuild.cli.terminal import Terminal
+from pybuild.errors import ExitCode, UserError
+from pybuild.workspace import find_workspace
+
+if TYPE_CHECKING:
+    from pybuild.session import Session
+
+_STARLARK_FLAG = re.compile(r"--(no)?((?:@|//)[^=]*)(?:=(.*))?", re.DOTALL)
+_TRUTH = {"true": "", "yes": "", "1": "", "false": "no", "no": "no", "0": "no"}
+
+
+class Launch(NamedTuple):
+    """A program that takes the place of pybuild in the user's terminal."""
+
+    argv: list[str]
+    cwd: str
+    env: dict[str, str]
+
+
+class Invocation:
+    """Every command gets this as click's `obj`. A command returns an exit code, a Launch, or None for 0."""
+
+    def __init__(self, open_session: "Callable[[str], Session]", interrupted: threading.Event) -> None:
+        self._open_session = open_session
+        self.interrupted = interrupted
+        self.found_workspace = find_workspace(os.getcwd())
+        self.terminal = Terminal(self.found_workspace)
+
+    @property
+    def workspace(self) -> str:
+        if self.found_workspace is None:
+            raise UserError(
+                "this folder is not in a workspace: neither it nor any above it has a MODULE.bazel",
+                hint="run 'pybuild init' to start one",
+                exit_code=ExitCode.BAD_COMMAND_LINE,
+            )
+        return self.found_workspace
+
+    @property
+    def folder(self) -> str:
+        """The working directory, relative to the workspace."""
+        relative = os.path.relpath(os.getcwd(), self.workspace)
+        return "" if relative == "." else relative
+
+    @functools.cached_property
+    def rc_sections(self) -> rcfile.Sections:
+        return rcfile.read_sections(self.found_workspace)
+
+    @contextlib.contextmanager
+    def session(self, flags: dict[str, Any]) -> "Iterator[Session]":
+        """The workspace's session, locked and fresh. `flags` has those of `repository_flags`."""
+        from pybuild.cli.flags import repository_options
+
+        session = self._open_session(self.workspace)
+        self.terminal.configure(flags, session.exec_root)
+        with session.command(repository_options(flags), self.terminal), self.terminal.live():
+            yield session
+
+
+class Command(click.Command):
+    """Takes flags from `.pybuildrc`, `--noflag`, `--flag=false`, `--//pkg:flag` and `-//pattern`."""
+
+    def __init__(self, *args: Any, inherits: tuple[str, ...] = (), **kwargs: Any) -> None:
+        """`inherits` names the commands whose sections of `.pybuildrc` apply too, most general first."""
+        super().__init__(*args, **kwargs)
+        self._inherits = inherits
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        if isinstance(ctx.obj, Invocation):
+            sections = ctx.obj.rc_sections
+            commands = ["common", *self._inherits, self.name or ""]
+            # A flag meant for another command is no mistake in a section that this one only inherits.
+            defaults = [
+                word
+                for command in commands
+                for word in sections.get(command, ())
+                if command == self.name
+                or (command == "build" and self._takes("--keep_going"))
+                or self._takes(word)
+            ]
+            args = rcfile.expand([*defaults, *args], commands, sections)
+        return super().parse_args(ctx, list(self._respell(args)))
+
+    def _options(self) -> dict[str, click.Option]:
+        options = [param for param in self.params if isinstance(param, click.Option)]
+        return {name: option for option in options for name in (*option.opts, *option.secondary_opts)}
+
+    def _takes(self, word: str) -> bool:
+        name = "--starlark_flag" if _STARLARK_FLAG.fullmatch(word) else word.partition("=")[0]
+        return name in self._options() or name == "--config"
+
+    def _respell(self, args: list[str]) -> Iterator[str]:
+        options = self._options()
+        remaining = iter(args)
+        for word in remaining:
+            name, equals, value = word.partition("=")
+            option = options.get(name)
+            if word == "--":
+                yield from (word, *remaining)
+            elif flag := _STARLARK_FLAG.fullmatch(word):
+                yield f"--starlark_flag={flag[2]}={flag[3] if flag[3] is not None else not flag[1]}"
+            elif word.startswith(("-//", "-@", "-:")):
+                # The space keeps click from reading it as options.
+                yield " " + word
+            elif option and option.secondary_opts and value.lower() in _TRUTH:
+                yield f"--{_TRUTH[value.lower()]}{name.removeprefix('--')}"
+            elif option and not option.is_flag and not equals:
+                yield from (word, *itertools.islice(remaining, 1))
+            else:
+                yield word

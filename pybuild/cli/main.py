@@ -1,0 +1,93 @@
+"""The table of commands, and the one place where errors become exit codes."""
+
+import importlib
+import threading
+import traceback
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+import click
+
+from pybuild import __version__
+from pybuild.cli.invocation import Invocation, Launch
+from pybuild.errors import ExitCode, UserError, did_you_mean
+
+if TYPE_CHECKING:
+    from pybuild.session import Session
+
+# Each command's module in this package. A module is imported only when its command is used.
+COMMANDS = {
+    "aquery": "query",
+    "build": "build",
+    "cache": "cache",
+    "clean": "housekeeping",
+    "compdb": "compdb",
+    "explain": "explain",
+    "help": "help",
+    "info": "housekeeping",
+    "init": "init",
+    "install": "build",
+    "query": "query",
+    "report": "report",
+    "run": "build",
+    "shutdown": "shutdown",
+    "target": "target",
+    "test": "test",
+    "toolchain": "toolchain",
+}
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            if ctx.resilient_parsing:
+                return None
+            hint = did_you_mean(cmd_name, COMMANDS) or "see 'pybuild help'"
+            raise UserError(
+                f"there is no command '{cmd_name}'", hint=hint, exit_code=ExitCode.BAD_COMMAND_LINE
+            )
+        command: click.Command = getattr(
+            importlib.import_module(f"pybuild.cli.{COMMANDS[cmd_name]}"), cmd_name
+        )
+        return command
+
+
+@click.group(
+    cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110}
+)
+@click.version_option(__version__, message="pybuild %(version)s")
+def pybuild() -> None:
+    """A Bazel-style build system for GPU device libraries and ML compilers on LLVM."""
+
+
+def run_command(
+    argv: list[str], open_session: "Callable[[str], Session]", interrupted: threading.Event
+) -> int | Launch:
+    """Runs a command line in the current directory and environment. Setting `interrupted` is Ctrl-C.
+
+    Call it off the main thread: there, each entry into starlark-go costs ten times as much.
+    """
+    invocation = Invocation(open_session, interrupted)
+    try:
+        result: int | Launch | None = pybuild.main(argv, "pybuild", standalone_mode=False, obj=invocation)
+        return result or ExitCode.SUCCESS
+    except click.ClickException as error:
+        error.show()
+        return ExitCode.BAD_COMMAND_LINE
+    except UserError as error:
+        invocation.terminal.error(error)
+        return error.exit_code
+    except (KeyboardInterrupt, click.Abort):
+        invocation.terminal.error(UserError("interrupted"))
+        return ExitCode.INTERRUPTED
+    except OSError as error:
+        invocation.terminal.error(
+            UserError(f"{error.filename}: {error.strerror}" if error.filename else str(error))
+        )
+        return ExitCode.ENVIRONMENT
+    except Exception:
+        invocation.terminal.error(UserError(f"this is a fault in pybuild itself:\n{traceback.format_exc()}"))
+        return ExitCode.INTERNAL

@@ -1,0 +1,80 @@
+"""`.pybuildrc`: default flags for each command, and named sets of them for `--config`."""
+
+import os
+import shlex
+
+from pybuild.errors import ExitCode, Location, UserError, did_you_mean
+
+NAME = ".pybuildrc"
+# The words of each section, such as "build" or "build:asan", in the order written.
+Sections = dict[str, list[str]]
+
+
+def read_sections(workspace: str | None) -> Sections:
+    """The workspace's file, then the user's, whose flags therefore win."""
+    sections: Sections = {}
+    for folder in dict.fromkeys(folder for folder in (workspace, os.path.expanduser("~")) if folder):
+        if os.path.isfile(path := os.path.join(folder, NAME)):
+            _read(path, workspace or "", sections, ())
+    return sections
+
+
+def _error(message: str, location: Location | None = None, hint: str | None = None) -> UserError:
+    return UserError(message, location, hint, ExitCode.BAD_COMMAND_LINE)
+
+
+def _read(path: str, workspace: str, sections: Sections, importers: tuple[str, ...]) -> None:
+    try:
+        with open(path, encoding="utf-8-sig") as file:
+            lines = file.read().split("\n")
+    except (OSError, UnicodeError) as error:
+        raise _error(f"cannot read this file: {error}", Location(path)) from None
+    pending = ""
+    for number, line in enumerate([*lines, ""], 1):
+        pending += line.rstrip()
+        if pending.endswith("\\"):
+            pending = pending[:-1]
+            continue
+        try:
+            words, pending = shlex.split(pending, comments=True), ""
+        except ValueError as error:
+            raise _error(str(error).lower(), Location(path, number)) from None
+        words = [word.replace("%workspace%", workspace) for word in words]
+        if words[:1] not in (["import"], ["try-import"]):
+            if words and words[0].startswith("-"):
+                raise _error(
+                    "a line starts with a command", Location(path, number), f"write 'build {words[0]}'"
+                )
+            if words:
+                sections.setdefault(words[0], []).extend(words[1:])
+            continue
+        imported = os.path.normpath(os.path.join(os.path.dirname(path), " ".join(words[1:])))
+        if imported in (path, *importers):
+            raise _error(f"{imported} imports itself", Location(path, number))
+        if os.path.isfile(imported):
+            _read(imported, workspace, sections, (*importers, path))
+        elif words[0] == "import":
+            raise _error(f"there is no file {imported}", Location(path, number))
+
+
+def expand(
+    words: list[str], commands: list[str], sections: Sections, active: tuple[str, ...] = ()
+) -> list[str]:
+    """Replaces each `--config` by its flags. `commands` are the sections that apply, most general first."""
+    expanded: list[str] = []
+    remaining = iter(words)
+    for word in remaining:
+        if word == "--":
+            return [*expanded, word, *remaining]
+        if word.partition("=")[0] != "--config":
+            expanded.append(word)
+            continue
+        name = word.partition("=")[2] or next(remaining, "")
+        if name in active:
+            raise _error(f"--config={name} refers to itself")
+        if not any(section.endswith(f":{name}") for section in sections):
+            hint = did_you_mean(name, (section.partition(":")[2] for section in sections))
+            raise _error(f"no {NAME} defines --config={name}", hint=hint)
+        flags = [flag for command in commands for flag in sections.get(f"{command}:{name}", ())]
+        expanded += expand(flags, commands, sections, (*active, name))
+    return expanded

@@ -1,0 +1,1 @@
+"""The incremental memo table, and the files that feed it. It knows nothing about builds."""

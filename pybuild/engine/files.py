@@ -1,0 +1,100 @@
+"""Files and folder listings as values of the engine."""
+
+import os
+from collections.abc import Collection
+from enum import Enum
+
+from pybuild.engine.memo import Engine
+from pybuild.errors import Location, UserError
+
+MAX_FILE_SIZE = 16 << 20
+
+
+class Kind(Enum):
+    """What a name leads to, after following links."""
+
+    FILE = "file"
+    FOLDER = "folder"
+    # A link to a folder is listed apart, since a walk may want to leave it alone.
+    LINKED_FOLDER = "linked folder"
+
+
+class Watcher:
+    """Says which paths may have changed. This one cannot tell, so everything is looked at again."""
+
+    def watch(self, path: str, listing: bool = False) -> None:
+        """Called before each read of `path`; with `listing`, of the names and kinds in that folder."""
+
+    def changes(self) -> Collection[str] | None:
+        """The watched paths that may have changed since the last call, or None for all of them."""
+        return None
+
+
+class Files:
+    def __init__(self, engine: Engine, watcher: Watcher) -> None:
+        self._engine = engine
+        self._watcher = watcher
+        self._paths: set[str] = set()
+
+    def read(self, path: str) -> bytes | None:
+        """The bytes of a file, or None if there is none."""
+        data: bytes | None = self._engine.get(self._read, path)
+        return data
+
+    def listing(self, path: str) -> dict[str, Kind]:
+        """What a folder holds; nothing if there is no such folder."""
+        entries: dict[str, Kind] = self._engine.get(self._list, path)
+        return entries
+
+    def status(self, path: str) -> object:
+        """A value that changes whenever the file does."""
+        return self._engine.get(self._status, path)
+
+    def refresh(self, changed: Collection[str] | None) -> None:
+        for path in list(self._paths) if changed is None else self._paths.intersection(changed):
+            for function in (self._read, self._list, self._status):
+                self._engine.reread((function, path))
+
+    def _watch(self, path: str, listing: bool = False) -> None:
+        self._paths.add(path)
+        self._watcher.watch(path, listing)
+
+    def _read(self, path: str) -> bytes | None:
+        self._watch(path)
+        if not os.path.isfile(path):
+            return None
+        try:
+            with open(path, "rb") as file:
+                data = file.read(MAX_FILE_SIZE + 1 if os.path.getsize(path) > MAX_FILE_SIZE else -1)
+        except OSError as error:
+            raise UserError(f"cannot read this file: {error.strerror}", Location(path)) from None
+        if len(data) > MAX_FILE_SIZE:
+            raise UserError(f"the file is larger than {MAX_FILE_SIZE >> 20} MiB", Location(path))
+        return data
+
+    def _list(self, path: str) -> dict[str, Kind]:
+        self._watch(path, listing=True)
+        try:
+            with os.scandir(path) as entries:
+                return {entry.name: kind for entry in entries if (kind := _kind(entry))}
+        except (FileNotFoundError, NotADirectoryError):
+            return {}
+        except OSError as error:
+            raise UserError(f"cannot list this folder: {error.strerror}", Location(path)) from None
+
+    def _status(self, path: str) -> object:
+        self._watch(path)
+        try:
+            status = os.stat(path)
+        except OSError:
+            return None
+        return (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+
+
+def _kind(entry: os.DirEntry[str]) -> Kind | None:
+    try:
+        if entry.is_dir():
+            return Kind.LINKED_FOLDER if entry.is_symlink() else Kind.FOLDER
+        return Kind.FILE if entry.is_file() else None
+    except OSError:
+        return None

@@ -1,0 +1,187 @@
+"""One table of keyed computations, each of which records what it read.
+
+A key is `(function, *arguments)`. A function that is a generator asks for another value by yielding
+its key, so a chain of any length needs no Python recursion. A value that is recomputed to an equal one
+does not disturb its readers.
+"""
+
+import threading
+from collections.abc import Generator, Iterator
+from enum import Enum
+from types import GeneratorType
+from typing import Any, TypeVar
+
+from pybuild.errors import UserError
+
+Key = tuple[Any, ...]
+T = TypeVar("T")
+Computation = Generator[Key, Any, T]
+
+
+class _State(Enum):
+    CLEAN = "clean"
+    SUSPECT = "something that it read may have changed"
+    STALE = "must be recomputed"
+    RUNNING = "running"
+
+
+_CLEAN, _SUSPECT, _STALE, _RUNNING = _State
+
+
+class Cycle(UserError):
+    """A computation needs its own value. `keys` starts and ends with it."""
+
+    def __init__(self, keys: list[Key]) -> None:
+        super().__init__("cycle")
+        self.keys = keys
+
+
+class _Node:
+    __slots__ = ("changed_at", "error", "key", "read", "readers", "state", "value", "verified_at")
+
+    def __init__(self, key: Key) -> None:
+        self.key = key
+        self.value: Any = None
+        self.error: UserError | None = None
+        self.state = _STALE
+        self.read: list[_Node] = []
+        # A dict of one or two entries is smaller than a set.
+        self.readers: dict[_Node, None] = {}
+        self.changed_at = self.verified_at = -1
+
+
+class Engine:
+    def __init__(self, interrupted: threading.Event) -> None:
+        self.interrupted = interrupted
+        self._nodes: dict[Key, _Node] = {}
+        self._running: list[_Node] = []
+        self._failed: list[_Node] = []
+        self._revision = 0
+
+    def get(self, *key: Any) -> Any:
+        """The value of a key. Inside a computation this counts as reading it."""
+        node = self._node(key)
+        if node.state is _RUNNING:
+            raise self._cycle(node)
+        if node.state is not _CLEAN:
+            self._evaluate(node)
+        if self._running:
+            _link(self._running[-1], node)
+        if node.error:
+            raise node.error.with_traceback(None)
+        return node.value
+
+    def set(self, key: Key, value: Any) -> None:
+        """Gives a key its value from outside."""
+        node = self._node(key)
+        if node.state is not _CLEAN or node.error or node.value != value:
+            self._invalidate(node)
+            node.value, node.error, node.state, node.changed_at = value, None, _CLEAN, self._revision
+
+    def reread(self, key: Key) -> None:
+        """Recomputes a key that reads only the outside world, if it has been computed."""
+        if key in self._nodes:
+            try:
+                self.set(key, key[0](*key[1:]))
+            except UserError:
+                self._invalidate(self._nodes[key])
+
+    def retry_failures(self) -> None:
+        """Failures may pass, as a download's does, so none is kept from one command to the next."""
+        for node in self._failed:
+            self._invalidate(node)
+        self._failed.clear()
+
+    def _node(self, key: Key) -> _Node:
+        node = self._nodes.get(key)
+        if node is None:
+            node = self._nodes[key] = _Node(key)
+        return node
+
+    def _invalidate(self, node: _Node) -> None:
+        self._revision += 1
+        node.state = _STALE
+        pending = [node]
+        for changed in pending:
+            for reader in changed.readers:
+                if reader.state is _CLEAN:
+                    reader.state = _SUSPECT
+                    pending.append(reader)
+
+    def _cycle(self, node: _Node) -> Cycle:
+        return Cycle([member.key for member in self._running[self._running.index(node) :]] + [node.key])
+
+    def _evaluate(self, root: _Node) -> None:
+        running = self._running
+        depth = len(running)
+        steps = [self._refresh(root)]
+        running.append(root)
+        try:
+            while steps:
+                needed = next(steps[-1], None)
+                if needed is None:
+                    steps.pop()
+                    running.pop()
+                elif self.interrupted.is_set():
+                    raise KeyboardInterrupt
+                else:
+                    steps.append(self._refresh(needed))
+                    running.append(needed)
+        finally:
+            for abandoned in running[depth:]:
+                abandoned.state = _STALE
+            del running[depth:]
+
+    def _refresh(self, node: _Node) -> Iterator[_Node]:
+        """Makes a node clean, yielding each node that must be clean first."""
+        suspect, node.state = node.state is _SUSPECT, _RUNNING
+        if suspect:
+            # In the order of reading, since an early change may make a later read meaningless.
+            for source in node.read:
+                if source.state is _SUSPECT or source.state is _STALE:
+                    yield source
+                if source.state is _RUNNING or source.changed_at > node.verified_at:
+                    break
+            else:
+                node.state, node.verified_at = _CLEAN, self._revision
+                return
+
+        for source in node.read:
+            del source.readers[node]
+        node.read = []
+        try:
+            value = node.key[0](*node.key[1:])
+            if type(value) is GeneratorType:
+                value = yield from self._drive(node, value)
+        except UserError as error:
+            node.value, node.error, node.changed_at = None, error, self._revision
+            self._failed.append(node)
+        else:
+            if node.changed_at < 0 or node.error or node.value != value:
+                node.changed_at = self._revision
+            node.value, node.error = value, None
+        node.state, node.verified_at = _CLEAN, self._revision
+
+    def _drive(self, node: _Node, computation: Computation[Any]) -> Generator[_Node, None, Any]:
+        try:
+            key = next(computation)
+            while True:
+                source = self._node(key)
+                if source.state is _RUNNING:
+                    key = computation.throw(self._cycle(source))
+                    continue
+                if source.state is not _CLEAN:
+                    yield source
+                _link(node, source)
+                error = source.error
+                key = (
+                    computation.throw(error.with_traceback(None)) if error else computation.send(source.value)
+                )
+        except StopIteration as finished:
+            return finished.value
+
+
+def _link(reader: _Node, source: _Node) -> None:
+    if reader not in source.readers:
+        source.readers[reader] = None
+        reader.read.append(source)

@@ -1,0 +1,44 @@
+"""What a command tells its user while it works. The terminal's version is in pybuild.cli."""
+
+from typing import Any
+
+from pybuild.errors import Location, UserError
+
+
+class Events:
+    """Ignores everything. Any thread may call these."""
+
+    def printed(self, location: Location, text: str) -> None:
+        """A Starlark file called `print`."""
+
+    def warning(self, text: str) -> None: ...
+
+    def error(self, error: UserError) -> None: ...
+
+    def fetching(self, what: str, done: int, total: int) -> None:
+        """A download has got this many of its bytes."""
+
+    def planned(self, actions: int) -> None:
+        """This many more actions are to be looked at."""
+
+    def action_started(self, action: Any, spawn: Any) -> None:
+        """A command is about to run."""
+
+    def action_finished(self, step: Any) -> None:
+        """An action has been dealt with, in the way that the `Step` says."""
+
+
+class Relay(Events):
+    """Passes events to whoever runs the current command, for objects that outlive commands."""
+
+    def __init__(self) -> None:
+        self.receiver = Events()
+
+    def printed(self, location: Location, text: str) -> None:
+        self.receiver.printed(location, text)
+
+    def warning(self, text: str) -> None:
+        self.receiver.warning(text)
+
+    def fetching(self, what: str, done: int, total: int) -> None:
+        self.receiver.fetching(what, done, total)

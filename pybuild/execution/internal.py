@@ -1,0 +1,103 @@
+"""The actions that pybuild performs itself, with no command."""
+
+import contextlib
+import os
+from collections.abc import Callable
+
+from pybuild.api.action import (
+    Action,
+    ReportAction,
+    RunfilesAction,
+    SymlinkAction,
+    TemplateAction,
+    WriteAction,
+)
+from pybuild.api.file import MAIN_RUNFILES, File
+from pybuild.errors import UserError
+from pybuild.execution.graph import content_of
+from pybuild.execution.inputs import REPO_MAPPING, repo_mapping, runfiles_links
+from pybuild.execution.keys import Recipe
+from pybuild.execution.spawn import InputsChanged
+from pybuild.store.content import Blob, Content, Link, Tree, blob_of_bytes
+from pybuild.store.materialize import WrongContent, blobs_in, materialize, read_chunks, verified
+
+# Gives a report's content in each of its formats.
+Reporter = Callable[[ReportAction], dict[str, bytes]]
+
+
+def write_file(path: str, data: bytes, executable: bool = False) -> Blob:
+    blob = blob_of_bytes(data, executable)
+    materialize(path, blob, lambda _: [data])
+    return blob
+
+
+def perform(action: Action, recipe: Recipe, exec_root: str, reporter: Reporter) -> dict[str, Content]:
+    path = f"{exec_root}/{action.path}"
+    content: Content
+    match action:
+        case WriteAction():
+            content = write_file(path, recipe["content"].encode(), action.executable)
+        case TemplateAction():
+            content = write_file(path, action.fill(_read(action.template, exec_root)), action.executable)
+        case SymlinkAction():
+            content = _symlink(action, path, exec_root)
+        case RunfilesAction():
+            content = _runfiles(action, path, exec_root)
+        case _:
+            assert isinstance(action, ReportAction)
+            reports = reporter(action)
+            files = zip(action.output_files, action.formats, strict=True)
+            return {file.path: write_file(f"{exec_root}/{file.path}", reports[name]) for file, name in files}
+    return {action.path: content}
+
+
+def _origin(file: File, exec_root: str) -> str:
+    return file.origin or f"{exec_root}/{file.path}"
+
+
+def _read(file: File, exec_root: str) -> bytes:
+    if file.installation:
+        with open(_origin(file, exec_root), "rb") as installed:
+            return installed.read()
+    blob = content_of(file)
+    if not isinstance(blob, Blob):
+        raise UserError(f"the template {file.short_path} is not a file")
+    try:
+        return b"".join(verified(blob, read_chunks(_origin(file, exec_root), blob.size)))
+    except WrongContent:
+        raise InputsChanged([file.path]) from None
+
+
+def _symlink(action: SymlinkAction, path: str, exec_root: str) -> Content:
+    target = action.target
+    if isinstance(target, str) or target.installation:
+        link = Link(target if isinstance(target, str) else _origin(target, exec_root))
+        materialize(path, link, lambda _: ())
+        return link
+    # A copy cannot be changed by a later edit of the source, as a link could.
+    content = content_of(target)
+    if action.executable and isinstance(content, Blob) and not content.executable:
+        raise UserError(f"{target.short_path} is not executable", hint="chmod +x it")
+    origins = {blob: _origin(target, exec_root) + suffix for suffix, blob in blobs_in(content)}
+    try:
+        materialize(path, content, lambda blob: read_chunks(origins[blob], blob.size))
+    except WrongContent:
+        raise InputsChanged([target.path]) from None
+    return content
+
+
+def _runfiles(action: RunfilesAction, path: str, exec_root: str) -> Tree:
+    links = runfiles_links(action, exec_root)
+    for name in links:
+        folder = name
+        while folder := folder.rpartition("/")[0]:
+            if folder in links:
+                raise UserError(f"the runfile {name} lies inside another, {folder}")
+    entries: dict[str, Blob | Link] = {name: Link(destination) for name, destination in links.items()}
+    if mapping := repo_mapping(action):
+        entries[REPO_MAPPING] = blob_of_bytes(mapping)
+    tree = Tree(tuple(sorted(entries.items())))
+    materialize(path, tree, lambda _: [mapping])
+    with contextlib.suppress(FileExistsError):
+        os.mkdir(f"{path}/{MAIN_RUNFILES}")
+    return tree

@@ -1,0 +1,84 @@
+"""How one build is to be carried out, and what it says of each action."""
+
+import os
+from dataclasses import dataclass, field
+from enum import Enum
+from typing import NamedTuple
+
+from pybuild.api.action import Action
+from pybuild.remote.options import RemoteOptions
+
+DEFAULT_CACHE_SIZE = 20 << 30
+
+
+@dataclass(frozen=True, slots=True)
+class ExecutionOptions:
+    # Zero is one for each core, or many with a remote executor.
+    jobs: int = 0
+    keep_going: bool = False
+    # "" for none.
+    disk_cache: str = ""
+    disk_cache_max_size: int = DEFAULT_CACHE_SIZE
+    sandbox: bool = True
+    sandbox_debug: bool = False
+    # How much there is of each resource that a `resources:<name>:<count>` tag can ask for.
+    resources: tuple[tuple[str, float], ...] = ()
+    dry_run: bool = False
+    check_determinism: bool = False
+    remote: RemoteOptions = field(default_factory=RemoteOptions)
+
+    @property
+    def local_jobs(self) -> int:
+        cores = len(os.sched_getaffinity(0))
+        return min(self.jobs or cores, cores) if self.remote.remote_executor else self.jobs or cores
+
+    @property
+    def remote_jobs(self) -> int:
+        return self.jobs or 64
+
+
+class Runner(Enum):
+    """What gave an action its result."""
+
+    UP_TO_DATE = "up to date"
+    DISK_CACHE = "disk cache hit"
+    REMOTE_CACHE = "remote cache hit"
+    SANDBOX = "sandbox"
+    LOCAL = "local"
+    REMOTE = "remote"
+    INTERNAL = "internal"
+    # In a dry run: it would run, or it comes after one that would.
+    WOULD_RUN = "would run"
+    MAY_RUN = "may run"
+
+    @property
+    def ran_command(self) -> bool:
+        return self in (Runner.SANDBOX, Runner.LOCAL, Runner.REMOTE)
+
+
+class TestRun(NamedTuple):
+    """How the last attempt at a TestAction ended."""
+
+    exit_code: int
+    timed_out: bool
+    seconds: float
+    cached: bool
+    # The logs of the attempts that failed before it.
+    failed_attempts: tuple[bytes, ...] = ()
+
+
+@dataclass(slots=True)
+class Step:
+    """What happened to one action in one build. Times are those of time.monotonic()."""
+
+    action: Action
+    runner: Runner = Runner.UP_TO_DATE
+    start: float = 0.0
+    end: float = 0.0
+    failed: bool = False
+    log: bytes = b""
+    test: TestRun | None = None
+    # The ingredients of its key, now and when it was last built; see pybuild.execution.keys.
+    ingredients: bytes = b""
+    earlier_ingredients: bytes | None = None
+    outputs_were_intact: bool = True

@@ -1,0 +1,135 @@
+"""One build's dealings with a remote cache and executor, and with the outputs that only they hold."""
+
+import functools
+import threading
+from collections.abc import Callable, Generator, Iterable
+from typing import Any
+
+from pybuild.api.action import SpawnAction, TestAction
+from pybuild.errors import ExitCode, UserError
+from pybuild.execution.scheduler import Job
+from pybuild.execution.spawn import InputsChanged, Spawn, SpawnResult
+from pybuild.remote.errors import RemoteUnavailable
+from pybuild.remote.options import RemoteOptions
+from pybuild.store.content import ActionResult, Content
+
+NETWORK = (("network requests", 1.0),)
+WORKERS = (("remote workers", 1.0),)
+_UNCACHED = ("no-cache", "local", "no-remote", "no-remote-cache", "external")
+_LOCAL_ONLY = ("local", "no-sandbox", "no-remote", "no-remote-exec", "exclusive")
+
+
+class RemoteAccess:
+    def __init__(
+        self,
+        options: RemoteOptions,
+        exec_root: str,
+        state_dir: str,
+        absent: dict[str, Content],
+        warn: Callable[[str], None],
+    ) -> None:
+        """`absent` holds the outputs that have not been downloaded; it outlives the build."""
+        self._options = options
+        self._warn = warn
+        self._absent = absent
+        self._downloading = threading.Lock()
+        self._fell_back = False
+        # Outputs that have come down, and whose signatures the journal still lacks.
+        self.arrived: list[str] = []
+        # The actions, by path, whose remote results have turned out to be gone.
+        self.distrusted: set[str] = set()
+        self._remote: Any = None
+        if options.enabled:
+            from pybuild.remote.client import Remote
+
+            self._remote = Remote(options, exec_root, state_dir, warn)
+
+    def caches(self, action: SpawnAction) -> bool:
+        return self._remote is not None and action.requirements.isdisjoint(_UNCACHED)
+
+    def executes(self, action: SpawnAction, spawn: Spawn) -> bool:
+        return (
+            bool(self._options.remote_executor)
+            and action.requirements.isdisjoint(_LOCAL_ONLY)
+            and not (spawn.output_links or spawn.devices or "PYBUILD_HOST_CPU" in spawn.env)
+            and all(tool.relocatable for tool in spawn.installations)
+        )
+
+    def lookup(self, action: SpawnAction, spawn: Spawn) -> Generator[Job, Any, ActionResult | None]:
+        if not self.caches(action) or action.path in self.distrusted:
+            return None
+        result: ActionResult | None = yield Job(functools.partial(self._lookup, action, spawn), NETWORK)
+        return result
+
+    def execute(
+        self, action: SpawnAction, spawn: Spawn, accept_cached: bool, started: Callable[[], None]
+    ) -> Generator[Job, Any, SpawnResult | None]:
+        """None if it is to be run here after all."""
+        cacheable = self.caches(action)
+        accept_cached = accept_cached and action.path not in self.distrusted
+
+        def work() -> SpawnResult:
+            started()
+            result: SpawnResult = self._remote.execute(spawn, accept_cached, cacheable)
+            if self._remote.download(self._wanted_at_once(action, result.outputs)):
+                raise RemoteUnavailable("it lost an output")
+            return result
+
+        try:
+            result: SpawnResult = yield Job(work, WORKERS)
+        except RemoteUnavailable as error:
+            problem = f"the remote executor cannot run {action.description}: {error}"
+            if not self._options.remote_local_fallback:
+                hint = "with --remote_local_fallback it would run here"
+                raise UserError(problem, hint=hint, exit_code=ExitCode.REMOTE_FAILED) from None
+            if not self._fell_back:
+                self._fell_back = True
+                self._warn(f"{problem}; running such actions here")
+            return None
+        return result
+
+    def upload(self, action: SpawnAction, spawn: Spawn, result: ActionResult) -> None:
+        if self.caches(action):
+            self._remote.upload(spawn, result)
+
+    def left_remote(self, action: SpawnAction, outputs: dict[str, Content]) -> set[str]:
+        """Those outputs of a remote result that `lookup` and `execute` did not download."""
+        return outputs.keys() - self._wanted_at_once(action, outputs).keys()
+
+    def fetch(self, paths: Iterable[str]) -> None:
+        """Downloads those of the outputs that are absent. It blocks, and raises InputsChanged for lost ones."""
+        with self._downloading:
+            wanted = {path: content for path in paths if (content := self._absent.get(path)) is not None}
+            lost = self._remote.download(wanted) if wanted and self._remote else list(wanted)
+            for path in wanted.keys() - lost:
+                self._absent.pop(path, None)
+                self.arrived.append(path)
+        if lost:
+            raise InputsChanged(lost)
+
+    def cancel(self) -> None:
+        if self._remote:
+            self._remote.cancel()
+
+    def close(self) -> None:
+        if self._remote:
+            self._remote.close()
+
+    def _lookup(self, action: SpawnAction, spawn: Spawn) -> ActionResult | None:
+        result: ActionResult | None = self._remote.lookup(spawn)
+        declared = (*spawn.output_files, *spawn.output_dirs, *spawn.output_links)
+        if result is None or not all(path in result.outputs for path in declared):
+            return None
+        if self._remote.download(self._wanted_at_once(action, result.outputs)):
+            self.distrusted.add(action.path)
+            return None
+        return result
+
+    def _wanted_at_once(self, action: SpawnAction, outputs: dict[str, Content]) -> dict[str, Content]:
+        """What pybuild reads itself."""
+        if isinstance(action, TestAction) or self._options.remote_download_outputs == "all":
+            return outputs
+        listings = [
+            file.path for file in (action.depfile, action.unused_inputs_list) if file and action.prunable
+        ]
+        return {path: outputs[path] for path in listings if path in outputs}

@@ -1,0 +1,242 @@
+"""A package, and the functions with which a BUILD file fills it."""
+
+import os
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from pybuild.api.attribute import LABEL_TYPES, OUTPUT_TYPES, Attribute, in_attribute
+from pybuild.api.label import Label, LabelParser
+from pybuild.api.rule import Declaration, OutputFile, PackageGroup, Rule, RuleKind, SourceFile
+from pybuild.api.select import Branches, Select
+from pybuild.errors import Location, UserError, did_you_mean
+from pybuild.loading.globbing import Globber
+from pybuild.starlark.host import Function
+
+PUBLIC = (Label("", "visibility", "public"),)
+PRIVATE = (Label("", "visibility", "private"),)
+Labels = list[str | Label] | None
+# The methods of PackageBuilder that BUILD files call, and macros through `native`.
+PACKAGE_FUNCTIONS = (
+    "existing_rule", "existing_rules", "exports_files", "glob", "licenses", "package", "package_group",
+    "package_name", "package_relative_label", "repo_name", "repository_name", "subpackages",
+)  # fmt: skip
+
+
+@dataclass(eq=False, slots=True)
+class Package:
+    build_file: str
+    targets: dict[str, Declaration]
+
+
+class PackageBuilder:
+    def __init__(self, parser: LabelParser, globber: Globber, caller: Callable[[], Location]) -> None:
+        self._parser = parser
+        self._globber = globber
+        self._caller = caller
+        self._targets: dict[str, Declaration] = {}
+        self._default_visibility: tuple[Label, ...] = PRIVATE
+        self._defaults: dict[str, Any] | None = None
+
+    def glob(
+        self,
+        include: list[str] | None = None,
+        exclude: list[str] | None = None,
+        exclude_directories: int = 1,
+        allow_empty: bool = False,
+    ) -> list[str]:
+        kinds = {"file"} if exclude_directories else {"file", "folder"}
+        found = self._globber.find(include or [], exclude or [], kinds, allow_empty)
+        for path in found:
+            self._label(path)
+        # Without the colon, such a name would be read as a repository's.
+        return [":" + path if path.startswith("@") else path for path in found]
+
+    def subpackages(
+        self, *, include: list[str], exclude: list[str] | None = None, allow_empty: bool = False
+    ) -> list[str]:
+        return self._globber.find(include, exclude or [], {"package"}, allow_empty)
+
+    def package(
+        self,
+        *,
+        default_visibility: Labels = None,
+        default_testonly: int | None = None,
+        default_deprecation: str | None = None,
+        features: list[str] | None = None,
+        default_applicable_licenses: Labels = None,
+        default_package_metadata: Labels = None,
+        licenses: list[str] | None = None,
+    ) -> None:
+        if self._defaults is not None:
+            raise UserError("package() can be called only once in a BUILD file")
+        self._default_visibility = self._visibility(default_visibility, PRIVATE)
+        defaults = {
+            "testonly": bool(default_testonly),
+            "deprecation": default_deprecation,
+            "features": features,
+        }
+        self._defaults = {name: value for name, value in defaults.items() if value}
+
+    def licenses(self, license_strings: list[str]) -> None:
+        """Licences do not change what is built."""
+
+    def exports_files(
+        self, srcs: list[str], visibility: Labels = None, licenses: list[str] | None = None
+    ) -> None:
+        for name in srcs:
+            file = SourceFile(self._parser.parse(name), self._visibility(visibility, PUBLIC))
+            if self._targets.get(file.label.name) != file:
+                self._add(file)
+
+    def package_group(self, *, name: str, packages: list[str] | None = None, includes: Labels = None) -> None:
+        specifications = tuple(map(self._package_specification, packages or ()))
+        self._add(PackageGroup(self._label(name), specifications, self._visibility(includes, ()), PUBLIC))
+
+    def package_name(self) -> str:
+        return self._parser.package
+
+    def repo_name(self) -> str:
+        return self._parser.repo_name
+
+    def repository_name(self) -> str:
+        return "@" + self._parser.repo_name
+
+    def package_relative_label(self, input: str | Label) -> Label:
+        return self._parser.parse(input)
+
+    def existing_rule(self, name: str) -> dict[str, Any] | None:
+        rule = self._targets.get(name)
+        if not isinstance(rule, Rule):
+            return None
+        values = {key: rule.value(key) for key in rule.kind.attributes if not key.startswith("_")}
+        shown = {
+            key: self._as_written(value) for key, value in values.items() if not isinstance(value, Function)
+        }
+        return {key: value for key, value in shown.items() if value is not None} | {"kind": rule.kind.name}
+
+    def existing_rules(self) -> dict[str, Any]:
+        return {name: rule for name in self._targets if (rule := self.existing_rule(name))}
+
+    def _as_written(self, value: Any) -> Any:
+        if isinstance(value, Label):
+            here = (value.repo_name, value.package) == self._parser[:2]
+            return f":{value.name}" if here else str(value) if not value.repo_name else f"@{value}"
+        if isinstance(value, Branches):
+            return Branches(self._as_written(value.values), value.no_match_error)
+        if isinstance(value, Select):
+            return Select(tuple(map(self._as_written, value.parts)))
+        if isinstance(value, dict):
+            return {self._as_written(key): self._as_written(item) for key, item in value.items()}
+        return tuple(map(self._as_written, value)) if isinstance(value, list) else value
+
+    def declare(self, kind: RuleKind, given: dict[str, Any]) -> None:
+        name = given.get("name")
+        if not isinstance(name, str):
+            raise UserError(f"{kind.name}() needs the attribute 'name', a string")
+        label = self._label(name)
+        values: dict[str, Any] = {}
+        outputs: dict[str, Label | list[Label]] = {}
+        for key, value in given.items():
+            attribute = kind.attributes.get(key)
+            if attribute is None or key[0] == "_":
+                public = [known for known in kind.attributes if known[0] != "_"]
+                raise UserError(f"{kind.name} has no attribute '{key}'", hint=did_you_mean(key, public))
+            if value is not None:
+                values[key] = self._read(attribute, value, key, f"{kind.name} {label}")
+                if attribute.type in OUTPUT_TYPES:
+                    outputs[key] = values[key]
+        for key in kind.mandatory:
+            if key not in values:
+                raise UserError(f"{kind.name} {label} needs the attribute '{key}'")
+        for key, default in (self._defaults or {}).items():
+            values[key] = [*default, *values.get(key, ())] if key == "features" else values.get(key, default)
+        # A condition is public unless it says otherwise.
+        visibility = values.get(
+            "visibility", PUBLIC if kind.name == "config_setting" else self._default_visibility
+        )
+        rule = Rule(label, kind, values, tuple(visibility), outputs, self._caller())
+        self._add(rule)
+        self._add_outputs(rule, list(outputs.values()))
+        if isinstance(kind.outputs, dict):
+            self._add_implicit_outputs(rule, kind.outputs)
+
+    def _read(self, attribute: Attribute, value: Any, name: str, owner: str) -> Any:
+        try:
+            value = attribute.read(value, self._parser)
+            if not isinstance(value, Select):
+                attribute.check(value)
+        except UserError as error:
+            raise in_attribute(error, name, owner) from None
+        return value
+
+    def _add_implicit_outputs(self, rule: Rule, templates: dict[str, str]) -> None:
+        def fill(match: re.Match[str]) -> str:
+            name = rule.label.name
+            value = {"dirname": os.path.dirname(name), "basename": os.path.basename(name)}.get(match[1])
+            value = rule.value(match[1]) if value is None else value
+            if isinstance(value, list) and len(value) == 1:
+                (value,) = value
+            if not isinstance(value, (str, Label)):
+                raise UserError(f"{match[0]} in the outputs of {rule} must name one string or label")
+            return value if isinstance(value, str) else os.path.splitext(value.name)[0]
+
+        labels = {
+            key: self._label(re.sub(r"%\{(\w+)\}", fill, template)) for key, template in templates.items()
+        }
+        rule.outputs |= labels
+        self._add_outputs(rule, list(labels.values()))
+
+    def _add_outputs(self, rule: Rule, outputs: list[Label | list[Label]]) -> None:
+        for entry in outputs:
+            for label in entry if isinstance(entry, list) else (entry,):
+                # An output named as its rule is reached through the rule.
+                if label is not rule.label:
+                    self._add(OutputFile(label, rule.label, rule.visibility))
+
+    def finish(self, build_file: str, call: Callable[..., Any]) -> Package:
+        """`call` runs Starlark functions, which cannot be done while the BUILD file runs."""
+        rules = [target for target in self._targets.values() if isinstance(target, Rule)]
+        mentioned = [self._label(os.path.basename(build_file))]
+        for rule in rules:
+            if isinstance(rule.kind.outputs, Function):
+                arguments = [rule.value(name) for name in rule.kind.outputs.parameters or ()]
+                self._add_implicit_outputs(rule, call(rule.kind.outputs, *arguments))
+            for name, value in rule.values.items():
+                attribute = rule.kind.attributes[name]
+                if attribute.depends or (attribute.type in LABEL_TYPES and name == "build_setting_default"):
+                    mentioned += attribute.labels(value)
+        for label in mentioned:
+            if label.name not in self._targets and (label.repo_name, label.package) == self._parser[:2]:
+                self._targets[label.name] = SourceFile(label, self._default_visibility)
+        return Package(build_file, self._targets)
+
+    def _label(self, name: str) -> Label:
+        return Label(self._parser.repo_name, self._parser.package, name)
+
+    def _visibility(self, labels: Labels, default: tuple[Label, ...]) -> tuple[Label, ...]:
+        return default if labels is None else tuple(map(self._parser.parse, labels))
+
+    def _package_specification(self, text: str) -> str:
+        """The same with its repository's own name, as `[-]@repo//package[/...]`."""
+        if text in ("public", "private"):
+            return text
+        match = re.fullmatch(r"(-?)(@[^/]*)?(//[^:]*)", text)
+        if not match:
+            raise UserError(f"invalid package specification {text!r}", hint="write '//a/b' or '//a/...'")
+        return f"{match[1]}@{self._parser.parse((match[2] or '') + '//:x').repo_name}{match[3]}"
+
+    def _add(self, target: Declaration) -> None:
+        name = target.label.name
+        if earlier := self._targets.get(name):
+            if isinstance(earlier, Rule):
+                what = f"the {earlier.kind.name} at line {earlier.location.line}"
+            else:
+                what = (
+                    f"an output of {earlier.rule}"
+                    if isinstance(earlier, OutputFile)
+                    else "an earlier declaration"
+                )
+            raise UserError(f"the name '{name}' is already taken by {what}")
+        self._targets[name] = target

@@ -1,0 +1,162 @@
+"""One workspace's engine, analyzer and executor, joined. The resident process keeps one alive."""
+
+import contextlib
+import fcntl
+import os
+import threading
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from pybuild import workspace
+from pybuild.analysis.analyzer import Analyzer
+from pybuild.analysis.request import Analysis, Request, Requests
+from pybuild.analysis.test_runs import TestOptions
+from pybuild.api.action import ReportAction
+from pybuild.api.file import OUTPUT_ROOT
+from pybuild.engine.files import Files, Watcher
+from pybuild.engine.memo import Engine
+from pybuild.errors import ExitCode, UserError
+from pybuild.events import Events, Relay
+from pybuild.execution.executor import Execution, Executor, Services
+from pybuild.execution.options import ExecutionOptions
+from pybuild.execution.runners import Runners
+from pybuild.loading.loader import Loader
+from pybuild.loading.repositories import OUTPUT_LINKS, Repositories, RepositoryOptions
+from pybuild.starlark.interpreter import Interpreter
+from pybuild.store.materialize import remove
+
+
+@dataclass(slots=True)
+class BuildResult:
+    analysis: Analysis
+    execution: Execution
+    # By time.monotonic(): the start, the end of analysis, and the end.
+    times: tuple[float, float, float]
+
+    @property
+    def exit_code(self) -> ExitCode:
+        return max(
+            (e.exit_code for e in (*self.analysis.errors, *self.execution.errors)), default=ExitCode.SUCCESS
+        )
+
+
+class Session:
+    def __init__(self, root: str, watcher: Watcher, interrupted: threading.Event) -> None:
+        self.root = root
+        self.output_base = workspace.output_base(root)
+        self.engine = Engine(interrupted)
+        self._watcher = watcher
+        self._relay = Relay()
+        self._files = Files(self.engine, watcher)
+        self.interpreter = Interpreter(self._relay.printed)
+        self.repositories = Repositories(root, self.engine, self._files, self._relay)
+        self.loader = Loader(self.engine, self.repositories, self.interpreter)
+        self.analyzer = Analyzer(self.loader, self.interpreter)
+        self.requests = Requests(self.analyzer)
+        self.runners = Runners(root, self.output_base, self.repositories.roots, self._relay.warning)
+        self.exec_root = self.runners.exec_root
+        services = Services(
+            self.interpreter.call,
+            self.loader.location_of,
+            self._report,
+            self.engine.interrupted,
+            workspace.cache_dir(),
+        )
+        self.executor = Executor(self.output_base, self.runners, watcher, services)
+
+    @contextlib.contextmanager
+    def command(self, options: RepositoryOptions, events: Events) -> Iterator[None]:
+        """Has the workspace to itself, and sees every change made before it began."""
+        self._relay.receiver = events
+        with self._lock(events):
+            changed = self._watcher.changes()
+            self._files.refresh(changed)
+            self.executor.refresh(changed)
+            self.engine.retry_failures()
+            self.repositories.configure(options)
+            yield
+
+    def analyze(self, request: Request, tests: TestOptions | None = None) -> Analysis:
+        self.analyzer.test_runs.configure(tests or TestOptions())
+        analysis: Analysis = self.engine.get(self.requests.analyze, request)
+        return analysis
+
+    def build(
+        self,
+        request: Request,
+        options: ExecutionOptions,
+        tests: TestOptions | None = None,
+        execute: bool = True,
+    ) -> BuildResult:
+        events = self._relay.receiver
+        start = time.monotonic()
+        analysis = self.analyze(request, tests)
+        for error in analysis.errors if request.keep_going else analysis.errors[:1]:
+            events.error(error)
+        analyzed = time.monotonic()
+        execution = Execution()
+        if execute and (request.keep_going or not analysis.errors):
+            self._link_outputs(analysis.configuration.short_id)
+            execution = self.executor.make(analysis.everything, options, events)
+        return BuildResult(analysis, execution, (start, analyzed, time.monotonic()))
+
+    def clean(self, expunge: bool) -> None:
+        """The disk cache and the toolchains stay."""
+        self.runners.close()
+        for name in OUTPUT_LINKS:
+            if os.path.islink(f"{self.root}/{name}"):
+                os.unlink(f"{self.root}/{name}")
+        for name in os.listdir(self.output_base) if expunge else ("journal", "execroot", "sandbox"):
+            # Other processes may be waiting on the lock.
+            if name != "lock":
+                remove(f"{self.output_base}/{name}")
+
+    def close(self) -> None:
+        self.runners.close()
+
+    def _report(self, action: ReportAction) -> dict[str, bytes]:
+        from pybuild.testing.report import render_action
+
+        return render_action(action, self.exec_root)
+
+    def _link_outputs(self, configuration: str) -> None:
+        out = f"{self.exec_root}/{OUTPUT_ROOT}"
+        destinations = (f"{out}/{configuration}/bin", out, f"{out}/{configuration}/testlogs")
+        for name, destination in zip(OUTPUT_LINKS, destinations, strict=True):
+            link = f"{self.root}/{name}"
+            os.makedirs(destination, exist_ok=True)
+            # A workspace may be read-only; the links are only a convenience.
+            with contextlib.suppress(OSError):
+                if os.path.islink(link) and os.readlink(link) != destination:
+                    os.unlink(link)
+                if not os.path.lexists(link):
+                    os.symlink(destination, link)
+
+    @contextlib.contextmanager
+    def _lock(self, events: Events) -> Iterator[None]:
+        try:
+            os.makedirs(self.output_base, exist_ok=True)
+            descriptor = os.open(f"{self.output_base}/lock", os.O_RDWR | os.O_CREAT, 0o600)
+        except OSError as error:
+            hint = "set XDG_CACHE_HOME to a folder that you can write to"
+            raise UserError(
+                f"cannot use the output base: {error}", hint=hint, exit_code=ExitCode.ENVIRONMENT
+            ) from None
+        try:
+            if not _try_lock(descriptor):
+                events.warning("another pybuild command is running in this workspace; waiting for it")
+                while not _try_lock(descriptor):
+                    if self.engine.interrupted.wait(0.05):
+                        raise KeyboardInterrupt
+            yield
+        finally:
+            os.close(descriptor)
+
+
+def _try_lock(descriptor: int) -> bool:
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True

@@ -1,0 +1,1 @@
+# The built-in rules; defs.bzl exports them all.

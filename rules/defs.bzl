@@ -1,0 +1,112 @@
+"""Every built-in rule. These names are the public surface; the files that they come from are not."""
+
+load(
+    "//rules/cc:defs.bzl",
+    _CcInfo = "CcInfo",
+    _CcSharedLibraryInfo = "CcSharedLibraryInfo",
+    _cc_binary = "cc_binary",
+    _cc_common = "cc_common",
+    _cc_import = "cc_import",
+    _cc_library = "cc_library",
+    _cc_shared_library = "cc_shared_library",
+    _cc_test = "cc_test",
+)
+load("//rules/general:filegroup.bzl", _filegroup = "filegroup")
+load("//rules/general:genrule.bzl", _genrule = "genrule")
+load(
+    "//rules/hpvm:defs.bzl",
+    _hpvm_binary = "hpvm_binary",
+    _hpvm_clang_toolchain = "hpvm_clang_toolchain",
+    _hpvm_dnn_benchmarks = "hpvm_dnn_benchmarks",
+    _hpvm_dnn_test = "hpvm_dnn_test",
+)
+load(
+    "//rules/jit:defs.bzl",
+    _DEFAULT_MLIR_PASSES = "DEFAULT_MLIR_PASSES",
+    _JitInfo = "JitInfo",
+    _jit_input = "jit_input",
+    _jit_iota = "jit_iota",
+    _jit_library = "jit_library",
+    _jit_output = "jit_output",
+    _jit_random = "jit_random",
+    _jit_scalar = "jit_scalar",
+    _jit_scratch = "jit_scratch",
+    _jit_test = "jit_test",
+    _mlir_library = "mlir_library",
+)
+load(
+    "//rules/lit:defs.bzl",
+    _lit_test = "lit_test",
+    _lit_test_suite = "lit_test_suite",
+)
+load(
+    "//rules/opencl:defs.bzl",
+    _OpenClInfo = "OpenClInfo",
+    _clang_opencl_code = "clang_opencl_code",
+    _clang_opencl_test = "clang_opencl_test",
+    _llvm_link = "llvm_link",
+    _opencl_bc_lib = "opencl_bc_lib",
+    _opencl_headers = "opencl_headers",
+)
+load(
+    "//rules/python:defs.bzl",
+    _PyInfo = "PyInfo",
+    _py_binary = "py_binary",
+    _py_library = "py_library",
+    _py_test = "py_test",
+)
+load(
+    "//rules/shell:defs.bzl",
+    _sh_binary = "sh_binary",
+    _sh_library = "sh_library",
+    _sh_test = "sh_test",
+)
+
+CcInfo = _CcInfo
+CcSharedLibraryInfo = _CcSharedLibraryInfo
+cc_binary = _cc_binary
+cc_common = _cc_common
+cc_import = _cc_import
+cc_library = _cc_library
+cc_shared_library = _cc_shared_library
+cc_test = _cc_test
+
+filegroup = _filegroup
+
+genrule = _genrule
+
+hpvm_binary = _hpvm_binary
+hpvm_clang_toolchain = _hpvm_clang_toolchain
+hpvm_dnn_benchmarks = _hpvm_dnn_benchmarks
+hpvm_dnn_test = _hpvm_dnn_test
+
+DEFAULT_MLIR_PASSES = _DEFAULT_MLIR_PASSES
+JitInfo = _JitInfo
+jit_input = _jit_input
+jit_iota = _jit_iota
+jit_library = _jit_library
+jit_output = _jit_output
+jit_random = _jit_random
+jit_scalar = _jit_scalar
+jit_scratch = _jit_scratch
+jit_test = _jit_test
+mlir_library = _mlir_library
+
+lit_test = _lit_test
+lit_test_suite = _lit_test_suite
+
+OpenClInfo = _OpenClInfo
+clang_opencl_code = _clang_opencl_code
+clang_opencl_test = _clang_opencl_test
+llvm_link = _llvm_link
+opencl_bc_lib = _opencl_bc_lib
+opencl_headers = _opencl_headers
+
+PyInfo = _PyInfo
+py_binary = _py_binary
+py_library = _py_library
+py_test = _py_test
+
+sh_binary = _sh_binary
+sh_library = _sh_library
+sh_test = _sh_test

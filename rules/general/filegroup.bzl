@@ -1,0 +1,28 @@
+"""`filegroup`: a name for a set of files."""
+
+def _filegroup(ctx):
+    if ctx.attr.output_group:
+        groups = [src[OutputGroupInfo] for src in ctx.attr.srcs if OutputGroupInfo in src]
+        sets = [group[ctx.attr.output_group] for group in groups if ctx.attr.output_group in group]
+    else:
+        sets = [src.files for src in ctx.attr.srcs]
+    files = depset(transitive = sets)
+
+    # A group of one file can stand in for it as a tool.
+    only = ctx.attr.srcs[0].files_to_run.executable if len(sets) == 1 and not ctx.attr.output_group else None
+    return DefaultInfo(
+        files = files,
+        default_runfiles = ctx.runfiles(collect_default = True),
+        data_runfiles = ctx.runfiles(transitive_files = files, collect_data = True),
+        executable = only,
+    )
+
+filegroup = rule(
+    implementation = _filegroup,
+    doc = "Gives one name to a set of files.",
+    attrs = {
+        "srcs": attr.label_list(allow_files = True, doc = "The files, and rules that stand for their outputs."),
+        "data": attr.label_list(allow_files = True, doc = "Files that these need at run time."),
+        "output_group": attr.string(doc = "Takes this output group of `srcs` instead of their default outputs."),
+    },
+)

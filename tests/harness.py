@@ -1,0 +1,181 @@
+"""Runs pybuild in a workspace: in this process, which is quick, or as a process of its own."""
+
+import contextlib
+import io
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+import textwrap
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+from unittest import mock
+
+from pybuild.cli.invocation import Launch
+from pybuild.cli.main import run_command
+from pybuild.engine.files import Watcher
+from pybuild.session import Session
+from pybuild.workspace import cache_dir
+
+CHECKOUT = Path(__file__).resolve().parent.parent
+TOOLCHAINS = Path(cache_dir()) / "toolchains"
+# Tests that compile the same runtimes and libraries pass this as --disk_cache, so that it is done once.
+SHARED_CACHE = Path(cache_dir()) / "results"
+BUILDING = ("build", "run", "test", "install")
+
+
+@dataclass
+class Result:
+    code: int
+    out: str
+    err: str
+    # The entries of --execution_log_json_file.
+    log: list
+
+    @property
+    def actions(self):
+        """The entries of the commands that really ran."""
+        return [entry for entry in self.log if entry["runner"] in ("sandbox", "local", "remote")]
+
+    @property
+    def ran(self):
+        """The label of each command that ran, sorted."""
+        return sorted(entry["targetLabel"] for entry in self.actions)
+
+    @property
+    def made(self):
+        """The first output of each command that ran, relative to pybuild-bin, sorted."""
+        return sorted(re.sub(r"^pybuild-out/[^/]+/\w+/", "", e["listedOutputs"][0]) for e in self.actions)
+
+    @property
+    def printed(self):
+        """What Starlark's print() said."""
+        return re.findall(r"^DEBUG: \S+ (.*)$", self.err, re.MULTILINE)
+
+
+class Workspace:
+    def __init__(self, root, home):
+        self.root, self.home = Path(root), Path(home)
+        self.root.mkdir(parents=True, exist_ok=True)
+        (self.root / "MODULE.bazel").touch()
+        toolchains = self.home / ".cache/pybuild/toolchains"
+        if not toolchains.is_symlink():
+            toolchains.parent.mkdir(parents=True, exist_ok=True)
+            TOOLCHAINS.mkdir(parents=True, exist_ok=True)
+            toolchains.symlink_to(TOOLCHAINS)
+        self.env = {**os.environ, "HOME": str(self.home), "XDG_CACHE_HOME": str(self.home / ".cache")}
+        self.env |= {"PYTHONPATH": str(CHECKOUT), "PYBUILD_NODAEMON": "1"}
+        self.interrupted = threading.Event()
+        self._session = None
+
+    def write(self, files):
+        """Takes a dict from path to content. Text is dedented; a script is made executable."""
+        for name, content in files.items():
+            path = self.root / name
+            path.parent.mkdir(parents=True, exist_ok=True)
+            data = (
+                content
+                if isinstance(content, bytes)
+                else textwrap.dedent(content).removeprefix("\n").encode()
+            )
+            path.write_bytes(data)
+            if data.startswith(b"#!"):
+                path.chmod(0o755)
+        return self
+
+    def copy(self, *folders):
+        """Copies folders of the checkout, such as "ocml"."""
+        for folder in folders:
+            shutil.copytree(CHECKOUT / folder, self.root / folder)
+        return self
+
+    def share_cache(self):
+        return self.write({".pybuildrc": f"build --disk_cache='{SHARED_CACHE}'\n"})
+
+    def output(self, path):
+        return self.root / "pybuild-bin" / path
+
+    def read(self, path):
+        """The text of an output."""
+        return self.output(path).read_text()
+
+    def pybuild(self, *args, code=0, cwd="", env=None):
+        """Runs a command in this process, keeping the session as the resident process does.
+
+        Asserts the exit code, unless `code` is None.
+        """
+        out, err = io.StringIO(), io.StringIO()
+        with (
+            self._logged(args) as (argv, log),
+            mock.patch.dict(os.environ, self.env | (env or {}), clear=True),
+            contextlib.chdir(self.root / cwd),
+            contextlib.redirect_stdout(out),
+            contextlib.redirect_stderr(err),
+            ThreadPoolExecutor(1) as thread,
+        ):
+            status = thread.submit(run_command, argv, self._open_session, self.interrupted).result()
+        self.interrupted.clear()
+        if isinstance(status, Launch):
+            ran = subprocess.run(status.argv, cwd=status.cwd, env=status.env, capture_output=True, text=True)
+            out.write(ran.stdout)
+            err.write(ran.stderr)
+            status = ran.returncode
+        return _checked(Result(status, out.getvalue(), err.getvalue(), log), code)
+
+    def build(self, *args, **options):
+        return self.pybuild("build", *(args or ["//..."]), **options)
+
+    def test(self, *args, **options):
+        return self.pybuild("test", *(args or ["//..."]), **options)
+
+    def fails(self, *args, **options):
+        """The messages of a build that must fail."""
+        return self.build(*args, code=1, **options).err
+
+    def command(self, *args):
+        return [sys.executable, "-m", "pybuild", *map(str, args)]
+
+    def process(self, *args, code=0, cwd="", env=None, **options):
+        """Runs a command as a process of its own."""
+        with self._logged(args) as (argv, log):
+            environment = self.env | (env or {})
+            ran = subprocess.run(
+                self.command(*argv),
+                cwd=self.root / cwd,
+                env=environment,
+                capture_output=True,
+                text=True,
+                **options,
+            )
+        return _checked(Result(ran.returncode, ran.stdout, ran.stderr, log), code)
+
+    def restart(self):
+        """Forgets all that is in memory, as a new process would."""
+        if self._session:
+            self._session.close()
+        self._session = None
+
+    close = restart
+
+    def _open_session(self, root):
+        self._session = self._session or Session(root, Watcher(), self.interrupted)
+        return self._session
+
+    @contextlib.contextmanager
+    def _logged(self, args):
+        argv, log = list(map(str, args)), []
+        with tempfile.NamedTemporaryFile("r") as file:
+            if argv and argv[0] in BUILDING:
+                argv.insert(1, f"--execution_log_json_file={file.name}")
+            yield argv, log
+            log += map(json.loads, file)
+
+
+def _checked(result, code):
+    assert code is None or result.code == code, f"exit code {result.code}\n{result.out}\n{result.err}"
+    return result
