@@ -45,7 +45,7 @@ class CoreRules:
     def analyze(self, target: Target, rule: Rule, configuration: Configuration) -> Computation[Target]:
         method: Callable[..., Any] = getattr(self, rule.kind.name)
         result = method(target, rule, configuration)
-        return result if isinstance(result, Target) else (yield from result)  # type: ignore[no-any-return]
+        return result if isinstance(result, Target) else (yield from result)
 
     def alias(self, target: Target, rule: Rule, configuration: Configuration) -> Target:
         return _standing_for(target, _dependencies(target, "actual")[0])
@@ -61,7 +61,8 @@ class CoreRules:
         options = list(target.values["values"].items())
         options += [("define", f"{name}={value}") for name, value in target.values["define_values"].items()]
         results: dict[Any, bool] = {
-            option: conditions.option_matches(configuration, *option, parser) for option in options
+            (name, wanted): conditions.option_matches(configuration, name, wanted, parser)
+            for name, wanted in options
         }
         for label, flag, _ in target.dependencies.get("flag_values", ()):
             wanted = target.values["flag_values"][label]

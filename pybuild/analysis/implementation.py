@@ -32,9 +32,7 @@ def run_implementation(
     returned, alive = interpreter.call_holding(definition.implementation, *arguments)
     providers: dict[AnyProvider, Any] = {}
     for value in returned:
-        provider, instance = (value.provider, value) if isinstance(value, Info) else (None, None)
-        if type(value) is tuple:
-            provider, instance = value
+        provider, instance = value if type(value) is tuple else (getattr(value, "provider", None), value)
         if not isinstance(provider, Provider) and not isinstance(instance, Info):
             what = value if isinstance(value, str) else "struct" if provider is STRUCT else type_name(value)
             raise UserError(f"the implementation of {definition.name} must return providers, not a {what}")

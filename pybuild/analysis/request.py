@@ -109,10 +109,10 @@ class Requests:
                             target = yield from analyzer.aspects.apply(target, wanted)
                         self._add(analysis, target, named, request)
                 except UserError as error:
-                    if error not in analysis.errors:
-                        analysis.errors.append(error)
+                    analysis.errors.append(error)
                     if request.run_tests and isinstance(declared, Rule) and declared.kind.test:
                         analysis.broken_tests.append(label)
+        analysis.errors = list({str(error): error for error in analysis.errors}.values())
         runs = [file for actions in analysis.tests.values() for run in actions for file in run.output_files]
         analysis.everything = Depset((*(goal.files for goal in analysis.goals), *runs), File)
         return analysis

@@ -23,15 +23,19 @@ MAX_SHARDS = 50
 _SETUP = """\
 out=$(cd "$1" && pwd); shift
 export TEST_SRCDIR=${PWD%/*} TEST_TMPDIR=$out/tmp TEST_UNDECLARED_OUTPUTS_DIR=$out/outputs
-export XML_OUTPUT_FILE=$out/test.xml TEST_METRICS_FILE=$out/metrics TEST_PREMATURE_EXIT_FILE=$out/exited_early
+export XML_OUTPUT_FILE=$out/test.xml TEST_METRICS_FILE=$out/metrics
+export TEST_PREMATURE_EXIT_FILE=$out/exited_early
 export RUNFILES_DIR=$TEST_SRCDIR HOME=${HOME-$TEST_TMPDIR}
 [[ -z $TEST_TOTAL_SHARDS ]] || export TEST_SHARD_STATUS_FILE=$out/sharded GTEST_SHARD_STATUS_FILE=$out/sharded
 export GTEST_TMP_DIR=$TEST_TMPDIR
 mkdir -p "$TEST_TMPDIR" "$TEST_UNDECLARED_OUTPUTS_DIR"
 "$@"; status=$?
-if [[ $status = 0 && -e $TEST_PREMATURE_EXIT_FILE ]]; then echo 'The test exited before it had finished.'; status=1; fi
+if [[ $status = 0 && -e $TEST_PREMATURE_EXIT_FILE ]]; then
+  echo 'The test exited before it had finished.'; status=1
+fi
 if [[ $status = 0 && $TEST_TOTAL_SHARDS && ! -e $TEST_SHARD_STATUS_FILE ]]; then
-  echo 'The test has a shard_count, but did not touch $TEST_SHARD_STATUS_FILE to say that it can shard.'; status=1
+  echo 'The test has a shard_count, but did not touch $TEST_SHARD_STATUS_FILE to say that it can shard.'
+  status=1
 fi
 rm -rf "$TEST_TMPDIR" 2>/dev/null || { chmod -R u+rwx "$TEST_TMPDIR"; rm -rf "$TEST_TMPDIR"; }
 exit $status

@@ -33,7 +33,7 @@ class ToolchainResolver:
             toolchain, used_target = yield (self._resolve, type, configuration)
             if toolchain is None and requirement.mandatory:
                 raise UserError(
-                    f"no toolchain of the type {type} suits the platform {configuration.platform.lstrip('@')}",
+                    f"no toolchain of type {type} suits the platform {configuration.platform.lstrip('@')}",
                     hint="add one with register_toolchains() in MODULE.bazel, or with --extra_toolchains",
                 )
             infos[type] = toolchain and toolchain.providers[ToolchainInfo]

@@ -189,7 +189,7 @@ class ActionFactory(HostObject):
         for name, listing in (("depfile", depfile), ("unused_inputs_list", unused_inputs_list)):
             if listing and listing not in outputs:
                 raise UserError(f"'{name}' must be one of the action's outputs")
-        all_tools = [tools] if isinstance(tools, Depset) else list(tools or ())
+        all_tools: list[Any] = [tools] if isinstance(tools, Depset) else list(tools or ())
         if not isinstance(executable, str):
             all_tools.append(executable)
             program = executable.executable if isinstance(executable, FilesToRun) else executable

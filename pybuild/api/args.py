@@ -144,8 +144,8 @@ class Args(HostObject):
     ) -> "Args":
         _check_format(format_each)
         start = _vector_start(arg_name_or_values, values, map_each)
-        options = (format_each, omit_if_empty, uniquify, expand_directories)
-        return self._append(_Vector(*start, *options, before_each, terminate_with))
+        options = (*start, format_each, omit_if_empty, uniquify, expand_directories)
+        return self._append(_Vector(*options, before_each, terminate_with))
 
     def add_joined(
         self,
@@ -164,8 +164,8 @@ class Args(HostObject):
         _check_format(format_each)
         _check_format(format_joined)
         start = _vector_start(arg_name_or_values, values, map_each)
-        options = (format_each, omit_if_empty, uniquify, expand_directories)
-        return self._append(_Vector(*start, *options, join_with=join_with, format_joined=format_joined))
+        options = (*start, format_each, omit_if_empty, uniquify, expand_directories)
+        return self._append(_Vector(*options, join_with=join_with, format_joined=format_joined))
 
     def starlark_getattr(self, name: str) -> Any:
         if name != "items_to_map":

@@ -1,7 +1,7 @@
 """`ctx.attr`, `ctx.files` and their kin: views of a rule's attributes, computed as they are read."""
 
 from collections.abc import Callable, Collection, Iterable
-from typing import Any
+from typing import Any, ClassVar
 
 from pybuild.api.attribute import Attribute
 from pybuild.api.file import File
@@ -37,7 +37,7 @@ class AttributeViews(HostObject):
     """On its own, this is the `ctx.rule` of an aspect."""
 
     starlark_type = "rule_attributes"
-    fields: tuple[str, ...] = ("attr", "executable", "file", "files", "kind")  # type: ignore[misc]
+    fields: ClassVar[tuple[str, ...]] = ("attr", "executable", "file", "files", "kind")
     transient = True
 
     def __init__(

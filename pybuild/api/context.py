@@ -157,7 +157,7 @@ class Context(AttributeViews):
             return self.default_executable
         if isinstance(labels, list):
             return [self.predeclared[label] for label in labels]
-        return labels and self.predeclared[labels]
+        return self.predeclared[labels] if labels else None
 
     @property
     def var(self) -> dict[str, str]:

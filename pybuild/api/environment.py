@@ -17,7 +17,8 @@ from pybuild.errors import UserError
 from pybuild.starlark.host import Builtin, Namespace
 
 _UNSUPPORTED = (
-    "configuration_field", "exec_group", "macro", "module_extension", "repository_rule", "subrule", "tag_class",
+    "configuration_field", "exec_group", "macro", "module_extension", "repository_rule", "subrule",
+    "tag_class",
 )  # fmt: skip
 
 

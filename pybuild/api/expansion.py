@@ -50,7 +50,7 @@ class Expansion:
         known = self._files()
         if label not in known:
             raise UserError(
-                f"$({function}{plural} {text}) names {label}, which is not an input or an output of this target",
+                f"$({function}{plural} {text}) names {label}, which is no input or output of this target",
                 hint=did_you_mean(str(label), map(str, known)) or "add it to srcs, data or tools",
             )
         files = known[label]

@@ -29,7 +29,7 @@ _LIST_OPTIONS = (
 )
 
 
-class Size(click.ParamType):
+class Size(click.ParamType[int]):
     name = "size"
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> int:
@@ -39,7 +39,7 @@ class Size(click.ParamType):
         return int(float(match[1]) * 1024 ** " KMGT".index(match[2] or " "))
 
 
-class Assignment(click.ParamType):
+class Assignment(click.ParamType[str]):
     name = "name=value"
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> str:

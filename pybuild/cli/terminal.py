@@ -57,7 +57,7 @@ class Terminal(Events):
         self.say(f"{click.style(label + ':', fg=colour, bold=True)} {self.shorten(text)}")
 
     def shorten(self, text: str) -> str:
-        """Paths in the workspace are shown relative to the working directory, so that an editor can open them."""
+        """Paths below the working directory are shown relative to it."""
         return (
             text.replace(os.getcwd().rstrip("/") + "/", "")
             if self._workspace and os.getcwd() != "/"

@@ -168,7 +168,8 @@ class Commands:
         ]
         if paths:
             raise UserError(
-                f"{action.owner}: {action.description} is not deterministic: two runs differ in {', '.join(paths)}"
+                f"{action.owner}: {action.description} is not deterministic: "
+                f"two runs differ in {', '.join(paths)}"
             )
 
     def _used(self, action: SpawnAction, inputs: Inputs, sandboxed: bool) -> tuple[str, ...] | None:

@@ -27,7 +27,7 @@ from pybuild.execution.spawn import InputsChanged
 from pybuild.store.content import Content, Tree
 from pybuild.store.disk_cache import DiskCache
 
-# A build starts over for inputs that changed or vanished under it. A chain of lost outputs takes a round each.
+# A build starts over for inputs that changed or vanished under it.
 _MAX_RETRIES_OF_ONE_FILE = 3
 _CONCURRENT_REQUESTS = 64
 _UNKNOWN_SECONDS = 0.1

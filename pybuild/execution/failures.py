@@ -45,7 +45,7 @@ def command_failed(
 
 def undeclared_hint(action: SpawnAction, path: str) -> str:
     place = f"'{action.depfile_attribute}'" if action.depfile_attribute else "the inputs"
-    return f"{path} exists but is not declared; add it to {place} of {action.owner}, or depend on a target that has it"
+    return f"{path} is not declared; add it to {place} of {action.owner}, or depend on a target that has it"
 
 
 def _undeclared_input(action: SpawnAction, spawn: Spawn, log: str, exec_root: str) -> str | None:

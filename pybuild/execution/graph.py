@@ -219,7 +219,7 @@ class Graph:
             node.inputs = [twin] if twin else self.nodes_of((subject.required, subject.prunable))
 
     def _claim(self, node: Node, action: Action) -> Node | None:
-        """Makes the action the maker of its outputs, unless this build has an identical one, which it gives."""
+        """Makes the action its outputs' maker, unless this build has an identical one, which it gives."""
         for file in action.output_files:
             other = self.makers.get(file.path)
             if other is not None and other is not node:

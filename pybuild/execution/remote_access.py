@@ -97,7 +97,7 @@ class RemoteAccess:
         return outputs.keys() - self._wanted_at_once(action, outputs).keys()
 
     def fetch(self, paths: Iterable[str]) -> None:
-        """Downloads those of the outputs that are absent. It blocks, and raises InputsChanged for lost ones."""
+        """Downloads those that are absent. It blocks, and raises InputsChanged for lost ones."""
         with self._downloading:
             wanted = {path: content for path in paths if (content := self._absent.get(path)) is not None}
             lost = self._remote.download(wanted) if wanted and self._remote else list(wanted)

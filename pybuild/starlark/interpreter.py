@@ -1,6 +1,7 @@
 """Runs Starlark files and functions, and words their errors as the user wrote them."""
 
 import contextlib
+import itertools
 import os
 import re
 import weakref
@@ -167,8 +168,7 @@ class Interpreter:
             return cause
         placed = cause.at(frames[0][0])
         placed.context += [
-            f"in {function}, called at {caller}"
-            for (_, function), (caller, _) in zip(frames, frames[1:], strict=False)
+            f"in {function}, called at {caller}" for (_, function), (caller, _) in itertools.pairwise(frames)
         ]
         return placed
 
