@@ -1,6 +1,6 @@
 """Compiles an HPVM-C program."""
 
-load("//rules/cc:toolchain.bzl", "repository_roots")
+load("//rules/cc:headers.bzl", "repository_roots")
 load(":toolchain.bzl", "HpvmProgram", "TOOLCHAIN_TYPE")
 
 HpvmBinaryInfo = provider(
