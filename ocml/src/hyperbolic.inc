@@ -2,7 +2,7 @@
 #define ONE_SIDED (MANTISSA_BITS / 2)
 
 // exp(x) / 2, also where exp(x) alone would overflow.
-static real half_exp(real x) {
+static real halved_exp(real x) {
     if (x < EXPONENT_BIAS * LN2)
         return REAL(0.5) * MATH(exp)(x);
     real root = MATH(exp)(REAL(0.5) * x);
@@ -11,13 +11,13 @@ static real half_exp(real x) {
 
 real MATH(sinh)(real x) {
     if (FABS(x) > ONE_SIDED)
-        return COPYSIGN(half_exp(FABS(x)), x);
+        return COPYSIGN(halved_exp(FABS(x)), x);
     real t = MATH(expm1)(FABS(x));
     return COPYSIGN(REAL(0.5) * (t + t / (t + 1)), x);
 }
 
 real MATH(cosh)(real x) {
-    real larger = half_exp(FABS(x));
+    real larger = halved_exp(FABS(x));
     return larger + REAL(0.25) / larger;
 }
 

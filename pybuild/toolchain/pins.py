@@ -10,7 +10,7 @@ from pybuild.errors import ExitCode, Location, UserError
 
 FORMAT = 1
 WORKSPACE_PIN = "pybuild-toolchain.json"
-REPIN_HINT = "`pybuild toolchain pin --llvm_version=N` writes a new pin"
+REPIN_HINT = "'pybuild toolchain pin --llvm_version=N' writes a pin; delete a damaged one first"
 
 # Part of every identity. Raise it when the same packages come to be laid out differently.
 _LAYOUT = 1
