@@ -1,37 +1,51 @@
-"""The `pybuild` command."""
+"""The `pybuild` command. Starting it is most of a build with nothing to do, so it imports little."""
 
-import gc
 import os
-import signal
 import sys
-import threading
-from concurrent.futures import ThreadPoolExecutor
+
+from pybuild import workspace
+
+# These have no use for the workspace's graph.
+_STANDALONE = ("cache", "init", "toolchain", "-h", "--help", "--version")
 
 
 def main() -> None:
-    from pybuild.cli.main import run_command
-    from pybuild.engine.files import Watcher
-    from pybuild.session import Session
+    argv = sys.argv[1:]
+    own = argv[: argv.index("--")] if "--" in argv else argv
+    root = workspace.find_workspace(os.getcwd())
+    alone = "--nodaemon" in own or "--watch" in own or os.environ.get("PYBUILD_NODAEMON") or not own
+    if "--nodaemon" in own:
+        argv.remove("--nodaemon")
+    result = None
+    if root and not alone and own[0] not in _STANDALONE and "_PYBUILD_COMPLETE" not in os.environ:
+        from pybuild.daemon.client import send_command
 
-    gc.set_threshold(200_000, 50, 100)
-    interrupted = threading.Event()
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: interrupted.set())
-    sessions: dict[str, Session] = {}
+        result = send_command(root, workspace.output_base(root), argv, start=own[0] != "shutdown")
+    if result is None:
+        from pybuild.daemon.host import run_in_process
 
-    def open_session(root: str) -> Session:
-        if root not in sessions:
-            sessions[root] = Session(root, Watcher(), interrupted)
-        return sessions[root]
+        result = run_in_process(argv)
+    if isinstance(result, tuple):
+        _launch(*result)
+    # Freeing the graph would take as long as a small build.
+    os._exit(result if isinstance(result, int) else 1)
 
-    result = ThreadPoolExecutor(1).submit(run_command, sys.argv[1:], open_session, interrupted).result()
-    for session in sessions.values():
-        session.close()
-    sys.stdout.flush()
-    if isinstance(result, int):
-        os._exit(result)
-    os.chdir(result.cwd)
-    os.execve(result.argv[0], result.argv, result.env)
+
+def _launch(argv: list[str], cwd: str, environment: dict[str, str]) -> None:
+    import errno
+    import signal
+
+    # Python ignores these, and a program would inherit that.
+    for number in (signal.SIGPIPE, signal.SIGXFSZ):
+        signal.signal(number, signal.SIG_DFL)
+    try:
+        os.chdir(cwd)
+        os.execve(argv[0], argv, environment)
+    except OSError as error:
+        # A script with no #! line.
+        if error.errno == errno.ENOEXEC:
+            os.execve("/bin/sh", ["/bin/sh", *argv], environment)
+        sys.stderr.write(f"ERROR: cannot run {argv[0]}: {error.strerror}\n")
 
 
 if __name__ == "__main__":

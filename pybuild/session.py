@@ -70,12 +70,17 @@ class Session:
         """Has the workspace to itself, and sees every change made before it began."""
         self._relay.receiver = events
         with self._lock(events):
-            changed = self._watcher.changes()
-            self._files.refresh(changed)
-            self.executor.refresh(changed)
+            self.refresh()
             self.engine.retry_failures()
             self.repositories.configure(options)
             yield
+
+    def refresh(self) -> bool:
+        """Takes in the changes on disk, and says whether any of them matters."""
+        revision = self.engine.revision
+        changed = self._watcher.changes()
+        self._files.refresh(changed)
+        return self.executor.refresh(changed) or revision != self.engine.revision
 
     def analyze(self, request: Request, tests: TestOptions | None = None) -> Analysis:
         self.analyzer.test_runs.configure(tests or TestOptions())

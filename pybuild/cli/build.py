@@ -9,7 +9,7 @@ from pybuild.api.file import MAIN_RUNFILES, File
 from pybuild.api.providers import RunEnvironmentInfo
 from pybuild.api.target import Target
 from pybuild.cli import flags as options
-from pybuild.cli.building import run_build
+from pybuild.cli.building import repeat_on_change, run_build
 from pybuild.cli.invocation import Command, Invocation, Launch
 from pybuild.errors import ExitCode, UserError
 from pybuild.session import BuildResult, Session
@@ -21,13 +21,15 @@ from pybuild.store.materialize import remove, temporary_beside
 @options.switch("dry_run", "-n", help="Say what would run, and run nothing.")
 @options.switch("check_determinism", help="Run every command twice, and name the outputs that differ.")
 @options.switch("build", default=True, help="With --nobuild, stop after analysis.")
+@options.watch_flag
 @options.build_flags
 @click.pass_obj
 def build(invocation: Invocation, /, patterns: tuple[str, ...], **flags: object) -> int:
     """Build targets: //a:b, :all, //a/..., and -//a/b/... to leave some out."""
     if not patterns:
         raise click.UsageError("name what to build, such as //... for everything")
-    return run_build(invocation, flags, options.request(flags, patterns, invocation.folder)).exit_code
+    request = options.request(flags, patterns, invocation.folder)
+    return repeat_on_change(invocation, flags, lambda: run_build(invocation, flags, request).exit_code)
 
 
 @click.command(cls=Command, inherits=("build",))

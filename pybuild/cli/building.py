@@ -12,8 +12,11 @@ from pybuild.api.file import File
 from pybuild.cli import flags as options
 from pybuild.cli.invocation import Invocation
 from pybuild.cli.terminal import Terminal
+from pybuild.errors import ExitCode, UserError
 from pybuild.execution.options import Runner
 from pybuild.session import BuildResult, Session
+
+_WATCH_SECONDS = 0.1
 
 
 def run_build(
@@ -40,6 +43,21 @@ def run_build(
     if not flags.get("dry_run"):
         _show_summary(terminal, result)
     return result
+
+
+def repeat_on_change(invocation: Invocation, flags: options.Flags, command: Callable[[], int]) -> int:
+    """Runs the command; with --watch, again after each change, until Ctrl-C."""
+    while flags["watch"]:
+        try:
+            command()
+        except UserError as error:
+            invocation.terminal.error(error)
+        invocation.terminal.say("Watching for changes; Ctrl-C ends it.")
+        session = invocation.open_session(invocation.workspace)
+        while not session.refresh():
+            if invocation.interrupted.wait(_WATCH_SECONDS):
+                return ExitCode.INTERRUPTED
+    return command()
 
 
 def shown_path(file: File, result: BuildResult) -> str:

@@ -70,6 +70,7 @@ repository_flags = group(
     click.option(
         "--config", metavar="NAME", expose_value=False, help="Add the flags of this set in .pybuildrc."
     ),
+    click.option("--nodaemon", is_flag=True, expose_value=False, help="Run without the resident process."),
     click.option("--llvm", metavar="DIR", help="Use the LLVM installed here instead of the pinned one."),
     repeated(
         "override_repository", "Take a repository from a local folder.", Assignment(), metavar="NAME=DIR"
@@ -181,6 +182,7 @@ execution_flags = group(
     switch("remote_local_fallback", help="Run here what the cluster cannot."),
     repeated("remote_default_exec_properties", "A platform property of every remote action.", Assignment()),
 )
+watch_flag = click.option("--watch", is_flag=True, help="Run again whenever a file that matters is saved.")
 build_flags = group(configuration_flags, execution_flags, repository_flags)
 
 

@@ -1,5 +1,6 @@
-"""`pybuild clean` and `info`."""
+"""`pybuild clean`, `info` and `shutdown`."""
 
+import os
 from typing import Any
 
 import click
@@ -41,6 +42,7 @@ def info(invocation: Invocation, /, keys: tuple[str, ...], **flags: Any) -> None
             "pybuild-bin": f"{session.exec_root}/{configuration.bin_dir}",
             "pybuild-testlogs": f"{output_path}/{configuration.short_id}/testlogs",
             "release": f"release {__version__}",
+            "server_pid": str(os.getpid()),
             "toolchains": f"{cache_dir()}/toolchains",
             "workspace": session.root,
         }
@@ -50,3 +52,8 @@ def info(invocation: Invocation, /, keys: tuple[str, ...], **flags: Any) -> None
                 f"there is no key '{key}'", hint=did_you_mean(key, facts), exit_code=ExitCode.BAD_COMMAND_LINE
             )
         click.echo(facts[key] if len(keys) == 1 else f"{key}: {facts[key]}")
+
+
+@click.command(cls=Command)
+def shutdown() -> None:
+    """End the workspace's resident process. The next command starts another."""

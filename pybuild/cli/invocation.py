@@ -35,7 +35,7 @@ class Invocation:
     """Every command gets this as click's `obj`. A command returns an exit code, a Launch, or None for 0."""
 
     def __init__(self, open_session: "Callable[[str], Session]", interrupted: threading.Event) -> None:
-        self._open_session = open_session
+        self.open_session = open_session
         self.interrupted = interrupted
         self.found_workspace = find_workspace(os.getcwd())
         self.terminal = Terminal(self.found_workspace)
@@ -65,7 +65,7 @@ class Invocation:
         """The workspace's session, locked and fresh. `flags` has those of `repository_flags`."""
         from pybuild.cli.flags import repository_options
 
-        session = self._open_session(self.workspace)
+        session = self.open_session(self.workspace)
         self.terminal.configure(flags, session.exec_root)
         with session.command(repository_options(flags), self.terminal), self.terminal.live():
             yield session

@@ -30,7 +30,7 @@ COMMANDS = {
     "query": "query",
     "report": "report",
     "run": "build",
-    "shutdown": "shutdown",
+    "shutdown": "housekeeping",
     "target": "target",
     "test": "test",
     "toolchain": "toolchain",

@@ -140,7 +140,11 @@ class Terminal(Events):
         from rich.console import Console
         from rich.live import Live
 
-        console = Console(file=sys.stderr, no_color=not self.color, highlight=False)
+        # The resident process's own standard streams are not the terminal.
+        width, height = os.get_terminal_size(sys.stderr.fileno())
+        console = Console(
+            file=sys.stderr, no_color=not self.color, highlight=False, width=width or 80, height=height or 24
+        )
         live = Live(
             console=console,
             get_renderable=self._display,

@@ -25,6 +25,9 @@ class Watcher:
     def watch(self, path: str, listing: bool = False) -> None:
         """Called before each read of `path`; with `listing`, of the names and kinds in that folder."""
 
+    def poll(self, path: str) -> None:
+        """Counts `path` as changed next time, since it depends on something that is not watched."""
+
     def changes(self) -> Collection[str] | None:
         """The watched paths that may have changed since the last call, or None for all of them."""
         return None
@@ -51,7 +54,7 @@ class Files:
         return self._engine.get(self._status, path)
 
     def refresh(self, changed: Collection[str] | None) -> None:
-        for path in list(self._paths) if changed is None else self._paths.intersection(changed):
+        for path in list(self._paths) if changed is None else [p for p in changed if p in self._paths]:
             for function in (self._read, self._list, self._status):
                 self._engine.reread((function, path))
 
@@ -75,8 +78,10 @@ class Files:
     def _list(self, path: str) -> dict[str, Kind]:
         self._watch(path, listing=True)
         try:
-            with os.scandir(path) as entries:
-                return {entry.name: kind for entry in entries if (kind := _kind(entry))}
+            entries = list(os.scandir(path))
+            if any(entry.is_symlink() for entry in entries):
+                self._watcher.poll(path)
+            return {entry.name: kind for entry in entries if (kind := _kind(entry))}
         except (FileNotFoundError, NotADirectoryError):
             return {}
         except OSError as error:

@@ -56,7 +56,7 @@ class Engine:
         self._nodes: dict[Key, _Node] = {}
         self._running: list[_Node] = []
         self._failed: list[_Node] = []
-        self._revision = 0
+        self.revision = 0
 
     def get(self, *key: Any) -> Any:
         """The value of a key. Inside a computation this counts as reading it."""
@@ -76,7 +76,7 @@ class Engine:
         node = self._node(key)
         if node.state is not _CLEAN or node.error or node.value != value:
             self._invalidate(node)
-            node.value, node.error, node.state, node.changed_at = value, None, _CLEAN, self._revision
+            node.value, node.error, node.state, node.changed_at = value, None, _CLEAN, self.revision
 
     def reread(self, key: Key) -> None:
         """Recomputes a key that reads only the outside world, if it has been computed."""
@@ -99,7 +99,7 @@ class Engine:
         return node
 
     def _invalidate(self, node: _Node) -> None:
-        self._revision += 1
+        self.revision += 1
         node.state = _STALE
         pending = [node]
         for changed in pending:
@@ -143,7 +143,7 @@ class Engine:
                 if source.state is _RUNNING or source.changed_at > node.verified_at:
                     break
             else:
-                node.state, node.verified_at = _CLEAN, self._revision
+                node.state, node.verified_at = _CLEAN, self.revision
                 return
 
         for source in node.read:
@@ -154,13 +154,13 @@ class Engine:
             if type(value) is GeneratorType:
                 value = yield from self._drive(node, value)
         except UserError as error:
-            node.value, node.error, node.changed_at = None, error, self._revision
+            node.value, node.error, node.changed_at = None, error, self.revision
             self._failed.append(node)
         else:
             if node.changed_at < 0 or node.error or node.value != value:
-                node.changed_at = self._revision
+                node.changed_at = self.revision
             node.value, node.error = value, None
-        node.state, node.verified_at = _CLEAN, self._revision
+        node.state, node.verified_at = _CLEAN, self.revision
 
     def _drive(self, node: _Node, computation: Computation[Any]) -> Generator[_Node, None, Any]:
         try:

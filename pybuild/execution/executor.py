@@ -81,12 +81,15 @@ class Executor:
         # The count of invalidations when the roots were last all clean.
         self._settled_at = -1
 
-    def refresh(self, changed: Collection[str] | None) -> None:
+    def refresh(self, changed: Collection[str] | None) -> bool:
+        """Whether anything that was up to date no longer is."""
+        before = self._graph.invalidations
         # Another process has built here, or cleaned.
         if self.journal.load():
             self._graph.invalidate_actions()
             self._absent.clear()
         self._graph.refresh(changed)
+        return before != self._graph.invalidations
 
     def make(self, wanted: Depset, options: ExecutionOptions, events: Events) -> Execution:
         for node in self._fresh_tests:

@@ -1,0 +1,1 @@
+"""The resident process, its thin client, and file watching."""

@@ -1,0 +1,63 @@
+"""Holds the session of a process, be it the resident one or a command run with --nodaemon."""
+
+import contextlib
+import gc
+import os
+import signal
+import sys
+import threading
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import TYPE_CHECKING
+
+from pybuild.cli.main import run_command
+from pybuild.daemon.inotify import new_watcher
+from pybuild.engine.files import Watcher
+from pybuild.errors import ExitCode
+
+if TYPE_CHECKING:
+    from pybuild.session import Session
+
+
+class Host:
+    def __init__(self, new_watcher: Callable[[], Watcher]) -> None:
+        self.interrupted = threading.Event()
+        self._new_watcher = new_watcher
+        self._session: Session | None = None
+        # The graph is millions of objects that live on, which the usual thresholds would walk all the time.
+        gc.set_threshold(200_000, 100, 100)
+
+    def session(self, root: str) -> "Session":
+        from pybuild.session import Session
+
+        if self._session is None or self._session.root != root:
+            self.close()
+            self._session = Session(root, self._new_watcher(), self.interrupted)
+        return self._session
+
+    def refresh(self) -> None:
+        if self._session:
+            self._session.refresh()
+
+    def close(self) -> None:
+        if self._session:
+            self._session.close()
+
+
+def run_in_process(argv: list[str]) -> object:
+    """The exit code, or a program to launch."""
+    host = Host(new_watcher if "--watch" in argv else Watcher)
+
+    def interrupt(*_: object) -> None:
+        # A runaway Starlark loop does not heed the first.
+        if host.interrupted.is_set():
+            os._exit(ExitCode.INTERRUPTED)
+        host.interrupted.set()
+
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, interrupt)
+    result = ThreadPoolExecutor(1).submit(run_command, argv, host.session, host.interrupted).result()
+    host.close()
+    with contextlib.suppress(OSError):
+        sys.stdout.flush()
+    return result

@@ -1,0 +1,239 @@
+"""The resident process: one session, kept alive and lent to one client at a time."""
+
+import contextlib
+import gc
+import marshal
+import os
+import socket
+import struct
+import sys
+import threading
+import time
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, NamedTuple, NoReturn
+
+from pybuild.cli.main import run_command
+from pybuild.daemon import protocol
+from pybuild.daemon.host import Host
+from pybuild.daemon.inotify import new_watcher
+from pybuild.errors import ExitCode
+from pybuild.loading.repositories import RULES_DIR
+
+_TICK_SECONDS = 5.0
+# How long a command may go on after its client has gone.
+_GRACE_SECONDS = 5.0
+_MIN_MEMORY_LIMIT = 1 << 30
+
+
+class _Request(NamedTuple):
+    identity: tuple[object, ...]
+    argv: list[str]
+    cwd: str
+    environment: dict[str, str]
+    umask: int
+
+
+def serve(workspace: str, output_base: str) -> NoReturn:
+    # Whatever else the first client had open, such as a pipe that someone waits on, must not be held.
+    os.closerange(protocol.LISTENER_DESCRIPTOR + 1, os.sysconf("SC_OPEN_MAX"))
+    os.chdir("/")
+    listener = socket.socket(fileno=protocol.LISTENER_DESCRIPTOR)
+    listener.set_inheritable(False)
+    _Server(workspace, f"{output_base}/{protocol.SOCKET}").listen(listener)
+
+
+class _Server:
+    def __init__(self, workspace: str, address: str) -> None:
+        self._workspace = workspace
+        self._address = address
+        self._inode = _inode(address)
+        self._identity = protocol.identity()
+        self._code = {path: _stamp(path) for path in _code_files()}
+        self._idle_seconds = float(os.environ.get("PYBUILD_IDLE_SECONDS", 3 * 3600))
+        self._memory_limit = int(os.environ.get("PYBUILD_MAX_MEMORY", 0))
+        self._largest_growth = 0
+        self._host = Host(new_watcher)
+        # The engine's thread. `_busy` is held while a client has it.
+        self._thread = ThreadPoolExecutor(1)
+        self._busy = threading.Lock()
+        self._last_used = time.monotonic()
+
+    def listen(self, listener: socket.socket) -> NoReturn:
+        listener.settimeout(min(_TICK_SECONDS, self._idle_seconds))
+        while True:
+            try:
+                connection, _ = listener.accept()
+                threading.Thread(target=self._attend, args=(connection,), daemon=True).start()
+            except TimeoutError:
+                if self._busy.acquire(blocking=False):
+                    idle = time.monotonic() - self._last_used > self._idle_seconds
+                    if idle or _inode(self._address) != self._inode or not os.path.isdir(self._workspace):
+                        self._exit()
+                    self._busy.release()
+
+    def _attend(self, connection: socket.socket) -> None:
+        with (
+            connection,
+            contextlib.suppress(OSError, EOFError, ValueError),
+            contextlib.ExitStack() as streams,
+        ):
+            _, user, _ = struct.unpack(
+                "iII", connection.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12)
+            )
+            if user != os.geteuid():
+                return
+            length, descriptors, _, _ = socket.recv_fds(
+                connection, protocol.LENGTH_BYTES, 2, socket.MSG_CMSG_CLOEXEC
+            )
+            for descriptor in descriptors:
+                os.set_inheritable(descriptor, False)
+                streams.callback(os.close, descriptor)
+            request = _Request(
+                *marshal.loads(connection.recv(int.from_bytes(length, "little"), socket.MSG_WAITALL))
+            )
+            if not self._take_turn(connection, descriptors[1]):
+                connection.sendall(marshal.dumps(int(ExitCode.INTERRUPTED)))
+                return
+            try:
+                self._serve(connection, request, descriptors, streams)
+            finally:
+                self._last_used = time.monotonic()
+                self._busy.release()
+
+    def _take_turn(self, connection: socket.socket, stderr: int) -> bool:
+        """False if the client gives up first."""
+        if self._busy.acquire(timeout=0.1):
+            return True
+        os.write(stderr, b"WARNING: another pybuild command is running in this workspace; waiting for it\n")
+        while not self._busy.acquire(timeout=0.05):
+            with contextlib.suppress(BlockingIOError):
+                connection.recv(1, socket.MSG_DONTWAIT)
+                return False
+        return True
+
+    def _serve(
+        self,
+        connection: socket.socket,
+        request: _Request,
+        descriptors: list[int],
+        streams: contextlib.ExitStack,
+    ) -> None:
+        if request.identity != self._identity or any(
+            _stamp(path) != stamp for path, stamp in self._code.items()
+        ):
+            self._exit(connection, protocol.RESTART)
+        self._host.interrupted.clear()
+        finished, changing = threading.Event(), threading.Lock()
+        threading.Thread(
+            target=self._relay_interrupt, args=(connection, finished, changing), daemon=True
+        ).start()
+        before = _resident_bytes()
+        try:
+            answer = self._thread.submit(self._run, request, descriptors).result()
+        finally:
+            with changing:
+                finished.set()
+            streams.close()
+        # One command's growth is the measure of what this workspace really needs.
+        memory = _resident_bytes()
+        self._largest_growth = max(self._largest_growth, memory - before)
+        grown = memory > (self._memory_limit or max(_MIN_MEMORY_LIMIT, 3 * self._largest_growth))
+        if (
+            grown
+            or answer == ExitCode.INTERNAL
+            or request.argv[:1] == ["shutdown"]
+            or _inode(self._address) != self._inode
+        ):
+            self._exit(connection, answer)
+        self._thread.submit(self._tidy)
+        connection.sendall(marshal.dumps(answer))
+        connection.shutdown(socket.SHUT_RDWR)
+
+    def _relay_interrupt(
+        self, connection: socket.socket, finished: threading.Event, changing: threading.Lock
+    ) -> None:
+        while not finished.is_set():
+            try:
+                present = connection.recv(1)
+            except OSError:
+                present = b""
+            with changing:
+                if not finished.is_set():
+                    self._host.interrupted.set()
+            # A runaway Starlark loop cannot be interrupted.
+            if not present and not finished.wait(_GRACE_SECONDS):
+                os._exit(ExitCode.INTERRUPTED)
+
+    def _run(self, request: _Request, descriptors: list[int]) -> Any:
+        with _as_client(request, descriptors):
+            result = run_command(request.argv, self._host.session, self._host.interrupted)
+        return int(result) if isinstance(result, int) else tuple(result)
+
+    def _tidy(self) -> None:
+        """What the next command would otherwise start with, such as hearing of the build's own writes."""
+        try:
+            self._host.refresh()
+        except Exception:
+            # Changes may have been taken from the watcher and not acted on.
+            os._exit(ExitCode.INTERNAL)
+        gc.collect(1)
+
+    def _exit(self, connection: socket.socket | None = None, answer: object = None) -> NoReturn:
+        try:
+            if _inode(self._address) == self._inode:
+                os.unlink(self._address)
+            self._host.close()
+            if connection:
+                connection.sendall(marshal.dumps(answer))
+        finally:
+            os._exit(0)
+
+
+@contextlib.contextmanager
+def _as_client(request: _Request, descriptors: list[int]) -> Iterator[None]:
+    if os.environ != request.environment:
+        os.environ.clear()
+        os.environ.update(request.environment)
+    os.umask(request.umask)
+    os.chdir(request.cwd)
+    own = sys.stdout, sys.stderr
+    sys.stdout, sys.stderr = (
+        open(descriptor, "w", encoding="utf-8", errors="backslashreplace", closefd=False)  # noqa: SIM115
+        for descriptor in descriptors
+    )
+    try:
+        yield
+    finally:
+        for stream in (sys.stdout, sys.stderr):
+            with contextlib.suppress(OSError):
+                stream.close()
+        sys.stdout, sys.stderr = own
+        os.chdir("/")
+
+
+def _code_files() -> Iterator[str]:
+    """The files whose change is an upgrade. The rules are watched, as any .bzl file is."""
+    yield f"{RULES_DIR}/predeclared.json"
+    for folder, inner, names in os.walk(protocol.PACKAGE):
+        inner[:] = set(inner) - {"__pycache__", "builtin"}
+        yield from (f"{folder}/{name}" for name in names)
+
+
+def _stamp(path: str) -> int | None:
+    try:
+        return os.stat(path).st_ctime_ns
+    except OSError:
+        return None
+
+
+def _inode(path: str) -> int | None:
+    try:
+        return os.stat(path).st_ino
+    except OSError:
+        return None
+
+
+def _resident_bytes() -> int:
+    with open("/proc/self/statm", "rb") as file:
+        return int(file.read().split()[1]) * os.sysconf("SC_PAGE_SIZE")
