@@ -52,7 +52,7 @@ class Analysis:
     # The runs of each test; none for one that is skipped.
     tests: dict[Target, tuple[TestAction, ...]] = field(default_factory=dict)
     # Tests whose analysis failed.
-    broken_tests: list[Label] = field(default_factory=list)
+    broken_tests: list[tuple[Label, Configuration]] = field(default_factory=list)
     skipped: list[Target] = field(default_factory=list)
     errors: list[UserError] = field(default_factory=list)
     everything: Depset = EMPTY
@@ -111,7 +111,7 @@ class Requests:
                 except UserError as error:
                     analysis.errors.append(error)
                     if request.run_tests and isinstance(declared, Rule) and declared.kind.test:
-                        analysis.broken_tests.append(label)
+                        analysis.broken_tests.append((label, configuration))
         analysis.errors = list({str(error): error for error in analysis.errors}.values())
         runs = [file for actions in analysis.tests.values() for run in actions for file in run.output_files]
         analysis.everything = Depset((*(goal.files for goal in analysis.goals), *runs), File)

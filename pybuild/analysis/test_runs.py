@@ -107,19 +107,19 @@ class TestRuns:
         if values["local"]:
             requirements.add("local")
         cwd = f"{tree.path}/{MAIN_RUNFILES}"
-        root = f"{OUTPUT_ROOT}/{configuration.short_id}"
+        root = f"{OUTPUT_ROOT}/{configuration.short_id}/testruns"
         actions = []
         for shard in range(shards):
             for run in range(options.runs):
-                place = f"{configuration.target_folder}/{join(label.folder, label.name)}"
-                place = join(place, _run_name(shard, shards, run, options.runs))
-                folder = File(f"{root}/testruns", f"{root}/testruns{place}/run", label, Shape.DIRECTORY)
-                log = File(f"{root}/testruns", f"{root}/testruns{place}/run.log", label)
+                name = _run_name(shard, shards, run, options.runs)
+                place = join(_place(label, configuration), name)
+                folder = File(root, f"{root}{place}/test.run", label, Shape.DIRECTORY)
+                log = File(root, f"{root}{place}/test.log", label)
                 command = (os.path.relpath(folder.path, cwd), callable_path(program.short_path))
                 action = TestAction(
                     owner=label,
                     mnemonic="TestRunner",
-                    progress_message=f"Testing {label} {_run_name(shard, shards, run, options.runs)}".strip(),
+                    progress_message=f"Testing {label} {name}".strip(),
                     output_files=(folder, log),
                     required=depset([tree]),
                     arguments=(
@@ -140,10 +140,19 @@ class TestRuns:
                     always_run=not options.cache_results or options.runs > 1 or "external" in requirements,
                     shard=shard,
                     run=run,
-                    log_folder=f"{root}/testlogs{place}",
+                    log_folder=join(log_folder(label, configuration), name),
                 )
                 actions.append(action)
         return tuple(actions)
+
+
+def log_folder(label: Label, configuration: Configuration) -> str:
+    """Where a test's results are shown, relative to the execution root."""
+    return f"{OUTPUT_ROOT}/{configuration.short_id}/testlogs{_place(label, configuration)}"
+
+
+def _place(label: Label, configuration: Configuration) -> str:
+    return f"{configuration.target_folder}/{join(label.folder, label.name)}"
 
 
 def _run_name(shard: int, shards: int, run: int, runs: int) -> str:

@@ -1,0 +1,1 @@
+"""What became of tests: their results, their logs, and reports on them."""

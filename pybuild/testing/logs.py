@@ -1,0 +1,67 @@
+"""Keeps `pybuild-testlogs` in step with the latest results."""
+
+import contextlib
+import os
+import re
+import shutil
+
+import xxhash
+
+from pybuild.analysis.test_runs import log_folder
+from pybuild.execution.graph import content_of, token
+from pybuild.execution.internal import write_file
+from pybuild.store.materialize import remove
+from pybuild.testing.results import Run, TestResult
+
+_STAMP = ".test.stamp"
+_FILES = ("test.log", "test.xml", "test.outputs", "test_attempts")
+_RUN_FOLDER = re.compile(r"shard_\d+_of_\d+(_run_\d+_of_\d+)?|run_\d+_of_\d+")
+
+
+def publish(result: TestResult, exec_root: str) -> None:
+    """Also removes what earlier results left: a test that did not run has no log."""
+    top = f"{exec_root}/{log_folder(result.label, result.configuration)}"
+    current = {f"{exec_root}/{run.action.log_folder}" for run in result.runs}
+    names = os.listdir(top) if os.path.isdir(top) else []
+    for folder in {top, *(f"{top}/{name}" for name in names if _RUN_FOLDER.fullmatch(name))} - current:
+        _clear(folder)
+        # It stays if it also holds the logs of a package of the same name.
+        with contextlib.suppress(OSError):
+            os.rmdir(folder)
+    for run in result.runs:
+        publish_run(run)
+
+
+def publish_run(run: Run) -> None:
+    folder = f"{run.exec_root}/{run.action.log_folder}"
+    with contextlib.suppress(OSError), open(f"{folder}/{_STAMP}", "rb") as stamp:
+        if stamp.read() == _stamp(run, folder):
+            return
+    from pybuild.testing.junit import run_xml
+
+    _clear(folder)
+    write_file(f"{folder}/test.xml", run_xml(run))
+    shutil.copyfile(run.log_file, f"{folder}/test.log")
+    outputs = f"{run.folder}/outputs"
+    if os.path.isdir(outputs) and not os.path.islink(outputs) and os.listdir(outputs):
+        os.symlink(os.path.relpath(outputs, folder), f"{folder}/test.outputs")
+    for number, log in enumerate(run.ending.failed_attempts, 1):
+        write_file(f"{folder}/test_attempts/attempt_{number}.log", log)
+    write_file(f"{folder}/{_STAMP}", _stamp(run, folder))
+
+
+def _clear(folder: str) -> None:
+    for name in (_STAMP, *_FILES):
+        remove(f"{folder}/{name}")
+
+
+def _stamp(run: Run, folder: str) -> bytes:
+    """What the folder was made from, and the state in which it was left."""
+    facts: list[object] = [token(content_of(file)) for file in run.action.output_files]
+    # A remote run's folder is downloaded after the run has ended.
+    facts += (run.reason, f"{run.ending.seconds:.3f}", run.ending.failed_attempts, os.path.isdir(run.folder))
+    for name in _FILES:
+        with contextlib.suppress(FileNotFoundError):
+            status = os.lstat(f"{folder}/{name}")
+            facts += (name, status.st_size, status.st_ctime_ns)
+    return xxhash.xxh3_128_digest(ascii(facts).encode())

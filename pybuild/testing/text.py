@@ -1,0 +1,39 @@
+"""Whatever bytes a test wrote, as text that a terminal, XML and HTML can all hold."""
+
+import os
+import re
+
+_ESCAPE_SEQUENCE = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
+_UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
+
+
+def printable(text: str) -> str:
+    """Colours are dropped, and other control characters become U+FFFD."""
+    return _UNPRINTABLE.sub("\ufffd", re.sub("\r\n?", "\n", _ESCAPE_SEQUENCE.sub("", text)))
+
+
+def as_text(data: bytes, limit: int) -> str:
+    """Leaves out the middle of more than `limit` bytes."""
+    half = limit // 2
+    return _decode(data) if len(data) <= limit else _ends(data[:half], data[-half:], len(data))
+
+
+def read_text(path: str, limit: int) -> str:
+    """Like `as_text`; "" where there is no regular file."""
+    if os.path.islink(path) or not os.path.isfile(path):
+        return ""
+    with open(path, "rb") as file:
+        size, half = os.fstat(file.fileno()).st_size, limit // 2
+        if size <= limit:
+            return _decode(file.read())
+        head = file.read(half)
+        file.seek(size - half)
+        return _ends(head, file.read(half), size)
+
+
+def _ends(head: bytes, tail: bytes, size: int) -> str:
+    return f"{_decode(head)}\n[... {size - len(head) - len(tail)} bytes left out ...]\n{_decode(tail)}"
+
+
+def _decode(data: bytes) -> str:
+    return printable(data.decode("utf-8-sig", "replace"))
