@@ -1,5 +1,6 @@
 """The names that BUILD and .bzl files can use without loading them."""
 
+import functools
 from typing import Any
 
 from pybuild.api import providers
@@ -14,12 +15,25 @@ from pybuild.api.select import select
 from pybuild.api.target import Target
 from pybuild.api.transition import CONFIG
 from pybuild.errors import UserError
-from pybuild.starlark.host import Builtin, Namespace
+from pybuild.starlark.host import Builtin, HostObject, Namespace
 
-_UNSUPPORTED = (
-    "configuration_field", "exec_group", "macro", "module_extension", "repository_rule", "subrule",
-    "tag_class",
-)  # fmt: skip
+_UNSUPPORTED = ("configuration_field", "exec_group")
+# A file may define one of these beside things that work, so only its use is an error.
+_UNUSABLE = ("macro", "module_extension", "repository_rule", "subrule", "tag_class")
+
+
+class _Unusable(HostObject):
+    keeps_functions = True
+
+    def __init__(self, maker: str, /, *args: Any, **kwargs: Any) -> None:
+        self._maker = maker
+        self.name = ""
+
+    def exported_as(self, name: str) -> None:
+        self.name = self.name or name
+
+    def starlark_call(self, /, *args: Any, **kwargs: Any) -> None:
+        raise UserError(f"'{self.name}' is defined with {self._maker}(), which pybuild does not support")
 
 
 def _unsupported(name: str) -> Builtin:
@@ -87,6 +101,7 @@ _BZL = {
     **_members("AnalysisFailureInfo", "AnalysisTestResultInfo", "DefaultInfo", "InstrumentedFilesInfo"),
     **_members("OutputGroupInfo", "PackageSpecificationInfo", "RunEnvironmentInfo"),
     **{name: _unsupported(name) for name in _UNSUPPORTED},
+    **{name: Builtin(name, functools.partial(_Unusable, name)) for name in _UNUSABLE},
 }
 
 

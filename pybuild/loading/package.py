@@ -207,6 +207,9 @@ class PackageBuilder:
                 attribute = rule.kind.attributes[name]
                 if attribute.depends or (attribute.type in LABEL_TYPES and name == "build_setting_default"):
                     mentioned += attribute.labels(value)
+        for kind in {rule.kind for rule in rules}:
+            for attribute in kind.dependencies.values():
+                mentioned += attribute.labels(attribute.default)
         for label in mentioned:
             if label.name not in self._targets and (label.repo_name, label.package) == self._parser[:2]:
                 self._targets[label.name] = SourceFile(label, self._default_visibility)
