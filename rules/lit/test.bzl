@@ -1,6 +1,6 @@
 """The rule behind the `lit_test` macro."""
 
-load("@llvm//:version.bzl", "HOST_TRIPLE", "LLVM_MAJOR")
+load("@platforms//host:constraints.bzl", "HOST_CPU")
 load("//rules/jit:launcher.bzl", "quote", "run_path", "write_launcher")
 
 def _programs(ctx):
@@ -25,7 +25,7 @@ def _expand(ctx, text):
 
 def _lit_test(ctx):
     programs = _programs(ctx)
-    architecture = HOST_TRIPLE.partition("-")[0]
+    triple = HOST_CPU + "-unknown-linux-gnu"
     plan = ctx.actions.declare_file(ctx.label.name + ".lit.json")
     ctx.actions.write(plan, json.encode({
         "source": ctx.file.src.short_path,
@@ -33,8 +33,8 @@ def _lit_test(ctx):
         "llvm": ctx.file._opt.short_path.rpartition("/")[0],
         "programs": {name: file.short_path for name, file in programs.items()},
         "substitutions": {name: _expand(ctx, text) for name, text in ctx.attr.substitutions.items()},
-        "features": ["system-linux", architecture, "target=" + HOST_TRIPLE, "llvm-%d" % LLVM_MAJOR] + ctx.attr.available_features,
-        "triple": HOST_TRIPLE,
+        "features": ["system-linux", HOST_CPU, "target=" + triple] + ctx.attr.available_features,
+        "triple": triple,
     }))
 
     python, script, config = ctx.file._python, ctx.file._run_lit, ctx.file._lit_config
