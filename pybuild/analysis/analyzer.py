@@ -90,6 +90,11 @@ class Analyzer:
         providers: dict[Any, Any] = {AnalysisFailureInfo: Info(AnalysisFailureInfo, causes=causes)}
         return Target(label, configuration, declared.visibility, rule=declared, providers=providers)
 
+    def again(self, label: Label, configuration: Configuration) -> Computation[Target]:
+        """The rule's target that has this configuration. Its own transition is not applied a second time."""
+        rule: Rule = yield (self.loader.declaration, label)
+        return (yield (self._transitioned if rule.kind.cfg else self.configured, label, configuration))  # type: ignore[no-any-return]
+
     def platform(self, name: str) -> Computation[dict[Label, Label]]:
         """The value of each constraint setting on a platform."""
         label = LabelParser("", "").parse(name)
@@ -172,9 +177,14 @@ class Analyzer:
             return target
         if kind.implementation is None:
             return (yield from self._core_rules.analyze(target, rule, configuration))
+        needs = (*kind.exec_compatible_with, *values["exec_compatible_with"])
+        if needs and (unmet := (yield from self.toolchains.unmet_on_host(needs, configuration))):
+            raise UserError(
+                f"its actions need {', '.join(map(str, unmet))}, which the execution platform lacks"
+            )
         ctx = Context(kind, rule, configuration, values, target.dependencies, toolchains, self.surroundings())
         target.providers, target.alive = run_implementation(self.interpreter, kind, ctx)
-        finish_rule(target, rule, ctx, self.loader.repositories.modules().name)
+        finish_rule(target, rule, ctx, self.loader.repositories.modules())
         return target
 
     def _resolve(
@@ -236,7 +246,8 @@ class Analyzer:
                         target: Target = yield (self.configured, label, branch)
                         if aspects:
                             target = yield from self.aspects.apply(target, aspects)
-                        yield from self._check_visibility(rule, definition, name, label, target)
+                        if not label.shares_package_with(rule.label) and configuration["check_visibility"]:
+                            yield from self._check_visibility(rule, definition, name, label, target)
                         if not target.incompatible and AnalysisFailureInfo not in target.providers:
                             check_dependency(rule, attribute, label, target)
                         entries.append((label, target, key))
@@ -254,7 +265,7 @@ class Analyzer:
         # A default belongs to the file that defines the rule.
         home = definition.defined_in if name not in rule.values else None
         if not (home and (yield from is_visible(self.loader, label, target.visibility, home))):
-            hint = f'add "//{rule.label.package}:__pkg__" to its visibility'
+            hint = f'add "{rule.label.same_package_label("__pkg__")}" to its visibility'
             raise UserError(f"{label} is not visible from here", hint=hint)
 
 

@@ -90,7 +90,7 @@ class Aspects:
         self, label: Label, configuration: Configuration, application: Application
     ) -> Computation[tuple[dict[AnyProvider, Any], Any]]:
         analyzer, aspect = self._analyzer, application.aspect
-        target: Target = yield (analyzer.configured, label, configuration)
+        target: Target = yield from analyzer.again(label, configuration)
         rule = target.rule
         assert rule
         if aspect.required_providers and not satisfies(rule.kind.provides, aspect.required_providers):

@@ -7,7 +7,7 @@ from typing import Any
 from pybuild.api.action import RunfilesAction, WriteAction
 from pybuild.api.context import Context
 from pybuild.api.depset import EMPTY, depset
-from pybuild.api.file import File, Shape
+from pybuild.api.file import MAIN_RUNFILES, File, Shape
 from pybuild.api.providers import (
     AnalysisTestResultInfo,
     AnyProvider,
@@ -20,6 +20,7 @@ from pybuild.api.rule import Definition, Rule
 from pybuild.api.runfiles import NO_RUNFILES, FilesToRun, Runfiles
 from pybuild.api.target import Target
 from pybuild.errors import UserError
+from pybuild.modules.graph import ModuleGraph
 from pybuild.starlark.host import STRUCT, type_name
 from pybuild.starlark.interpreter import Interpreter
 
@@ -47,7 +48,7 @@ def run_implementation(
     return providers, alive
 
 
-def finish_rule(target: Target, rule: Rule, ctx: Context, module_name: str) -> None:
+def finish_rule(target: Target, rule: Rule, ctx: Context, modules: ModuleGraph) -> None:
     """Fills in what DefaultInfo decides."""
     default = target.providers.pop(DefaultInfo).members if DefaultInfo in target.providers else {}
     if rule.kind.analysis_test:
@@ -76,7 +77,7 @@ def finish_rule(target: Target, rule: Rule, ctx: Context, module_name: str) -> N
             place = File(
                 bin_dir, f"{bin_dir}/{rule.label.folder}/{rule.label.name}".replace("//", "/"), rule.label
             )
-        tree = functools.partial(_runfiles_tree, place, target.default_runfiles, module_name)
+        tree = functools.partial(_runfiles_tree, place, target.default_runfiles, modules)
         target.files_to_run = FilesToRun(executable, tree)
     elif executable:
         target.files_to_run = FilesToRun(executable)
@@ -100,7 +101,7 @@ def _validations(target: Target, rule: Rule) -> Any:
     return depset(transitive=[own, *inherited]) if inherited else own
 
 
-def _runfiles_tree(program: File, runfiles: Runfiles, module_name: str) -> File:
+def _runfiles_tree(program: File, runfiles: Runfiles, modules: ModuleGraph) -> File:
     tree = File(program.root_path, program.path + ".runfiles", program.owner, Shape.RUNFILES)
     RunfilesAction(
         owner=program.owner,
@@ -108,9 +109,24 @@ def _runfiles_tree(program: File, runfiles: Runfiles, module_name: str) -> File:
         output_files=(tree,),
         required=runfiles.all_files(),
         runfiles=runfiles,
-        module_name=module_name,
+        module_name=modules.name,
+        repo_mapping=_repo_mapping(runfiles, modules),
     )
     return tree
+
+
+def _repo_mapping(runfiles: Runfiles, modules: ModuleGraph) -> bytes:
+    """Lines of `viewer,name,folder`, for each name of a repository here that is not also its folder's."""
+    present = {""}
+    if any(modules.mapping("").values()):
+        present.update(file.owner.repo_name for file in runfiles.files.to_list())
+    lines = [
+        f"{viewer},{name},{canonical or MAIN_RUNFILES}\n"
+        for viewer in present
+        for name, canonical in modules.mapping(viewer).items()
+        if canonical in present and name != canonical
+    ]
+    return "".join(sorted(lines)).encode()
 
 
 def _analysis_test_script(target: Target, ctx: Context) -> File:

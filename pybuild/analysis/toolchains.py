@@ -1,5 +1,6 @@
 """Chooses a toolchain for each type that a rule needs."""
 
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 from pybuild.analysis.conditions import unmet_constraints
@@ -40,12 +41,20 @@ class ToolchainResolver:
             uses_target |= used_target
         return infos, uses_target
 
+    def unmet_on_host(self, needs: Iterable[Label], configuration: Configuration) -> Computation[list[Label]]:
+        """The constraints that the host, which is the one execution platform, does not meet."""
+        constraints = []
+        for label in needs:
+            constraints.append((yield (self._analyzer.configured, label, configuration)))
+        return unmet_constraints(
+            (yield (self._analyzer.platform, configuration["host_platform"])), constraints
+        )
+
     def _resolve(self, type: Label, configuration: Configuration) -> Computation[tuple[Target | None, bool]]:
         analyzer = self._analyzer
         wanted: Target = yield (analyzer.configured, type, configuration)
         if ToolchainTypeInfo not in wanted.providers:
             raise UserError(f"{type} is not a toolchain_type")
-        host = yield (analyzer.platform, configuration["host_platform"])
         uses_target = False
         for label in (yield (self._candidates, wanted.label, configuration["extra_toolchains"])):
             candidate: Target = yield (analyzer.configured, label, configuration)
@@ -55,10 +64,7 @@ class ToolchainResolver:
             uses_target |= candidate.uses_typed_target
             if not offer or offer["type"] is not wanted.label or not offer["matches"]:
                 continue
-            needs = []
-            for constraint in candidate.values["exec_compatible_with"]:
-                needs.append((yield (analyzer.configured, constraint, configuration)))
-            if not unmet_constraints(host, needs):
+            if not (yield from self.unmet_on_host(candidate.values["exec_compatible_with"], configuration)):
                 toolchain: Target = yield (analyzer.configured, offer["toolchain"], configuration)
                 if ToolchainInfo not in toolchain.providers:
                     raise UserError(

@@ -166,6 +166,8 @@ class RunfilesAction(Action):
     runfiles: Runfiles
     # The root module's name, by which programs may ask for the main repository's files.
     module_name: str = ""
+    # The content of `_repo_mapping`, which tells runfiles libraries each repository's names for the others.
+    repo_mapping: bytes = b""
 
 
 @dataclass(eq=False, slots=True, kw_only=True)

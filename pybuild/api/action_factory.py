@@ -1,5 +1,6 @@
 """`ctx.actions`: how a rule declares files and the actions that make them."""
 
+from collections.abc import Collection
 from typing import Any
 
 from pybuild.api.action import Action, SpawnAction, SymlinkAction, TemplateAction, WriteAction
@@ -11,7 +12,7 @@ from pybuild.api.expansion import callable_path
 from pybuild.api.file import File, Shape, file_set
 from pybuild.api.label import Label, check_path, join
 from pybuild.api.runfiles import FilesToRun
-from pybuild.errors import UserError
+from pybuild.errors import UserError, did_you_mean
 from pybuild.starlark.host import HostObject
 from pybuild.starlark.signatures import call_checked
 
@@ -19,6 +20,14 @@ Inputs = list[File] | Depset | None
 Tools = list[File | FilesToRun | Depset] | Depset | None
 # The tags of a target that its actions take on.
 _ACTION_TAGS = ("no-", "requires-", "block-", "supports-", "local", "cpu:", "resources:", "device:")
+
+
+def exec_properties(properties: dict[str, str], group: str | None) -> tuple[tuple[str, str], ...]:
+    """A key `group.name` counts only for the actions of that group, and there before a plain `name`."""
+    if not properties:
+        return ()
+    own = {key.partition(".")[2]: value for key, value in properties.items() if key.startswith(f"{group}.")}
+    return tuple(sorted(({key: value for key, value in properties.items() if "." not in key} | own).items()))
 
 
 class _TemplateDict(HostObject):
@@ -47,7 +56,10 @@ class ActionFactory(HostObject):
         "do_nothing", "expand_template", "run", "run_shell", "symlink", "template_dict", "write",
     )  # fmt: skip
 
-    def __init__(self, label: Label, configuration: Configuration, values: dict[str, Any]) -> None:
+    def __init__(
+        self, label: Label, configuration: Configuration, values: dict[str, Any], exec_groups: Collection[str]
+    ) -> None:
+        self._exec_groups = exec_groups
         self._label = label
         self._configuration = configuration
         self._values = values
@@ -185,7 +197,10 @@ class ActionFactory(HostObject):
         depfile_inputs: Inputs = None,
         depfile_attribute: str = "",
     ) -> None:
-        refuse_unsupported("run", exec_group=exec_group, shadowed_action=shadowed_action)
+        refuse_unsupported("run", shadowed_action=shadowed_action)
+        if exec_group is not None and exec_group not in (*self._exec_groups, "test"):
+            hint = did_you_mean(exec_group, self._exec_groups)
+            raise UserError(f"this rule has no exec group '{exec_group}'", hint=hint)
         for name, listing in (("depfile", depfile), ("unused_inputs_list", unused_inputs_list)):
             if listing and listing not in outputs:
                 raise UserError(f"'{name}' must be one of the action's outputs")
@@ -216,7 +231,7 @@ class ActionFactory(HostObject):
             environment=(self._configuration.default_shell_env if use_default_shell_env else {})
             | (env or {}),
             requirements=frozenset((*tags, *(execution_requirements or ()))),
-            exec_properties=tuple(sorted(self._values.get("exec_properties", {}).items())),
+            exec_properties=exec_properties(self._values.get("exec_properties", {}), exec_group),
             depfile=depfile,
             unused_inputs_list=unused_inputs_list,
             depfile_attribute=depfile_attribute,

@@ -16,6 +16,7 @@ HOST_CPU = {"x86_64": "k8"}.get(platform.machine(), platform.machine())
 NATIVE_OPTIONS: dict[str, Any] = {
     "action_env": (),
     "allow_analysis_failures": False,
+    "check_visibility": True,
     "collect_code_coverage": False,
     "compilation_mode": "fastbuild",
     "compiler": "",
@@ -36,6 +37,8 @@ NATIVE_OPTIONS: dict[str, Any] = {
     "stamp": False,
     # The typed target as canonical JSON, or "" for none.
     "target": "",
+    # Only rules for other systems read these, but portable projects test them in a `config_setting`.
+    **dict.fromkeys(("android_cpu", "apple_platform_type", "crosstool_top", "minimum_os_version"), ""),
 }
 Options = tuple[tuple[str, Any], ...]
 

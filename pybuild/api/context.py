@@ -19,7 +19,7 @@ from pybuild.api.rule import Definition, Rule, RuleKind
 from pybuild.api.runfiles import Runfiles, symlink_set
 from pybuild.api.target import Dependencies, Target
 from pybuild.errors import UserError, did_you_mean
-from pybuild.starlark.host import HostObject, Namespace
+from pybuild.starlark.host import Builtin, HostObject, Namespace
 
 # The attributes whose targets `$(location)` finds without being told.
 _LOCATABLE = ("srcs", "deps", "implementation_deps", "data", "tools")
@@ -55,9 +55,9 @@ class Toolchains(HostObject):
 class Context(AttributeViews):
     starlark_type = "ctx"
     fields = (
-        "actions", "attr", "bin_dir", "build_file_path", "configuration", "disabled_features", "executable",
-        "features", "file", "files", "fragments", "genfiles_dir", "label", "outputs", "split_attr",
-        "toolchains", "var", "workspace_name",
+        "actions", "attr", "bin_dir", "build_file_path", "configuration", "disabled_features", "exec_groups",
+        "executable", "features", "file", "files", "fragments", "genfiles_dir", "label", "outputs",
+        "split_attr", "toolchains", "var", "workspace_name",
     )  # fmt: skip
     methods = (
         "coverage_instrumented", "expand_location", "expand_make_variables", "package_relative_label",
@@ -78,7 +78,7 @@ class Context(AttributeViews):
         self.label = rule.label
         self.configuration = configuration
         self.surroundings = surroundings
-        self.actions = ActionFactory(rule.label, configuration, values)
+        self.actions = ActionFactory(rule.label, configuration, values, definition.exec_groups)
         super().__init__(definition.name, definition.attributes, values, dependencies, self.actions.programs)
         self._definition = definition
         self._rule = rule
@@ -98,7 +98,7 @@ class Context(AttributeViews):
     def starlark_getattr(self, name: str) -> Any:
         if name in self.extras:
             return self.extras[name]
-        if name in ("info_file", "version_file", "exec_groups"):
+        if name in ("info_file", "version_file"):
             raise UserError(f"pybuild does not support ctx.{name}")
         raise AttributeError(name)
 
@@ -138,6 +138,12 @@ class Context(AttributeViews):
         home = self._definition.defined_in or self.label
         return Toolchains(
             LabelParser(home.repo_name, home.package, self.surroundings.canonical), self._toolchains
+        )
+
+    @property
+    def exec_groups(self) -> dict[str, Namespace]:
+        return dict.fromkeys(
+            self._definition.exec_groups, Namespace("exec_group", toolchains=self.toolchains)
         )
 
     @property
@@ -266,7 +272,9 @@ def _fragments(configuration: Configuration, with_target: bool) -> Namespace:
         "platform": LabelParser("", "").parse(configuration.platform),
         "host_platform": LabelParser("", "").parse(configuration["host_platform"]),
     }
-    fragments = {"cpp": Namespace("cpp", **flags), "platform": Namespace("platform", **platforms)}
+    minimum = Builtin("minimum_os_version", lambda: configuration["minimum_os_version"] or None)
+    cpp = Namespace("cpp", minimum_os_version=minimum, **flags)
+    fragments = {"cpp": cpp, "platform": Namespace("platform", **platforms)}
     # A rule must ask for the typed target, so that one which does not can be shared between targets.
     if with_target:
         fragments["target"] = Namespace("target", json=configuration["target"])

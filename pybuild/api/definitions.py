@@ -11,6 +11,8 @@ from pybuild.api.rule import (
     EXECUTABLE_ATTRIBUTES,
     TEST_ATTRIBUTES,
     Aspect,
+    ExecGroup,
+    Initializer,
     RuleKind,
     ToolchainRequirement,
 )
@@ -122,14 +124,15 @@ class Definitions:
         analysis_test: bool = False,
         build_setting: BuildSetting | None = None,
         cfg: Transition | None = None,
-        exec_groups: Any = None,
-        initializer: Any = None,
+        exec_groups: dict[str, ExecGroup] | None = None,
+        initializer: Function | None = None,
         parent: Any = None,
         subrules: Any = None,
     ) -> RuleKind:
-        refuse_unsupported(
-            "rule", exec_groups=exec_groups, initializer=initializer, parent=parent, subrules=subrules
-        )
+        refuse_unsupported("rule", parent=parent, subrules=subrules)
+        groups = [self.exec_group(toolchains=toolchains, exec_compatible_with=exec_compatible_with)]
+        groups += (exec_groups or {}).values()
+        public = {name: attribute for name, attribute in (attrs or {}).items() if name[:1] != "_"}
         test = test or analysis_test
         attributes = COMMON_ATTRIBUTES | (
             TEST_ATTRIBUTES if test else EXECUTABLE_ATTRIBUTES if executable else {}
@@ -153,14 +156,45 @@ class Definitions:
             defined_in=self._file,
             doc=doc or "",
             provides=tuple(provides or ()),
-            toolchains=self._requirements(toolchains),
+            toolchains=tuple(requirement for group in groups for requirement in group.toolchains),
             fragments=tuple(fragments or ()),
+            exec_groups=exec_groups or {},
+            exec_compatible_with=tuple(label for group in groups for label in group.exec_compatible_with),
+            initializer=Initializer(initializer, public, self._parser) if initializer else None,
             test=test,
             executable=executable or test,
             analysis_test=analysis_test,
             outputs=outputs,
             cfg=cfg,
             build_setting=build_setting,
+        )
+
+    def analysis_test(
+        self,
+        name: str,
+        implementation: Function,
+        attrs: dict[str, Attribute] | None = None,
+        fragments: list[str] | None = None,
+        toolchains: Toolchains = None,
+        attr_values: dict[str, Any] | None = None,
+    ) -> RuleKind:
+        """Defines a test rule and declares its one target."""
+        if not implementation.stored:
+            raise UserError(
+                "pybuild needs the implementation of testing.analysis_test() to be a top-level function"
+            )
+        kind = self.rule(
+            implementation, attrs=attrs, fragments=fragments, toolchains=toolchains, analysis_test=True
+        )
+        kind.name = "analysis_test"
+        kind.starlark_call(**{**(attr_values or {}), "name": name})
+        return kind
+
+    def exec_group(
+        self, *, toolchains: Toolchains = None, exec_compatible_with: list[str | Label] | None = None
+    ) -> ExecGroup:
+        return ExecGroup(
+            self._requirements(toolchains), tuple(map(self._parser.parse, exec_compatible_with or ()))
         )
 
     def aspect(

@@ -17,7 +17,6 @@ from pybuild.api.transition import CONFIG
 from pybuild.errors import UserError
 from pybuild.starlark.host import Builtin, HostObject, Namespace
 
-_UNSUPPORTED = ("configuration_field", "exec_group")
 # A file may define one of these beside things that work, so only its use is an error.
 _UNUSABLE = ("macro", "module_extension", "repository_rule", "subrule", "tag_class")
 
@@ -36,11 +35,10 @@ class _Unusable(HostObject):
         raise UserError(f"'{self.name}' is defined with {self._maker}(), which pybuild does not support")
 
 
-def _unsupported(name: str) -> Builtin:
-    def refuse(*args: Any, **kwargs: Any) -> None:
-        raise UserError(f"pybuild does not support {name}()")
-
-    return Builtin(name, refuse)
+def _configuration_field(fragment: str, name: str) -> None:
+    """These are unset unless a flag that pybuild lacks sets them."""
+    if (fragment, name) not in (("coverage", "output_generator"), ("cpp", "custom_malloc")):
+        raise UserError(f"pybuild does not support configuration_field({fragment!r}, {name!r})")
 
 
 def _instrumented_files_info(ctx: Context, **options: Any) -> Info:
@@ -82,6 +80,7 @@ def _members(*names: str) -> dict[str, Any]:
 
 _BZL = {
     "config": CONFIG,
+    "configuration_field": Builtin("configuration_field", _configuration_field),
     "coverage_common": Namespace("coverage_common", instrumented_files_info=_instrumented_files_info),
     "depset": depset,
     "platform_common": Namespace(
@@ -91,16 +90,8 @@ _BZL = {
     ),
     "provider": providers.provider,
     "select": select,
-    "testing": Namespace(
-        "testing",
-        ExecutionInfo=providers.ExecutionInfo,
-        TestEnvironment=_test_environment,
-        analysis_test=_unsupported("testing.analysis_test"),
-        collect_results=_collect_results,
-    ),
     **_members("AnalysisFailureInfo", "AnalysisTestResultInfo", "DefaultInfo", "InstrumentedFilesInfo"),
     **_members("OutputGroupInfo", "PackageSpecificationInfo", "RunEnvironmentInfo"),
-    **{name: _unsupported(name) for name in _UNSUPPORTED},
     **{name: Builtin(name, functools.partial(_Unusable, name)) for name in _UNUSABLE},
 }
 
@@ -122,6 +113,14 @@ def bzl_environment(file: Label, parser: LabelParser) -> dict[str, Any]:
             FeatureFlagInfo=providers.FeatureFlagInfo,
             toolchain_type=definitions.toolchain_type,
         ),
+        "exec_group": definitions.exec_group,
         "rule": definitions.rule,
+        "testing": Namespace(
+            "testing",
+            ExecutionInfo=providers.ExecutionInfo,
+            TestEnvironment=_test_environment,
+            analysis_test=definitions.analysis_test,
+            collect_results=_collect_results,
+        ),
         "transition": definitions.transition,
     }

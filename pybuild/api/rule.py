@@ -1,12 +1,12 @@
 """Kinds of rule, aspects, and the targets that a BUILD file declares with them."""
 
-from collections.abc import Callable
+import contextlib
 from contextvars import ContextVar
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 from pybuild.api.attribute import Attribute
-from pybuild.api.label import Label
+from pybuild.api.label import Label, LabelParser
 from pybuild.api.providers import AnyProvider, ConstraintValueInfo, ProviderChoices, TemplateVariableInfo
 from pybuild.api.transition import BuildSetting, Transition
 from pybuild.errors import Location, UserError
@@ -46,10 +46,23 @@ TEST_ATTRIBUTES = {
     "testonly": Attribute("bool", True, configurable=False),
 }
 
-# Set while a BUILD file runs, to what takes its calls of rules.
-declare_target: ContextVar[Callable[["RuleKind", dict[str, Any]], None] | None] = ContextVar(
-    "declare_target", default=None
-)
+
+class OpenPackage(Protocol):
+    """What takes the calls of rules while a BUILD file runs."""
+
+    parser: LabelParser
+
+    def declare(self, kind: "RuleKind", given: dict[str, Any]) -> None: ...
+
+
+open_package: ContextVar[OpenPackage | None] = ContextVar("open_package", default=None)
+
+
+def _package() -> OpenPackage:
+    package = open_package.get()
+    if package is None:
+        raise UserError("a rule can only be called while a BUILD file is loaded, directly or by a macro")
+    return package
 
 
 @dataclass(eq=False)
@@ -59,6 +72,51 @@ class ToolchainRequirement(HostObject):
 
     toolchain_type: Label
     mandatory: bool = True
+
+
+@dataclass(eq=False)
+class ExecGroup(HostObject):
+    """Every action runs on the one execution platform, so a group only names toolchains and properties."""
+
+    starlark_type = "exec_group"
+
+    toolchains: tuple[ToolchainRequirement, ...]
+    exec_compatible_with: tuple[Label, ...]
+
+
+@dataclass(eq=False)
+class Initializer(HostObject):
+    """The prelude calls `function` between `arguments` and `changes`."""
+
+    fields = ("function",)
+    methods = ("arguments", "changes")
+
+    function: Function
+    # The public attributes of the rule's own, and the parser of the file that defines it.
+    attributes: dict[str, Attribute]
+    parser: LabelParser
+
+    def arguments(self, given: dict[str, Any]) -> dict[str, Any]:
+        own = {name: value for name, value in given.items() if name in self.attributes and value is not None}
+        return {"name": given.get("name"), **self._read(own, _package().parser)}
+
+    def changes(self, returned: Any) -> dict[str, Any]:
+        if returned is not None and not isinstance(returned, dict):
+            raise UserError(f"the initializer {self.function.name} must return a dict")
+        changes = {name: value for name, value in (returned or {}).items() if name != "name"}
+        for name in changes.keys() - self.attributes.keys():
+            raise UserError(f"an initializer can set only the rule's own public attributes, not '{name}'")
+        return self._read(changes, self.parser)
+
+    def _read(self, values: dict[str, Any], parser: LabelParser) -> dict[str, Any]:
+        # A value of another type passes, since converting old forms is what initializers are for.
+        read = dict(values)
+        for name, value in values.items():
+            with contextlib.suppress(UserError):
+                read[name] = (
+                    self.attributes[name].read(value, parser) if self.attributes[name].depends else value
+                )
+        return read
 
 
 @dataclass(eq=False, kw_only=True)
@@ -77,6 +135,8 @@ class Definition(HostObject):
     provides: tuple[AnyProvider, ...] = ()
     toolchains: tuple[ToolchainRequirement, ...] = ()
     fragments: tuple[str, ...] = ()
+    exec_groups: dict[str, ExecGroup] = field(default_factory=dict)
+    exec_compatible_with: tuple[Label, ...] = ()
 
     def exported_as(self, name: str) -> None:
         self.name = self.name or name
@@ -107,6 +167,7 @@ class RuleKind(Definition):
     outputs: dict[str, str] | Function | None = None
     cfg: Transition | None = None
     build_setting: BuildSetting | None = None
+    initializer: Initializer | None = None
 
     def __post_init__(self) -> None:
         # Few attributes are set on any one target, so analysis starts from these.
@@ -122,15 +183,20 @@ class RuleKind(Definition):
             )
         super().exported_as(name)
 
+    def handle_prefix(self) -> str:
+        # The prelude knows a rule with an initializer by this letter.
+        return "I" if self.initializer else ""
+
+    def starlark_getattr(self, name: str) -> Any:
+        return self.initializer if name == "_initializer" else super().starlark_getattr(name)
+
     def starlark_call(self, /, *args: Any, **kwargs: Any) -> None:
-        declare = declare_target.get()
-        if declare is None:
-            raise UserError("a rule can only be called while a BUILD file is loaded, directly or by a macro")
+        package = _package()
         if not self.name:
             raise UserError("a rule must be a global of its .bzl file before it is called")
         if args:
             raise UserError(f"{self.name}() takes its attributes by name only")
-        declare(self, kwargs)
+        package.declare(self, kwargs)
 
 
 @dataclass(slots=True)

@@ -9,7 +9,7 @@ from typing import Any
 from pybuild.api.core_rules import CORE_RULES
 from pybuild.api.environment import build_file_environment, bzl_environment
 from pybuild.api.label import Label, LabelParser, join
-from pybuild.api.rule import Declaration, Rule, SourceFile, declare_target
+from pybuild.api.rule import Declaration, Rule, SourceFile, open_package
 from pybuild.engine.memo import Computation, Cycle, Engine
 from pybuild.errors import Location, UserError, did_you_mean
 from pybuild.loading.globbing import Globber
@@ -31,7 +31,6 @@ class Loader:
         self.repositories = repositories
         self._interpreter = interpreter
         self._predeclared = PredeclaredNames()
-        self._builder: PackageBuilder | None = None
         self._native: dict[str, Any] = {
             **CORE_RULES,
             **{
@@ -89,8 +88,7 @@ class Loader:
             **build_file_environment(Label(repo_name, name, build_file), parser),
             **loaded,
         }
-        self._builder = builder
-        declare_target.set(builder.declare)
+        open_package.set(builder)
         try:
             self._interpreter.run_file(source, environment)
         except UserError as error:
@@ -98,8 +96,7 @@ class Loader:
                 error.hint = self._predeclared.hint(undefined[1]) or error.hint
             raise
         finally:
-            self._builder = None
-            declare_target.set(None)
+            open_package.set(None)
         return builder.finish(source.filename, self._interpreter.call)
 
     def declaration(self, label: Label) -> Computation[Declaration]:
@@ -189,11 +186,12 @@ class Loader:
             raise UserError(f"{label} cannot be loaded from //{loader.package}: its visibility() forbids it")
 
     def _current(self, function: str) -> PackageBuilder:
-        if self._builder is None:
+        builder = open_package.get()
+        if not isinstance(builder, PackageBuilder):
             raise UserError(
                 f"{function}() can only be called while a BUILD file is loaded, directly or by a macro"
             )
-        return self._builder
+        return builder
 
     def _call_builder(self, name: str, /, *args: Any, **kwargs: Any) -> Any:
         function: Callable[..., Any] = getattr(self._current(name), name)
@@ -201,9 +199,8 @@ class Loader:
 
     def _module_field(self, name: str) -> Any:
         repo_name = self._current(f"module_{name}").repo_name()
-        if repo_name:
-            return repo_name if name == "name" else None
-        return getattr(self.repositories.modules(), name)
+        module = self.repositories.modules().module(repo_name)
+        return module and getattr(module, name)
 
 
 def covers(specification: str, package: str) -> bool:

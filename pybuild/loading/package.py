@@ -16,6 +16,7 @@ from pybuild.starlark.host import Function
 
 PUBLIC = (Label("", "visibility", "public"),)
 PRIVATE = (Label("", "visibility", "private"),)
+_ENVIRONMENT_ATTRIBUTES = ("compatible_with", "restricted_to")
 Labels = list[str | Label] | None
 # The methods of PackageBuilder that BUILD files call, and macros through `native`.
 PACKAGE_FUNCTIONS = (
@@ -32,7 +33,7 @@ class Package:
 
 class PackageBuilder:
     def __init__(self, parser: LabelParser, globber: Globber, caller: Callable[[], Location]) -> None:
-        self._parser = parser
+        self.parser = parser
         self._globber = globber
         self._caller = caller
         self._targets: dict[str, Declaration] = {}
@@ -86,7 +87,7 @@ class PackageBuilder:
         self, srcs: list[str], visibility: Labels = None, licenses: list[str] | None = None
     ) -> None:
         for name in srcs:
-            file = SourceFile(self._parser.parse(name), self._visibility(visibility, PUBLIC))
+            file = SourceFile(self.parser.parse(name), self._visibility(visibility, PUBLIC))
             if self._targets.get(file.label.name) != file:
                 self._add(file)
 
@@ -95,16 +96,16 @@ class PackageBuilder:
         self._add(PackageGroup(self._label(name), specifications, self._visibility(includes, ()), PUBLIC))
 
     def package_name(self) -> str:
-        return self._parser.package
+        return self.parser.package
 
     def repo_name(self) -> str:
-        return self._parser.repo_name
+        return self.parser.repo_name
 
     def repository_name(self) -> str:
-        return "@" + self._parser.repo_name
+        return "@" + self.parser.repo_name
 
     def package_relative_label(self, input: str | Label) -> Label:
-        return self._parser.parse(input)
+        return self.parser.parse(input)
 
     def existing_rule(self, name: str) -> dict[str, Any] | None:
         rule = self._targets.get(name)
@@ -121,7 +122,7 @@ class PackageBuilder:
 
     def _as_written(self, value: Any) -> Any:
         if isinstance(value, Label):
-            here = (value.repo_name, value.package) == self._parser[:2]
+            here = (value.repo_name, value.package) == self.parser[:2]
             return f":{value.name}" if here else str(value) if not value.repo_name else f"@{value}"
         if isinstance(value, Branches):
             return Branches(self._as_written(value.values), value.no_match_error)
@@ -143,6 +144,8 @@ class PackageBuilder:
             if attribute is None or key[0] == "_":
                 public = [known for known in kind.attributes if known[0] != "_"]
                 raise UserError(f"{kind.name} has no attribute '{key}'", hint=did_you_mean(key, public))
+            if key in _ENVIRONMENT_ATTRIBUTES and value:
+                raise UserError(f"pybuild does not support '{key}'", hint="use target_compatible_with")
             if value is not None:
                 values[key] = self._read(attribute, value, key, f"{kind.name} {label}")
                 if attribute.type in OUTPUT_TYPES:
@@ -164,7 +167,7 @@ class PackageBuilder:
 
     def _read(self, attribute: Attribute, value: Any, name: str, owner: str) -> Any:
         try:
-            value = attribute.read(value, self._parser)
+            value = attribute.read(value, self.parser)
             if not isinstance(value, Select):
                 attribute.check(value)
         except UserError as error:
@@ -211,15 +214,15 @@ class PackageBuilder:
             for attribute in kind.dependencies.values():
                 mentioned += attribute.labels(attribute.default)
         for label in mentioned:
-            if label.name not in self._targets and (label.repo_name, label.package) == self._parser[:2]:
+            if label.name not in self._targets and (label.repo_name, label.package) == self.parser[:2]:
                 self._targets[label.name] = SourceFile(label, self._default_visibility)
         return Package(build_file, self._targets)
 
     def _label(self, name: str) -> Label:
-        return Label(self._parser.repo_name, self._parser.package, name)
+        return Label(self.parser.repo_name, self.parser.package, name)
 
     def _visibility(self, labels: Labels, default: tuple[Label, ...]) -> tuple[Label, ...]:
-        return default if labels is None else tuple(map(self._parser.parse, labels))
+        return default if labels is None else tuple(map(self.parser.parse, labels))
 
     def _package_specification(self, text: str) -> str:
         """The same with its repository's own name, as `[-]@repo//package[/...]`."""
@@ -228,7 +231,7 @@ class PackageBuilder:
         match = re.fullmatch(r"(-?)(@[^/]*)?(//[^:]*)", text)
         if not match:
             raise UserError(f"invalid package specification {text!r}", hint="write '//a/b' or '//a/...'")
-        return f"{match[1]}@{self._parser.parse((match[2] or '') + '//:x').repo_name}{match[3]}"
+        return f"{match[1]}@{self.parser.parse((match[2] or '') + '//:x').repo_name}{match[3]}"
 
     def _add(self, target: Declaration) -> None:
         name = target.label.name

@@ -52,6 +52,7 @@ class Repositories:
         self._events = events
         # What the module graph has read. It reads as it goes, so the engine cannot follow it.
         self._module_files: dict[str, bytes | None] = {}
+        self._module_folders: dict[str, dict[str, Kind]] = {}
         self._epoch = 0
         self.roots: dict[str, str] = {}
 
@@ -59,10 +60,12 @@ class Repositories:
         """Called at the start of each command, once the files are fresh."""
         try:
             changed = any(self._files.read(path) != data for path, data in self._module_files.items())
+            changed |= any(self._files.listing(path) != held for path, held in self._module_folders.items())
         except UserError:
             changed = True
         if changed:
             self._module_files.clear()
+            self._module_folders.clear()
             self._epoch += 1
         self._engine.set((self._options,), options)
         self._engine.set((self._module_epoch,), self._epoch)
@@ -124,12 +127,17 @@ class Repositories:
             registries=options.registries,
             cache_dir=options.cache_dir,
             read=self._read_module_file,
+            list_folder=self._list_module_folder,
             progress=self._events.fetching,
         )
 
     def _read_module_file(self, path: str) -> bytes | None:
         data = self._module_files[path] = self._files.read(path)
         return data
+
+    def _list_module_folder(self, path: str) -> dict[str, Kind]:
+        entries = self._module_folders[path] = self._files.listing(path)
+        return entries
 
     def _repository(self, name: str) -> Repository:
         root = self.modules().locate(name)

@@ -52,7 +52,6 @@ class Module:
         self.constraints: list[Dependency] = []
         self.overrides: dict[str, Call] = {}
         self.toolchains: list[str] = []
-        self.execution_platforms: list[str] = []
         self.targets: list[str] = []
 
     def names(self) -> list[str]:

@@ -8,6 +8,7 @@ import re
 import shutil
 import subprocess
 import tempfile
+from collections.abc import Callable, Iterable
 
 from pybuild.errors import UserError, did_you_mean
 from pybuild.modules.declarations import Progress, Read
@@ -15,10 +16,18 @@ from pybuild.modules.recipe import Archive, Checkout, Folder, Patch, Recipe, Sin
 
 
 class Fetcher:
-    def __init__(self, cache_dir: str, workspace: str, read: Read, progress: Progress) -> None:
+    def __init__(
+        self,
+        cache_dir: str,
+        workspace: str,
+        read: Read,
+        list_folder: Callable[[str], Iterable[str]],
+        progress: Progress,
+    ) -> None:
         self._cache_dir = cache_dir
         self._workspace = workspace
         self._read = read
+        self._list_folder = list_folder
         self._progress = progress
 
     def folder_of(self, name: str, recipe: Recipe) -> str:
@@ -41,7 +50,7 @@ class Fetcher:
         """What else decides the content. One workspace's unpinned download is never another's."""
         source = recipe.source
         if isinstance(source, Folder):
-            return sorted(os.listdir(source.path))
+            return sorted(self._list_folder(source.path))
         if isinstance(source, Checkout):
             return None if re.fullmatch(r"[0-9a-f]{40,64}", source.revision) else self._workspace
         if source.download.checksum:

@@ -4,7 +4,7 @@ import functools
 import os
 import re
 import threading
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING
 
 from pybuild.errors import UserError, did_you_mean
@@ -38,6 +38,7 @@ class ModuleGraph:
         registries: tuple[str, ...],
         cache_dir: str,
         read: Read,
+        list_folder: Callable[[str], Iterable[str]],
         progress: Progress,
     ) -> None:
         self._workspace = workspace
@@ -45,6 +46,7 @@ class ModuleGraph:
         self._registries = registries
         self._cache_dir = cache_dir
         self._read = read
+        self._list_folder = list_folder
         self._progress = progress
         self._lock = threading.RLock()
         self._root = _read_root(workspace, read)
@@ -75,6 +77,10 @@ class ModuleGraph:
         """The names that a located repository declares, and the canonical name of each."""
         return self._mappings.get(canonical, {})
 
+    def module(self, canonical: str) -> Module | None:
+        """What a located repository's MODULE.bazel says."""
+        return self._modules.get(canonical)
+
     def locate(self, canonical: str) -> str:
         """The repository's folder, fetched if this is the first need."""
         with self._lock:
@@ -94,27 +100,21 @@ class ModuleGraph:
         The root's come first, then those of local modules, then those of `defining`, the repository of the
         toolchain type being resolved. So the list never depends on what else was fetched.
         """
-        return self._registered("toolchains", defining)
-
-    def execution_platforms(self) -> list[tuple[str, str]]:
-        return self._registered("execution_platforms", "")
-
-    def targets(self) -> list[tuple[str, str]]:
-        return [(pattern, "") for pattern in self._root.targets]
-
-    def _registered(self, kind: str, defining: str) -> list[tuple[str, str]]:
-        found = [(pattern, "") for pattern in getattr(self._root, kind)]
+        found = [(pattern, "") for pattern in self._root.toolchains]
         local = self._local_modules()
         for owner in [*local, *([defining] if defining and defining not in local else [])]:
             if owner not in self._builtin:
                 self.locate(owner)
-            for pattern in getattr(self._modules[owner], kind) if owner in self._modules else ():
+            for pattern in self._modules[owner].toolchains if owner in self._modules else ():
                 named = re.match(r"@*([^/]*)", pattern)
                 holder = self.canonical_name(named[1], owner) if named and named[1] else owner
                 # A dependency's pattern must not bring in a repository that no target needs.
                 if holder in (owner, "", *local, *self._builtin, *self._overrides):
                     found.append((pattern, owner))
         return found
+
+    def targets(self) -> list[tuple[str, str]]:
+        return [(pattern, "") for pattern in self._root.targets]
 
     def _local_modules(self) -> list[str]:
         """The modules in local folders that the root reaches through such modules, nearest first."""
@@ -139,7 +139,7 @@ class ModuleGraph:
             if not os.path.isdir(folder):
                 raise UserError(f"--override_repository: {folder}, given for @{canonical}, is not a folder")
             _, module = self._resolver.module(Dependency(canonical.removesuffix("+"), "", None))
-            if module.names() or module.toolchains or module.execution_platforms:
+            if module.names() or module.toolchains:
                 self._adopt(canonical, module)
             else:
                 self._mappings[canonical] = self._mappings[owner]
@@ -225,6 +225,7 @@ class ModuleGraph:
 
     @functools.cached_property
     def _resolver(self) -> "Resolver":
+        from pybuild.modules.fetch import Fetcher
         from pybuild.modules.resolver import Resolver
 
         folders = {name.removesuffix("+"): folder for name, folder in self._overrides.items()}
@@ -237,7 +238,7 @@ class ModuleGraph:
             registries=self._registries,
             cache_dir=self._cache_dir,
             read=self._read,
-            progress=self._progress,
+            fetcher=Fetcher(self._cache_dir, self._workspace, self._read, self._list_folder, self._progress),
             file_of_label=self._file_of_label,
         )
 

@@ -206,8 +206,15 @@ class _Evaluation:
     def _registrations(self) -> dict[str, object]:
         return {
             "register_toolchains": self._registration(self._module.toolchains),
-            "register_execution_platforms": self._registration(self._module.execution_platforms),
+            "register_execution_platforms": self.register_execution_platforms,
         }
+
+    def register_execution_platforms(self, *patterns: str, dev_dependency: bool = False) -> None:
+        if patterns and self._root:
+            raise UserError(
+                "register_execution_platforms() is not supported: the host is the one execution platform",
+                hint="for a remote cluster use exec_properties or --remote_default_exec_properties",
+            )
 
     def _registration(self, registered: list[str]) -> Callable[..., None]:
         def register(*patterns: str, dev_dependency: bool = False) -> None:

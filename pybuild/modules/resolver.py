@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Collection, Mapping
 
 from pybuild.errors import UserError
-from pybuild.modules.declarations import REGISTRY_OVERRIDES, Call, Dependency, Module, Progress, Read
+from pybuild.modules.declarations import REGISTRY_OVERRIDES, Call, Dependency, Module, Read
 from pybuild.modules.fetch import Fetcher
 from pybuild.modules.module_file import evaluate_module
 from pybuild.modules.recipe import Attributes, Folder, recipe_of
@@ -26,7 +26,7 @@ class Resolver:
         registries: tuple[str, ...],
         cache_dir: str,
         read: Read,
-        progress: Progress,
+        fetcher: Fetcher,
         file_of_label: Callable[[str, str], bytes],
     ) -> None:
         """`folders` holds the modules given on the command line; `provided` names those never looked up."""
@@ -37,7 +37,7 @@ class Resolver:
         self._registry_list = registries
         self._read = read
         self._file_of_label = file_of_label
-        self._fetcher = Fetcher(cache_dir, workspace, read, progress)
+        self._fetcher = fetcher
         self._registries = Registries(workspace, cache_dir, read)
         self._sealed = frozenset(
             name

@@ -157,6 +157,17 @@ INITIALIZERS = (
 def constructing(handle):
     return lambda *args, **fields: host_fail("fields must be given by name") if args else make_struct(handle, fields)
 
+def initializing(rule):
+    initializer = host_attr(rule[2], "_initializer")
+    function = dict(rule[3])[host_attr(initializer, "function")]
+
+    def declare(*args, **kwargs):
+        returned = function(**invoke(initializer, "arguments", (kwargs,), {}))
+        kwargs.update(invoke(initializer, "changes", (returned,), {}))
+        return invoke(rule[2], "", args, kwargs)
+
+    return declare
+
 def struct_member(x, name):
     for item in x[3]:
         if item[0] == name:
@@ -174,7 +185,7 @@ def _pb_callable(f):
         host_fail("'struct' object is not callable")
     handle = handle_of(f)
     if handle[:1] != b"C":
-        return bound(handle, "")
+        return initializing(f) if handle[:1] == b"I" else bound(handle, "")
     if type(f) == "bytes":
         return constructing(handle)
     return INITIALIZERS[min(host_init_depth(), len(INITIALIZERS) - 1)](handle, f[3][0][1])

@@ -4,6 +4,7 @@ import hashlib
 import http.server
 import io
 import json
+import os
 import tarfile
 import threading
 from pathlib import Path
@@ -80,6 +81,7 @@ class Site:
             registries=(f"{self.url}/registry",) if registries is None else registries,
             cache_dir=str(self.cache),
             read=self.read,
+            list_folder=os.listdir,
             progress=lambda name, done, total: None,
         )
 

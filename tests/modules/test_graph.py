@@ -197,7 +197,7 @@ def test_an_empty_module_file_imports_nothing_heavy():
 import sys
 from pybuild.modules.graph import ModuleGraph
 options = dict(builtin={}, overrides={}, registries=(), cache_dir="", progress=print)
-graph = ModuleGraph("/w", read=lambda path: b"", **options)
+graph = ModuleGraph("/w", read=lambda path: b"", list_folder=list, **options)
 print(graph.toolchains(), {"starlark_go", "subprocess", "urllib.request", "tarfile"} & set(sys.modules))
 """
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "[] set()\n"
