@@ -3,7 +3,7 @@
 import functools
 import threading
 from collections.abc import Callable, Generator, Iterable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from pybuild.api.action import SpawnAction, TestAction
 from pybuild.errors import ExitCode, UserError
@@ -12,6 +12,9 @@ from pybuild.execution.spawn import InputsChanged, Spawn, SpawnResult
 from pybuild.remote.errors import RemoteUnavailable
 from pybuild.remote.options import RemoteOptions
 from pybuild.store.content import ActionResult, Content
+
+if TYPE_CHECKING:
+    from pybuild.remote.client import Remote
 
 NETWORK = (("network requests", 1.0),)
 WORKERS = (("remote workers", 1.0),)
@@ -32,20 +35,28 @@ class RemoteAccess:
         self._options = options
         self._warn = warn
         self._absent = absent
-        self._downloading = threading.Lock()
+        self._downloading: dict[str, threading.Event] = {}
+        self._lock = threading.Lock()
         self._fell_back = False
         # Outputs that have come down, and whose signatures the journal still lacks.
         self.arrived: list[str] = []
         # The actions, by path, whose remote results have turned out to be gone.
         self.distrusted: set[str] = set()
-        self._remote: Any = None
+        self._remote: Remote | None = None
         if options.enabled:
-            from pybuild.remote.client import Remote
+            from pybuild.remote import client
 
-            self._remote = Remote(options, exec_root, state_dir, warn)
+            self._remote = client.Remote(options, exec_root, state_dir, warn)
 
     def caches(self, action: SpawnAction) -> bool:
         return self._remote is not None and action.requirements.isdisjoint(_UNCACHED)
+
+    def uploads(self, action: SpawnAction) -> bool:
+        return (
+            self.caches(action)
+            and self._options.remote_upload_local_results
+            and "no-remote-cache-upload" not in action.requirements
+        )
 
     def executes(self, action: SpawnAction, spawn: Spawn) -> bool:
         return (
@@ -64,21 +75,23 @@ class RemoteAccess:
     def execute(
         self, action: SpawnAction, spawn: Spawn, accept_cached: bool, started: Callable[[], None]
     ) -> Generator[Job, Any, SpawnResult | None]:
-        """None if it is to be run here after all."""
-        cacheable = self.caches(action)
-        accept_cached = accept_cached and action.path not in self.distrusted
+        """Really runs it, since a lookup has come first. None if it is to be run here after all."""
+        remote = self._remote
+        assert remote
 
         def work() -> SpawnResult:
             started()
-            result: SpawnResult = self._remote.execute(spawn, accept_cached, cacheable)
-            if self._remote.download(self._wanted_at_once(action, result.outputs)):
-                raise RemoteUnavailable("it lost an output")
+            result = remote.execute(spawn, self.caches(action))
+            if lost := remote.download(self._wanted_at_once(action, result.outputs)):
+                raise RemoteUnavailable(f"it did not deliver {lost[0]}")
             return result
 
         try:
             result: SpawnResult = yield Job(work, WORKERS)
         except RemoteUnavailable as error:
-            problem = f"the remote executor cannot run {action.description}: {error}"
+            problem = (
+                f"the remote executor {remote.executor_endpoint} failed at {action.description}: {error}"
+            )
             if not self._options.remote_local_fallback:
                 hint = "with --remote_local_fallback it would run here"
                 raise UserError(problem, hint=hint, exit_code=ExitCode.REMOTE_FAILED) from None
@@ -88,23 +101,41 @@ class RemoteAccess:
             return None
         return result
 
-    def upload(self, action: SpawnAction, spawn: Spawn, result: ActionResult) -> None:
-        if self.caches(action):
-            self._remote.upload(spawn, result)
+    def upload(self, action: SpawnAction, spawn: Spawn, result: ActionResult, replace: bool = True) -> None:
+        if self._remote and self.uploads(action):
+            self._remote.upload(spawn, result, replace)
 
     def left_remote(self, action: SpawnAction, outputs: dict[str, Content]) -> set[str]:
         """Those outputs of a remote result that `lookup` and `execute` did not download."""
         return outputs.keys() - self._wanted_at_once(action, outputs).keys()
 
+    def bring(self, paths: Iterable[str]) -> Generator[Job, Any, None]:
+        """`fetch` as a job, so that the wait holds up neither the scheduler nor a core."""
+        if self._absent and (wanted := [path for path in paths if path in self._absent]):
+            yield Job(functools.partial(self.fetch, wanted), NETWORK)
+
     def fetch(self, paths: Iterable[str]) -> None:
         """Downloads those that are absent. It blocks, and raises InputsChanged for lost ones."""
-        with self._downloading:
+        if not self._absent:
+            return
+        done = threading.Event()
+        with self._lock:
             wanted = {path: content for path in paths if (content := self._absent.get(path)) is not None}
-            lost = self._remote.download(wanted) if wanted and self._remote else list(wanted)
-            for path in wanted.keys() - lost:
-                self._absent.pop(path, None)
-                self.arrived.append(path)
-        if lost:
+            downloads = {path: self._downloading.setdefault(path, done) for path in wanted}
+        mine = {path: content for path, content in wanted.items() if downloads[path] is done}
+        try:
+            if self._remote:
+                for path in mine.keys() - self._remote.download(mine):
+                    self._absent.pop(path, None)
+                    self.arrived.append(path)
+        finally:
+            with self._lock:
+                for path in mine:
+                    del self._downloading[path]
+            done.set()
+        for download in downloads.values():
+            download.wait()
+        if lost := [path for path in wanted if path in self._absent]:
             raise InputsChanged(lost)
 
     def cancel(self) -> None:
@@ -116,14 +147,12 @@ class RemoteAccess:
             self._remote.close()
 
     def _lookup(self, action: SpawnAction, spawn: Spawn) -> ActionResult | None:
-        result: ActionResult | None = self._remote.lookup(spawn)
+        assert self._remote
+        result = self._remote.lookup(spawn)
         declared = (*spawn.output_files, *spawn.output_dirs, *spawn.output_links)
         if result is None or not all(path in result.outputs for path in declared):
             return None
-        if self._remote.download(self._wanted_at_once(action, result.outputs)):
-            self.distrusted.add(action.path)
-            return None
-        return result
+        return None if self._remote.download(self._wanted_at_once(action, result.outputs)) else result
 
     def _wanted_at_once(self, action: SpawnAction, outputs: dict[str, Content]) -> dict[str, Content]:
         """What pybuild reads itself."""

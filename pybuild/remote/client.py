@@ -44,9 +44,7 @@ class Remote:
         self._blobs = Blobs(self._transport, self._retrier)
         self._installations = Installations(state_dir)
         self._uploader = Uploader(
-            self._blobs,
-            lambda action, result: self._retrier.call(self._transport.put_result, action, result),
-            lambda text: self._warn_once("server", text),
+            self._blobs, self._transport, self._retrier, lambda text: self._warn_once("server", text)
         )
         self._executor: Executor | None = None
         if self.executor_endpoint:
@@ -75,17 +73,19 @@ class Remote:
             self._give_up(error)
         return None
 
-    def upload(self, spawn: Spawn, result: ActionResult) -> None:
-        """Returns at once. If an output changes before it is read, the result is not uploaded."""
+    def upload(self, spawn: Spawn, result: ActionResult, replace: bool = True) -> None:
+        """Returns at once. If an output changes before it is read, the result is not uploaded.
+
+        Without `replace` a result that the server has stays, since later results may be built on it.
+        """
 
         def prepare() -> Upload | None:
             with contextlib.suppress(UnicodeError):
                 if action := self._describe_for_cache(spawn):
                     message, blobs = results.encode(result, self._exec_root)
                     # Only the gRPC protocol wants the action itself.
-                    return Upload(
-                        action.digest, message, blobs | (action.description if self._cache.is_grpc else {})
-                    )
+                    blobs |= action.description if self._cache.is_grpc else {}
+                    return Upload(action.digest, message, blobs, replace)
             return None
 
         if self._options.remote_upload_local_results:
@@ -101,13 +101,16 @@ class Remote:
             return list(outputs)
         return [path.removeprefix(root) for path in lost]
 
-    def execute(self, spawn: Spawn, accept_cached: bool, cacheable: bool) -> SpawnResult:
-        """Raises InputsChanged for inputs that are nowhere, and RemoteUnavailable if it could not be run."""
+    def execute(self, spawn: Spawn, cacheable: bool) -> SpawnResult:
+        """Runs it whatever the cache holds.
+
+        Raises InputsChanged for inputs that are nowhere, and RemoteUnavailable if it could not be run.
+        """
         assert self._executor, "there is no --remote_executor"
         try:
             self._executor.connect()
             action = describe(spawn, self._installations, self._properties, cacheable)
-            return self._execute(self._executor, spawn, action, accept_cached and cacheable)
+            return self._execute(self._executor, spawn, action)
         except Refused:
             raise
         except RemoteUnavailable as error:
@@ -127,19 +130,14 @@ class Remote:
             self._stop("the build has ended", cancel_actions=True)
             self._blobs.close()
 
-    def _execute(
-        self, executor: "Executor", spawn: Spawn, action: Action, accept_cached: bool
-    ) -> SpawnResult:
+    def _execute(self, executor: "Executor", spawn: Spawn, action: Action) -> SpawnResult:
         from pybuild.remote.executor import DEADLINE_EXCEEDED, InputsMayBeMissing
 
         retried = False
         while True:
             self._upload_inputs(spawn, action, again=retried)
             try:
-                response = executor.run(action.digest, accept_cached)
-                if response.cached_result and response.result.exit_code and accept_cached:
-                    accept_cached = False
-                    continue
+                response = executor.run(action.digest)
                 result = results.decode(response.result, spawn, self._blobs)
                 if response.status.code == DEADLINE_EXCEEDED:
                     return result._replace(exit_code=-9, timed_out=True)
@@ -148,7 +146,7 @@ class Remote:
                 if retried:
                     lost = isinstance(error, WrongContent)
                     raise Refused("it lost a part of the result" if lost else str(error)) from None
-                retried, accept_cached = True, False
+                retried = True
 
     def _upload_inputs(self, spawn: Spawn, action: Action, again: bool) -> None:
         for installation in spawn.installations:

@@ -49,12 +49,12 @@ class Executor:
             self._watching = True
             threading.Thread(target=self._watch, name="remote-watch", daemon=True).start()
 
-    def run(self, action: Digest, accept_cached: bool) -> Message:
+    def run(self, action: Digest) -> Message:
         """The ExecuteResponse of an action that ran to its end or to its timeout."""
         request = reapi.ExecuteRequest(
             instance_name=self._channel.instance,
             action_digest=action.to_message(),
-            skip_cache_lookup=not accept_cached,
+            skip_cache_lookup=True,
         )
         failures = 0
         while True:

@@ -116,7 +116,7 @@ SCHEMA = {
     "WaitExecutionRequest": ["string name 1"],
     "CancelOperationRequest": ["string name 1"],
     "Operation": ["string name 1", "bool done 3", "Status error 4", "Any response 5"],
-    "ExecuteResponse": ["ActionResult result 1", "bool cached_result 2", "Status status 3"],
+    "ExecuteResponse": ["ActionResult result 1", "Status status 3"],
 }
 
 

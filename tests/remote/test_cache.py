@@ -166,3 +166,11 @@ def test_a_stated_batch_limit_is_kept(proxy, machine, spawn):
     assert max(map(len, proxy.requests("BatchUpdateBlobs"))) <= 5000
     assert len(proxy.requests("Write")) == 1
     assert machine(proxy).remote.download(outputs) == []
+
+
+def test_an_offer_replaces_no_result(server, machine, spawn):
+    for log in b"first", b"second":
+        client = machine(server)
+        client.remote.upload(spawn(), ActionResult({}, log, 0.0), replace=False)
+        client.remote.close()
+    assert machine(server).remote.lookup(spawn()).log == b"first"

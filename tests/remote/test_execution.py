@@ -15,8 +15,8 @@ from pybuild.store.content import Link, Tree, blob_of_bytes
 from pybuild.store.installation import Installation
 
 
-def run(client, spawn, accept_cached=True, cacheable=True):
-    return client.remote.execute(spawn, accept_cached, cacheable)
+def run(client, spawn, cacheable=True):
+    return client.remote.execute(spawn, cacheable)
 
 
 @pytest.fixture
@@ -68,10 +68,10 @@ def test_the_environment_is_the_spawns(client, spawn):
     assert dict(line.split("=", 1) for line in log.splitlines()) == env
 
 
-def test_a_local_result_serves_the_executor(casd, client, machine, spawn):
+def test_a_local_result_serves_a_user_of_the_executor(casd, client, machine, spawn):
     local = machine(casd).share(spawn("exit 1"), b"local")
-    assert run(client, spawn("exit 1")).outputs == local.outputs
-    assert run(client, spawn("exit 1"), accept_cached=False).exit_code == 1
+    assert client.remote.lookup(spawn("exit 1")).outputs == local.outputs
+    assert run(client, spawn("exit 1")).exit_code == 1
 
 
 def test_neither_a_failure_nor_an_uncacheable_result_is_reused(client, spawn):
