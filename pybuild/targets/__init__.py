@@ -1,0 +1,1 @@
+"""Typed targets: their kinds, their spellings, and what makes one valid."""

@@ -1,0 +1,22 @@
+"""Typed targets."""
+
+load(":declare.bzl", _target = "target", _target_kind = "target_kind", _target_option = "target_option")
+load(
+    ":fan_out.bzl",
+    _FAN_OUT_ATTRS = "FAN_OUT_ATTRS",
+    _fan_out = "fan_out",
+    _per_target = "per_target",
+    _target_variants = "target_variants",
+)
+load(":info.bzl", _TargetInfo = "TargetInfo", _TargetKindInfo = "TargetKindInfo", _target_info = "target_info")
+
+FAN_OUT_ATTRS = _FAN_OUT_ATTRS
+TargetInfo = _TargetInfo
+TargetKindInfo = _TargetKindInfo
+fan_out = _fan_out
+per_target = _per_target
+target = _target
+target_info = _target_info
+target_kind = _target_kind
+target_option = _target_option
+target_variants = _target_variants
