@@ -12,7 +12,9 @@ def check_condition(reader: Reader, path: str, wanted: str) -> None:
         mistakes = []
         for option in _options_at(reader, path.split(".")):
             # An array matches when it holds the value.
-            single = Option(option.type.element) if option.type.name == "array" and option.type.element else option
+            single = (
+                Option(option.type.element) if option.type.name == "array" and option.type.element else option
+            )
             try:
                 if single.type.name not in ("bool", "int", "string"):
                     raise UserError(f"a value of type {option.type} cannot be compared as a whole")
