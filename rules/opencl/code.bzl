@@ -6,6 +6,9 @@ load(":device.bzl", "device_for")
 load(":info.bzl", "INTERFACE_ATTRS", "opencl_info")
 load(":tools.bzl", "CLANG_ENV", "link", "link_needed", "llvm_program", "scratch_file")
 
+# For older chips clang would flush them. A library does not, and could then not be inlined.
+_KEEP_SUBNORMALS = ["-fdenormal-fp-math=ieee"]
+
 _KERNEL_ATTRS = COMPILE_ATTRS | INTERFACE_ATTRS | {
     "code_object_version": attr.int(
         doc = "The version of AMD's code object format.",
@@ -23,7 +26,8 @@ def _machine_code(ctx, device, deps, output):
     """Compiles the kernel, with what it needs of its libraries, to an object file or to PTX."""
     info = opencl_info(ctx, deps)
     flags = ["-mcode-object-version=%d" % ctx.attr.code_object_version] if device.arch == "amdgcn" else []
-    modules = compile_sources(ctx, device, info, flags + (["-cl-fast-relaxed-math"] if device.fast_math else []))
+    math = _KEEP_SUBNORMALS + (["-cl-fast-relaxed-math"] if device.fast_math else [])
+    modules = compile_sources(ctx, device, info, flags + math)
     kernel = modules[0] if len(modules) == 1 else link(ctx, modules, scratch_file(ctx, device.folder + "kernel"))
 
     controls = compile_generated(ctx, device, "controls", default_controls(device, ctx.attr.code_object_version), flags)

@@ -29,6 +29,8 @@ _NUMBERS = {
     "gfx12-generic": "1200",
 }
 
+_PER_CHIP = ("oclc_isa_version_", "oclc_wavefrontsize64_")
+
 def chip_number(chip):
     """'90a' for gfx90a:xnack+, '803' for fiji."""
     name = chip.partition(":")[0]
@@ -40,18 +42,18 @@ def isa_version(chip):
     return int(number[:-2]) * 1000 + int(number[-2], 16) * 100 + int(number[-1], 16)
 
 def libraries_for(device, libraries):
-    """The bitcode of `libraries`, without the control libraries that are for other chips."""
+    """The bitcode of `libraries`, in link order.
+
+    Control libraries go last, since any library may read them. Those for other chips are left out.
+    """
     matching = []
     if device.arch == "amdgcn":
         matching = [
             "oclc_isa_version_" + chip_number(device.chip),
             "oclc_wavefrontsize64_" + ("on" if device.wave64 else "off"),
         ]
-    return [
-        library.bitcode
-        for library in libraries
-        if library.name in matching or not library.name.startswith(("oclc_isa_version_", "oclc_wavefrontsize64_"))
-    ]
+    kept = [each for each in libraries if each.name in matching or not each.name.startswith(_PER_CHIP)]
+    return [each.bitcode for each in sorted(kept, key = lambda each: each.name.startswith("oclc_"))]
 
 def default_controls(device, code_object_version):
     """OpenCL C that defines every control. It is linked last, so it supplies only what is still missing."""
