@@ -60,7 +60,7 @@ def _link_modules(ctx, modules):
         inputs = modules,
         outputs = [linked],
         mnemonic = "JitLink",
-        progress_message = "Linking the module of %s" % ctx.label,
+        progress_message = "Linking the module of %{label}",
     )
     return linked
 
@@ -81,7 +81,7 @@ def _optimize(ctx, toolchain, linked, exported):
         inputs = [linked],
         outputs = [optimized],
         mnemonic = "JitOptimize",
-        progress_message = "Optimizing the module of %s" % ctx.label,
+        progress_message = "Optimizing the module of %{label}",
     )
     return optimized
 
