@@ -2,6 +2,8 @@
 
 load("//rules/cc:info.bzl", "CcInfo", "create_library_to_link", "create_linker_input", "create_linking_context", "merge_cc_infos")
 load("//rules/cc:toolchain.bzl", "find_toolchain", "link")
+load("//rules/target:info.bzl", "TargetInfo")
+load("//rules/target:transitions.bzl", "on_cpu")
 load(":call.bzl", "CONVENTIONS", "driver_ir", "plan_text")
 load(":launcher.bzl", "quote", "run_path", "write_launcher")
 load(":modules.bzl", "MODULE_ATTRS", "cc_infos", "compile_modules", "operand", "tool")
@@ -66,9 +68,13 @@ def _link_modules(ctx, modules):
 
 def _optimize(ctx, toolchain, linked, exported):
     optimized = _declare(ctx, "bc")
+
+    # opt writes these into the functions that came from LLVM IR and MLIR, as clang did for the others.
+    target = ctx.attr._target[TargetInfo]
+    processor = (["-mcpu=" + target.cpu] if target.cpu else []) + ["-mattr=" + feature for feature in target.features]
     ctx.actions.run(
         executable = ctx.file._opt,
-        arguments = [
+        arguments = processor + [
             # Given no triple, lli would use the features of whichever processor it runs on.
             "-mtriple=" + toolchain.triple,
             # What the test cannot reach is dropped, so that it is neither compiled nor resolved.
@@ -207,7 +213,9 @@ jit_test = rule(
         "_lli": tool("@llvm//:lli"),
         "_llvm_link": tool("@llvm//:llvm-link"),
         "_run": attr.label(default = Label("//rules/jit:run.sh"), allow_single_file = True),
+        "_target": attr.label(default = Label("//rules/target:current")),
     },
+    cfg = on_cpu,
     fragments = ["cpp"],
     test = True,
 )

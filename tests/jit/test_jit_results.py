@@ -102,7 +102,7 @@ FILES = {
     """,
     "it's $(a) b.ll": "define void @answer(ptr %out) {\n  store i32 42, ptr %out\n  ret void\n}\n",
     "broken.ll": "define i32 @main() {\n  %a = add i32 %b, 1\n  %b = add i32 %a, 1\n  ret i32 %b\n}\n",
-    "broken.mlir": "func.func @main() -> i32 {\n  %a = arith.constant 1.0 : f32\n  return %a : i32\n}\n",
+    "broken.mlir": "func.func @main() -> i32 {\n  %a = arith.constant 1.0 : f32\n  return %a : f32\n}\n",
     "transpose.mlir": """
         func.func @transpose(%x: memref<2x3xf32>, %y: memref<3x2xf32>) {
           linalg.transpose ins(%x : memref<2x3xf32>) outs(%y : memref<3x2xf32>) permutation = [1, 0]
@@ -254,7 +254,7 @@ def finished(tmp_path_factory):
     """The workspace after all its tests have run, and the summary."""
     folder = tmp_path_factory.mktemp("jit")
     workspace = Workspace(folder / "workspace", folder / "home").share_cache().write(FILES | {"BUILD": BUILD})
-    yield workspace, workspace.test("--nocache_test_results", code=3).err
+    yield workspace, workspace.test("//...", "--nocache_test_results", code=3).err
     workspace.close()
 
 

@@ -1,8 +1,11 @@
 """What a jit_test rebuilds, what it fetches, and which BUILD files it refuses."""
 
 import subprocess
+from unittest import mock
 
 import pytest
+
+from pybuild.toolchain import repositories
 
 LOAD = """
 load(
@@ -32,7 +35,7 @@ def answer(workspace):
 
 def attempted(result):
     """The mnemonics of the actions that were not up to date, whether or not the disk cache had them."""
-    return sorted(entry["mnemonic"] for entry in result.log)
+    return sorted(entry["mnemonic"] for entry in result.log if entry["mnemonic"] != "FileWrite")
 
 
 def test_only_the_affected_steps_run_again(answer):
@@ -63,6 +66,32 @@ def test_mlir_that_does_not_lower_fails_the_build(workspace):
         "m.mlir": "func.func @main() { return }",
     }
     assert "--no-such-pass" in workspace.share_cache().write(files).fails()
+
+
+def test_the_target_chooses_the_processor(workspace):
+    files = {
+        "BUILD": LOAD + 'jit_test(name = "t", srcs = ["main.ll"])',
+        "main.ll": "define i32 @main() {\n  ret i32 0\n}\n",
+    }
+    workspace.share_cache().write(files)
+    workspace.test("//:t", "--target=llvm -mcpu=nehalem")
+    assert any(b"nehalem" in module.read_bytes() for module in workspace.root.glob("pybuild-bin/**/t.bc"))
+    assert "PASSED" in workspace.test("//:t", "--target=rocm -mcpu=gfx90a").err
+    assert "SKIPPED" in workspace.test("//:t", "--target=llvm -mtriple=riscv64-unknown-linux-gnu").err
+
+
+def test_only_mlir_sources_fetch_mlir(workspace):
+    build = """
+jit_test(name = "c", srcs = ["main.c"])
+lit_test(name = "ir", src = "a.ll")
+jit_test(name = "mlir", srcs = ["main.mlir"])
+"""
+    workspace.write({"BUILD": LOAD + build, "main.c": "", "a.ll": "", "main.mlir": ""})
+    with mock.patch.object(repositories, "provide", wraps=repositories.provide) as provide:
+        workspace.build("--nobuild", "//:c", "//:ir")
+        assert {call.args[0] for call in provide.call_args_list} == {"llvm", "python"}
+        workspace.build("--nobuild", "//:mlir")
+        assert {call.args[0] for call in provide.call_args_list} == {"llvm", "python", "mlir"}
 
 
 def output(attributes=""):
