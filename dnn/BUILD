@@ -1,5 +1,4 @@
-load("@pybuild//rules/cc:defs.bzl", "cc_binary")
-load("@pybuild//rules/hpvm:defs.bzl", "hpvm_dnn_benchmarks", "hpvm_dnn_test")
+load("@pybuild//rules:defs.bzl", "cc_binary", "hpvm_dnn_benchmarks", "hpvm_dnn_test")
 
 NETWORKS = [
     "lenet_fashion",

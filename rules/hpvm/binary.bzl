@@ -1,5 +1,6 @@
 """Compiles an HPVM-C program."""
 
+load("//rules/cc:compile.bzl", "operand")
 load("//rules/cc:headers.bzl", "repository_roots")
 load(":toolchain.bzl", "HpvmProgram", "TOOLCHAIN_TYPE")
 
@@ -7,10 +8,6 @@ HpvmBinaryInfo = provider(
     doc = "Marks a program that `hpvm_dnn_test` can run.",
     fields = {"codegen_target": "`tensor` or `cudnn`."},
 )
-
-def runtime_path(path):
-    """Returns a relative `path` in a form that a program does not take for an option."""
-    return "./" + path if path.startswith("-") else path
 
 def _model_params_dir(ctx):
     """Returns the folder as the running program sees it, with a slash at the end."""
@@ -55,7 +52,7 @@ def _hpvm_binary(ctx):
         includes = {path: None for path in [ctx.file.src.dirname or "."] + repository_roots(ctx)}.keys(),
         defines = ["MODEL_PARAMS_DIR=" + folder] + ctx.attr.defines,
         codegen_target = target,
-        conf_path = runtime_path(conf.short_path) if conf else None,
+        conf_path = operand(conf.short_path) if conf else None,
         copts = ctx.attr.copts,
         linkopts = ctx.attr.linkopts,
         bitcode = ctx.files.bitcode,

@@ -1,5 +1,6 @@
 """The default toolchain: stock LLVM, and a runtime that runs HPVM-C on the CPU."""
 
+load("//rules/cc:compile.bzl", "operand")
 load("//rules/cc:info.bzl", "CcInfo")
 load("//rules/cc:toolchain.bzl", "TOOLCHAIN_ATTRS", "compilation_context", "compile_source", "find_toolchain", "link")
 load(":toolchain.bzl", "HpvmToolchainInfo")
@@ -27,14 +28,14 @@ def _compile(ctx, tools, program):
         flags = (
             # HPVM's own benchmarks leave variables unused.
             ["-O3", "-fno-exceptions", "-Wno-unused-variable", "-emit-llvm"] +
-            ["-I" + folder for folder in program.includes + [tools.include]] + program.copts
+            ["-iquote" + folder for folder in program.includes] + ["-I" + tools.include] + program.copts
         ),
     )
 
     modules = [own] + program.bitcode + backend.modules
     ctx.actions.run(
         executable = tools.llvm_link,
-        arguments = ["-o", linked.path, "--"] + [module.path for module in modules],
+        arguments = ["-o", linked.path] + [operand(module.path) for module in modules],
         inputs = modules,
         outputs = [linked],
         mnemonic = "HpvmLink",

@@ -1,6 +1,7 @@
 """Runs a benchmark and checks its accuracy."""
 
-load(":binary.bzl", "HpvmBinaryInfo", "runtime_path")
+load("//rules/cc:compile.bzl", "operand")
+load(":binary.bzl", "HpvmBinaryInfo")
 load(":toolchain.bzl", "TOOLCHAIN_TYPE")
 
 def _quote(word):
@@ -26,11 +27,13 @@ def _hpvm_dnn_test(ctx):
     conf = ctx.file.conf_file
     if conf and ctx.attr.binary[HpvmBinaryInfo].codegen_target != "tensor":
         fail("conf_file has no effect on %s, which is compiled for cudnn" % ctx.attr.binary.label)
+    if not float(_decimal("tolerance", ctx.attr.tolerance)):
+        fail("tolerance must be above 0: a test passes only when the difference is under it")
     settings = [
         "benchmark=" + _quote(ctx.executable.binary.short_path),
-        "benchmark_args=" + _array(["-c", runtime_path(conf.short_path)] if conf else []),
+        "benchmark_args=" + _array(["-c", operand(conf.short_path)] if conf else []),
         "checker=" + _quote(ctx.executable._checker.short_path),
-        "checker_args=" + _array([_decimal("tolerance", ctx.attr.tolerance)] + _expectation(ctx)),
+        "checker_args=" + _array([ctx.attr.tolerance] + _expectation(ctx)),
     ]
     script = ctx.actions.declare_file(ctx.label.name)
     ctx.actions.expand_template(

@@ -1,20 +1,18 @@
 """The toolchain for an installed HPVM."""
 
+load("//rules/cc:compile.bzl", "operand")
 load(":toolchain.bzl", "HpvmToolchainInfo")
 
-def _operand(file):
-    return "./" + file.path if file.path.startswith("-") else file.path
-
 def _compile(ctx, tools, program):
-    arguments = [_operand(program.source), program.output.path, "-O3", "-fno-exceptions", "-t", program.codegen_target]
+    arguments = [program.source.path, program.output.path, "-O3", "-fno-exceptions", "-t", program.codegen_target]
     if program.conf_path:
         arguments += ["--conf-file", program.conf_path]
-    arguments += ["-I" + folder for folder in program.includes] + ["-D" + macro for macro in program.defines]
+    arguments += ["-I" + operand(folder) for folder in program.includes] + ["-D" + macro for macro in program.defines]
     arguments += program.copts + program.linkopts
 
     # `-b` takes every word that follows it.
     if program.bitcode:
-        arguments += ["-b"] + [_operand(file) for file in program.bitcode]
+        arguments += ["-b"] + [operand(file.path) for file in program.bitcode]
     ctx.actions.run(
         executable = tools.driver,
         arguments = arguments,

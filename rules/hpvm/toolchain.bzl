@@ -7,7 +7,7 @@ HpvmProgram = provider(
     fields = {
         "source": "The source File, with `@MODEL_PARAMS_DIR@` filled in.",
         "headers": "The Files that it may include.",
-        "includes": "Folders for `-I`.",
+        "includes": "Folders in which `#include \"...\"` looks.",
         "defines": "Macros for `-D`.",
         "codegen_target": "`tensor` or `cudnn`.",
         "conf_path": "Where the running program finds its tuner configuration, or None.",
