@@ -70,7 +70,7 @@ def finish_rule(target: Target, rule: Rule, ctx: Context, modules: ModuleGraph) 
         own = Runfiles(depset([executable]))
         target.default_runfiles = own.merge(target.default_runfiles)
         target.data_runfiles = own.merge(target.data_runfiles)
-    if executable and (rule.kind.executable or target.default_runfiles is not NO_RUNFILES):
+    if executable and not target.default_runfiles.is_empty():
         place = executable
         if executable.owner is not rule.label or executable.is_source:
             bin_dir = ctx.configuration.bin_dir

@@ -9,7 +9,7 @@ from pybuild.api.label import Label, LabelParser
 from pybuild.errors import UserError, did_you_mean
 
 _FUNCTION = r"\((location|execpath|rootpath|rlocationpath)(s?) +([^)]*)\)"
-_LOCATION = re.compile(rf"\$(?:\$|{_FUNCTION})")
+_LOCATION = re.compile(rf"\${_FUNCTION}")
 _VARIABLE = re.compile(rf"\$(?:{_FUNCTION}|\(([^)]*)\)|(.?))", re.DOTALL)
 
 
@@ -27,7 +27,7 @@ class Expansion:
         self._short_paths = short_paths
 
     def locations(self, text: str) -> str:
-        return _LOCATION.sub(lambda match: self._locate(*match.groups()) if match[1] else match[0], text)
+        return _LOCATION.sub(lambda match: self._locate(*match.groups()), text)
 
     def variables(self, text: str, values: Mapping[str, str]) -> str:
         """Expands locations in the same pass, so that a '$' in a file's name is left alone."""

@@ -34,6 +34,9 @@ class Runfiles(HostObject):
             depset(transitive=[part.root_symlinks for part in parts]),
         )
 
+    def is_empty(self) -> bool:
+        return not (self.files or self.symlinks or self.root_symlinks)
+
     def layout(self) -> dict[str, File]:
         """Each file by its path in the runfiles tree."""
         files = {file.runfiles_path: file for file in self.files.to_list()}
