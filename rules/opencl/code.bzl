@@ -1,26 +1,32 @@
 """Kernels: linked against device libraries and compiled to machine code."""
 
+load("//rules/target:fan_out.bzl", "FAN_OUT_ATTRS", "per_target", "target_variants")
 load(":compile.bzl", "COMPILE_ATTRS", "compile_generated", "compile_sources")
 load(":control.bzl", "chip_number", "default_controls", "libraries_for")
-load(":device.bzl", "device_for")
-load(":info.bzl", "INTERFACE_ATTRS", "opencl_info")
+load(":device.bzl", "kernel_device")
+load(":info.bzl", "INTERFACE_ATTRS", "OpenClInfo", "opencl_info")
 load(":tools.bzl", "CLANG_ENV", "link", "link_needed", "llvm_program", "scratch_file")
 
 # For older chips clang would flush them. A library does not, and could then not be inlined.
 _KEEP_SUBNORMALS = ["-fdenormal-fp-math=ieee"]
 
-_KERNEL_ATTRS = COMPILE_ATTRS | INTERFACE_ATTRS | {
+_KERNEL_ATTRS = COMPILE_ATTRS | INTERFACE_ATTRS | FAN_OUT_ATTRS | {
     "code_object_version": attr.int(
         doc = "The version of AMD's code object format.",
         default = 5,
         values = [4, 5, 6],
+    ),
+    "deps": attr.label_list(
+        doc = "Libraries to include headers from and to link, with their own `deps`.",
+        providers = [OpenClInfo],
+        cfg = per_target,
     ),
     "_llvm_link": llvm_program("llvm-link"),
 }
 
 def _variants(ctx):
     """Each device to build for, with the dependencies as they are configured for it."""
-    return [(device_for(ctx, "fiji"), ctx.attr.deps)]
+    return [(kernel_device(each.target, each.name), each.attr.deps) for each in target_variants(ctx, ["deps"])]
 
 def _machine_code(ctx, device, deps, output):
     """Compiles the kernel, with what it needs of its libraries, to an object file or to PTX."""
@@ -34,11 +40,11 @@ def _machine_code(ctx, device, deps, output):
     libraries = libraries_for(device, info.libraries.to_list()) + [controls]
     linked = link_needed(ctx, kernel, libraries, scratch_file(ctx, device.folder + "linked"))
 
-    form = "-S" if device.arch == "nvptx" else "-c"
+    form = {"nvptx": ["-S"], "spir": ["-emit-llvm", "-c"]}.get(device.arch, ["-fPIC", "-c"])
     user_flags = ["-Wno-unused-command-line-argument"] + _code_generation(ctx.fragments.cpp.copts + ctx.attr.copts)
     ctx.actions.run(
         executable = ctx.executable._clang,
-        arguments = device.flags + flags + ["-O3", "-fPIC"] + user_flags + [form, "-x", "ir", linked.path, "-o", output.path],
+        arguments = device.flags + flags + ["-O%d" % device.opt_level] + user_flags + form + ["-x", "ir", linked.path, "-o", output.path],
         inputs = [linked],
         outputs = [output],
         env = CLANG_ENV,
@@ -57,7 +63,7 @@ def _code_generation(copts):
     ]
 
 def _extension(device):
-    return {"amdgcn": "co", "nvptx": "ptx"}.get(device.arch, "o")
+    return {"amdgcn": "co", "nvptx": "ptx", "spir": "bc"}.get(device.arch, "o")
 
 def _clang_opencl_code_impl(ctx):
     outputs = []
@@ -83,7 +89,8 @@ def _link_code_object(ctx, code, output):
 clang_opencl_code = rule(
     doc = """Kernels, linked against `deps`, as a code object that the runtime can load: `<name>.co`.
 
-For an NVIDIA target the output is `<name>.ptx`, and for a CPU `<name>.o`. A control constant such as
+For an NVIDIA target the output is `<name>.ptx`, for a CPU `<name>.o`, and for SPIR `<name>.bc`. With
+`targets` there is one for each, such as `<name>.gfx90a.co`. A control constant such as
 `__oclc_ISA_version` that no library in `deps` defines gets the value that fits the target.""",
     implementation = _clang_opencl_code_impl,
     attrs = _KERNEL_ATTRS | {"_lld": llvm_program("ld.lld")},
@@ -106,6 +113,8 @@ def _clang_opencl_test_impl(ctx):
     checking = [ctx.executable._filecheck, ctx.file.check] if ctx.file.check else []
     words = ["./" + file.short_path for file in files + checking] + ([] if checking else ["", ""])
     for device, deps in _variants(ctx):
+        if device.arch == "spir":
+            fail("SPIR has no machine code to disassemble")
         name = device.folder + ("code.ptx" if device.arch == "nvptx" else "code.o")
         code = _machine_code(ctx, device, deps, scratch_file(ctx, name))
         files.append(code)

@@ -1,16 +1,77 @@
-"""What the OpenCL rules compile for."""
+"""What a typed target means to the OpenCL rules."""
 
-# Left to itself, clang looks for ROCm, CUDA and configuration files on the machine.
-_HERMETIC = ["-no-canonical-prefixes", "-nogpulib"]
+load("//rules/target:info.bzl", "TargetInfo", "target_info")
+load(":control.bzl", "isa_version")
 
-def device_for(ctx, chip = ""):
-    triple = "amdgcn-amd-amdhsa"
+_TARGET = "//command_line_option:target"
+_DEFAULT_TRIPLE = "amdgcn-amd-amdhsa"
+_DEFAULT_AMD_CHIP = "fiji"
+
+def _triple(target):
+    return target.triple if target.kind else _DEFAULT_TRIPLE
+
+def _arch(target):
+    arch = _triple(target).partition("-")[0]
+    return "nvptx" if arch.startswith("nvptx") else "spir" if arch.startswith("spir") else arch or "host"
+
+def _any_chip_impl(settings, attr):
+    target = target_info(settings[_TARGET])
+    kind = {"amdgcn": "rocm", "nvptx": "nvptx"}.get(_arch(target))
+    if not kind or getattr(attr, "chip_specific", False):
+        return {_TARGET: target.json}
+    return {_TARGET: "" if _triple(target) == _DEFAULT_TRIPLE else json.encode({"kind": kind, "mtriple": target.triple})}
+
+# Of a GPU target, a library depends only on the triple. So all of a maker's chips share one build of it.
+any_chip = transition(implementation = _any_chip_impl, inputs = [_TARGET], outputs = [_TARGET])
+
+LIBRARY_DEVICE_ATTRS = {"_target": attr.label(default = "//rules/target:current")}
+
+def library_device(ctx):
+    """The device of a rule that has LIBRARY_DEVICE_ATTRS. It need not have a chip."""
+    target = ctx.attr._target[TargetInfo]
+    return _device(target, target.cpu, "")
+
+def kernel_device(target, name):
+    """The device for one of a kernel's targets. `name` tells its files from those of the others."""
+    return _device(target, target.cpu or (_DEFAULT_AMD_CHIP if _arch(target) == "amdgcn" else ""), name)
+
+def _device(target, chip, name):
+    arch = _arch(target)
+    wave64 = arch == "amdgcn" and _is_wave64(target, chip)
+    flags = ["-no-canonical-prefixes"] + (["--target=" + _triple(target)] if _triple(target) else [])
+
+    # Left to itself, clang would look for ROCm or CUDA on the machine.
+    if arch == "amdgcn":
+        flags += ["-nogpulib"] + (["-mcpu=" + chip] if chip else [])
+        if chip and wave64 and _has_wave32(chip):
+            flags.append("-mwavefrontsize64")
+    elif arch == "nvptx":
+        flags += ["--start-no-unused-arguments", "-nogpulib", "--cuda-path=/dev/null", "--end-no-unused-arguments"]
+    if chip and arch != "amdgcn":
+        flags += ["-Xclang", "-target-cpu", "-Xclang", chip]
+    for feature in target.features:
+        flags += ["-Xclang", "-target-feature", "-Xclang", feature]
+
     return struct(
-        arch = "amdgcn",
+        arch = arch,
         chip = chip,
-        fast_math = False,
-        wave64 = True,
-        flags = _HERMETIC + ["--target=" + triple] + (["-mcpu=" + chip] if chip else []),
-        folder = "",
-        suffix = "",
+        wave64 = wave64,
+        fast_math = target.fast_math,
+        opt_level = target.options.get("opt-level", 3),
+        flags = flags,
+        folder = name and name + "/",
+        suffix = name and "." + name,
     )
+
+def _has_wave32(chip):
+    return isa_version(chip) >= 10000
+
+def _is_wave64(target, chip):
+    if not chip:
+        return True
+    size = target.options.get("thread_warp_size", 32 if _has_wave32(chip) else 64)
+    for feature in target.features:
+        size = {"+wavefrontsize32": 32, "+wavefrontsize64": 64}.get(feature, size)
+    if size != 64 and not _has_wave32(chip):
+        fail("%s has only wavefronts of 64, and the target asks for %s" % (chip, size))
+    return size == 64

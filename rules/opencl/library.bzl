@@ -1,7 +1,7 @@
 """Device libraries: bitcode that kernels link."""
 
 load(":compile.bzl", "COMPILE_ATTRS", "as_bitcode", "compile_sources")
-load(":device.bzl", "device_for")
+load(":device.bzl", "LIBRARY_DEVICE_ATTRS", "any_chip", "library_device")
 load(":info.bzl", "INTERFACE_ATTRS", "OpenClInfo", "opencl_info")
 load(":prepare_builtins.bzl", "PREPARE_BUILTINS_ATTRS", "prepare_builtins")
 load(":tools.bzl", "link", "link_needed", "llvm_program", "scratch_file")
@@ -10,7 +10,7 @@ load(":tools.bzl", "link", "link_needed", "llvm_program", "scratch_file")
 _ANY_CODE_OBJECT = ["-Xclang", "-mcode-object-version=none"]
 
 def _opencl_bc_lib_impl(ctx):
-    device = device_for(ctx)
+    device = library_device(ctx)
     library = ctx.outputs.out or ctx.actions.declare_file("%s.%s.bc" % (ctx.label.name, device.arch))
     info = opencl_info(ctx, ctx.attr.deps, library)
     flags = _ANY_CODE_OBJECT if device.arch == "amdgcn" else []
@@ -45,10 +45,13 @@ Each source is compiled by clang; llvm-link joins them and then takes in what th
 `internal_link_libs`; opt strips the result; and every public definition becomes `linkonce_odr`, so that
 a kernel keeps only what it calls.""",
     implementation = _opencl_bc_lib_impl,
-    attrs = COMPILE_ATTRS | INTERFACE_ATTRS | PREPARE_BUILTINS_ATTRS | {
+    attrs = COMPILE_ATTRS | INTERFACE_ATTRS | LIBRARY_DEVICE_ATTRS | PREPARE_BUILTINS_ATTRS | {
         "builtin_bitcode": attr.label_list(
             doc = "Bitcode, such as an `llvm_link`'s, from which clang copies what each source calls.",
             allow_files = [".bc"],
+        ),
+        "chip_specific": attr.bool(
+            doc = "Whether to compile for the target's own chip and features. Otherwise one build serves all chips.",
         ),
         "internal_link_libs": attr.label_list(
             doc = "Libraries of which the needed parts are linked in and made private.",
@@ -62,6 +65,7 @@ a kernel keeps only what it calls.""",
         "_llvm_link": llvm_program("llvm-link"),
         "_opt": llvm_program("opt"),
     },
+    cfg = any_chip,
     fragments = ["cpp"],
     provides = [OpenClInfo],
 )
@@ -77,7 +81,7 @@ opencl_headers = rule(
 )
 
 def _llvm_link_impl(ctx):
-    device = device_for(ctx)
+    device = library_device(ctx)
     output = ctx.outputs.out or ctx.actions.declare_file(ctx.label.name + ".bc")
     link(ctx, [as_bitcode(ctx, device, source) for source in ctx.files.srcs], output)
     return [DefaultInfo(files = depset([output]))]
@@ -85,7 +89,8 @@ def _llvm_link_impl(ctx):
 llvm_link = rule(
     doc = "Links LLVM assembly and bitcode into `<name>.bc` and no more, as for `builtin_bitcode`.",
     implementation = _llvm_link_impl,
-    attrs = {
+    cfg = any_chip,
+    attrs = LIBRARY_DEVICE_ATTRS | {
         "srcs": attr.label_list(
             doc = "LLVM assembly (.ll), which is given the device's triple, and bitcode (.bc).",
             allow_files = [".ll", ".bc"],

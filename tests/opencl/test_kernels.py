@@ -72,7 +72,7 @@ def test_a_wrong_kernel_fails_its_check(workspace):
 
 
 def test_the_math_library_passes_its_disassembly_tests(workspace, ir):
-    result = workspace.copy("ocml").share_cache().test("//ocml:lib", "//ocml/kernels/...")
+    result = workspace.copy("ocml", "targets").share_cache().test("//ocml:lib", "//ocml/kernels/...")
     assert result.err.count("PASSED") == 3
     declared = re.findall(
         r"^OCML_\w+\((\w+)\)", (workspace.root / "ocml/inc/ocml.h").read_text(), re.MULTILINE
