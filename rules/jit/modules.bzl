@@ -100,7 +100,8 @@ def compile_modules(ctx):
         module = derived_file(ctx, source, ".bc")
         modules.append(module)
         if source.extension in ("ll", "bc"):
-            flags = ["-mtriple=" + toolchain.triple, "-disable-auto-upgrade-debug-info"]
+            # Upgrading debug information aborts on an invalid module, before the verifier can report it.
+            flags = ["-mtriple=" + toolchain.triple, "-disable-upgrade-debug-info"]
             logs.append(verify(ctx, ctx.file._opt, flags, source, module))
         elif source.extension == "cl":
             _compile_opencl(ctx, toolchain, source, module, context)

@@ -6,8 +6,6 @@ import struct
 from typing import NamedTuple
 
 import numpy as np
-import pytest
-from harness import Workspace
 
 
 class Case(NamedTuple):
@@ -101,7 +99,15 @@ FILES = {
         }
     """,
     "it's $(a) b.ll": "define void @answer(ptr %out) {\n  store i32 42, ptr %out\n  ret void\n}\n",
-    "broken.ll": "define i32 @main() {\n  %a = add i32 %b, 1\n  %b = add i32 %a, 1\n  ret i32 %b\n}\n",
+    "broken.ll": """
+        define i32 @main() {
+          %a = add i32 %b, 1
+          %b = add i32 %a, 1
+          ret i32 %b
+        }
+        !llvm.module.flags = !{!0}
+        !0 = !{i32 2, !"Debug Info Version", i32 3}
+    """,
     "broken.mlir": "func.func @main() -> i32 {\n  %a = arith.constant 1.0 : f32\n  return %a : f32\n}\n",
     "transpose.mlir": """
         func.func @transpose(%x: memref<2x3xf32>, %y: memref<3x2xf32>) {
@@ -198,9 +204,9 @@ CASES = {
     ),
     "halves": passes(
         """deps = [":types"], entry = "halves", arguments = [
-            jit_input("half", "f16", [], 0.1), jit_scratch("brain", "bf16", [], -2.5),
+            jit_input("half", "f16", [], 0.1), jit_scratch("brain", "bf16", [], -2.51),
             jit_output("out", "f32", [], expected = 0.0999755859375),
-            jit_output("bits", "u16", [], expected = 0xC020)]"""
+            jit_output("bits", "u16", [], expected = 0xC021)]"""
     ),
     # The first four values of SplitMix64 for this seed, as published with the algorithm, modulo 1000.
     "seeded": passes(
@@ -225,13 +231,17 @@ CASES = {
     "main_crashes": fails(MAIN + 'args = ["--x", "-y"]', "sum = 3", "`main` crashed with SIGSEGV"),
     "no_main": fails('deps = [":kernels"]', "the module does not define `main`"),
     "exceptions": passes('srcs = ["exceptions.cc"], expected_output = ["caught 9"]'),
-    "unresolved": fails(f'deps = [":calls_out"], entry = "entry", {ANSWER}', "unresolved symbols: missing(int)"),
+    "unresolved": fails(
+        f'deps = [":calls_out"], entry = "entry", {ANSWER}', "unresolved symbols: missing(int)"
+    ),
     "native_dep": passes(f'deps = [":calls_out", ":native"], entry = "entry", {ANSWER}'),
     "shared_library": passes(
         f'deps = [":calls_out"], shared_libraries = [":libplugin.so"], entry = "entry", {ANSWER}'
     ),
     "opencl": passes(square("global_size = [3, 2],")),
-    "wrong_opencl": fails(square("global_size = [3, 2],", last=24), "out[1, 2]: got 25, expected 24, error 1"),
+    "wrong_opencl": fails(
+        square("global_size = [3, 2],", last=24), "out[1, 2]: got 25, expected 24, error 1"
+    ),
     "opencl_without_size": fails(square(""), "the test needs a global_size"),
     "a $(b) 'c';d": passes(f"""srcs = ["it's $(a) b.ll"], entry = "answer", {ANSWER}"""),
     "invalid_ir": fails(
@@ -249,21 +259,13 @@ BUILD = LIBRARIES + "".join(
 )
 
 
-@pytest.fixture(scope="module")
-def finished(tmp_path_factory):
-    """The workspace after all its tests have run, and the summary."""
-    folder = tmp_path_factory.mktemp("jit")
-    workspace = Workspace(folder / "workspace", folder / "home").share_cache().write(FILES | {"BUILD": BUILD})
-    yield workspace, workspace.test("//...", "--nocache_test_results", code=3).err
-    workspace.close()
-
-
-@pytest.mark.xdist_group("jit_results")
-@pytest.mark.parametrize("name", CASES)
-def test_result_and_log(finished, name):
-    workspace, summary = finished
-    log = (workspace.root / f"pybuild-testlogs/{name}_test/test.log").read_text()
-    assert re.search(rf"^//:{re.escape(name)}_test +{CASES[name].status}\b", summary, re.MULTILINE), log
-    for text in CASES[name].log:
-        assert text in log
-    assert "PLEASE submit a bug report" not in log
+def test_results_and_logs(workspace):
+    workspace.share_cache().write(FILES | {"BUILD": BUILD})
+    summary = workspace.test("//...", "--nocache_test_results", code=3).err
+    statuses = dict(re.findall(r"^//:(.*)_test +([A-Z ]+?)(?: in |$)", summary, re.MULTILINE))
+    assert statuses == {name: case.status for name, case in CASES.items()}
+    for name, case in CASES.items():
+        log = (workspace.root / f"pybuild-testlogs/{name}_test/test.log").read_text()
+        for text in case.log:
+            assert text in log, name
+        assert "PLEASE submit a bug report" not in log, name

@@ -31,15 +31,27 @@ constexpr ElementType element_type(const char* name, int kind, int packed_code, 
           [](void* memory, size_t index, Number value) { static_cast<T*>(memory)[index] = T(value); }};
 }
 
-// Not every compiler runtime converts between long double and the 16-bit types.
-template <typename T>
-struct ThroughDouble {
-  T value;
-  explicit ThroughDouble(Number number) : value(T(double(number))) {}
+// Older compiler runtimes convert neither 16-bit type to or from long double, nor __bf16 at all.
+struct Half {
+  _Float16 value;
+  explicit Half(Number number) {
+    volatile double narrowed = number;
+    value = narrowed;
+  }
   explicit operator Number() const {
-    volatile float widened = float(value);
+    volatile float widened = value;
     return widened;
   }
+};
+
+struct BFloat {
+  uint16_t bits;
+  explicit BFloat(Number number) {
+    uint32_t wide = __builtin_bit_cast(uint32_t, float(number));
+    uint32_t half_to_even = 0x7fff + (wide >> 16 & 1);
+    bits = __builtin_isnan(number) ? 0x7fc0 : (wide + half_to_even) >> 16;
+  }
+  explicit operator Number() const { return __builtin_bit_cast(float, uint32_t(bits) << 16); }
 };
 
 inline constexpr ElementType kElementTypes[] = {
@@ -51,8 +63,8 @@ inline constexpr ElementType kElementTypes[] = {
     element_type<uint16_t>("u16", JIT_UNSIGNED, JIT_U16, 20),
     element_type<uint32_t>("u32", JIT_UNSIGNED, JIT_U32, 20),
     element_type<uint64_t>("u64", JIT_UNSIGNED, JIT_U64, 20),
-    element_type<ThroughDouble<_Float16>>("f16", JIT_FLOAT, JIT_F16, 5),
-    element_type<ThroughDouble<__bf16>>("bf16", JIT_BFLOAT, JIT_BF16, 4),
+    element_type<Half>("f16", JIT_FLOAT, JIT_F16, 5),
+    element_type<BFloat>("bf16", JIT_BFLOAT, JIT_BF16, 4),
     element_type<float>("f32", JIT_FLOAT, JIT_F32, 9),
     element_type<double>("f64", JIT_FLOAT, JIT_F64, 17),
 };
