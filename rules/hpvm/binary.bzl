@@ -2,6 +2,7 @@
 
 load("//rules/cc:compile.bzl", "operand")
 load("//rules/cc:headers.bzl", "repository_roots")
+load("//rules/target:transitions.bzl", "on_cpu")
 load(":toolchain.bzl", "HpvmProgram", "TOOLCHAIN_TYPE")
 
 HpvmBinaryInfo = provider(
@@ -92,6 +93,7 @@ hpvm_binary = rule(
         "linkopts": attr.string_list(doc = "More flags for linking, such as `-lm`."),
         "bitcode": attr.label_list(doc = "LLVM IR to link in.", allow_files = [".bc", ".ll"]),
     },
+    cfg = on_cpu,
     executable = True,
     fragments = ["cpp"],
     toolchains = [TOOLCHAIN_TYPE],

@@ -1,6 +1,7 @@
 """Runs a benchmark and checks its accuracy."""
 
 load("//rules/cc:compile.bzl", "operand")
+load("//rules/target:transitions.bzl", "on_cpu")
 load(":binary.bzl", "HpvmBinaryInfo")
 load(":toolchain.bzl", "TOOLCHAIN_TYPE")
 
@@ -76,6 +77,7 @@ hpvm_dnn_test = rule(
         "_checker": attr.label(default = Label(":check_accuracy"), executable = True, cfg = "target"),
         "_script": attr.label(default = Label(":dnn_test.sh"), allow_single_file = True),
     },
+    cfg = on_cpu,
     test = True,
     toolchains = [TOOLCHAIN_TYPE],
 )
