@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from pybuild.analysis import conditions
+from pybuild.analysis import conditions, sharing
 from pybuild.analysis.aspects import Aspects, applications
 from pybuild.analysis.checks import check_dependency, is_visible
 from pybuild.analysis.core_rules import CoreRules
@@ -22,7 +22,7 @@ from pybuild.api.rule import Definition, OutputFile, PackageGroup, Rule, SourceF
 from pybuild.api.runfiles import FilesToRun
 from pybuild.api.select import Select
 from pybuild.api.target import Dependencies, Target
-from pybuild.api.transition import NATIVE_OPTION, Transition
+from pybuild.api.transition import Transition
 from pybuild.engine.memo import Computation, Cycle
 from pybuild.errors import UserError
 from pybuild.loading.loader import Loader
@@ -128,10 +128,16 @@ class Analyzer:
         if not kind.cfg:
             return (yield from self._analyze(rule, configuration, self.configured))
         plain = {name: value for name, value in (kind.defaults | rule.values).items() if _is_plain(value)}
-        after = yield from self.settings.apply(kind.cfg, configuration, plain)
+        after = yield from self.settings.apply(kind.cfg, configuration, rule.label, plain)
         if len(after) > 1:
             raise UserError(f"the transition of {rule} must lead to one configuration, not {len(after)}")
-        return (yield (self._transitioned, rule.label, after[0][1]))  # type: ignore[no-any-return]
+        target: Target = yield (self._transitioned, rule.label, after[0][1])
+        if configuration["target"] and kind.cfg.reads_typed_target:
+            steered = yield from sharing.is_steered(
+                self.settings, kind.cfg, configuration, rule, plain, [target]
+            )
+            return target.variant(steered=True) if steered else target
+        return target
 
     def _transitioned(self, label: Label, configuration: Configuration) -> Computation[Target]:
         """Its own key, so that all the configurations that lead to this one share the result."""
@@ -144,6 +150,7 @@ class Analyzer:
         target = Target(rule.label, configuration, rule.visibility, rule=rule, values=values)
         toolchains: dict[Label, Any] = {}
         uses_target = False
+        direct: list[Target] = []
         if values["target_compatible_with"]:
             constraints = []
             for label in values["target_compatible_with"]:
@@ -157,7 +164,6 @@ class Analyzer:
                 rule, kind, kind.dependencies, values, configuration
             )
             direct = [dependency for entries in target.dependencies.values() for _, dependency, _ in entries]
-            consulted += direct
             # A suite, and a rule that only collects results, skip the tests that cannot run.
             blocked = [
                 d for d in direct if d.incompatible and not (d.is_test and "tests" in target.dependencies)
@@ -168,11 +174,15 @@ class Analyzer:
                 toolchains, uses_target = yield from self.toolchains.resolve_all(
                     kind.toolchains, configuration
                 )
-        if configuration["target"] and not uses_target and not _uses_typed_target(rule, values, consulted):
+        if (
+            configuration["target"]
+            and not uses_target
+            and not (yield from sharing.needs_typed_target(self.settings, target, consulted))
+        ):
             return (yield (again, rule.label, configuration.changed({"target": None})))  # type: ignore[no-any-return]
         if target.incompatible:
             return target
-        if configuration["allow_analysis_failures"] and (failed := _failures(consulted)):
+        if configuration["allow_analysis_failures"] and (failed := _failures(direct)):
             target.providers[AnalysisFailureInfo] = Info(AnalysisFailureInfo, causes=failed)
             return target
         if kind.implementation is None:
@@ -237,7 +247,9 @@ class Analyzer:
             try:
                 branches: list[tuple[str | None, Configuration]] = [(None, configuration)]
                 if isinstance(attribute.cfg, Transition):
-                    branches = yield from self.settings.apply(attribute.cfg, configuration, values)
+                    branches = yield from self.settings.apply(
+                        attribute.cfg, configuration, rule.label, values
+                    )
                 elif attribute.cfg == "exec":
                     branches = [(None, configuration.for_tools())]
                 aspects = applications(attribute.aspects, values) if attribute.aspects else ()
@@ -271,22 +283,6 @@ class Analyzer:
 
 def _is_plain(value: Any) -> bool:
     return not isinstance(value, (Select, Function))
-
-
-def _uses_typed_target(rule: Rule, values: dict[str, Any], consulted: list[Target]) -> bool:
-    kind = rule.kind
-    if "target" in kind.fragments or any(target.uses_typed_target for target in consulted):
-        return True
-    if kind.implementation is None:
-        # These find their dependencies as they are analyzed.
-        if kind.build_setting or (kind.name == "test_suite" and not values["tests"]):
-            return True
-        return any(name.startswith(conditions.TARGET_PREFIX) for name in values.get("values", ()))
-    return any(
-        attribute.aspects
-        or (isinstance(attribute.cfg, Transition) and NATIVE_OPTION + "target" in attribute.cfg.inputs)
-        for attribute in kind.dependencies.values()
-    )
 
 
 def _failures(targets: list[Target]) -> Depset:

@@ -60,6 +60,13 @@ class CoreRules:
         parser = self._analyzer.loader.repositories.parser(rule.label.repo_name, rule.label.package)
         options = list(target.values["values"].items())
         options += [("define", f"{name}={value}") for name, value in target.values["define_values"].items()]
+        for name, wanted in options:
+            if name.startswith(conditions.TARGET_PREFIX):
+                yield (
+                    self._analyzer.typed_targets.condition,
+                    name.removeprefix(conditions.TARGET_PREFIX),
+                    wanted,
+                )
         results: dict[Any, bool] = {
             (name, wanted): conditions.option_matches(configuration, name, wanted, parser)
             for name, wanted in options

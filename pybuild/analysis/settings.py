@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from pybuild.analysis.typed_targets import TypedTargets
+from pybuild.analysis.typed_targets import LABEL_STARTS, TypedTargets
 from pybuild.api.attribute import TYPES
 from pybuild.api.configuration import NATIVE_OPTIONS, Configuration
 from pybuild.api.label import Label, LabelParser
@@ -96,7 +96,7 @@ class Settings:
         return options
 
     def apply(
-        self, transition: Transition, configuration: Configuration, attributes: dict[str, Any]
+        self, transition: Transition, configuration: Configuration, owner: Label, attributes: dict[str, Any]
     ) -> Computation[list[tuple[str | None, Configuration]]]:
         """The configurations that a transition leads to, each with its key if there is a split."""
         result: Any = transition.settings
@@ -121,7 +121,7 @@ class Settings:
                 )
             changes: dict[str, Any] = {}
             for name, value in branch.items():
-                changes |= yield from self._write(name, value, transition.parser)
+                changes |= yield from self._write(name, value, transition.parser, owner)
             configurations.append((key, configuration.changed(changes)))
         return configurations
 
@@ -136,7 +136,7 @@ class Settings:
             return [parser.parse(configuration.platform)]
         return list(value) if isinstance(value, tuple) else value
 
-    def _write(self, name: str, value: Any, parser: LabelParser) -> Computation[dict[str, Any]]:
+    def _write(self, name: str, value: Any, parser: LabelParser, owner: Label) -> Computation[dict[str, Any]]:
         if not name.startswith(NATIVE_OPTION):
             rule, setting = yield from self.find(parser.parse(name))
             type = "string_list" if setting.repeatable else setting.type
@@ -145,6 +145,13 @@ class Settings:
         default = native_option(option)
         if option == "target":
             spec = value.starlark_str() if isinstance(value, Label) else _typed(name, "string", value, parser)
+            if spec.startswith(LABEL_STARTS):
+                # It comes from an attribute, so it is relative to the rule.
+                spec = (
+                    self._loader.repositories.parser(owner.repo_name, owner.package)
+                    .parse(spec)
+                    .starlark_str()
+                )
             return {option: spec and (yield (self._typed_targets.canonical, spec))}
         if option == "platforms":
             labels = _typed(name, "label_list", value if isinstance(value, list) else [value], parser)

@@ -52,6 +52,8 @@ class Target(HostObject):
     # An alias is a copy of the target that it stands for, with these two set.
     alias: "Target | None" = None
     actual: "Target | None" = None
+    # Whether the rule's own transition would have led elsewhere without the typed target.
+    steered: bool = False
     # What the structs among its providers refer to.
     alive: Any = None
 
@@ -63,7 +65,7 @@ class Target(HostObject):
     def uses_typed_target(self) -> bool:
         """A target that has no use for the typed target is analyzed without it."""
         own = bool(self.configuration and self.configuration["target"])
-        return own or (self.alias is not None and self.alias.uses_typed_target)
+        return own or self.steered or (self.alias is not None and self.alias.uses_typed_target)
 
     def variant(self, **changes: Any) -> "Target":
         """A copy that Starlark tells apart from the original."""

@@ -32,6 +32,10 @@ class Transition(HostObject):
     # What an analysis test sets, in place of an implementation.
     settings: dict[str, Any] | None = None
 
+    @property
+    def reads_typed_target(self) -> bool:
+        return NATIVE_OPTION + "target" in self.inputs
+
 
 def _setting_of_type(name: str) -> Any:
     def setting(
