@@ -29,7 +29,7 @@ def _transform(ctx, program, flags, source, output, mnemonic, message):
     )
 
 def _mlir_library(ctx):
-    mlir_opt, translate = ctx.file._mlir_opt, ctx.file._mlir_translate
+    mlir_opt, translate = ctx.executable.mlir_opt, ctx.file._mlir_translate
     modules, logs = [], []
     for source in ctx.files.srcs:
         verified, lowered, module = [derived_file(ctx, source, suffix) for suffix in (".verified", ".lowered", ".ll")]
@@ -52,7 +52,13 @@ mlir_library = rule(
             default = DEFAULT_MLIR_PASSES,
         ),
         "deps": DEPS_ATTR,
-        "_mlir_opt": tool("@mlir//:mlir-opt"),
+        "mlir_opt": attr.label(
+            doc = "The program that verifies and lowers, such as a project's own with its dialects.",
+            default = "@mlir//:mlir-opt",
+            executable = True,
+            cfg = "exec",
+            allow_files = True,
+        ),
         "_mlir_translate": tool("@mlir//:mlir-translate"),
         "_runtime": attr.label_list(
             default = ["@mlir//:libmlir_c_runner_utils", "@mlir//:libmlir_runner_utils"],

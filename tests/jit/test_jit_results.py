@@ -115,6 +115,24 @@ FILES = {
           return
         }
     """,
+    "tensors.mlir": """
+        func.func private @printMemrefF32(tensor<*xf32>)
+        func.func @main() {
+          %x = arith.constant dense<[0.0, 9.0]> : tensor<2xf32>
+          %erf = math.erf %x : tensor<2xf32>
+          %sum = arith.addf %erf, %x : tensor<2xf32>
+          %any = tensor.cast %sum : tensor<2xf32> to tensor<*xf32>
+          call @printMemrefF32(%any) : (tensor<*xf32>) -> ()
+          return
+        }
+        // CHECK: [0, 10]
+    """,
+    "own_dialect.mlir": "func.func @main() {\n  %a = toy.answer\n  vector.print %a : i32\n  return\n}\n",
+    "toy_opt.sh": """
+        #!/bin/bash
+        sed 's/toy.answer/arith.constant 42 : i32/' "${@: -3:1}" |
+          "$0.runfiles/mlir/bin/mlir-opt" "${@:1:$#-3}" "${@: -2}"
+    """,
     "x.npy": npy(np.arange(6, dtype="f4").reshape(2, 3)),
     "y.bin": struct.pack("<6f", 0, 2, 4, 6, 8, 10),
     "y.txt": b"\xef\xbb\xbf0 2 4 \r\n6 8 1e1",
@@ -137,6 +155,8 @@ jit_library(name = "main", srcs = ["main.c"])
 jit_library(name = "calls_out", srcs = ["calls_out.cc"])
 jit_library(name = "square", srcs = ["square.cl"])
 mlir_library(name = "transpose", srcs = ["transpose.mlir"])
+sh_binary(name = "toy-opt", srcs = ["toy_opt.sh"], data = ["@mlir//:mlir-opt"])
+mlir_library(name = "own_dialect", srcs = ["own_dialect.mlir"], mlir_opt = ":toy-opt")
 cc_library(name = "native", srcs = ["native.cc"])
 cc_binary(name = "libplugin.so", srcs = ["native.cc"], linkshared = True)
 """
@@ -216,7 +236,8 @@ CASES = {
     ),
     "packed": passes(
         """deps = [":types"], entry = "packed", convention = "packed", arguments = [
-            jit_input("a", "i16", [2, 3], jit_iota()), jit_scalar("n", "i64", -9), jit_scalar("r", "f32", 0.5),
+            jit_input("a", "i16", [2, 3], jit_iota()), jit_scalar("n", "i64", -9),
+            jit_scalar("r", "f32", 0.5),
             jit_output("seen", "f64", [10], expected = [4, 7, 2, 3, 16, 12, 5, 1, -9, 0.5])]"""
     ),
     "lines": passes(MAIN + 'expected_output = ["sum = 3", "a b"], env = {"WORD": "a b"}'),
@@ -249,6 +270,8 @@ CASES = {
     ),
     "mlir": passes(transpose([0, 3, 1, 4, 2, 5])),
     "wrong_mlir": fails(transpose("jit_iota()"), "y[0, 1]: got 3, expected 1"),
+    "tensors": passes('srcs = ["tensors.mlir"], check = "tensors.mlir"'),
+    "own_dialect": passes('deps = [":own_dialect"], expected_output = ["42"]'),
     "invalid_mlir": fails(
         'srcs = ["broken.mlir"]', "broken.mlir:3:3: error", "the module fails verification: broken.mlir"
     ),
