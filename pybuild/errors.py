@@ -48,19 +48,23 @@ class UserError(Exception):
         self.exit_code = exit_code
         # How evaluation got to `location`, innermost first.
         self.context: list[str] = []
+        # What a failed command printed.
+        self.log = b""
 
     def at(self, location: Location | None) -> "UserError":
         """This error if it has a location, else a copy placed at `location`."""
         if self.location is not None:
             return self
-        placed = UserError(self.message, location, self.hint, self.exit_code)
-        placed.context = list(self.context)
-        return placed
+        return self._copy(location, self.context)
 
     def within(self, subject: str, location: Location) -> "UserError":
         """A copy that also says what was being worked on, which is declared at `location`."""
-        copy = UserError(self.message, self.location or location, self.hint, self.exit_code)
-        copy.context = [*self.context, f"in {subject}" + (f", at {location}" if self.location else "")]
+        line = f"in {subject}" + (f", at {location}" if self.location else "")
+        return self._copy(self.location or location, [*self.context, line])
+
+    def _copy(self, location: Location | None, context: list[str]) -> "UserError":
+        copy = UserError(self.message, location, self.hint, self.exit_code)
+        copy.context, copy.log = list(context), self.log
         return copy
 
     def __str__(self) -> str:

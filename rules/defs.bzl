@@ -61,6 +61,19 @@ load(
     _sh_library = "sh_library",
     _sh_test = "sh_test",
 )
+load(
+    "//rules/target:defs.bzl",
+    _FAN_OUT_ATTRS = "FAN_OUT_ATTRS",
+    _TargetInfo = "TargetInfo",
+    _TargetKindInfo = "TargetKindInfo",
+    _fan_out = "fan_out",
+    _per_target = "per_target",
+    _target = "target",
+    _target_info = "target_info",
+    _target_kind = "target_kind",
+    _target_option = "target_option",
+    _target_variants = "target_variants",
+)
 
 CcInfo = _CcInfo
 CcSharedLibraryInfo = _CcSharedLibraryInfo
@@ -110,3 +123,14 @@ py_test = _py_test
 sh_binary = _sh_binary
 sh_library = _sh_library
 sh_test = _sh_test
+
+FAN_OUT_ATTRS = _FAN_OUT_ATTRS
+TargetInfo = _TargetInfo
+TargetKindInfo = _TargetKindInfo
+fan_out = _fan_out
+per_target = _per_target
+target = _target
+target_info = _target_info
+target_kind = _target_kind
+target_option = _target_option
+target_variants = _target_variants

@@ -75,8 +75,8 @@ class Terminal(Events):
             self.labelled(
                 "ERROR", "red", f"{error.location}: {error.message}" if error.location else error.message
             )
-            if log := getattr(error, "log", None):
-                self.show_log(log)
+            if error.log:
+                self.show_log(error.log)
             elif error.location and (excerpt := _excerpt(error.location)):
                 self.say(excerpt)
             if error.hint:

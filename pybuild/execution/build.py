@@ -121,7 +121,7 @@ class Build:
                 outcome = yield from self.commands.obtain(step, recipe, inputs, key, fresh)
             else:
                 step.runner = Runner.INTERNAL
-                self.commands.remote.fetch(file.path for file in inputs.sources.values())
+                yield from self.commands.remote.bring(file.path for file in inputs.sources.values())
                 outputs = internal.perform(action, recipe, exec_root, self.reporter)
                 outcome = Outcome(ActionResult(outputs, b"", 0.0), None)
         except InputsChanged as changed:

@@ -57,23 +57,28 @@ class Commands:
             for used in [*cache.used_inputs(key.base), None] if inputs.prunable else [None]:
                 if cached := cache.restore(key.given(used), exec_root, recipe["outputs"]):
                     step.runner = Runner.DISK_CACHE
+                    if self.remote.uploads(action):
+                        self.remote.upload(action, self._spawn(action, recipe, inputs), cached, replace=False)
                     return self._from_cache(step, cached, used)
         spawn = self._spawn(action, recipe, inputs)
         if not fresh and (cached := (yield from self.remote.lookup(action, spawn))):
             step.runner = Runner.REMOTE_CACHE
-            outcome = self._from_cache(step, cached, self._used(action, inputs, sandboxed=True))
-            return outcome._replace(absent=frozenset(self.remote.left_remote(action, cached.outputs)))
+            used = self._used(action, inputs, sandboxed=True)
+            absent = self.remote.left_remote(action, cached.outputs)
+            if cache and not absent:
+                self._store(cache, key, used, cached)
+            return self._from_cache(step, cached, used)._replace(absent=frozenset(absent))
         if self.options.dry_run:
             return None
 
-        result = yield from self._run(step, action, spawn, inputs, not fresh)
+        result = yield from self._run(step, action, spawn, inputs)
         failed_attempts: list[bytes] = []
         if isinstance(action, TestAction):
             while (
                 result.exit_code not in (0, SKIPPED_EXIT_CODE) and len(failed_attempts) + 1 < action.attempts
             ):
                 failed_attempts.append(result.log)
-                result = yield from self._run(step, action, spawn, inputs, False)
+                result = yield from self._run(step, action, spawn, inputs)
             step.test = TestRun(
                 result.exit_code, result.timed_out, result.seconds, False, tuple(failed_attempts)
             )
@@ -81,7 +86,7 @@ class Commands:
             self._check(action, spawn, result)
             step.log = result.log
             if self.options.check_determinism:
-                self._compare(action, result, (yield from self._run(step, action, spawn, inputs, False)))
+                self._compare(action, result, (yield from self._run(step, action, spawn, inputs)))
 
         made = ActionResult(result.outputs, result.log, result.seconds)
         used = self._used(action, inputs, step.runner is not Runner.LOCAL)
@@ -90,10 +95,15 @@ class Commands:
         if reusable and step.runner is not Runner.REMOTE:
             self.remote.upload(action, spawn, made)
         if reusable and cache and not absent:
-            cache.store(key.given(used), made, exec_root)
-            if used is not None:
-                cache.add_used_inputs(key.base, used)
+            self._store(cache, key, used, made)
         return Outcome(self._with_test_log(action, made), used, frozenset(absent), reusable)
+
+    def _store(
+        self, cache: DiskCache, key: SharedKey, used: tuple[str, ...] | None, result: ActionResult
+    ) -> None:
+        cache.store(key.given(used), result, self.runners.exec_root)
+        if used is not None:
+            cache.add_used_inputs(key.base, used)
 
     def _from_cache(self, step: Step, result: ActionResult, used: tuple[str, ...] | None) -> Outcome:
         if isinstance(step.action, TestAction):
@@ -135,7 +145,7 @@ class Commands:
         )
 
     def _run(
-        self, step: Step, action: SpawnAction, spawn: Spawn, inputs: Inputs, accept_cached: bool
+        self, step: Step, action: SpawnAction, spawn: Spawn, inputs: Inputs
     ) -> Generator[Job, Any, SpawnResult]:
         def started() -> None:
             step.start = time.monotonic()
@@ -143,16 +153,16 @@ class Commands:
 
         if self.remote.executes(action, spawn):
             step.runner = Runner.REMOTE
-            if remote := (yield from self.remote.execute(action, spawn, accept_cached, started)):
+            if remote := (yield from self.remote.execute(action, spawn, started)):
                 return remote
         sandboxed = self.options.sandbox and action.requirements.isdisjoint(("no-sandbox", "local"))
         step.runner = Runner.SANDBOX if sandboxed else Runner.LOCAL
 
         def work() -> SpawnResult:
-            self.remote.fetch(file.path for file in inputs.sources.values())
             started()
             return self.runners.run(spawn, sandboxed, self.options.sandbox_debug)
 
+        yield from self.remote.bring(file.path for file in inputs.sources.values())
         result: SpawnResult = yield Job(work, resources(action))
         return result
 

@@ -13,12 +13,6 @@ _MISSING = re.compile(r"'([^'\n]+)' file not found|['\"]?([^\s:'\"]+)['\"]?: (?:
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
 
 
-class ActionFailed(UserError):
-    """Its context is the command's output, to be shown as it is."""
-
-    log = b""
-
-
 def command_line(spawn: Spawn, exec_root: str) -> str:
     """A shell command that repeats the spawn, outside the sandbox."""
     variables = [f"{name}={value}" for name, value in spawn.env.items()]
@@ -28,14 +22,14 @@ def command_line(spawn: Spawn, exec_root: str) -> str:
 
 def command_failed(
     action: SpawnAction, spawn: Spawn, result: SpawnResult, missing: list[str], exec_root: str
-) -> ActionFailed:
+) -> UserError:
     if result.exit_code < 0:
         problem = f"was killed: {signal.strsignal(-result.exit_code)}"
     elif result.exit_code:
         problem = f"failed with exit code {result.exit_code}"
     else:
         problem = f"did not create {', '.join(missing)}"
-    error = ActionFailed(f"{action.owner}: {action.description} {problem}")
+    error = UserError(f"{action.owner}: {action.description} {problem}")
     error.log = result.log
     if undeclared := _undeclared_input(action, spawn, result.log.decode(errors="replace"), exec_root):
         error.hint = undeclared_hint(action, undeclared)

@@ -73,7 +73,7 @@ class RemoteAccess:
         return result
 
     def execute(
-        self, action: SpawnAction, spawn: Spawn, accept_cached: bool, started: Callable[[], None]
+        self, action: SpawnAction, spawn: Spawn, started: Callable[[], None]
     ) -> Generator[Job, Any, SpawnResult | None]:
         """Really runs it, since a lookup has come first. None if it is to be run here after all."""
         remote = self._remote

@@ -147,6 +147,22 @@ def test_a_reader_uploads_nothing(nginx, clone):
     assert clone(nginx).build().ran == EVERYTHING
 
 
+def test_hits_in_the_disk_cache_are_passed_on(nginx, clone):
+    first = clone()
+    first.build()
+    first.pybuild("clean")
+    assert first.build("//...", f"--remote_cache={nginx.url}").ran == []
+    assert clone(nginx).build().ran == []
+
+
+def test_whole_downloads_are_kept_in_the_disk_cache(nginx, clone):
+    clone(nginx).build()
+    second = clone(nginx, "--remote_download_outputs=all")
+    second.build()
+    second.pybuild("clean")
+    assert set(runners(second.build()).values()) == {"disk cache hit"}
+
+
 def test_tags_decide_where_an_action_runs_and_whether_it_is_shared(casd, clone):
     expected = {
         "plain": ("remote", "remote cache hit"),
