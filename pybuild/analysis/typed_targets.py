@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from pybuild.api.label import Label, LabelParser
 from pybuild.api.rule import Rule
 from pybuild.engine.memo import Cycle
-from pybuild.errors import UserError
+from pybuild.errors import Location, UserError
 from pybuild.loading.patterns import parse_pattern
 from pybuild.targets.conditions import check_condition
 from pybuild.targets.kinds import check_defaults, read_kind
@@ -68,7 +68,9 @@ class TypedTargets:
             is_kind = rule.kind.name == "target_kind"
             name = rule.label.name if is_kind else rule.value("tag")
             if name and owners.setdefault(name, rule) is not rule:
-                raise UserError(f"{rule} and {owners[name]} are both called '{name}'", rule.location)
+                raise UserError(
+                    f"{rule.label} and {owners[name].label} are both called '{name}'", rule.location
+                )
             if is_kind:
                 registry.kinds[name] = _kind(rule)
             elif name:
@@ -80,8 +82,7 @@ class TypedTargets:
         rule = self._engine.get(self._loader.declaration, label)
         if isinstance(rule, Rule) and rule.kind.name == "alias" and isinstance(rule.value("actual"), Label):
             with _declaring(rule):
-                actual: TypedTarget = self._engine.get(self.declared, rule.value("actual"))
-            return actual
+                return self._follow(rule.value("actual"))
         if not (isinstance(rule, Rule) and rule.kind.defined_in is _RULES):
             raise UserError(f"{label} is not a typed target", hint="declare one with target(...)")
         reader = self._reader(self._loader.repositories.parser(label.repo_name, label.package))
@@ -90,7 +91,11 @@ class TypedTargets:
                 kind = _kind(rule)
                 check_defaults(kind, reader)
                 return reader.of_kind(kind, {})
-            target = reader.target(json.loads(rule.value("spec")))
+            spec = json.loads(rule.value("spec"))
+            named = reader.declared(spec) if isinstance(spec, str) else None
+            target = named or reader.target(spec)
+            if not named and target.tag not in ("", rule.value("tag")):
+                raise UserError(f"write the tag {target.tag!r} as the attribute 'tag', and only there")
             if rule.value("host"):
                 target = reader.with_host(target, json.loads(rule.value("host")))
             return replace(target, tag=rule.value("tag"))
@@ -103,24 +108,34 @@ class TypedTargets:
 
     def _registered(self) -> Iterator[Rule]:
         repositories = self._loader.repositories
-        for text, repository in [(_BUILT_IN, ""), *repositories.modules().targets()]:
-            pattern = parse_pattern(text, repositories.parser(repository, ""))
-            matches = self._engine.get(self._patterns.expand, (pattern,), True)
-            for error in matches.errors:
-                if error.location:
-                    raise error
-                raise UserError(f'register_targets("{text}"): {error.message}', hint=error.hint)
-            for label in matches.labels:
-                rule = self._engine.get(self._loader.declaration, label)
-                if isinstance(rule, Rule) and rule.kind.defined_in is _RULES:
-                    yield rule
+        patterns = tuple(
+            parse_pattern(text, repositories.parser(repository, ""))
+            for text, repository in [(_BUILT_IN, ""), *repositories.modules().targets()]
+        )
+        matches = self._engine.get(self._patterns.expand, patterns, True)
+        for error in matches.errors:
+            if error.location:
+                raise error
+            raise UserError(f"in register_targets: {error.message}", Location("MODULE.bazel"), error.hint)
+        for label in matches.labels:
+            rule = self._engine.get(self._loader.declaration, label)
+            if isinstance(rule, Rule) and rule.kind.defined_in is _RULES:
+                yield rule
+
+    def _follow(self, label: Label) -> TypedTarget:
+        try:
+            target: TypedTarget = self._engine.get(self.declared, label)
+        except Cycle as cycle:
+            labels = " -> ".join(str(key[1]) for key in cycle.keys)
+            raise UserError(f"these targets are defined by each other: {labels}") from None
+        return target
 
     def _reader(self, parser: LabelParser) -> Reader:
         registry: Registry = self._engine.get(self.registry)
 
         def declared(text: str) -> TypedTarget | None:
             label = parser.parse(text) if text.startswith(LABEL_STARTS) else registry.tags.get(text)
-            return self._engine.get(self.declared, label) if label else None
+            return self._follow(label) if label else None
 
         return Reader(registry.kinds, registry.tags, declared, self._check_with_toolchain)
 
@@ -147,9 +162,6 @@ def _declaring(rule: Rule) -> Iterator[None]:
     """Places any mistake at the rule's line."""
     try:
         yield
-    except Cycle as cycle:
-        labels = " -> ".join(str(key[1]) for key in cycle.keys)
-        raise UserError(f"{rule} is defined by itself: {labels}", rule.location) from None
     except UserError as error:
         if error.location:
             raise

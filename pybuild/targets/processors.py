@@ -42,11 +42,8 @@ def ask_llvm(llvm: Installation, triple: str, cache_dir: str) -> Backend:
 
 def check_processor(target: TypedTarget, backend: Backend, triple: str) -> None:
     where = f"for {triple or 'the host'}"
-    names = [name for name in ("mcpu", "arch") if name in target.options]
-    if len({target.options[name] for name in names}) > 1:
-        raise UserError("'mcpu' and 'arch' name different processors")
-    for name in names:
-        with inside(f".{name}"):
+    if target.options.keys() & {"arch", "mcpu"}:
+        with inside(".arch" if "arch" in target.options else ".mcpu"):
             # An AMD chip may carry settings, as gfx90a:xnack+ does.
             processor, *settings = target.cpu.split(":")
             if processor == "native":

@@ -10,10 +10,9 @@ from typing import Any
 
 from pybuild.errors import UserError, did_you_mean
 from pybuild.targets import text_form
-from pybuild.targets.model import KIND_ATTRS, MAX_NESTING, Kind, Option, OptionType, TypedTarget
+from pybuild.targets.model import KIND_ATTRS, LLVM_TRIPLE, MAX_NESTING, Kind, Option, OptionType, TypedTarget
 
 _PYTHON_TYPES = {"bool": bool, "int": int, "string": str, "array": list, "map": dict}
-_TYPE_NAMES = {python: name for name, python in _PYTHON_TYPES.items()} | {float: "float", type(None): "null"}
 _NOT_TEXT = re.compile(r"[\x00\ud800-\udfff]")
 
 
@@ -91,6 +90,7 @@ class Reader:
             option = option_of(kind, name)
             with inside(f".{name}"):
                 options[name] = self.option_value(value, option)
+        options |= _processor_names(kind, options)
         for name, option in kind.options.items():
             if name not in options and (default := _default(option, options.get("mcpu"))) is not None:
                 with inside(f".{name}"):
@@ -153,6 +153,15 @@ class Reader:
             return self._value(value, wanted)
 
 
+def _processor_names(kind: Kind, options: Mapping[str, Any]) -> dict[str, str]:
+    """To LLVM, `arch` and `mcpu` are one thing; in a kind that has both, either sets the other."""
+    names = [name for name in ("arch", "mcpu") if name in kind.options and LLVM_TRIPLE in kind.attrs]
+    given = {options[name] for name in names if name in options}
+    if len(given) > 1:
+        raise UserError("'arch' and 'mcpu' name different processors")
+    return {name: processor for processor in given for name in names}
+
+
 def _as_host(target: TypedTarget) -> TypedTarget:
     if "host" in target.options:
         raise UserError("a host cannot have a host of its own")
@@ -175,7 +184,8 @@ def _scalar(value: Any) -> Any:
 
 
 def _mismatch(value: Any, wanted: OptionType) -> UserError:
-    return UserError(f"want {wanted}, but got {json.dumps(value)} ({_TYPE_NAMES[type(value)]})")
+    got = {list: "an array", dict: "a map"}.get(type(value)) or json.dumps(value)
+    return UserError(f"want {wanted}, but got {'the string ' * isinstance(value, str)}{got}")
 
 
 def _decode(text: str) -> dict[str, Any]:

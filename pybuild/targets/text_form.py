@@ -24,9 +24,9 @@ def split(text: str) -> tuple[str, dict[str, str | None]]:
         if option := _OPTION.fullmatch(word):
             name, value = option.groups()
             if name in options:
-                raise UserError(f"the option '{name}' is given twice")
+                raise UserError(f"the option {name!r} is given twice")
             if value == "":
-                raise UserError(f"the option '{name}' has an empty value")
+                raise UserError(f"the option {name!r} has an empty value")
             options[name] = value
             waiting = name if value is None else None
         elif waiting:
