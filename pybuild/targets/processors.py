@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import platform
 import re
 import subprocess
 import tempfile
@@ -28,6 +29,8 @@ class Backend(NamedTuple):
 
 def ask_llvm(llvm: Installation, triple: str, cache_dir: str) -> Backend:
     """The answer is kept on disk under the installation's identity. The triple "" is the host's."""
+    # An llc may be built with no default triple.
+    triple = triple or f"{platform.machine()}-unknown-linux-gnu"
     kept = Path(cache_dir, "processors", xxhash.xxh3_128_hexdigest(f"{llvm.identity} {triple}".encode()))
     with contextlib.suppress(OSError, ValueError, TypeError):
         return Backend(*json.loads(kept.read_bytes()))
@@ -66,7 +69,7 @@ def _require(name: str, known: list[str], what: str) -> None:
 
 
 def _run_llc(llc: str, triple: str) -> Backend:
-    command = [llc, "-mcpu=help", *([f"-mtriple={triple}"] if triple else [])]
+    command = [llc, "-mcpu=help", f"-mtriple={triple}"]
     try:
         ran = subprocess.run(
             command, stdin=subprocess.DEVNULL, capture_output=True, text=True, errors="replace", env={}
@@ -78,5 +81,5 @@ def _run_llc(llc: str, triple: str) -> Backend:
     processors, found, features = ran.stderr.partition("Available features for this target:")
     if ran.returncode or not found:
         reason = ran.stderr.strip().rpartition("error: ")[2].partition("\n")[0]
-        raise UserError(f"the toolchain cannot compile for {triple or 'the host'!r}: {reason}")
+        raise UserError(f"the toolchain cannot compile for {triple!r}: {reason}")
     return Backend(_ENTRY.findall(processors), _ENTRY.findall(features))

@@ -12,7 +12,7 @@ from pybuild.errors import UserError, did_you_mean
 from pybuild.targets import text_form
 from pybuild.targets.model import KIND_ATTRS, LLVM_TRIPLE, MAX_NESTING, Kind, Option, OptionType, TypedTarget
 
-_PYTHON_TYPES = {"bool": bool, "int": int, "string": str, "array": list, "map": dict}
+_PYTHON_TYPES: dict[str, Any] = {"bool": bool, "int": int, "string": str, "array": list, "map": dict}
 _NOT_TEXT = re.compile(r"[\x00\ud800-\udfff]")
 
 
@@ -140,7 +140,7 @@ class Reader:
     def _value(self, value: Any, wanted: OptionType) -> Any:
         if wanted.name == "target":
             return replace(self, depth=self.depth + 1).target(value)
-        if type(value) is not _PYTHON_TYPES[wanted.name]:
+        if value.__class__ is not _PYTHON_TYPES[wanted.name]:
             raise _mismatch(value, wanted)
         if wanted.element is None:
             return _scalar(value)
@@ -184,7 +184,7 @@ def _scalar(value: Any) -> Any:
 
 
 def _mismatch(value: Any, wanted: OptionType) -> UserError:
-    got = {list: "an array", dict: "a map"}.get(type(value)) or json.dumps(value)
+    got = "an array" if isinstance(value, list) else "a map" if isinstance(value, dict) else json.dumps(value)
     return UserError(f"want {wanted}, but got {'the string ' * isinstance(value, str)}{got}")
 
 

@@ -9,11 +9,13 @@ load(
     _target_variants = "target_variants",
 )
 load(":info.bzl", _TargetInfo = "TargetInfo", _TargetKindInfo = "TargetKindInfo", _target_info = "target_info")
+load(":transitions.bzl", _on_cpu = "on_cpu")
 
 FAN_OUT_ATTRS = _FAN_OUT_ATTRS
 TargetInfo = _TargetInfo
 TargetKindInfo = _TargetKindInfo
 fan_out = _fan_out
+on_cpu = _on_cpu
 per_target = _per_target
 target = _target
 target_info = _target_info

@@ -5,16 +5,17 @@ import json
 import pytest
 
 LOADS = """\
-load("@pybuild//rules:defs.bzl", "fan_out", "target", "target_kind", "target_option")
+load("@pybuild//rules/target:defs.bzl", "fan_out", "target", "target_kind", "target_option")
 load("//:rules.bzl", "describe", "each", "on_host", "show_kind")
 """
 RULES = """
-load("@pybuild//rules:defs.bzl", "FAN_OUT_ATTRS", "TargetInfo", "TargetKindInfo", "per_target", "target_variants")
-load("@pybuild//rules/target:transitions.bzl", "on_cpu")
+load("@pybuild//rules/target:defs.bzl", "FAN_OUT_ATTRS", "TargetInfo", "TargetKindInfo")
+load("@pybuild//rules/target:defs.bzl", "on_cpu", "per_target", "target_variants")
 
 def _write(ctx, name, text, inputs = []):
     out = ctx.actions.declare_file(name)
-    ctx.actions.run_shell(command = 'echo "$1" > "$2"', arguments = [text, out.path], inputs = inputs, outputs = [out])
+    command = 'printf "%s\\\\n" "$1" > "$2"'
+    ctx.actions.run_shell(command = command, arguments = [text, out.path], inputs = inputs, outputs = [out])
     return out
 
 def _describe(ctx):
@@ -31,7 +32,7 @@ on_host = rule(implementation = _describe, attrs = _ATTRS, cfg = on_cpu)
 
 def _each(ctx):
     return [DefaultInfo(files = depset([
-        _write(ctx, ctx.label.name + "." + v.name, v.target.cpu, [f for d in v.attr.deps for f in d.files.to_list()])
+        _write(ctx, "e." + v.name, v.target.cpu, depset(transitive = [d.files for d in v.attr.deps]))
         for v in target_variants(ctx, ["deps"])
     ]))]
 

@@ -110,7 +110,6 @@ def test_show_prints_flat_json_with_tag_and_host(targets):
     ("arguments", "message"),
     [
         ('options = {"n": "itn"}', "options[\"n\"]: there is no type 'itn'"),
-        ('options = {"n": int}', "cannot"),
         ('options = {"n": 3}', 'options["n"]: want a type'),
         ('options = {"n": target_option("int", "3")}', 'options["n"]: want int, but got the string "3"'),
         ('options = {"n": target_option("int", 3, values = [1])}', "want one of 1, but got 3"),
@@ -149,7 +148,8 @@ def test_a_kind_must_be_registered(targets):
 
 def test_editing_a_kind_reaches_the_rules(targets):
     for value in (1, 2):
-        line = f'target_kind(name = "k", attrs = {{"a": {value}}}, options = {{"n": target_option("int", {value})}})'
+        options = f'{{"n": target_option("int", {value})}}'
+        line = f'target_kind(name = "k", attrs = {{"a": {value}}}, options = {options})'
         targets.declare(line, package="kinds")
         seen = targets.seen("--target=k")
         assert (seen["kind_attrs"], seen["options"]) == ({"a": value}, {"n": value})

@@ -1,5 +1,6 @@
 """The toolchain's own word on triples, processors and features."""
 
+import platform
 from unittest import mock
 
 import pytest
@@ -43,6 +44,12 @@ def test_what_llvm_does_not_know_is_refused(targets):
         "llvm -mtriple=arch64-linux": "mtriple: the toolchain cannot compile for 'arch64-linux'",
     }.items():
         assert message in targets.refusal(spec)
+
+
+def test_without_a_triple_the_processors_are_the_hosts(targets):
+    own, foreign = ("haswell", "neoverse-n1")[:: 1 if platform.machine() == "x86_64" else -1]
+    assert targets.show(f"llvm -mcpu={own}")["mcpu"] == own
+    assert f"no processor '{foreign}' for the host" in targets.refusal(f"llvm -mcpu={foreign}")
 
 
 def test_llvm_is_asked_once(targets):

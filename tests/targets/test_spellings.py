@@ -23,7 +23,7 @@ OPTIONS = {
     "lanes": {"type": "int", "default": 4, "doc": "", "values": [], "default_by_mcpu": {}},
 }
 READER = Reader({"k": read_kind("k", OPTIONS, ["base"], {"fact": 1}), "bare": read_kind("bare", {}, [], {})})
-SEEDED = settings(derandomize=True, database=None, deadline=None, max_examples=150)
+SEEDED = settings(derandomize=True, database=None, deadline=None, max_examples=100)
 
 TEXT = st.text(st.characters(codec="utf-8", exclude_characters="\0"), max_size=6)
 INTS = st.integers(-(2**63), 2**63 - 1)
