@@ -119,6 +119,7 @@ class Session:
 
     def close(self) -> None:
         self.runners.close()
+        self._watcher.close()
 
     def _report(self, action: ReportAction) -> dict[str, bytes]:
         from pybuild.testing.report import render_action

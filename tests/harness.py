@@ -11,6 +11,7 @@ import sys
 import tempfile
 import textwrap
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,7 +19,7 @@ from unittest import mock
 
 from pybuild.cli.invocation import Launch
 from pybuild.cli.main import run_command
-from pybuild.engine.files import Watcher
+from pybuild.daemon.inotify import new_watcher
 from pybuild.session import Session
 from pybuild.workspace import cache_dir
 
@@ -163,7 +164,7 @@ class Workspace:
     close = restart
 
     def _open_session(self, root):
-        self._session = self._session or Session(root, Watcher(), self.interrupted)
+        self._session = self._session or Session(root, new_watcher(), self.interrupted)
         return self._session
 
     @contextlib.contextmanager
@@ -179,3 +180,20 @@ class Workspace:
 def _checked(result, code):
     assert code is None or result.code == code, f"exit code {result.code}\n{result.out}\n{result.err}"
     return result
+
+
+def wait_until(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.02)
+
+
+def processes_with(*argv):
+    """The processes that have exactly this command line."""
+    found = []
+    for path in Path("/proc").glob("[0-9]*/cmdline"):
+        with contextlib.suppress(OSError):
+            if path.read_bytes().split(b"\0")[:-1] == list(map(os.fsencode, argv)):
+                found.append(int(path.parent.name))
+    return found

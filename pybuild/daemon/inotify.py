@@ -52,6 +52,9 @@ class InotifyWatcher(Watcher):
         self._folders: dict[int, set[str]] = {}
         self._polled: set[str] = set()
 
+    def close(self) -> None:
+        os.close(self._descriptor)
+
     def watch(self, path: str, listing: bool = False) -> None:
         folder = path.rpartition("/")[0]
         if not self._watch_folder(folder, _NAMES | _CONTENT):

@@ -32,6 +32,8 @@ class Watcher:
         """The watched paths that may have changed since the last call, or None for all of them."""
         return None
 
+    def close(self) -> None: ...
+
 
 class Files:
     def __init__(self, engine: Engine, watcher: Watcher) -> None:
