@@ -37,6 +37,16 @@ opencl_bc_lib(
 llvm_link(
     name = "irif",
     srcs = ["irif/irif.ll"],
+    # SPIR's functions have a calling convention of their own.
+    target_compatible_with = select({
+        ":spir": ["@platforms//:incompatible"],
+        "//conditions:default": [],
+    }),
+)
+
+config_setting(
+    name = "spir",
+    values = {"target.kind": "opencl"},
 )
 
 opencl_headers(

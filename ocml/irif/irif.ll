@@ -1,4 +1,4 @@
-; Wrappers for LLVM's intrinsics. With no triple of its own, this file serves every target.
+; Wrappers for LLVM's intrinsics. With no triple of its own, this file serves every GPU and CPU.
 
 declare float @llvm.fabs.f32(float)
 define float @__irif_fabs_f32(float %x) #0 {

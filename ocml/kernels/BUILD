@@ -19,10 +19,19 @@ LIBRARIES = [
     "//ocml:workitem",
 ]
 
+config_setting(
+    name = "cpu",
+    values = {"target.keys": "cpu"},
+)
+
 # For --target, or else for fiji.
 [clang_opencl_code(
     name = kernel,
     srcs = [kernel + ".cl"],
+    target_compatible_with = select({
+        ":cpu": ["@platforms//:incompatible"],
+        "//conditions:default": [],
+    }),
     deps = LIBRARIES,
 ) for kernel in KERNELS]
 

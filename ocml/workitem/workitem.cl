@@ -22,6 +22,12 @@ size_t __workitem_global_id(void) {
 uint __workitem_wavefront_size(void) { return 32; }
 int __workitem_isa_version(void) { return 0; }
 
+#elif defined(__SPIR__)
+
+size_t __workitem_global_id(void) { return get_global_id(0); }
+uint __workitem_wavefront_size(void) { return get_max_sub_group_size(); }
+int __workitem_isa_version(void) { return 0; }
+
 #else
 
 // On a CPU a kernel is called as a function: one work-item.

@@ -33,6 +33,8 @@ def library_device(ctx):
 
 def kernel_device(target, name):
     """The device for one of a kernel's targets. `name` tells its files from those of the others."""
+    if _arch(target) not in ("amdgcn", "nvptx", "spir", "x86_64", "host"):
+        fail("LLVM cannot generate OpenCL kernels for %s; of CPUs, only x86-64 has them" % target.triple)
     return _device(target, target.cpu or (_DEFAULT_AMD_CHIP if _arch(target) == "amdgcn" else ""), name)
 
 def _device(target, chip, name):
@@ -47,6 +49,9 @@ def _device(target, chip, name):
             flags.append("-mwavefrontsize64")
     elif arch == "nvptx":
         flags += ["--start-no-unused-arguments", "-nogpulib", "--cuda-path=/dev/null", "--end-no-unused-arguments"]
+    elif arch != "spir":
+        # clang knows of no OpenCL extension for most CPUs, though all have doubles.
+        flags += ["-Xclang", "-cl-ext=+cl_khr_fp64"]
     if chip and arch != "amdgcn":
         flags += ["-Xclang", "-target-cpu", "-Xclang", chip]
     for feature in target.features:
