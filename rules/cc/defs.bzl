@@ -1,9 +1,10 @@
 """The C and C++ rules. BUILD files have them without a `load`."""
 
-load(":binary.bzl", _cc_binary = "cc_binary", _cc_test = "cc_test")
+load(":binary.bzl", _cc_test = "cc_test")
 load(":common.bzl", _cc_common = "cc_common")
+load(":fan_out.bzl", _cc_binary = "cc_binary", _cc_library = "cc_library")
 load(":info.bzl", _CcInfo = "CcInfo")
-load(":library.bzl", _cc_import = "cc_import", _cc_library = "cc_library")
+load(":library.bzl", _cc_import = "cc_import")
 load(":shared_library.bzl", _CcSharedLibraryInfo = "CcSharedLibraryInfo", _cc_shared_library = "cc_shared_library")
 
 cc_binary = _cc_binary

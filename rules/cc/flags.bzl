@@ -1,6 +1,8 @@
 """How clang is called in a configuration. One target works it out, and every C++ rule reads it."""
 
 load("@platforms//host:constraints.bzl", "HOST_CPU")
+load("//rules/target:info.bzl", "TargetInfo")
+load("//rules/target:transitions.bzl", "on_cpu")
 
 CcToolchainInfo = provider(
     doc = "Clang and its flags, for the current typed target, `-c` mode and `--copt` family.",
@@ -45,11 +47,6 @@ _MODE_FLAGS = {
     "opt": ["-O2", "-DNDEBUG", "-ffunction-sections", "-fdata-sections"],
 }
 
-_THIS_MACHINE = struct(triple = "", cpu = "", features = [], fast_math = False)
-
-def _processor(_ctx):
-    return _THIS_MACHINE
-
 def _architecture(triple):
     name = triple.partition("-")[0]
     return {"amd64": "x86_64", "arm64": "aarch64"}.get(name, name)
@@ -57,14 +54,17 @@ def _architecture(triple):
 def _runs_here(triple):
     return _architecture(triple) == HOST_CPU and triple.endswith(("-linux", "-linux-gnu"))
 
-def _cpu_flags(triple, cpu):
-    if not cpu:
-        return []
-    is_x86 = _architecture(triple) in ("x86_64", "i386", "i686")
-    return [("-march=" if is_x86 else "-mcpu=") + cpu]
+def _machine_flags(triple, processor):
+    flags = ["-%s=%s" % (name, processor.options[name]) for name in ("mabi", "mfloat-abi") if name in processor.options]
+    if processor.cpu not in ("", "generic"):
+        is_x86 = _architecture(triple) in ("x86_64", "i386", "i686")
+        flags.append(("-march=" if is_x86 else "-mcpu=") + processor.cpu)
+    return flags
 
 def _code_flags(processor):
     flags = ["-ffast-math"] if processor.fast_math else []
+    if "opt-level" in processor.options:
+        flags.append("-O%d" % processor.options["opt-level"])
     for feature in processor.features:
         flags += ["-Xclang", "-target-feature", "-Xclang", feature]
     return flags
@@ -82,16 +82,18 @@ def _link_mode_flags(mode, copts):
 def _clang_toolchain(ctx):
     clang, ar = ctx.file._clang, ctx.file._ar
     options, mode = ctx.fragments.cpp, ctx.var["COMPILATION_MODE"]
-    processor = _processor(ctx)
+    processor = ctx.attr._target[0][TargetInfo]
     triple = processor.triple or HOST_CPU + "-unknown-linux-gnu"
     runs_here = _runs_here(triple)
+    if runs_here and ctx.attr.foreign_platform:
+        fail("the platform is not this machine's, and clang needs a triple: add --target='llvm -mtriple=...'")
 
     if runs_here:
         # Clang finds its libstdc++ only under its own spelling of the triple, so none is passed.
         system = ["--sysroot=%s/%s-conda-linux-gnu/sysroot" % (clang.owner.workspace_root, HOST_CPU)] if ctx.attr.pinned else []
     else:
         system = ["--target=" + triple]
-    driver = _DRIVER_FLAGS + system + _cpu_flags(triple, processor.cpu)
+    driver = _DRIVER_FLAGS + system + _machine_flags(triple, processor)
     common = driver + _COMPILE_FLAGS + _MODE_FLAGS[mode]
     if not runs_here and not names_sysroot(options.copts):
         # The only C library at hand is this machine's, and its headers would be wrong.
@@ -119,6 +121,7 @@ def _clang_toolchain(ctx):
     return [
         info,
         DefaultInfo(files = info.all_files),
+        platform_common.TemplateVariableInfo({"AR": ar.path, "CC": clang.path, "CC_FLAGS": " ".join(driver), "C_COMPILER": "clang"}),
         platform_common.ToolchainInfo(cc = info, cc_provider_in_toolchain = True),
     ]
 
@@ -127,6 +130,8 @@ clang_toolchain = rule(
     doc = "Gives the `CcToolchainInfo` of `@llvm`.",
     attrs = {
         "pinned": attr.bool(doc = "Whether `@llvm` comes from conda-forge, with a C library of its own."),
+        "foreign_platform": attr.bool(doc = "Whether `--platforms` names another CPU or system than this machine's."),
+        "_target": attr.label(default = "//rules/target:current", cfg = on_cpu),
         "_clang": attr.label(default = "@llvm//:clang", executable = True, cfg = "exec", allow_single_file = True),
         "_ar": attr.label(default = "@llvm//:llvm-ar", executable = True, cfg = "exec", allow_single_file = True),
     },

@@ -1,10 +1,14 @@
 """Expands `$(location ...)` and Make variables in attributes."""
 
+# Bazel's C++ toolchain defines this, and leaves it empty.
+_VARIABLES = {"STACK_FRAME_UNLIMITED": ""}
+
 def expand(ctx, attribute, text, targets = []):
     """Returns `text` expanded. Its labels may name `targets`, beside `srcs` and `deps`."""
     if "$" not in text:
         return text
-    return ctx.expand_make_variables(attribute, ctx.expand_location(text, targets + getattr(ctx.attr, "data", [])), {})
+    located = ctx.expand_location(text, targets + getattr(ctx.attr, "data", []))
+    return ctx.expand_make_variables(attribute, located, _VARIABLES)
 
 def expand_words(ctx, attribute, texts, targets = []):
     """Returns `texts` expanded, then split and unquoted as a shell would."""
