@@ -50,5 +50,5 @@ def test_a_repeated_flag(targets):
     (ptx,) = folder.glob("target-nvptx-sm_80-*/scale.ptx")
     assert_is_ptx_for_sm_80(ptx)
     # One library for all of AMD's chips, and one for NVIDIA's.
-    assert len(list(folder.rglob("twice.*.bc")) or list(folder.rglob("twice.bc"))) == 2
+    assert len(list(folder.rglob("twice.cl.bc"))) == 2
     assert workspace.build("//:scale", "--target=rocm -mcpu=gfx90a", "--disk_cache=").ran == []
