@@ -109,7 +109,6 @@ def _runfiles_tree(program: File, runfiles: Runfiles, modules: ModuleGraph) -> F
         output_files=(tree,),
         required=runfiles.all_files(),
         runfiles=runfiles,
-        module_name=modules.name,
         repo_mapping=_repo_mapping(runfiles, modules),
     )
     return tree

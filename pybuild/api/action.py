@@ -164,8 +164,6 @@ class RunfilesAction(Action):
     """Lays out a program's runfiles beside it."""
 
     runfiles: Runfiles
-    # The root module's name, by which programs may ask for the main repository's files.
-    module_name: str = ""
     # The content of `_repo_mapping`, which tells runfiles libraries each repository's names for the others.
     repo_mapping: bytes = b""
 

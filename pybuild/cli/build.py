@@ -61,7 +61,7 @@ def _on_disk(session: Session, file: File) -> str:
 
 def _launch(session: Session, target: Target, arguments: tuple[str, ...]) -> Launch:
     program, tree = target.files_to_run.executable, target.files_to_run.tree
-    if program is None or not (tree or os.access(_on_disk(session, program), os.X_OK)):
+    if program is None or not (tree or (program.is_source and os.access(program.origin, os.X_OK))):
         raise UserError(f"{target.label} is not executable", exit_code=ExitCode.BAD_COMMAND_LINE)
     environment = {
         **os.environ,
@@ -101,7 +101,8 @@ def install(invocation: Invocation, /, patterns: tuple[str, ...], prefix: str, *
     def copy(session: Session, result: BuildResult) -> None:
         if not result.exit_code:
             for name, file in _installed_files(result).items():
-                _copy(_on_disk(session, file), os.path.join(options.absolute(prefix), name))
+                mode = 0o644 if name.endswith((".bc", ".a")) else 0o755
+                _copy(_on_disk(session, file), os.path.join(options.absolute(prefix), name), mode)
                 invocation.terminal.say(f"Installed {os.path.join(prefix, name)}")
 
     return run_build(
@@ -129,7 +130,7 @@ def _installed_files(result: BuildResult) -> dict[str, File]:
     return installed
 
 
-def _copy(origin: str, destination: str) -> None:
+def _copy(origin: str, destination: str, mode: int) -> None:
     os.makedirs(os.path.dirname(destination), exist_ok=True)
     if os.path.isdir(origin):
         remove(destination)
@@ -137,5 +138,5 @@ def _copy(origin: str, destination: str) -> None:
         return
     staged = temporary_beside(destination)
     shutil.copyfile(origin, staged)
-    os.chmod(staged, 0o755 if os.access(origin, os.X_OK) else 0o644)
+    os.chmod(staged, mode)
     os.replace(staged, destination)

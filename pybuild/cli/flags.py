@@ -113,6 +113,7 @@ configuration_flags = group(
         metavar="TAGS",
         help="Build only targets with one of these tags; '-tag' leaves out.",
     ),
+    switch("check_visibility", default=True, help="With --nocheck_visibility, any target may use any other."),
     switch("keep_going", "-k", help="Build as much as can be built after an error."),
 )
 execution_flags = group(
@@ -215,7 +216,7 @@ def repository_options(flags: Flags) -> RepositoryOptions:
 
 
 def request(flags: Flags, patterns: tuple[str, ...], folder: str) -> Request:
-    options = {name: flags[name] for name in (*_LIST_OPTIONS, "compilation_mode", "cpu")}
+    options = {name: flags[name] for name in (*_LIST_OPTIONS, "check_visibility", "compilation_mode", "cpu")}
     options["extra_toolchains"] = comma_list(*flags["extra_toolchains"])
     options["platforms"] = comma_list(flags["platforms"] or "")
     for name in ("define", "action_env"):

@@ -57,7 +57,7 @@ class Invocation:
         return "" if relative == "." else relative
 
     @functools.cached_property
-    def rc_sections(self) -> rcfile.Sections:
+    def rc_file(self) -> tuple[rcfile.Sections, bool]:
         return rcfile.read_sections(self.found_workspace)
 
     @contextlib.contextmanager
@@ -81,17 +81,18 @@ class Command(click.Command):
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         if isinstance(ctx.obj, Invocation):
-            sections = ctx.obj.rc_sections
+            written, is_bazels = ctx.obj.rc_file
             commands = ["common", *self._inherits, self.name or ""]
-            # A flag meant for another command is no mistake in a section that this one only inherits.
-            defaults = [
-                word
-                for command in commands
-                for word in sections.get(command, ())
-                if command == self.name
-                or (command == "build" and self._takes("--keep_going"))
-                or self._takes(word)
-            ]
+            sections: rcfile.Sections = {}
+            for section, words in written.items():
+                command, _, config = section.partition(":")
+                known, unknown = self._split_known(words, written)
+                # A flag meant for another command is no mistake in a section that this one only inherits.
+                strict = command == self.name or (command == "build" and "--jobs" in self._options())
+                sections[section] = words if strict and not is_bazels else known
+                if is_bazels and strict and unknown and (not config or f"--config={config}" in args):
+                    ctx.obj.terminal.warning(f"pybuild ignores these flags of .bazelrc: {' '.join(unknown)}")
+            defaults = [word for command in commands for word in sections.get(command, ())]
             args = rcfile.expand([*defaults, *args], commands, sections)
         return super().parse_args(ctx, list(self._respell(args)))
 
@@ -99,9 +100,21 @@ class Command(click.Command):
         options = [param for param in self.params if isinstance(param, click.Option)]
         return {name: option for option in options for name in (*option.opts, *option.secondary_opts)}
 
-    def _takes(self, word: str) -> bool:
-        name = "--starlark_flag" if _STARLARK_FLAG.fullmatch(word) else word.partition("=")[0]
-        return name in self._options() or name == "--config"
+    def _split_known(self, words: list[str], sections: rcfile.Sections) -> tuple[list[str], list[str]]:
+        """The flags that this command takes, with their values, and the names of the others."""
+        options = self._options()
+        known: list[str] = []
+        unknown: list[str] = []
+        remaining = iter(words)
+        for word in remaining:
+            name = "--starlark_flag" if _STARLARK_FLAG.fullmatch(word) else word.partition("=")[0]
+            if word == "--enable_platform_specific_config":
+                known += ["--config=linux"] * any(section.endswith(":linux") for section in sections)
+            elif option := options.get(name):
+                known += (word, *itertools.islice(remaining, word == name and not option.is_flag))
+            elif word.startswith("-"):
+                unknown.append(name)
+        return known, unknown
 
     def _respell(self, args: list[str]) -> Iterator[str]:
         options = self._options()

@@ -10,13 +10,17 @@ NAME = ".pybuildrc"
 Sections = dict[str, list[str]]
 
 
-def read_sections(workspace: str | None) -> Sections:
-    """The workspace's file, then the user's, whose flags therefore win."""
+def read_sections(workspace: str | None) -> tuple[Sections, bool]:
+    """The workspace's file, then the user's, whose flags therefore win.
+
+    A workspace with no file of its own has its .bazelrc read instead; the second result says so.
+    """
     sections: Sections = {}
-    for folder in dict.fromkeys(folder for folder in (workspace, os.path.expanduser("~")) if folder):
-        if os.path.isfile(path := os.path.join(folder, NAME)):
-            _read(path, workspace or "", sections, ())
-    return sections
+    own = [os.path.join(workspace, name) for name in (NAME, ".bazelrc")] if workspace else []
+    paths = [*list(filter(os.path.isfile, own))[:1], os.path.expanduser(f"~/{NAME}")]
+    for path in filter(os.path.isfile, dict.fromkeys(paths)):
+        _read(path, workspace or "", sections, ())
+    return sections, paths[0].endswith(".bazelrc")
 
 
 def _error(message: str, location: Location | None = None, hint: str | None = None) -> UserError:

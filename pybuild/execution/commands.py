@@ -1,5 +1,6 @@
 """Gets the result of one command: from a cache, from a remote worker, or by running it here."""
 
+import contextlib
 import os
 import time
 from collections.abc import Generator
@@ -13,7 +14,7 @@ from pybuild.events import Events
 from pybuild.execution import failures
 from pybuild.execution.depfile import inputs_named, parse_depfile
 from pybuild.execution.inputs import Inputs
-from pybuild.execution.internal import write_file
+from pybuild.execution.internal import as_executable, write_file
 from pybuild.execution.keys import Recipe, SharedKey
 from pybuild.execution.options import ExecutionOptions, Runner, Step, TestRun
 from pybuild.execution.remote_access import RemoteAccess
@@ -22,7 +23,7 @@ from pybuild.execution.scheduler import Job
 from pybuild.execution.spawn import Input, Spawn, SpawnResult
 from pybuild.store.content import ActionResult, Tree
 from pybuild.store.disk_cache import DiskCache
-from pybuild.store.materialize import remove
+from pybuild.store.materialize import blobs_in, remove
 
 SKIPPED_EXIT_CODE = 77
 
@@ -63,6 +64,7 @@ class Commands:
         spawn = self._spawn(action, recipe, inputs)
         if not fresh and (cached := (yield from self.remote.lookup(action, spawn))):
             step.runner = Runner.REMOTE_CACHE
+            cached = self._made_executable(cached)
             used = self._used(action, inputs, sandboxed=True)
             absent = self.remote.left_remote(action, cached.outputs)
             if cache and not absent:
@@ -88,7 +90,7 @@ class Commands:
             if self.options.check_determinism:
                 self._compare(action, result, (yield from self._run(step, action, spawn, inputs)))
 
-        made = ActionResult(result.outputs, result.log, result.seconds)
+        made = self._made_executable(ActionResult(result.outputs, result.log, result.seconds))
         used = self._used(action, inputs, step.runner is not Runner.LOCAL)
         absent = self.remote.left_remote(action, result.outputs) if step.runner is Runner.REMOTE else set()
         reusable = result.exit_code == 0 and not failed_attempts
@@ -97,6 +99,19 @@ class Commands:
         if reusable and cache and not absent:
             self._store(cache, key, used, made)
         return Outcome(self._with_test_log(action, made), used, frozenset(absent), reusable)
+
+    def _made_executable(self, result: ActionResult) -> ActionResult:
+        for path, content in result.outputs.items():
+            for suffix, blob in blobs_in(content):
+                # An output that is only remote gets its mode when it comes down.
+                with contextlib.suppress(FileNotFoundError, NotADirectoryError):
+                    if not blob.executable and not os.path.islink(
+                        file := f"{self.runners.exec_root}/{path}{suffix}"
+                    ):
+                        os.chmod(file, 0o555)
+        return result._replace(
+            outputs={path: as_executable(content) for path, content in result.outputs.items()}
+        )
 
     def _store(
         self, cache: DiskCache, key: SharedKey, used: tuple[str, ...] | None, result: ActionResult
@@ -134,6 +149,7 @@ class Commands:
             env=recipe["env"],
             inputs=files,
             installations=tuple(sorted(inputs.installations.values())),
+            empty_dirs=tuple(sorted(inputs.empty_dirs)),
             output_files=tuple(file.path for file in outputs if file.shape is Shape.FILE),
             output_dirs=tuple(file.path for file in outputs if file.is_directory),
             output_links=tuple(file.path for file in outputs if file.is_symlink),

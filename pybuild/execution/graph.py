@@ -72,7 +72,7 @@ def fingerprint(files: Depset) -> str:
             if child.action or not child.installation:
                 parts.append(token(content_of(child)))
             # A runfiles tree holds only links, so what they lead to counts as well.
-            if child.shape is Shape.RUNFILES:
+            if child.shape is Shape.RUNFILES and child.action.required:
                 parts.append(child.action.required.node.value)
     return xxhash.xxh3_128_hexdigest("\0".join(parts).encode(errors="surrogateescape"))
 
@@ -216,7 +216,7 @@ class Graph:
             node.inputs = node.inputs or self.nodes_of(subject.children)
         elif isinstance(subject, Action):
             twin = self._claim(node, subject)
-            node.inputs = [twin] if twin else self.nodes_of((subject.required, subject.prunable))
+            node.inputs = self.nodes_of((subject.required, subject.prunable)) + ([twin] if twin else [])
 
     def _claim(self, node: Node, action: Action) -> Node | None:
         """Makes the action its outputs' maker, unless this build has an identical one, which it gives."""

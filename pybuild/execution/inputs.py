@@ -11,7 +11,6 @@ from pybuild.store.content import Blob, Link, Tree, blob_of_bytes
 from pybuild.store.installation import Installation
 
 REPO_MAPPING = "_repo_mapping"
-_EMPTY_FILE = Input(blob_of_bytes(b""), "")
 
 
 @dataclass(slots=True)
@@ -22,13 +21,7 @@ class Inputs:
     prunable: set[str] = field(default_factory=set)
     # The file that each of `files` comes from.
     sources: dict[str, File] = field(default_factory=dict)
-    # Directories, which may be empty.
-    folders: set[str] = field(default_factory=set)
-
-
-def repo_mapping(action: RunfilesAction) -> bytes:
-    """Tells runfiles libraries that the root module's name means the main repository."""
-    return f",{action.module_name},{MAIN_RUNFILES}\n".encode() if action.module_name else b""
+    empty_dirs: set[str] = field(default_factory=set)
 
 
 def runfiles_links(action: RunfilesAction, exec_root: str) -> dict[str, str]:
@@ -67,7 +60,8 @@ def _add(inputs: Inputs, file: File, path: str, exec_root: str) -> None:
     content = content_of(file)
     origin = file.origin or f"{exec_root}/{file.path}"
     if isinstance(content, Tree):
-        inputs.folders.add(path)
+        if not content.entries:
+            inputs.empty_dirs.add(path)
         for name, entry in content.entries:
             inputs.files[f"{path}/{name}"] = Input(entry, f"{origin}/{name}" if type(entry) is Blob else "")
             inputs.sources[f"{path}/{name}"] = file
@@ -91,8 +85,8 @@ def _add_runfiles(inputs: Inputs, tree: File, exec_root: str) -> None:
             _add(inputs, file, path, exec_root)
     # A test starts in this folder, so it must be there even if nothing is in it.
     if not any(name.startswith(MAIN_RUNFILES + "/") for name in layout):
-        inputs.files[f"{tree.path}/{MAIN_RUNFILES}/.runfile"] = _EMPTY_FILE
-    if mapping := repo_mapping(action):
+        inputs.empty_dirs.add(f"{tree.path}/{MAIN_RUNFILES}")
+    if mapping := action.repo_mapping:
         path = f"{tree.path}/{REPO_MAPPING}"
         inputs.files[path] = Input(blob_of_bytes(mapping), f"{exec_root}/{path}")
         inputs.sources[path] = tree

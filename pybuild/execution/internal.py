@@ -3,6 +3,7 @@
 import contextlib
 import os
 from collections.abc import Callable
+from typing import Any
 
 from pybuild.api.action import (
     Action,
@@ -15,7 +16,7 @@ from pybuild.api.action import (
 from pybuild.api.file import MAIN_RUNFILES, File
 from pybuild.errors import UserError
 from pybuild.execution.graph import content_of
-from pybuild.execution.inputs import REPO_MAPPING, repo_mapping, runfiles_links
+from pybuild.execution.inputs import REPO_MAPPING, runfiles_links
 from pybuild.execution.keys import Recipe
 from pybuild.execution.spawn import InputsChanged
 from pybuild.store.content import Blob, Content, Link, Tree, blob_of_bytes
@@ -25,8 +26,15 @@ from pybuild.store.materialize import WrongContent, blobs_in, materialize, read_
 Reporter = Callable[[ReportAction], dict[str, bytes]]
 
 
-def write_file(path: str, data: bytes, executable: bool = False) -> Blob:
-    blob = blob_of_bytes(data, executable)
+def as_executable(content: Any) -> Any:
+    """Every generated file is executable, as in Bazel, whose rules rely on it."""
+    if isinstance(content, Tree):
+        return Tree(tuple((path, as_executable(entry)) for path, entry in content.entries))
+    return content._replace(executable=True) if isinstance(content, Blob) else content
+
+
+def write_file(path: str, data: bytes) -> Blob:
+    blob = blob_of_bytes(data, executable=True)
     materialize(path, blob, lambda _: [data])
     return blob
 
@@ -36,9 +44,9 @@ def perform(action: Action, recipe: Recipe, exec_root: str, reporter: Reporter) 
     content: Content
     match action:
         case WriteAction():
-            content = write_file(path, recipe["content"].encode(), action.executable)
+            content = write_file(path, recipe["content"].encode())
         case TemplateAction():
-            content = write_file(path, action.fill(_read(action.template, exec_root)), action.executable)
+            content = write_file(path, action.fill(_read(action.template, exec_root)))
         case SymlinkAction():
             content = _symlink(action, path, exec_root)
         case RunfilesAction():
@@ -78,6 +86,7 @@ def _symlink(action: SymlinkAction, path: str, exec_root: str) -> Content:
     content = content_of(target)
     if action.executable and isinstance(content, Blob) and not content.executable:
         raise UserError(f"{target.short_path} is not executable", hint="chmod +x it")
+    content = as_executable(content)
     origins = {blob: _origin(target, exec_root) + suffix for suffix, blob in blobs_in(content)}
     try:
         materialize(path, content, lambda blob: read_chunks(origins[blob], blob.size))
@@ -94,7 +103,7 @@ def _runfiles(action: RunfilesAction, path: str, exec_root: str) -> Tree:
             if folder in links:
                 raise UserError(f"the runfile {name} lies inside another, {folder}")
     entries: dict[str, Blob | Link] = {name: Link(destination) for name, destination in links.items()}
-    if mapping := repo_mapping(action):
+    if mapping := action.repo_mapping:
         entries[REPO_MAPPING] = blob_of_bytes(mapping)
     tree = Tree(tuple(sorted(entries.items())))
     materialize(path, tree, lambda _: [mapping])

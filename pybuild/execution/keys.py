@@ -49,6 +49,7 @@ def recipe(action: Action, expander: Expander) -> Recipe:
         case TemplateAction():
             made["substitutions"] = action.replacements
         case SymlinkAction(target=target):
+            made["executable"] = action.executable
             made["target"] = (
                 target
                 if isinstance(target, str)
@@ -57,11 +58,9 @@ def recipe(action: Action, expander: Expander) -> Recipe:
         case RunfilesAction():
             # This key alone has absolute paths: the tree is made of links, and is never shared.
             made["links"] = runfiles_links(action, "")
-            made["module"] = action.module_name
+            made["mapping"] = action.repo_mapping.decode()
         case ReportAction():
             made["formats"] = action.formats
-    if getattr(action, "executable", False):
-        made["executable"] = True
     return made
 
 
@@ -138,7 +137,7 @@ class SharedKey:
         self._tools = {tool.name: tool.identity for tool in sorted(inputs.installations.values())}
         # The names of unused headers count, since a new one could hide one that is used.
         self._names = hashlib.sha256(
-            _encode([sorted(inputs.prunable), sorted(inputs.folders)]).encode()
+            _encode([sorted(inputs.prunable), sorted(inputs.empty_dirs)]).encode()
         ).hexdigest()
         parts = [_KEY_VERSION, made, self._required, self._tools, self._names]
         self.base = hashlib.sha256(_encode(parts).encode()).hexdigest()

@@ -23,6 +23,8 @@ class Spawn:
     env: dict[str, str]
     inputs: dict[str, Input]
     installations: tuple[Installation, ...] = ()
+    # Input directories that hold nothing, and so have no trace in `inputs`.
+    empty_dirs: tuple[str, ...] = ()
     # The parents of all outputs, and `output_dirs` themselves, exist when the command starts.
     # A link among `output_files` is followed and stored as the file that it names.
     output_files: tuple[str, ...] = ()

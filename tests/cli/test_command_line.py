@@ -132,3 +132,14 @@ def test_info_and_subcommands(tree):
     assert "echo > pybuild-out/" in tree.build("//:r", "-s").err
     assert tree.pybuild("info", "pybuild-bin").out.strip() == os.readlink(tree.root / "pybuild-bin")
     assert f"workspace: {tree.root}" in tree.pybuild("info").out
+
+
+def test_bazelrc_stands_in_for_a_missing_pybuildrc(workspace):
+    lines = (
+        "build --enable_platform_specific_config --java_runtime_version 11\nbuild:linux --define WHO=linux"
+    )
+    workspace.write({".bazelrc": lines, "s.bzl": SHOW, "BUILD": 'load(":s.bzl", "show")\nshow(name = "s")'})
+    result = workspace.build()
+    assert result.printed == ["fastbuild linux []"]
+    assert "ignores these flags of .bazelrc: --java_runtime_version" in result.err
+    assert workspace.write({".pybuildrc": ""}).build().printed == ["fastbuild None []"]

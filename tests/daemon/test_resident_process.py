@@ -127,7 +127,7 @@ def test_ctrl_c_ends_every_child_and_caches_nothing(resident, flags):
         client = start(resident, "build", "//:a", *flags)
         wait_until(lambda: len(processes_with("sleep", marker)) == 2)
         client.send_signal(signal.SIGINT)
-        assert (client.communicate()[1], client.returncode) == ("ERROR: interrupted\n", 8)
+        assert (client.communicate()[1].strip(), client.returncode) == ("ERROR: interrupted", 8)
         assert processes_with("sleep", marker) == []
     resident.write({"1.in": "quick"}).process("build", "//:a", *flags)
     assert resident.read("a.txt") == "whole\n"

@@ -12,7 +12,8 @@ RULE = """
         depfile = ctx.actions.declare_file(ctx.label.name + ".d")
         ctx.actions.run(
             executable = ctx.executable._clang,
-            arguments = ["-E", "-P", "-Ifirst", "-Isecond", "-MD", "-MF", depfile.path, ctx.file.src.path, "-o", out.path],
+            arguments = ["-E", "-P", "-Ifirst", "-Isecond", "-MD", "-MF", depfile.path,
+                         ctx.file.src.path, "-o", out.path],
             inputs = [ctx.file.src],
             outputs = [out, depfile],
             depfile = depfile,
@@ -24,7 +25,7 @@ RULE = """
     preprocess = rule(_preprocess, attrs = {
         "src": attr.label(allow_single_file = True),
         "hdrs": attr.label_list(allow_files = True),
-        "_clang": attr.label(default = "@llvm//:clang", executable = True, cfg = "exec", allow_single_file = True),
+        "_clang": attr.label(default = "@llvm//:clang", executable = True, cfg = "exec", allow_files = True),
     })
 """
 BUILD = """

@@ -50,7 +50,7 @@ def test_an_edit_that_keeps_size_and_time_is_seen(workspace, build):
     workspace.write(CHAIN)
     build()
     before = os.stat(workspace.root / "in.txt")
-    workspace.write({"in.txt": "\n\n\n\n"})
+    workspace.write({"in.txt": b"\n\n\n\n"})
     os.utime(workspace.root / "in.txt", ns=(before.st_atime_ns, before.st_mtime_ns))
     assert build().ran == ["//:copy", "//:count"]
     assert workspace.read("copy.txt") == "4\n"
@@ -151,10 +151,11 @@ def test_a_renamed_output_satisfies_no_consumer(workspace, build):
 
 
 def test_a_source_folder_is_an_input_with_all_that_it_holds(workspace, build):
+    everything = "find $< -type f | sort | xargs cat > $@"
     workspace.write(
         {
             "d/a": "1",
-            "BUILD": 'genrule(name = "a", srcs = ["d"], outs = ["a.txt"], cmd = "cat $$(find $< -type f | sort) > $@")',
+            "BUILD": f'genrule(name = "a", srcs = ["d"], outs = ["a.txt"], cmd = "{everything}")',
         }
     )
     build()

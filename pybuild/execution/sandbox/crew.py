@@ -98,6 +98,7 @@ class _Worker:
             "output_files": spawn.output_files,
             "output_dirs": spawn.output_dirs,
             "output_links": spawn.output_links,
+            "empty_dirs": spawn.empty_dirs,
             "keep_failed": keep_failed,
             "store_limit": store_limit,
         }

@@ -45,6 +45,7 @@ class Request(TypedDict):
     # How the inputs differ from those of this worker's last request.
     added: dict[str, Source]
     removed: list[str]
+    empty_dirs: tuple[str, ...]
     output_files: tuple[str, ...]
     output_dirs: tuple[str, ...]
     output_links: tuple[str, ...]

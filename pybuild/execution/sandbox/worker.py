@@ -57,9 +57,9 @@ class _Cells:
         return cell.finish(), cell
 
 
-def _output_folders(request: Request) -> list[str]:
+def _needed_folders(request: Request) -> list[str]:
     parents = map(parent_of, request["output_files"] + request["output_links"])
-    return [*parents, *request["output_dirs"]]
+    return [*parents, *request["output_dirs"], *request["empty_dirs"]]
 
 
 def _check_space(folder: str, ending: Ending) -> None:
@@ -95,7 +95,7 @@ def _serve_staged(settings: Settings, pool: Channel) -> None:
             links[f"external/{name}"] = (target, "")
         added = request["added"] | links
         removed = [path for path in (*request["removed"], *last_links) if path not in added]
-        changed = tree.stage(added, removed, [*_output_folders(request), request["command"]["cwd"]])
+        changed = tree.stage(added, removed, [*_needed_folders(request), request["command"]["cwd"]])
         if changed:
             pool.send(("changed", changed))
             continue
@@ -131,7 +131,7 @@ def _serve_in_place(settings: Settings, pool: Channel) -> None:
         clear_outputs(request)
         if changed := inputs.prepare(request["added"], request["removed"]):
             return ("changed", changed)
-        for folder in _output_folders(request):
+        for folder in _needed_folders(request):
             files.make_folder(root, folder)
         if not os.path.isdir(f"{root}/{request['command']['cwd']}"):
             files.make_folder(root, request["command"]["cwd"])
