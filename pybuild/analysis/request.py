@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 from pybuild.analysis.analyzer import Analyzer
 from pybuild.analysis.aspects import applications
 from pybuild.analysis.core_rules import matches_tags
-from pybuild.api.action import TestAction
+from pybuild.analysis.suites import expand_with_suites, is_suite
+from pybuild.api.action import ReportAction, TestAction
 from pybuild.api.configuration import Configuration
 from pybuild.api.depset import EMPTY, Depset, depset
 from pybuild.api.file import File
@@ -87,9 +88,11 @@ class Requests:
         for name in request.aspects:
             aspects.append((yield from self._aspect(name, parser)))
         wanted = applications(tuple(aspects), dict(request.aspect_parameters))
-        matches = yield from analyzer.patterns.expand(
-            [parse_pattern(text, parser) for text in request.patterns]
-        )
+        patterns = [parse_pattern(text, parser) for text in request.patterns]
+        if request.run_tests:
+            matches = yield from expand_with_suites(analyzer.loader, analyzer.patterns, patterns)
+        else:
+            matches = yield from analyzer.patterns.expand(patterns)
         analysis = Analysis(base, errors=list(matches.errors))
         seen: set[Target] = set()
         for label, named in matches.labels.items():
@@ -107,7 +110,9 @@ class Requests:
                         seen.add(target)
                         if wanted:
                             target = yield from analyzer.aspects.apply(target, wanted)
-                        self._add(analysis, target, named, request)
+                        # Its tests are among the matches; it was analyzed only for its own mistakes.
+                        if not (request.run_tests and is_suite(declared)):
+                            self._add(analysis, target, named, request)
                 except UserError as error:
                     analysis.errors.append(error)
                     if request.run_tests and isinstance(declared, Rule) and declared.kind.test:
@@ -123,11 +128,17 @@ class Requests:
             raise UserError(
                 f"{target.label} cannot be built in this configuration: {target.incompatible}", location
             )
+        # As in Bazel, a wildcard does not run a test through its alias: the test may be `manual`.
+        run_tests = request.run_tests and (named or target.alias is None)
+        if run_tests:
+            for action in target.actions:
+                if isinstance(action, ReportAction):
+                    analysis.tests |= action.tests
         for member in (target,) if target.tests is None else target.tests:
             filtered = member.rule and not matches_tags(
                 member.rule, list(request.test_tag_filters), any_will_do=True
             )
-            if request.run_tests and member.is_test and not filtered:
+            if run_tests and member.is_test and not filtered:
                 runs = () if member.incompatible else self._analyzer.test_runs.of(member)
                 analysis.tests[member.actual or member] = runs
             if member.incompatible:

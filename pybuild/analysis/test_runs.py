@@ -21,24 +21,25 @@ if TYPE_CHECKING:
 MAX_SHARDS = 50
 # Absolute paths differ from one sandbox to the next, so they are worked out there, outside the action's key.
 _SETUP = """\
-out=$(cd "$1" && pwd); shift
-export TEST_SRCDIR=${PWD%/*} TEST_TMPDIR=$out/tmp TEST_UNDECLARED_OUTPUTS_DIR=$out/outputs
-export XML_OUTPUT_FILE=$out/test.xml TEST_METRICS_FILE=$out/metrics
-export TEST_PREMATURE_EXIT_FILE=$out/exited_early
-export RUNFILES_DIR=$TEST_SRCDIR HOME=${HOME-$TEST_TMPDIR}
-[[ -z $TEST_TOTAL_SHARDS ]] || export TEST_SHARD_STATUS_FILE=$out/sharded GTEST_SHARD_STATUS_FILE=$out/sharded
-export GTEST_TMP_DIR=$TEST_TMPDIR
-mkdir -p "$TEST_TMPDIR" "$TEST_UNDECLARED_OUTPUTS_DIR"
-"$@"; status=$?
-if [[ $status = 0 && -e $TEST_PREMATURE_EXIT_FILE ]]; then
-  echo 'The test exited before it had finished.'; status=1
+_out=$(cd "$1" && pwd); shift
+export TEST_SRCDIR=${PWD%/*} TEST_TMPDIR=$_out/tmp TEST_UNDECLARED_OUTPUTS_DIR=$_out/outputs
+export XML_OUTPUT_FILE=$_out/test.xml TEST_METRICS_FILE=$_out/metrics
+export TEST_PREMATURE_EXIT_FILE=$_out/exited_early
+export RUNFILES_DIR=$TEST_SRCDIR HOME=${HOME-$TEST_TMPDIR} GTEST_TMP_DIR=$TEST_TMPDIR
+[[ -z $TEST_TOTAL_SHARDS ]] || export {,G}TEST_SHARD_STATUS_FILE="$_out/sharded"
+command -p mkdir -p "$TEST_TMPDIR" "$TEST_UNDECLARED_OUTPUTS_DIR"
+{ "$@" 2>&1; _status=$?; } 2>/dev/null
+((_status <= 128)) || ! _signal=$(kill -l $_status 2>/dev/null) || echo "The test was killed by SIG$_signal."
+if [[ $_status = 0 && -e $TEST_PREMATURE_EXIT_FILE ]]; then
+  echo 'The test exited before it had finished.'; _status=1
 fi
-if [[ $status = 0 && $TEST_TOTAL_SHARDS && ! -e $TEST_SHARD_STATUS_FILE ]]; then
+if [[ $_status = 0 && $TEST_TOTAL_SHARDS && ! -e $TEST_SHARD_STATUS_FILE ]]; then
   echo 'The test has a shard_count, but did not touch $TEST_SHARD_STATUS_FILE to say that it can shard.'
-  status=1
+  _status=1
 fi
+PATH=/usr/bin:/bin
 rm -rf "$TEST_TMPDIR" 2>/dev/null || { chmod -R u+rwx "$TEST_TMPDIR"; rm -rf "$TEST_TMPDIR"; }
-exit $status
+exit $_status
 """
 
 
@@ -119,7 +120,7 @@ class TestRuns:
                 action = TestAction(
                     owner=label,
                     mnemonic="TestRunner",
-                    progress_message=f"Testing {label} {name}".strip(),
+                    progress_message=f"Testing {label}" + (f" ({name.replace('_', ' ')})" if name else ""),
                     output_files=(folder, log),
                     required=depset([tree]),
                     arguments=(

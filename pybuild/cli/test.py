@@ -58,10 +58,10 @@ class _TestTerminal(Terminal):
         self._shown.add(run.action)
         failed = run.status.is_failure
         with self._lock:
+            subject = run.action.description.removeprefix("Testing ")
             if failed:
-                self.say(f"{summary.coloured(run.status)}: {run.action.owner} (see {self.log_path(run)})")
+                self.say(f"{summary.coloured(run.status)}: {subject} (see {self.log_path(run)})")
             if self._test_output == "all" or (failed and self._test_output == "errors"):
-                subject = run.action.description.removeprefix("Testing ")
                 self.say(f"{'=' * 20} Test output for {subject}:\n{run.log.rstrip()}\n{'=' * 80}")
 
     def log_path(self, run: Run) -> str:
@@ -111,17 +111,20 @@ class _TestTerminal(Terminal):
     type=click.IntRange(min=1),
     help="Try a failing test this often; by default 3 times if it is flaky, else once.",
 )
-@options.switch("cache_test_results", "-t", default=True, help="Reuse a pass while its inputs are the same.")
+@options.switch("cache_test_results", default=True, help="Reuse a pass while its inputs are the same.")
 @options.switch("build_tests_only", help="Build only what the tests need.")
+@click.option(
+    "--report",
+    type=click.Path(file_okay=False),
+    metavar="DIR",
+    help="Write report.xml (JUnit), report.json and report.html here.",
+)
 @options.build_flags
 @click.pass_obj
 def test(invocation: Invocation, /, patterns: tuple[str, ...], **flags: Any) -> int:
     """Build targets, and run the tests among them."""
     if not patterns:
         raise click.UsageError("name what to test, such as //... for everything")
-    # Results are read from the files that tests write.
-    if flags["remote_download_outputs"] == "minimal":
-        flags["remote_download_outputs"] = "toplevel"
     request = options.request(flags, patterns, invocation.folder)._replace(
         run_tests=True,
         test_tag_filters=options.comma_list(flags["test_tag_filters"]),
@@ -140,6 +143,16 @@ def test(invocation: Invocation, /, patterns: tuple[str, ...], **flags: Any) -> 
             terminal.say("\n".join(lines))
         if not results and not build.exit_code:
             terminal.error(UserError("no test matches these patterns and filters"))
+        if flags["report"]:
+            from pybuild.testing.report import Report, error_text, write_report
+
+            errors = [
+                terminal.shorten(error_text(e)) for e in (*build.analysis.errors, *build.execution.errors)
+            ]
+            write_report(
+                Report(" ".join(request.patterns), results, errors), options.absolute(flags["report"])
+            )
+            terminal.say(f"Report: {os.path.join(flags['report'], 'report.html')}")
 
     build = run_build(invocation, flags, request, _test_options(flags), conclude)
     if build.exit_code:

@@ -18,10 +18,10 @@ Tests = Mapping[Target, tuple[TestAction, ...]]
 def results_of_build(analysis: Analysis, execution: Execution, exec_root: str) -> list[TestResult]:
     unbuildable = _unbuildable(execution)
     results = []
-    for test, actions in analysis.tests.items():
-        # After an error in analysis nothing is executed, and a node may hold an earlier build's result.
-        ending = execution.test_run if execution.commands else lambda _: None
-        result = _result(test, actions, ending, exec_root)
+    # An error in analysis stops everything, and a node may still hold an earlier build's result.
+    started = execution.commands or not analysis.errors
+    for test, actions in analysis.tests.items() if started else ():
+        result = _result(test, actions, execution.test_run, exec_root)
         if any(action.node in unbuildable for action in actions):
             result = dataclasses.replace(result, status=Status.FAILED_TO_BUILD)
         results.append(result)

@@ -46,8 +46,8 @@ def run_xml(run: Run) -> bytes:
     return _document(root)
 
 
-def report(results: Sequence[TestResult]) -> bytes:
-    """One `testsuite` for each test."""
+def report(results: Sequence[TestResult], errors: Sequence[str]) -> bytes:
+    """One `testsuite` for each test, and one for the build's errors."""
     root = Element("testsuites", name="pybuild")
     for result in results:
         cases = result.cases
@@ -65,6 +65,9 @@ def report(results: Sequence[TestResult]) -> bytes:
         if logs := [run.log for run in result.runs if run.status.is_failure]:
             SubElement(suite, "system-out").text = "\n".join(logs)
         root.append(suite)
+    if errors:
+        failures = [Case("", f"error {n}", Status.FAILED_TO_BUILD, 0.0, e) for n, e in enumerate(errors, 1)]
+        root.append(_suite("build", failures, 0.0))
     _count(root)
     root.set("time", f"{sum(result.seconds for result in results):.3f}")
     indent(root)

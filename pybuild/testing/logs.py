@@ -44,7 +44,7 @@ def publish_run(run: Run) -> None:
     shutil.copyfile(run.log_file, f"{folder}/test.log")
     outputs = f"{run.folder}/outputs"
     if os.path.isdir(outputs) and not os.path.islink(outputs) and os.listdir(outputs):
-        os.symlink(os.path.relpath(outputs, folder), f"{folder}/test.outputs")
+        shutil.copytree(outputs, f"{folder}/test.outputs", symlinks=True)
     for number, log in enumerate(run.ending.failed_attempts, 1):
         write_file(f"{folder}/test_attempts/attempt_{number}.log", log)
     write_file(f"{folder}/{_STAMP}", _stamp(run, folder))
@@ -58,8 +58,7 @@ def _clear(folder: str) -> None:
 def _stamp(run: Run, folder: str) -> bytes:
     """What the folder was made from, and the state in which it was left."""
     facts: list[object] = [token(content_of(file)) for file in run.action.output_files]
-    # A remote run's folder is downloaded after the run has ended.
-    facts += (run.reason, f"{run.ending.seconds:.3f}", run.ending.failed_attempts, os.path.isdir(run.folder))
+    facts += (run.reason, f"{run.ending.seconds:.3f}", run.ending.failed_attempts)
     for name in _FILES:
         with contextlib.suppress(FileNotFoundError):
             status = os.lstat(f"{folder}/{name}")

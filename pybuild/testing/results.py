@@ -14,7 +14,7 @@ from pybuild.api.configuration import Configuration
 from pybuild.api.label import Label
 from pybuild.execution.commands import SKIPPED_EXIT_CODE
 from pybuild.execution.options import TestRun
-from pybuild.testing.text import read_text
+from pybuild.testing.text import as_text, printable, read_text
 
 _MAX_LOG_BYTES = 256 << 10
 _MAX_METRICS_BYTES = 1 << 20
@@ -35,6 +35,11 @@ class Status(Enum):
     @property
     def severity(self) -> int:
         return list(Status).index(self)
+
+    @property
+    def phrase(self) -> str:
+        """As in "2 timed out"."""
+        return {Status.NO_STATUS: "not run", Status.TIMEOUT: "timed out"}.get(self, self.value.lower())
 
     @property
     def is_failure(self) -> bool:
@@ -67,6 +72,11 @@ class Run:
     action: TestAction
     ending: TestRun
     exec_root: str
+
+    @property
+    def name(self) -> str:
+        """Such as "shard 1 of 2"; "" for a test's only run."""
+        return self.action.description.removeprefix(f"Testing {self.action.owner}").strip(" ()")
 
     @property
     def status(self) -> Status:
@@ -103,6 +113,10 @@ class Run:
         """Without the middle, if it is long."""
         return read_text(self.log_file, _MAX_LOG_BYTES)
 
+    @property
+    def failed_attempts(self) -> list[str]:
+        return [as_text(log, _MAX_LOG_BYTES) for log in self.ending.failed_attempts]
+
     @functools.cached_property
     def metrics(self) -> tuple[Metric, ...]:
         lines = read_text(f"{self.folder}/metrics", _MAX_METRICS_BYTES).split("\n")
@@ -122,8 +136,10 @@ class Run:
     def outputs(self) -> list[str]:
         """The paths of its undeclared outputs."""
         root = f"{self.folder}/outputs"
+        if os.path.islink(root):
+            return []
         found = [os.path.join(folder, name) for folder, _, names in os.walk(root) for name in names]
-        return sorted(os.path.relpath(path, root) for path in found)
+        return sorted(printable(os.path.relpath(path, root)) for path in found)
 
 
 @dataclass(frozen=True)

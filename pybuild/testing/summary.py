@@ -13,15 +13,6 @@ _COLOURS = {
     Status.FLAKY: "magenta",
     Status.NO_STATUS: "magenta",
 }
-_PHRASES = {
-    Status.PASSED: "passed",
-    Status.SKIPPED: "skipped",
-    Status.FLAKY: "flaky",
-    Status.NO_STATUS: "not run",
-    Status.TIMEOUT: "timed out",
-    Status.FAILED: "failed",
-    Status.FAILED_TO_BUILD: "failed to build",
-}
 _MAX_NAME_WIDTH = 70
 # Of each test, unless the summary is detailed.
 _MAX_METRICS = 8
@@ -49,7 +40,7 @@ def coloured(status: Status) -> str:
 
 
 def tally(items: Sequence[TestResult | Case]) -> str:
-    return ", ".join(f"{count} {_PHRASES[status]}" for status, count in count_statuses(items).items())
+    return ", ".join(f"{count} {status.phrase}" for status, count in count_statuses(items).items())
 
 
 def _outcome(result: TestResult) -> str:

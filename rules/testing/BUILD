@@ -1,0 +1,1 @@
+# The rule that collects the results of tests.

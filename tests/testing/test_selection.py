@@ -1,0 +1,88 @@
+"""Which tests a command line means."""
+
+import pytest
+
+SUITES = """
+    test_suite(name = "implicit")
+    test_suite(name = "small_gpu", tags = ["gpu", "small"])
+    test_suite(name = "no_gpu", tests = ["fast", "plain", "hidden"], tags = ["-gpu", "manual"])
+    test_suite(name = "nested", tests = ["no_gpu", "nickname", "never"], tags = ["manual"])
+    alias(name = "nickname", actual = "fast", testonly = True)
+    alias(name = "other_name", actual = "nested", testonly = True)
+"""
+
+
+@pytest.mark.parametrize(
+    ("words", "expected"),
+    [
+        ("//...", "fast never plain slow"),
+        (":hidden", "hidden"),
+        (":implicit", "fast never plain slow"),
+        (":small_gpu", "fast"),
+        (":no_gpu", "hidden plain"),
+        (":nested", "fast hidden never plain"),
+        (":other_name", "fast hidden never plain"),
+        (":nested -:plain", "fast hidden never"),
+        (":implicit -:no_gpu", "fast never slow"),
+        (":fast :nickname :small_gpu", "fast"),
+        ("//... --test_tag_filters=gpu", "fast slow"),
+        ("//... --test_tag_filters=gpu,-small", "slow"),
+        (":nested --test_tag_filters=-gpu", "hidden never plain"),
+    ],
+)
+def test_patterns_suites_and_tags(workspace, scripts, statuses, words, expected):
+    scripts(
+        SUITES,
+        fast=("true", 'tags = ["gpu"], size = "small"'),
+        slow=("true", 'tags = ["gpu"]'),
+        plain="true",
+        hidden=("true", 'tags = ["manual"]'),
+        never=("true", 'target_compatible_with = ["@platforms//:incompatible"]'),
+    )
+    result = workspace.test(*words.split())
+    labels = [f"//:{name}" for name in expected.split()]
+    assert sorted(statuses(result)) == labels
+    assert result.ran == [label for label in labels if label != "//:never"]
+
+
+def test_a_broken_test_spares_the_rest_of_its_suite(workspace, scripts, statuses):
+    scripts('test_suite(name = "suite")', ok="true", broken=("true", 'data = ["//nowhere"]'))
+    result = workspace.test(":suite", "-k", code=1)
+    assert statuses(result) == {"//:ok": "PASSED", "//:broken": "FAILED TO BUILD"}
+    assert result.err.count("ERROR") == 1
+
+
+@pytest.mark.parametrize(
+    ("member", "message"), [("group", "neither a test nor a suite"), ("suite", "depend on each other"), ("//no:t", "//no")]
+)
+def test_a_mistake_in_a_suite_is_reported(workspace, scripts, member, message):
+    scripts(f'filegroup(name = "group")\ntest_suite(name = "suite", tests = ["t", "{member}"])', t="true")
+    assert message in workspace.test(":suite", code=1).err
+
+
+def test_build_tests_only(workspace, scripts):
+    scripts('genrule(name = "g", outs = ["o"], cmd = "touch $@")', t="true")
+    assert workspace.test("//...", "--build_tests_only").ran == ["//:t"]
+    assert workspace.test().ran == ["//:g"]
+
+
+def test_a_test_runs_once_for_each_typed_target_that_it_uses(workspace, scripts, statuses, testlogs):
+    rule = """
+        load("@pybuild//rules/target:info.bzl", "TargetInfo")
+
+        def _impl(ctx):
+            cpu = ctx.attr._target[TargetInfo].cpu
+            ctx.actions.write(ctx.outputs.executable, "echo %s; [ %s = gfx900 ]" % (cpu, cpu), True)
+
+        _CURRENT = attr.label(default = "@pybuild//rules/target:current")
+        chip_test = rule(_impl, test = True, attrs = {"_target": _CURRENT})
+    """
+    scripts(package="plain", t="true")
+    workspace.write({"chip.bzl": rule, "BUILD": 'load(":chip.bzl", "chip_test")\nchip_test(name = "chip")'})
+    result = workspace.test("//...", "--target=rocm -mcpu=gfx900", "--target=rocm -mcpu=gfx1030", code=3)
+    assert statuses(result) == {
+        "//:chip [rocm-gfx900]": "PASSED",
+        "//:chip [rocm-gfx1030]": "FAILED",
+        "//plain:t": "PASSED",
+    }
+    assert sorted(log.read_text() for log in testlogs.glob("*/chip/test.log")) == ["gfx1030\n", "gfx900\n"]
