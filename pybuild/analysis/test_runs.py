@@ -4,6 +4,7 @@ import os
 from typing import TYPE_CHECKING, NamedTuple
 
 from pybuild.api.action import DEFAULT_PATH, TestAction
+from pybuild.api.action_factory import exec_properties
 from pybuild.api.configuration import Configuration
 from pybuild.api.depset import depset
 from pybuild.api.expansion import callable_path
@@ -79,7 +80,7 @@ class TestRuns:
         return os.environ.get(name)
 
     def _runs(self, label: Label, configuration: Configuration) -> Computation[tuple[TestAction, ...]]:
-        test: Target = yield (self._analyzer.configured, label, configuration)
+        test: Target = yield from self._analyzer.again(label, configuration)
         options: TestOptions = yield (self._options,)
         values, program, tree = test.values, test.files_to_run.executable, test.files_to_run.tree
         assert program and tree and test.rule
@@ -134,7 +135,7 @@ class TestRuns:
                     ),
                     environment=environment | _run_variables(shard, shards, run, options.runs),
                     requirements=frozenset(requirements),
-                    exec_properties=tuple(sorted(values["exec_properties"].items())),
+                    exec_properties=exec_properties(values["exec_properties"], "test"),
                     cwd=cwd,
                     timeout=timeout,
                     attempts=options.attempts or (3 if values["flaky"] else 1),

@@ -6,11 +6,12 @@ from typing import Any
 
 import click
 
+from pybuild.analysis.request import Request
 from pybuild.analysis.test_runs import TestOptions
 from pybuild.api.action import TestAction
 from pybuild.api.file import OUTPUT_ROOT
 from pybuild.cli import flags as options
-from pybuild.cli.building import run_build
+from pybuild.cli.building import repeat_on_change, run_build
 from pybuild.cli.invocation import Command, Invocation
 from pybuild.cli.terminal import Terminal
 from pybuild.errors import ExitCode, UserError
@@ -119,6 +120,7 @@ class _TestTerminal(Terminal):
     metavar="DIR",
     help="Write report.xml (JUnit), report.json and report.html here.",
 )
+@options.watch_flag
 @options.build_flags
 @click.pass_obj
 def test(invocation: Invocation, /, patterns: tuple[str, ...], **flags: Any) -> int:
@@ -130,6 +132,10 @@ def test(invocation: Invocation, /, patterns: tuple[str, ...], **flags: Any) -> 
         test_tag_filters=options.comma_list(flags["test_tag_filters"]),
         build_tests_only=flags["build_tests_only"],
     )
+    return repeat_on_change(invocation, flags, lambda: _run_tests(invocation, flags, request))
+
+
+def _run_tests(invocation: Invocation, flags: options.Flags, request: Request) -> int:
     terminal = invocation.terminal = _TestTerminal(invocation.workspace, flags["test_output"])
     results: list[TestResult] = []
 
@@ -139,20 +145,12 @@ def test(invocation: Invocation, /, patterns: tuple[str, ...], **flags: Any) -> 
             logs.publish(result, session.exec_root)
             for run in result.runs:
                 terminal.show_run(run)
-        if results and (lines := list(summary.summary(results, flags["test_summary"], terminal.log_path))):
-            terminal.say("\n".join(lines))
+        if results and flags["test_summary"] != "none":
+            terminal.say("\n".join(summary.summary(results, flags["test_summary"], terminal.log_path)))
         if not results and not build.exit_code:
             terminal.error(UserError("no test matches these patterns and filters"))
         if flags["report"]:
-            from pybuild.testing.report import Report, error_text, write_report
-
-            errors = [
-                terminal.shorten(error_text(e)) for e in (*build.analysis.errors, *build.execution.errors)
-            ]
-            write_report(
-                Report(" ".join(request.patterns), results, errors), options.absolute(flags["report"])
-            )
-            terminal.say(f"Report: {os.path.join(flags['report'], 'report.html')}")
+            _report(terminal, flags["report"], " ".join(request.patterns), build, results)
 
     build = run_build(invocation, flags, request, _test_options(flags), conclude)
     if build.exit_code:
@@ -160,6 +158,16 @@ def test(invocation: Invocation, /, patterns: tuple[str, ...], **flags: Any) -> 
     if not results:
         return ExitCode.NO_TESTS
     return ExitCode.TESTS_FAILED if any(result.status.is_failure for result in results) else ExitCode.SUCCESS
+
+
+def _report(
+    terminal: Terminal, folder: str, title: str, build: BuildResult, results: list[TestResult]
+) -> None:
+    from pybuild.reports.test_results import Report, error_text, write_report
+
+    errors = [terminal.shorten(error_text(e)) for e in (*build.analysis.errors, *build.execution.errors)]
+    write_report(Report(title, results, errors), options.absolute(folder))
+    terminal.say(f"Report: {os.path.join(folder, 'report.html')}")
 
 
 def _test_options(flags: options.Flags) -> TestOptions:

@@ -20,8 +20,6 @@ _MAX_CASES = 20
 
 
 def summary(results: Sequence[TestResult], style: str, log_path: Callable[[Run], str]) -> Iterator[str]:
-    if style == "none":
-        return
     shown = [r for r in results if style != "terse" or r.status not in (Status.PASSED, Status.SKIPPED)]
     width = min(max((len(result.name) for result in shown), default=0), _MAX_NAME_WIDTH)
     # Failures come last, where they are seen.

@@ -2,6 +2,8 @@
 
 import random
 import re
+import threading
+import time
 from xml.etree import ElementTree
 
 import pytest
@@ -106,6 +108,32 @@ def test_nothing_of_an_earlier_result_stays(workspace, scripts, testlogs):
     assert not (testlogs / "t").exists()
 
 
+@pytest.mark.parametrize("strategy", ["sandboxed", "local"])
+def test_an_unusable_output_brings_back_no_earlier_figure(workspace, scripts, testlogs, strategy):
+    script = r"""
+        [[ $1 ]] && exec mkfifo $TEST_UNDECLARED_OUTPUTS_DIR/pipe
+        printf 'accuracy\t91' > $TEST_METRICS_FILE
+    """
+    scripts(t=script)
+    assert "accuracy" in workspace.test().err
+    assert "accuracy" not in workspace.test("//:t", "--test_arg=1", f"--spawn_strategy={strategy}").err
+    assert "named pipe" in (testlogs / "t/test.log").read_text()
+
+
+def test_an_interrupt_keeps_the_logs_of_finished_tests(workspace, scripts, testlogs):
+    scripts(quick="echo wrong; false", slow="sleep 60")
+
+    def interrupt():
+        deadline = time.monotonic() + 30
+        while not (testlogs / "quick/test.log").exists() and time.monotonic() < deadline:
+            time.sleep(0.02)
+        workspace.interrupted.set()
+
+    threading.Thread(target=interrupt).start()
+    assert "FAILED: //:quick" in workspace.test("//...", "-j2", code=8).err
+    assert (testlogs / "quick/test.log").read_text() == "wrong\n"
+
+
 def test_logs_are_written_only_when_they_are_wrong(workspace, scripts, testlogs):
     scripts(t="echo said")
     workspace.test()
@@ -121,7 +149,15 @@ def test_logs_are_written_only_when_they_are_wrong(workspace, scripts, testlogs)
 
 
 def test_a_test_and_a_package_may_share_a_name(workspace, scripts, testlogs):
-    scripts(a="echo outer")
+    rule = """
+        def _impl(ctx):
+            program = ctx.actions.declare_file("program")
+            ctx.actions.write(program, "true", is_executable = True)
+            return DefaultInfo(executable = program)
+
+        own_test = rule(_impl, test = True)
+    """
+    workspace.write({"own.bzl": rule, "BUILD": 'load(":own.bzl", "own_test")\nown_test(name = "a")'})
     scripts(package="a", run="echo inner")
     workspace.test()
     workspace.test("//:a", "--runs_per_test=2")

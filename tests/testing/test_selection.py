@@ -53,7 +53,8 @@ def test_a_broken_test_spares_the_rest_of_its_suite(workspace, scripts, statuses
 
 
 @pytest.mark.parametrize(
-    ("member", "message"), [("group", "neither a test nor a suite"), ("suite", "depend on each other"), ("//no:t", "//no")]
+    ("member", "message"),
+    [("group", "neither a test nor a suite"), ("suite", "depend on each other"), ("//no:t", "//no")],
 )
 def test_a_mistake_in_a_suite_is_reported(workspace, scripts, member, message):
     scripts(f'filegroup(name = "group")\ntest_suite(name = "suite", tests = ["t", "{member}"])', t="true")
@@ -86,3 +87,21 @@ def test_a_test_runs_once_for_each_typed_target_that_it_uses(workspace, scripts,
         "//plain:t": "PASSED",
     }
     assert sorted(log.read_text() for log in testlogs.glob("*/chip/test.log")) == ["gfx1030\n", "gfx900\n"]
+
+
+def test_a_tests_own_transition_is_applied_once(workspace):
+    rule = """
+        _COPT = "//command_line_option:copt"
+        _more = transition(
+            implementation = lambda settings, attr: {_COPT: settings[_COPT] + ["-g"]},
+            inputs = [_COPT],
+            outputs = [_COPT],
+        )
+
+        def _impl(ctx):
+            ctx.actions.write(ctx.outputs.executable, "exit %d" % (len(ctx.fragments.cpp.copts) - 1), True)
+
+        own_test = rule(_impl, test = True, cfg = _more, fragments = ["cpp"])
+    """
+    workspace.write({"own.bzl": rule, "BUILD": 'load(":own.bzl", "own_test")\nown_test(name = "t")'})
+    assert workspace.test().ran == ["//:t"]
