@@ -69,15 +69,24 @@ def test_mlir_that_does_not_lower_fails_the_build(workspace):
 
 
 def test_the_target_chooses_the_processor(workspace):
-    files = {
-        "BUILD": LOAD + 'jit_test(name = "t", srcs = ["main.ll"])',
-        "main.ll": "define i32 @main() {\n  ret i32 0\n}\n",
-    }
-    workspace.share_cache().write(files)
-    workspace.test("//:t", "--target=llvm -mcpu=nehalem")
-    assert any(b"nehalem" in module.read_bytes() for module in workspace.root.glob("pybuild-bin/**/t.bc"))
-    assert "PASSED" in workspace.test("//:t", "--target=rocm -mcpu=gfx90a").err
-    assert "SKIPPED" in workspace.test("//:t", "--target=llvm -mtriple=riscv64-unknown-linux-gnu").err
+    build = """
+jit_test(name = "plain", srcs = ["plain.c"])
+jit_test(name = "sse4", srcs = ["sse4.ll"], entry = "crc", arguments = [
+    jit_scalar("word", "i32", 1), jit_output("crc", "u32", [], expected = 0xDD45AAB8)])
+"""
+    sse4 = """
+        define void @crc(i32 %word, ptr %out) {
+          %crc = call i32 @llvm.x86.sse42.crc32.32.32(i32 0, i32 %word)
+          store i32 %crc, ptr %out
+          ret void
+        }
+    """
+    workspace.share_cache().write({"BUILD": LOAD + build, "plain.c": "int main(void) {}", "sse4.ll": sse4})
+    # This machine has the instruction, but only a target may allow it.
+    assert "Cannot select" in workspace.test("//:sse4", "--test_output=errors", code=3).err
+    assert "PASSED" in workspace.test("//:sse4", "--target=llvm -mcpu=nehalem").err
+    assert "PASSED" in workspace.test("//:plain", "--target=rocm -mcpu=gfx90a").err
+    assert "SKIPPED" in workspace.test("//:plain", "--target=llvm -mtriple=riscv64-unknown-linux-gnu").err
 
 
 def test_only_mlir_sources_fetch_mlir(workspace):
