@@ -27,9 +27,11 @@ struct Function {
   Exact (*exact)(Exact, Exact);
 };
 
-#define FUNCTION(name, ulps, arity, ...)                                                                      \
-  {#name, ulps, arity, [](float x, float y) { return __ocml_##name##_f32(__VA_ARGS__); },                     \
-   [](double x, double y) { return __ocml_##name##_f64(__VA_ARGS__); }, [](Exact x, Exact y) { return name##l(__VA_ARGS__); }}
+#define FUNCTION(name, ulps, arity, ...)                                \
+  {#name, ulps, arity,                                                  \
+   [](float x, float y) { return __ocml_##name##_f32(__VA_ARGS__); },   \
+   [](double x, double y) { return __ocml_##name##_f64(__VA_ARGS__); }, \
+   [](Exact x, Exact y) { return name##l(__VA_ARGS__); }}
 #define UNARY(name, ulps) FUNCTION(name, ulps, 1, x)
 #define BINARY(name, ulps) FUNCTION(name, ulps, 2, x, y)
 
