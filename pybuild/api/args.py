@@ -1,6 +1,6 @@
 """Command lines that are put together only when their action runs."""
 
-import shlex
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -13,6 +13,7 @@ from pybuild.starlark.display import starlark_repr
 from pybuild.starlark.host import Function, HostObject, type_name
 
 _FORMATS = ("shell", "multiline", "flag_per_line")
+_PLAIN_WORD = re.compile(r"[\w@%+:,./-][\w@%+:,./~-]*", re.ASCII)
 Values = list[Any] | Depset
 # The prelude runs `map_each` at once and passes its results, unless it must wait for a directory.
 Mapping = Function | list[Any] | None
@@ -197,13 +198,18 @@ class Args(HostObject):
             lines = [f"{g[0]}={' '.join(g[1:])}" if len(g) > 1 else g[0] for g in self._groups(expander) if g]
         else:
             lines = self.expand(expander)
-        return "".join((shlex.quote(line) if self.file_format == "shell" else line) + "\n" for line in lines)
+        return "".join((_shell_word(line) if self.file_format == "shell" else line) + "\n" for line in lines)
 
     def _groups(self, expander: Expander | None) -> list[Any]:
         return [part.expand(expander) if isinstance(part, _Vector) else part for part in self._parts]
 
     def starlark_repr(self) -> str:
         return " ".join(self.expand(None))
+
+
+def _shell_word(text: str) -> str:
+    """Quoted exactly as Bazel does, since tools parse this format by hand."""
+    return text if _PLAIN_WORD.fullmatch(text) else "'" + text.replace("'", "'\\''") + "'"
 
 
 def _is_directory(item: Any) -> bool:

@@ -86,6 +86,8 @@ class Globber:
             recursive, last = segments[at] == "**", at == len(segments) - 1
             if recursive and not last:
                 pending.append((folder, at + 1))
+            # "d/**" takes in d itself.
+            ends = set(segments[at + 1 :]) <= {"**"}
             match = _segment_matcher("*" if recursive else segments[at]).fullmatch
             inside = join(self._package, folder)
             for name, kind in self._repositories.listing(self._repository, inside).items():
@@ -96,10 +98,10 @@ class Globber:
                     if last:
                         yield path, "file"
                 elif self._repositories.build_file(self._repository, join(inside, name)):
-                    if last or set(segments[at + 1 :]) == {"**"}:
+                    if ends:
                         yield path, "package"
                 else:
-                    if last:
+                    if ends:
                         yield path, "folder"
                     if (
                         recursive

@@ -219,7 +219,7 @@ ASPECTS = {
         def _report(target, ctx):
             out = ctx.actions.declare_file(target.label.name + ".report")
             ctx.actions.write(out, target[Names].names.to_list()[0])
-            return OutputGroupInfo(report = [out])
+            return [OutputGroupInfo(report = [out])]
 
         report = aspect(_report, requires = [plain])
         node = rule(lambda ctx: [], attrs = {"deps": attr.label_list(), "data": attr.label_list()})

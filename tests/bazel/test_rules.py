@@ -19,13 +19,13 @@ def one_rule(workspace, body, attrs="", call="", options="", before="", build=""
 
 SRCS = {"attrs": '"srcs": attr.label_list(allow_files = True)', "call": 'srcs = ["a.txt", "b.txt"]'}
 ARGS = {
-    'add("-o", files[0]).add(3, format = "n=%s")': "-o p/a.txt n=3",
+    'add("-o", files[0]).add(3, format = "n=%s")': "-o p/a.txt 'n=3'",
     'add_all("-i", files, format_each = "@%s")': "-i @p/a.txt @p/b.txt",
     'add_all("-i", []).add_all("-j", [], omit_if_empty = False)': "-j",
     'add_all(depset(files), before_each = "-I", terminate_with = "--")': "-I p/a.txt -I p/b.txt --",
     "add_all(files, map_each = _folder, uniquify = True)": "p",
     "add_all(files, map_each = _some)": "x y",
-    "add_all([1, 2], map_each = lambda n: ctx.label.name * n, allow_closure = True)": "t tt",
+    "add_all([1, 2], map_each = lambda n: 't' * n, allow_closure = True)": "t tt",
     'add_joined("-l", files, join_with = ",", format_joined = "+%s")': "-l +p/a.txt,p/b.txt",
     'add("a b").add("it\'s")': "'a b' 'it'\\''s'",
     'add("a b").set_param_file_format("multiline")': "a b",
@@ -171,7 +171,7 @@ def test_a_group_of_one_file_is_a_tool(workspace):
         ("pass", '"d": attr.label(allow_files = [".c"])', 'd = "a.txt"', "ends in .c"),
         (
             "pass",
-            '"d": attr.label(providers = [OutputGroupInfo])',
+            '"d": attr.label(providers = [RunEnvironmentInfo])',
             'd = "@platforms//os"',
             "does not provide",
         ),
