@@ -67,6 +67,7 @@ load(
     _TargetInfo = "TargetInfo",
     _TargetKindInfo = "TargetKindInfo",
     _fan_out = "fan_out",
+    _on_cpu = "on_cpu",
     _per_target = "per_target",
     _target = "target",
     _target_info = "target_info",
@@ -128,6 +129,7 @@ FAN_OUT_ATTRS = _FAN_OUT_ATTRS
 TargetInfo = _TargetInfo
 TargetKindInfo = _TargetKindInfo
 fan_out = _fan_out
+on_cpu = _on_cpu
 per_target = _per_target
 target = _target
 target_info = _target_info

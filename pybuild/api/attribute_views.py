@@ -1,6 +1,6 @@
 """`ctx.attr`, `ctx.files` and their kin: views of a rule's attributes, computed as they are read."""
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import Any, ClassVar
 
 from pybuild.api.attribute import Attribute
@@ -31,6 +31,25 @@ class View(HostObject):
 
     def starlark_repr(self) -> str:
         return f"<{self.name}>"
+
+
+class _Matching:
+    """The names of the attributes that a test accepts. Usually only one is asked about."""
+
+    __slots__ = ("_attributes", "_belongs")
+
+    def __init__(self, attributes: dict[str, Attribute], belongs: Callable[[Attribute], bool]) -> None:
+        self._attributes = attributes
+        self._belongs = belongs
+
+    def __contains__(self, name: Any) -> bool:
+        return name in self._attributes and self._belongs(self._attributes[name])
+
+    def __iter__(self) -> Iterator[str]:
+        return filter(self.__contains__, self._attributes)
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self)
 
 
 class AttributeViews(HostObject):
@@ -81,7 +100,7 @@ class AttributeViews(HostObject):
         )
 
     def _view(self, name: str, belongs: Callable[[Attribute], bool], read: Callable[[str], Any]) -> View:
-        return View(name, [key for key, attribute in self._attributes.items() if belongs(attribute)], read)
+        return View(name, _Matching(self._attributes, belongs), read)
 
     def targets(self, name: str) -> list[Target]:
         return [target for _, target, _ in self._dependencies.get(name, ())]

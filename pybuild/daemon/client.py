@@ -90,7 +90,7 @@ def _start_server(workspace: str, output_base: str, address: str) -> None:
 
 
 def _exchange(connection: _socket.socket, request: bytes) -> object:
-    interrupts = []
+    interrupts: list[None] = []
 
     def interrupt(*_: object) -> None:
         interrupts.append(None)

@@ -7,6 +7,10 @@ The server answers with an exit code, a program to launch, or RESTART, and close
 import os
 import sys
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
 RESTART = "restart"
 SOCKET = "server.socket"
 LOG = "server.log"
@@ -16,7 +20,7 @@ LISTENER_DESCRIPTOR = 3
 PACKAGE = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
 
 
-def identity() -> tuple[object, ...]:
+def identity() -> "tuple[Any, ...]":
     """What a running process cannot take on from a client. If it differs, the server is replaced."""
     settings = sorted(
         item for item in os.environ.items() if item[0].startswith("PYBUILD_") or item[0] == "HOME"

@@ -179,7 +179,7 @@ class _Server:
             os._exit(ExitCode.INTERNAL)
         gc.collect(1)
 
-    def _exit(self, connection: socket.socket | None = None, answer: object = None) -> NoReturn:
+    def _exit(self, connection: socket.socket | None = None, answer: Any = None) -> NoReturn:
         try:
             if _inode(self._address) == self._inode:
                 os.unlink(self._address)

@@ -83,16 +83,16 @@ def _symlink(action: SymlinkAction, path: str, exec_root: str) -> Content:
         materialize(path, link, lambda _: ())
         return link
     # A copy cannot be changed by a later edit of the source, as a link could.
-    content = content_of(target)
+    content: Content = content_of(target)
     if action.executable and isinstance(content, Blob) and not content.executable:
         raise UserError(f"{target.short_path} is not executable", hint="chmod +x it")
-    content = as_executable(content)
-    origins = {blob: _origin(target, exec_root) + suffix for suffix, blob in blobs_in(content)}
+    copied: Content = as_executable(content)
+    origins = {blob: _origin(target, exec_root) + suffix for suffix, blob in blobs_in(copied)}
     try:
-        materialize(path, content, lambda blob: read_chunks(origins[blob], blob.size))
+        materialize(path, copied, lambda blob: read_chunks(origins[blob], blob.size))
     except WrongContent:
         raise InputsChanged([target.path]) from None
-    return content
+    return copied
 
 
 def _runfiles(action: RunfilesAction, path: str, exec_root: str) -> Tree:

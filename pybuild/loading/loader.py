@@ -20,7 +20,7 @@ from pybuild.starlark.callbacks import Module
 from pybuild.starlark.host import Builtin, Namespace
 from pybuild.starlark.interpreter import Interpreter
 from pybuild.starlark.signatures import call_checked
-from pybuild.starlark.source import Source
+from pybuild.starlark.source import Source, cached_source
 
 
 class Loader:
@@ -54,7 +54,7 @@ class Loader:
             )
             raise UserError(f"cannot load {label}: there is no such file", hint=hint)
         yield (self._build_file, label.repo_name, label.package)
-        source = Source(data, repository.path(path), declarative=False)
+        source = cached_source(data, repository.path(path), declarative=False)
         parser = self.repositories.parser(label.repo_name, label.package)
         # The built-in rules are what defines the predeclared names.
         wanted = [] if label.repo_name == "pybuild" else self._predeclared.symbols(source.free)

@@ -99,10 +99,16 @@ class Callbacks:
     def attr(self, handle: bytes, name: str) -> Any:
         return wire.encode(_member(wire.resolve(handle), name), self.current.alive)
 
+    def attr_of_attr(self, handle: bytes, first: str, second: str) -> Any:
+        """Whether the second member could be had here too, and the furthest member that could."""
+        value = _member(wire.resolve(handle), first)
+        done = isinstance(value, HostObject)
+        return done, wire.encode(_member(value, second) if done else value, self.current.alive)
+
     def invoke(self, handle: bytes, name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         target = wire.resolve(handle)
         function = _member(target, name) if name else target
-        if isinstance(function, Builtin):
+        if type(function) is Builtin:
             name, function = function.name, function.function
         elif isinstance(function, HostObject):
             name, function = getattr(function, "name", name), function.starlark_call

@@ -37,6 +37,7 @@ class Desugarer:
         self._rebound = rebound
         self._marks_call_sites = marks_call_sites
         self._callees: set[ast.AST] = set()
+        self._joined: set[ast.AST] = set()
         self._sites: set[ast.AST] = set()
         self._edits: list[Edit] = []
 
@@ -79,7 +80,17 @@ class Desugarer:
     def _attribute(self, node: ast.Attribute) -> None:
         dot = self._after(self._end(node.value))
         name = self._after(dot + 1)
-        self._wrap(node, "_pb_method(" if node in self._callees else "_pb_attr(", dot)
+        inner = node.value
+        if node in self._callees:
+            self._wrap(node, "_pb_method(", dot)
+        elif node in self._joined:
+            self._joined.remove(node)
+        elif isinstance(inner, ast.Attribute) and self._start(inner) == self._start(node):
+            # `ctx.attr.name` is the commonest thing that a rule does, so it crosses to Python only once.
+            self._joined.add(inner)
+            self._wrap(node, "_pb_attr_of_attr(", dot)
+        else:
+            self._wrap(node, "_pb_attr(", dot)
         self._replace(dot, 1, ",")
         self._replace(name, self._end(node) - name, f'"{self._text[name : self._end(node)]}"')
 

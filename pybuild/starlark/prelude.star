@@ -7,7 +7,10 @@ Only names that start with `_pb_` stay visible to other files.
 TAG = b"#"
 STRUCT, KEEPER, LIST, FLATTENED, HELD, BUILTIN = range(6)
 SCALARS = {"string": 0, "int": 0, "bool": 0, "NoneType": 0, "float": 0}
+ATOMS = dict(SCALARS, bytes = 0)
 FUNCTIONS = {"function": 0, "builtin_function_or_method": 0}
+# The types that never stand for something else.
+PLAIN = dict(SCALARS, list = 0, dict = 0)
 FOREVER = range(1 << 30)
 MAX_NESTING = 200
 
@@ -69,13 +72,15 @@ def flatten(value, kept):
 
 def pack(x, kept):
     t = type(x)
-    if t in SCALARS or t == "bytes":
+    if t in ATOMS:
         return x
+
+    # The binding leaks the items of every list that it converts, so lists go as tuples.
+    if t == "list" and not [None for item in x if type(item) not in ATOMS]:
+        return (TAG, LIST, None, tuple(x))
     text = repr(x)
     if "<function " in text or "<built-in " in text or "[...]" in text or "{...}" in text:
         return flatten(x, kept)
-
-    # The binding leaks the items of every list that it converts.
     return (TAG, LIST, None, tuple(x)) if t == "list" else x
 
 def unpack(x):
@@ -88,14 +93,15 @@ def unpack(x):
 
 def invoke(handle, name, args, kwargs):
     kept = []
-    for key in kwargs.keys():
-        kwargs[key] = pack(kwargs[key], kept)
+    for key, x in kwargs.items():
+        if type(x) not in ATOMS:
+            kwargs[key] = pack(x, kept)
     if args:
-        args = tuple([pack(x, kept) for x in args])
+        args = tuple([x if type(x) in ATOMS else pack(x, kept) for x in args])
     result = host_invoke(handle, name, args, kwargs)
     if kept:
         return keeping(result, tuple(kept))
-    return unpack(result)
+    return unpack(result) if type(result) == "tuple" else result
 
 def keeping(result, kept):
     if type(result) == "tuple" and not is_tagged(result):
@@ -179,7 +185,7 @@ def struct_member(x, name):
 # What desugared code calls.
 
 def _pb_callable(f):
-    if not is_special(f):
+    if type(f) == "function" or not is_special(f):
         return f
     if is_struct(f):
         host_fail("'struct' object is not callable")
@@ -197,7 +203,11 @@ def _pb_site(f, line, column):
 def _pb_attr(x, name):
     t = type(x)
     if t == "bytes":
-        return unpack(host_attr(x, name))
+        # A File's handle starts with its path.
+        if name == "path" and x[:1] == b"F":
+            return str(x[1:]).rpartition("\x01")[0]
+        x = host_attr(x, name)
+        return unpack(x) if type(x) == "tuple" else x
     if t == "tuple" and len(x) == 4 and x[0] == TAG:
         return struct_member(x, name) if x[1] == STRUCT else unpack(host_attr(x[2], name))
     if not hasattr(x, name):
@@ -206,20 +216,32 @@ def _pb_attr(x, name):
         return BAZEL_METHODS[name](x)
     return getattr(x, name)
 
+def _pb_attr_of_attr(x, first, second):
+    if type(x) != "bytes":
+        return _pb_attr(_pb_attr(x, first), second)
+    done, x = host_attr_of_attr(x, first, second)
+    if type(x) == "tuple":
+        x = unpack(x)
+    return x if done else _pb_attr(x, second)
+
 def _pb_method(x, name):
     # A namespace's members may be constructors or held values, which only Starlark can call.
     if type(x) == "bytes" and x[:1] != b"N":
         if name == "add_all" or name == "add_joined":
             return mapping_method(x, name)
         return bound(x, name)
+    if type(x) in PLAIN and name not in BAZEL_METHODS:
+        return getattr(x, name, None) or _pb_attr(x, name)
     return _pb_callable(_pb_attr(x, name))
 
 def _pb_plain(x):
-    if is_special(x):
+    if type(x) not in PLAIN and is_special(x):
         return host_fail("'struct' value is not iterable") if is_struct(x) else host_iterate(handle_of(x))
     return x
 
 def _pb_index(x, key):
+    if type(x) in PLAIN and type(key) in SCALARS:
+        return x[key]
     if not is_special(x):
         if type(x) == "dict" and is_special(key) and key not in x:
             host_fail("key %s not found in dictionary" % _pb_repr(key))
@@ -229,7 +251,7 @@ def _pb_index(x, key):
     return unpack(host_index(handle_of(x), pack(key, [])))
 
 def _pb_in(key, x):
-    if not is_special(x):
+    if type(x) in PLAIN or not is_special(x):
         return key in x
     if is_struct(x):
         host_fail("'in' is not supported on 'struct'")
@@ -242,7 +264,7 @@ def operate(operator, left, right):
     return host_operate(operator, pack(left, []), pack(right, []))
 
 def _pb_add(left, right):
-    if not (is_special(left) or is_special(right)):
+    if (type(left) in PLAIN and type(right) in PLAIN) or not (is_special(left) or is_special(right)):
         return left + right
     if is_struct(left) and is_struct(right) and left[2] == right[2]:
         for name in dict(left[3]):

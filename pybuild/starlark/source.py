@@ -2,6 +2,7 @@
 
 import ast
 import bisect
+import functools
 import itertools
 import warnings
 
@@ -152,6 +153,10 @@ class Source:
         return used, rebound
 
 
+# Going back to a branch, or to an earlier edit, finds its .bzl files here.
+cached_source = functools.lru_cache(maxsize=256)(Source)
+
+
 def _decode(data: bytes, filename: str) -> str:
     try:
         text = data.decode("utf-8-sig")
@@ -166,7 +171,11 @@ def _decode(data: bytes, filename: str) -> str:
 def _walk(tree: ast.AST) -> list[ast.AST]:
     nodes = [tree]
     for node in nodes:
-        if not isinstance(node, (ast.Constant, ast.Name)):
+        kind = type(node)
+        # Most of a BUILD file is these, for which the general way is slow.
+        if kind is ast.keyword:
+            nodes.append(node.value)  # type: ignore[attr-defined]
+        elif kind is not ast.Constant and kind is not ast.Name:
             nodes.extend(ast.iter_child_nodes(node))
     return nodes
 

@@ -15,17 +15,26 @@ TAG = b"#"
 STRUCT, KEEPER, LIST, FLATTENED, HELD, BUILTIN = range(6)
 _SCALARS = frozenset({str, int, bool, float, type(None)})
 
-_objects: dict[bytes, weakref.KeyedRef[bytes, HostObject]] = {}
+
+class _Reference(weakref.ref[HostObject]):
+    """Cheaper to make than weakref.KeyedRef."""
+
+    __slots__ = ("handle",)
+    handle: bytes
+
+
+_objects: dict[bytes, _Reference] = {}
 _serial = itertools.count()
 
 
-def _forget(reference: weakref.KeyedRef[bytes, HostObject]) -> None:
-    _objects.pop(reference.key, None)
+def _forget(reference: _Reference) -> None:
+    _objects.pop(reference.handle, None)
 
 
 def register(value: HostObject, handle: bytes) -> bytes:
     value.handle = handle
-    _objects[handle] = weakref.KeyedRef(value, _forget, handle)
+    reference = _objects[handle] = _Reference(value, _forget)
+    reference.handle = handle
     return handle
 
 
@@ -45,9 +54,8 @@ def encode(value: Any, alive: list[HostObject]) -> Any:
         return [item if type(item) is str else encode(item, alive) for item in value]
     if isinstance(value, HostObject):
         alive.append(value)
-        try:
-            handle = value.handle
-        except AttributeError:
+        handle: bytes | None = getattr(value, "handle", None)
+        if handle is None:
             handle = register(value, f"{value.handle_prefix()}\x01{next(_serial)}".encode(errors="replace"))
         return (TAG, BUILTIN, handle, None) if kind is Builtin else handle
     if kind is dict:

@@ -26,14 +26,9 @@ def _genrule(ctx):
     command = attr.cmd_bash or attr.cmd
     if not command:
         fail("a genrule needs a 'cmd'")
-    if attr.executable and len(outs) != 1:
-        fail("an executable genrule must have exactly one output")
-    command = ctx.expand_make_variables("cmd", command, _variables(ctx, command, srcs, outs))
-    if attr.executable:
-        command += "\nchmod +x " + shell_path(outs[0].path)
-    tools = attr.tools + attr.exec_tools
+    tools = attr.tools + attr.exec_tools + attr.toolchains
     ctx.actions.run_shell(
-        command = "set -euo pipefail; " + command,
+        command = "set -euo pipefail; " + ctx.expand_make_variables("cmd", command, _variables(ctx, command, srcs, outs)),
         inputs = srcs,
         tools = [tool.files for tool in tools] + [tool.files_to_run for tool in tools],
         outputs = outs,
@@ -42,10 +37,12 @@ def _genrule(ctx):
         use_default_shell_env = True,
         execution_requirements = {"local": ""} if attr.local else None,
     )
-    files = depset(outs)
-    if attr.executable:
-        return DefaultInfo(files = files, runfiles = ctx.runfiles(outs), executable = outs[0])
-    return DefaultInfo(files = files, data_runfiles = ctx.runfiles(transitive_files = files))
+    runfiles = ctx.runfiles(outs)
+    if not attr.executable:
+        return DefaultInfo(data_runfiles = runfiles)
+    if len(outs) != 1:
+        fail("an executable genrule must have exactly one output")
+    return DefaultInfo(files = depset(outs), runfiles = runfiles, executable = outs[0])
 
 genrule = rule(
     implementation = _genrule,
