@@ -77,7 +77,13 @@ class Requests:
         configurations = []
         for spec in request.typed_targets:
             spec = parser.parse(spec).starlark_str() if spec.startswith((":", "//", "@")) else spec
-            configurations.append(base.changed({"target": (yield (analyzer.typed_targets.canonical, spec))}))
+            try:
+                canonical = spec and (yield (analyzer.typed_targets.canonical, spec))
+            except UserError as error:
+                if error.location or error.exit_code != ExitCode.BUILD_FAILED:
+                    raise
+                raise UserError(error.message, hint=error.hint, exit_code=ExitCode.BAD_COMMAND_LINE) from None
+            configurations.append(base.changed({"target": canonical}))
         return base, list(dict.fromkeys(configurations)) or [base]
 
     def analyze(self, request: Request) -> Computation[Analysis]:

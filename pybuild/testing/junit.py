@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from xml.etree.ElementTree import Element, ParseError, SubElement, fromstring, indent, tostring
 
 from pybuild.testing.results import Case, Run, Status, TestResult
-from pybuild.testing.text import printable, read_text
+from pybuild.testing.text import printable
 
 _MAX_BYTES = 64 << 20
 _MAX_DEPTH = 32
@@ -15,7 +15,7 @@ _VERDICTS = {Status.SKIPPED: "skipped", Status.FAILED: "failure"}
 def written_by(run: Run) -> Element | None:
     """The `testsuites` that the test wrote; None if it wrote none that can be read."""
     try:
-        root = fromstring(read_text(f"{run.folder}/test.xml", _MAX_BYTES).lstrip())
+        root = fromstring(run.read("test.xml", _MAX_BYTES).lstrip())
     except ParseError:
         return None
     level = [root]

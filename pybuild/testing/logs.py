@@ -42,9 +42,8 @@ def publish_run(run: Run) -> None:
     _clear(folder)
     write_file(f"{folder}/test.xml", run_xml(run))
     shutil.copyfile(run.log_file, f"{folder}/test.log")
-    outputs = f"{run.folder}/outputs"
-    if os.path.isdir(outputs) and not os.path.islink(outputs) and os.listdir(outputs):
-        shutil.copytree(outputs, f"{folder}/test.outputs", symlinks=True)
+    if run.outputs:
+        shutil.copytree(f"{run.folder}/outputs", f"{folder}/test.outputs", symlinks=True)
     for number, log in enumerate(run.ending.failed_attempts, 1):
         write_file(f"{folder}/test_attempts/attempt_{number}.log", log)
     write_file(f"{folder}/{_STAMP}", _stamp(run, folder))

@@ -1,7 +1,6 @@
 """The result of a test, gathered from its runs."""
 
 import functools
-import os
 import signal
 from collections import Counter
 from collections.abc import Iterable
@@ -13,7 +12,9 @@ from pybuild.api.action import TestAction
 from pybuild.api.configuration import Configuration
 from pybuild.api.label import Label
 from pybuild.execution.commands import SKIPPED_EXIT_CODE
+from pybuild.execution.graph import content_of
 from pybuild.execution.options import TestRun
+from pybuild.store.content import Blob, Link, Tree
 from pybuild.testing.text import as_text, printable, read_text
 
 _MAX_LOG_BYTES = 256 << 10
@@ -34,7 +35,7 @@ class Status(Enum):
 
     @property
     def severity(self) -> int:
-        return list(Status).index(self)
+        return _SEVERITIES[self]
 
     @property
     def phrase(self) -> str:
@@ -44,6 +45,9 @@ class Status(Enum):
     @property
     def is_failure(self) -> bool:
         return self not in (Status.SKIPPED, Status.PASSED, Status.FLAKY)
+
+
+_SEVERITIES = {status: index for index, status in enumerate(Status)}
 
 
 class Case(NamedTuple):
@@ -95,7 +99,7 @@ class Run:
         if self.ending.timed_out:
             return f"timed out after {self.action.timeout:g}s"
         # The shell that starts a test gives 128 more than the signal that killed it.
-        if (number := -code if code < 0 else code - 128) in set(signal.Signals):
+        if code and (number := -code if code < 0 else code - 128) in set(signal.Signals):
             return f"killed by {signal.Signals(number).name}"
         return f"exited with code {code}" if code else ""
 
@@ -103,6 +107,16 @@ class Run:
     def folder(self) -> str:
         """Where the test wrote its XML, metrics and undeclared outputs."""
         return f"{self.exec_root}/{self.action.output_files[0].path}"
+
+    @functools.cached_property
+    def files(self) -> dict[str, Blob | Link]:
+        """What it left in its folder. The disk may hold more: an earlier run's files, or unusable ones."""
+        tree = content_of(self.action.output_files[0])
+        return dict(tree.entries) if isinstance(tree, Tree) else {}
+
+    def read(self, name: str, limit: int) -> str:
+        """The text of one of its files; "" if it wrote none of that name."""
+        return read_text(f"{self.folder}/{name}", limit) if isinstance(self.files.get(name), Blob) else ""
 
     @property
     def log_file(self) -> str:
@@ -119,7 +133,7 @@ class Run:
 
     @functools.cached_property
     def metrics(self) -> tuple[Metric, ...]:
-        lines = read_text(f"{self.folder}/metrics", _MAX_METRICS_BYTES).split("\n")
+        lines = self.read("metrics", _MAX_METRICS_BYTES).split("\n")
         pairs = [line.partition("\t") for line in lines]
         return tuple(
             Metric(name.strip(), value.strip()) for name, tab, value in pairs if tab and name.strip()
@@ -135,11 +149,9 @@ class Run:
     @property
     def outputs(self) -> list[str]:
         """The paths of its undeclared outputs."""
-        root = f"{self.folder}/outputs"
-        if os.path.islink(root):
-            return []
-        found = [os.path.join(folder, name) for folder, _, names in os.walk(root) for name in names]
-        return sorted(printable(os.path.relpath(path, root)) for path in found)
+        return [
+            printable(path.removeprefix("outputs/")) for path in self.files if path.startswith("outputs/")
+        ]
 
 
 @dataclass(frozen=True)

@@ -19,9 +19,7 @@ def as_text(data: bytes, limit: int) -> str:
 
 
 def read_text(path: str, limit: int) -> str:
-    """Like `as_text`; "" where there is no regular file."""
-    if os.path.islink(path) or not os.path.isfile(path):
-        return ""
+    """Like `as_text`, without reading the middle."""
     with open(path, "rb") as file:
         size, half = os.fstat(file.fileno()).st_size, limit // 2
         if size <= limit:

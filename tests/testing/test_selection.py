@@ -105,3 +105,9 @@ def test_a_tests_own_transition_is_applied_once(workspace):
     """
     workspace.write({"own.bzl": rule, "BUILD": 'load(":own.bzl", "own_test")\nown_test(name = "t")'})
     assert workspace.test().ran == ["//:t"]
+
+
+def test_a_wrong_typed_target_is_a_bad_flag_and_an_empty_one_is_none(workspace, scripts):
+    scripts(t="true")
+    assert "rocn" in workspace.test("//:t", "--target=rocn", code=2).err
+    assert workspace.test("//:t", "--target=").ran == ["//:t"]
