@@ -38,6 +38,8 @@ def _text(value: Any) -> str:
         return value
     if isinstance(value, File):
         return value.path
+    if isinstance(value, bool):
+        return str(value).lower()
     return str(value) if isinstance(value, Label) else starlark_repr(value)
 
 

@@ -203,7 +203,7 @@ class Context(AttributeViews):
         self, attribute_name: str, command: str, additional_substitutions: dict[str, str]
     ) -> str:
         try:
-            return self.expansion().variables(command, self.var | additional_substitutions)
+            return self.expansion().variables(command, self.var, additional_substitutions)
         except UserError as error:
             raise UserError(f"in attribute '{attribute_name}': {error.message}", hint=error.hint) from None
 

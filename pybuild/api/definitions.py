@@ -48,6 +48,8 @@ class Definitions:
             kwargs |= zip(
                 ("mandatory", "allow_empty") if "list" in type else ("allow_empty",), args, strict=False
             )
+        # Only a symbolic macro's attributes take this, and such a macro cannot be called.
+        kwargs.pop("configurable", None)
         maker = self._label_attribute if type in LABEL_TYPES else self._plain_attribute
         attribute: Attribute = call_checked(f"attr.{type}", maker, [type], kwargs)
         return attribute

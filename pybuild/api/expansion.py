@@ -8,6 +8,7 @@ from pybuild.api.file import File
 from pybuild.api.label import Label, LabelParser
 from pybuild.errors import UserError, did_you_mean
 
+_MAX_DEPTH = 10
 _FUNCTION = r"\((location|execpath|rootpath|rlocationpath)(s?) +([^)]*)\)"
 _LOCATION = re.compile(rf"\${_FUNCTION}")
 _VARIABLE = re.compile(rf"\$(?:{_FUNCTION}|\(([^)]*)\)|(.?))", re.DOTALL)
@@ -29,8 +30,10 @@ class Expansion:
     def locations(self, text: str) -> str:
         return _LOCATION.sub(lambda match: self._locate(*match.groups()), text)
 
-    def variables(self, text: str, values: Mapping[str, str]) -> str:
-        """Expands locations in the same pass, so that a '$' in a file's name is left alone."""
+    def variables(
+        self, text: str, values: Mapping[str, str], literal: Mapping[str, str] | None = None, depth: int = 0
+    ) -> str:
+        """Expands `values` in turn. `literal` values and locations may be files' names, so are left alone."""
 
         def replace(match: re.Match[str]) -> str:
             if match[1]:
@@ -38,10 +41,14 @@ class Expansion:
             name = match[4] if match[4] is not None else match[5]
             if name == "$":
                 return "$"
+            if literal and name in literal:
+                return literal[name]
             if name not in values:
-                hint = did_you_mean(name, values) if len(name) > 1 else None
+                hint = did_you_mean(name, [*values, *(literal or ())]) if len(name) > 1 else None
                 raise UserError(f"{match[0]} is not defined", hint=hint or "write '$$' for a dollar sign")
-            return values[name]
+            if depth > _MAX_DEPTH:
+                raise UserError(f"{match[0]} is defined in terms of itself")
+            return self.variables(values[name], values, literal, depth + 1)
 
         return _VARIABLE.sub(replace, text)
 

@@ -90,6 +90,10 @@ class Info(Namespace):
         super().__init__(provider.name, **fields)
         self.provider = provider
 
+    @property
+    def starlark_type(self) -> str:  # type: ignore[override]
+        return self.name
+
     def starlark_index(self, key: Any) -> Any:
         if not self.starlark_contains(key):
             raise UserError(f"there is no output group {key!r}", hint=did_you_mean(str(key), self.members))

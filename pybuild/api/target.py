@@ -14,6 +14,7 @@ from pybuild.errors import UserError
 from pybuild.starlark.host import HostObject, type_name
 
 NOT_RUNNABLE = FilesToRun(None)
+_NO_OUTPUT_GROUPS = Info(OutputGroupInfo)
 # For each attribute, its targets beside the label that named them and their key in a split transition.
 Dependencies = dict[str, list[tuple[Label, "Target", str | None]]]
 
@@ -86,12 +87,12 @@ class Target(HostObject):
             if key.name in names_held:
                 hint = f"its {key.name} is another provider of the same name"
             raise UserError(f"{self.label} does not have the provider {key.name}", hint=hint)
-        return self.providers[key]
+        return self.providers.get(key, _NO_OUTPUT_GROUPS)
 
     def starlark_contains(self, key: Any) -> bool:
         if not isinstance(key, AnyProvider):
             raise UserError(f"a Target is indexed by a provider, not by a value of type {type_name(key)}")
-        return key is DefaultInfo or key in self.providers
+        return key is DefaultInfo or key in self.providers or (key is OutputGroupInfo and not self.is_file)
 
     def starlark_getattr(self, name: str) -> Any:
         if name == "output_groups" and OutputGroupInfo in self.providers:

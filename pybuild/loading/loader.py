@@ -22,6 +22,8 @@ from pybuild.starlark.interpreter import Interpreter
 from pybuild.starlark.signatures import call_checked
 from pybuild.starlark.source import Source, cached_source
 
+_NATIVE_BY_NAME = re.compile(rb"""(?:has|get)attr\(\s*native\s*,\s*["'](\w+)""")
+
 
 class Loader:
     """`module`, `package` and `declaration` are computations of the engine."""
@@ -59,9 +61,8 @@ class Loader:
         # The built-in rules are what defines the predeclared names.
         wanted = [] if label.repo_name == "pybuild" else self._predeclared.symbols(source.free)
         loaded, modules = yield from self._load(source, parser, wanted)
-        native, more = yield from self._load(
-            None, parser, self._predeclared.rules(source.members.get("native", ()))
-        )
+        members = {*source.members.get("native", ()), *map(bytes.decode, _NATIVE_BY_NAME.findall(data))}
+        native, more = yield from self._load(None, parser, self._predeclared.rules(members))
         self._load_visibility.pop(label, None)
         environment = {
             **bzl_environment(label, parser),

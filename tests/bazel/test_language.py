@@ -38,6 +38,7 @@ VALUES = {
     '[type(x) for x in (struct(), Info(), depset(), Label("//a"), select({"a": 1}), Info, adder)]': (
         '["struct", "struct", "depset", "Label", "select", "Provider", "function"]'
     ),
+    'hasattr(native, "genrule"), hasattr(native, "nothing")': "(True, False)",
     "grown()": '([1, 2], {"a": [1, 2], "b": []})',
     'diamond("default")': "a b1 b2 c d",
     'diamond("postorder")': "a b1 b2 c d",

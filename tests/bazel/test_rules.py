@@ -28,6 +28,7 @@ ARGS = {
     "add_all([1, 2], map_each = lambda n: 't' * n, allow_closure = True)": "t tt",
     'add_joined("-l", files, join_with = ",", format_joined = "+%s")': "-l +p/a.txt,p/b.txt",
     'add("a b").add("it\'s")': "'a b' 'it'\\''s'",
+    "add(True).add(None)": "true None",
     'add("a b").set_param_file_format("multiline")': "a b",
     'add("--k", "v").add("--f").set_param_file_format("flag_per_line")': "--k=v --f",
 }
@@ -70,7 +71,7 @@ def test_files_and_expansion(workspace):
         print(ctx.build_file_path, ctx.attr.srcs[0], ctx.features, ctx.disabled_features)
     """
     one_rule(workspace, body, SRCS["attrs"], SRCS["call"] + ', features = ["on", "-off"]')
-    assert workspace.build("//p:t", "--define=D=2", "--features=off").printed == [
+    assert workspace.build("//p:t", "--define=D=$(E)", "--define=E=2", "--features=off").printed == [
         "p/a.txt p/a.txt p True a.txt <source file p/a.txt>",
         "p/d/o.tar.gz o.tar.gz gz True <generated file p/d/o.tar.gz>",
         "p/a.txt $p/b.txt $$X $(Y)",
@@ -128,6 +129,30 @@ def test_output_groups_and_validations(workspace):
     workspace.build("//p:t", "--output_groups=+extra")
     assert workspace.read("p/extra") == "extra"
     assert "//p:t" in workspace.write({"p/a.txt": "other"}).fails("//p:above")
+
+
+def test_every_rule_has_output_groups(workspace):
+    body = 'print([(type(d[DefaultInfo]), "x" in d[OutputGroupInfo]) for d in ctx.attr.srcs])'
+    one_rule(workspace, body, SRCS["attrs"], 'srcs = [":g"]', build='filegroup(name = "g")')
+    assert workspace.build("//p:t").printed == ['[("DefaultInfo", False)]']
+
+
+def test_a_make_variable_cannot_be_its_own_value(workspace):
+    workspace.write({"BUILD": 'genrule(name = "g", outs = ["o"], cmd = "echo $(A) >$@")'})
+    assert "defined in terms of itself" in workspace.fails(":g", "--define=A=x$(A)")
+
+
+def test_a_generated_script_runs_and_sees_an_empty_directory(workspace):
+    body = """
+        empty, out = ctx.actions.declare_directory("empty"), ctx.actions.declare_file("out")
+        ctx.actions.run_shell(outputs = [empty], command = "true")
+        ctx.actions.run(executable = ctx.files.srcs[0], inputs = [empty], outputs = [out],
+            arguments = [empty.path, out.path])
+        return DefaultInfo(files = depset([out]))
+    """
+    script = r"""genrule(name = "g", outs = ["s.sh"], cmd = "printf '#!/bin/sh\\nls -a $$1 >$$2' >$@")"""
+    one_rule(workspace, body, SRCS["attrs"], 'srcs = [":g"]', build=script).build("//p:t")
+    assert workspace.read("p/out") == ".\n..\n"
 
 
 def test_a_tool_brings_its_runfiles(workspace):
