@@ -14,8 +14,9 @@ for repository in "${runfiles%/*}"/*; do
 done
 mkdir "$scratch/${runfiles##*/}"
 cd "$scratch/${runfiles##*/}"
-ln -s "$runfiles"/* .
-rm -f final_accuracy
+for entry in "$runfiles"/*; do
+  [[ $entry == */final_accuracy ]] || ln -s "$entry" .
+done
 
 # Tests run side by side, each counted as one job.
 export OMP_NUM_THREADS=${OMP_NUM_THREADS:-1}
