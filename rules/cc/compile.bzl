@@ -53,11 +53,11 @@ def _compile(ctx, toolchain, source, output, language, headers, includes, flags,
     ctx.actions.run(
         executable = toolchain.clang,
         arguments = arguments,
-        # Plain assembly has `.include`, of which clang keeps no record.
-        inputs = [source] + inputs if pruning else depset([source] + inputs, transitive = [headers]),
+        # Assembly has `.include` and `.incbin`, which no depfile records.
+        inputs = [source] + inputs if language in ("c", "c++") else depset([source] + inputs, transitive = [headers]),
         outputs = outputs,
         mnemonic = "CppCompile",
-        progress_message = "Compiling " + source.short_path,
+        progress_message = "Compiling " + path,
         **pruning
     )
 

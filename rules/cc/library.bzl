@@ -71,7 +71,7 @@ def _cc_library(ctx):
     deps = ctx.attr.deps + ctx.attr.implementation_deps
     archives = depset([library.static_library for library in built])
     return [
-        DefaultInfo(files = archives, runfiles = gather_runfiles(ctx, deps)),
+        DefaultInfo(files = archives, runfiles = gather_runfiles(ctx, deps + compiled.loading)),
         CcInfo(
             compilation_context = compiled.context,
             linking_context = _linking_context(ctx, deps, built + compiled.libraries, *link_options(ctx)),
@@ -127,8 +127,9 @@ def _cc_import(ctx):
         system_includes = expand_includes(ctx),
     )
     flags = expand_words(ctx, "linkopts", ctx.attr.linkopts)
+    shared = [ctx.attr.shared_library] if ctx.attr.shared_library else []
     return [
-        DefaultInfo(runfiles = gather_runfiles(ctx, ctx.attr.deps)),
+        DefaultInfo(runfiles = gather_runfiles(ctx, ctx.attr.deps + shared)),
         CcInfo(
             compilation_context = context,
             linking_context = _linking_context(ctx, ctx.attr.deps, _imported_libraries(ctx), flags),

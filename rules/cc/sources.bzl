@@ -96,7 +96,8 @@ def compile_target(ctx, toolchain, *, hdrs = [], textual_hdrs = [], private_deps
     """Compiles a target that has `SOURCE_ATTRS`.
 
     Returns:
-      A struct: the `context` for dependents, the `objects`, and the prebuilt `libraries` of `srcs`.
+      A struct: the `context` for dependents, the `objects`, the prebuilt `libraries` of `srcs`,
+      and `loading`, the targets whose runfiles those libraries may need.
     """
     name, inputs = ctx.label.name, ctx.attr.additional_compiler_inputs
     sources = _sort_sources(ctx)
@@ -126,12 +127,14 @@ def compile_target(ctx, toolchain, *, hdrs = [], textual_hdrs = [], private_deps
         copts = expand_words(ctx, "copts", ctx.attr.copts, inputs),
         conlyopts = expand_words(ctx, "conlyopts", ctx.attr.conlyopts, inputs),
         cxxopts = expand_words(ctx, "cxxopts", ctx.attr.cxxopts, inputs),
-        inputs = ctx.files.additional_compiler_inputs,
+        # What is not source code may be there for an inline `.incbin`, which no depfile records.
+        inputs = ctx.files.additional_compiler_inputs + [file for file in hdrs + textual_hdrs if _kind(file) == "others"],
     )
     return struct(
         context = context,
         objects = objects + sources.objects,
         libraries = [_prebuilt_library(file, alwayslink) for file in sources.libraries],
+        loading = ctx.attr.srcs if sources.libraries else [],
     )
 
 def link_options(ctx):

@@ -41,7 +41,7 @@ def test_a_header_rebuilds_only_the_sources_that_read_it(workspace):
 def test_an_undeclared_header_is_named(workspace):
     workspace.write({"BUILD": 'cc_library(name = "a", srcs = ["a.c"])', "a.c": '#include "b.h"\n', "b.h": ""})
     for strategy in ("sandboxed", "local"):
-        error = workspace.fails(f"--spawn_strategy={strategy}")
+        error = workspace.fails(f"--spawn_strategy={strategy}", "//:a")
         assert "b.h" in error
         assert "hdrs" in error
 
@@ -118,7 +118,7 @@ def test_flags_are_expanded_split_and_ordered(workspace):
 def test_assembly_and_sources_with_awkward_names(workspace):
     workspace.write({
         "BUILD": """
-            cc_library(name = "l", srcs = ["a/x.c", "b/x.c", "x.s", "x.S", "x.h", "x.inc", "-o.c", "@at.c"])
+            cc_library(name = "l", srcs = ["a/x.c", "b/x.c", "x.s", "x.S", "x.h", "x.inc", "-o.c", ":@at.c"])
             cc_binary(name = "-app", srcs = ["app.c"], deps = [":l"])
         """,
         "a/x.c": "char a = 'a';\n",
@@ -134,6 +134,37 @@ def test_assembly_and_sources_with_awkward_names(workspace):
     assert output_of(workspace, "//:-app") == "abcdef"
     workspace.write({"x.inc": ".byte 67\n", "x.h": "#define D 68\n"})
     assert output_of(workspace, "//:-app") == "abCDef"
+
+
+def test_bytes_that_no_depfile_names_are_still_inputs(workspace):
+    workspace.write({
+        "BUILD": """
+            cc_library(name = "bytes", hdrs = ["one.inc"])
+            cc_library(name = "l", srcs = ["one.S", "two.c"], textual_hdrs = ["two.bin"], deps = [":bytes"])
+            cc_binary(name = "app", srcs = ["app.c"], deps = [":l"])
+        """,
+        "one.S": '.data\n.globl one\none: .incbin "one.inc"\n',
+        "two.c": r'__asm__(".data; .globl two; two: .incbin \"two.bin\"");',
+        "app.c": "extern char one, two;\n" + prints("(char[]){one, two, 0}"),
+    })  # fmt: skip
+    for one, two in ["ab", "Ab", "AB"]:
+        workspace.write({"one.inc": one, "two.bin": two})
+        assert output_of(workspace, "//:app") == one + two
+
+
+def test_a_new_header_that_hides_another_is_noticed(workspace):
+    workspace.write({
+        "BUILD": """
+            cc_library(name = "far", hdrs = ["far/w.h"], includes = ["far"])
+            cc_library(name = "near", hdrs = glob(["near/*.h"], allow_empty = True), includes = ["near"], deps = [":far"])
+            cc_binary(name = "app", srcs = ["app.c"], deps = [":near"])
+        """,
+        "far/w.h": '#define W "far"\n',
+        "app.c": prints("W", "<w.h>"),
+    })  # fmt: skip
+    assert output_of(workspace, "//:app") == "far"
+    workspace.write({"near/w.h": '#define W "near"\n'})
+    assert output_of(workspace, "//:app") == "near"
 
 
 def test_a_library_of_another_repository_finds_its_own_headers(workspace, make_workspace):
@@ -193,7 +224,9 @@ def test_features_change_the_flags(workspace):
     ],
 )
 def test_mistakes_are_named_with_their_line(workspace, attributes, message):
-    workspace.write({"BUILD": f'# 1\ncc_library(name = "a", {attributes})', "a.c": "", "a.h": "", "a.txt": ""})
+    workspace.write(
+        {"BUILD": f'# 1\ncc_library(name = "a", {attributes})', "a.c": "", "a.h": "", "a.txt": ""}
+    )
     error = workspace.fails()
     assert message in error
     assert "BUILD:2" in error

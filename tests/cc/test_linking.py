@@ -95,6 +95,22 @@ def test_built_libraries_are_imported(workspace):
     assert "libstdc++" not in loaded_by(workspace.output("takes_shared"))
 
 
+def test_an_imported_library_brings_what_it_loads(workspace):
+    workspace.write({
+        "deep/BUILD": 'cc_library(name = "deep", srcs = ["deep.c"], visibility = ["//visibility:public"])',
+        "deep/deep.c": "int deep(void) { return 0; }\n",
+        "BUILD": """
+            cc_binary(name = "so", srcs = ["so.c"], deps = ["//deep"], linkshared = True, linkstatic = False)
+            cc_import(name = "imported", shared_library = ":so")
+            cc_test(name = "by_import", srcs = ["t.c"], deps = [":imported"])
+            cc_test(name = "by_srcs", srcs = ["t.c", ":so"])
+        """,
+        "so.c": "int deep(void);\nint call(void) { return deep(); }\n",
+        "t.c": "int call(void);\nint main() { return call(); }\n",
+    })  # fmt: skip
+    assert workspace.test().err.count("PASSED") == 2
+
+
 def test_dynamic_deps_leave_one_copy_of_a_library(workspace):
     workspace.write({
         "BUILD": """

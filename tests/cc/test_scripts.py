@@ -74,5 +74,7 @@ def test_a_python_program_runs_wherever_it_is_used(workspace):
     ],
 )
 def test_mistakes_in_python_rules_are_named(workspace, attributes, message):
-    workspace.write({"BUILD": f'py_binary(name = "a", srcs = ["b.py"], {attributes})', "b.py": "", "c.py": ""})
+    workspace.write(
+        {"BUILD": f'py_binary(name = "a", srcs = ["b.py"], {attributes})', "b.py": "", "c.py": ""}
+    )
     assert message in workspace.fails()

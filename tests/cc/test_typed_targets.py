@@ -23,9 +23,13 @@ def machine(path):
 
 def test_the_target_decides_the_code_and_a_gpu_target_has_its_host_decide(workspace):
     workspace.write({"BUILD": 'cc_library(name = "a", srcs = ["a.c"])', "a.c": SOURCE})
-    for target, word in [(ARM, b"for-sve"), ("rocm", b"for-plain"), (f"rocm -host='{X86}'", b"for-fast-avx2")]:
-        workspace.build(f"--target={target}", "//:a")
-        assert word in workspace.output("liba.a").read_bytes()
+    for target, word in [
+        (ARM, b"for-sve"),
+        ("rocm", b"for-plain"),
+        (f"rocm -host='{X86}'", b"for-fast-avx2"),
+    ]:
+        archive = workspace.build(f"--target={target}", "//:a").made[-1]
+        assert word in workspace.output(archive).read_bytes()
 
 
 def test_targets_builds_a_rule_and_its_dependencies_for_each(workspace):
@@ -38,9 +42,11 @@ def test_targets_builds_a_rule_and_its_dependencies_for_each(workspace):
         "a.c": SOURCE,
         "app.c": "extern const char built_for[];\nconst char *_start(void) { return built_for; }\n",
     })  # fmt: skip
-    assert workspace.build().made.count("_objs/per_target/a/a.o") == 2
+    assert sum(path.endswith("/a.o") for path in workspace.build().made) == 2
     for name in ("liba.a", "app"):
-        built = {machine(path): path.read_bytes() for path in workspace.output("").glob(f"*/per_target/{name}")}
+        built = {
+            machine(path): path.read_bytes() for path in workspace.output("").glob(f"*/per_target/{name}")
+        }
         assert b"for-sve" in built[EM_AARCH64]
         assert b"for-fast-avx2" in built[EM_X86_64]
 
