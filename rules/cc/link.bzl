@@ -29,8 +29,8 @@ def archive(ctx, toolchain, output, objects):
     )
 
 def _relative(folder, origin):
-    there = [part for part in folder.split("/") if part]
-    here = [part for part in origin.split("/") if part]
+    there = folder.split("/") if folder else []
+    here = origin.split("/")
     shared = 0
     for a, b in zip(there, here):
         if a != b:
@@ -45,19 +45,25 @@ def _runfiles_folder(ctx, file):
 
 def _search_path(ctx, output, folders):
     """Returns where `output` looks for libraries; `folders` maps an exec folder to its runfiles folder."""
+    exec_origin, _, name = output.path.rpartition("/")
     origin = _runfiles_folder(ctx, output)
     places = []
     for exec_folder, runfiles_folder in folders.items():
         places += [
-            "$ORIGIN/%s.runfiles/%s" % (output.basename, runfiles_folder),  # run from pybuild-bin
+            "$ORIGIN/%s.runfiles/%s" % (name, runfiles_folder),  # run from pybuild-bin
             _relative(runfiles_folder, origin),  # a copy of it, among runfiles
-            _relative(exec_folder, output.dirname),  # an input of an action
+            _relative(exec_folder, exec_origin),  # an input of an action
         ]
     return {place: None for place in places}.keys()
 
 def _choose_libraries(linker_inputs, prefer_static):
-    """Picks a form of each library. Returns the flags, the files read, and the shared libraries to load."""
-    flags, inputs, loaded, by_name = [], [], [], {}
+    """Picks a form of each library.
+
+    Returns:
+      A struct: the `flags`, the `inputs` that they name, the shared libraries that are `loaded`, one of
+      those for each of their `folders`, and whether the link `is_dynamic`.
+    """
+    flags, inputs, loaded, folders, searched, paths = [], [], [], {}, {}, {}
     for linker_input in linker_inputs:
         for library in linker_input.libraries:
             static = library.pic_static_library or library.static_library
@@ -67,17 +73,20 @@ def _choose_libraries(linker_inputs, prefer_static):
                 path = operand(static.path)
                 flags += ["-Wl,--whole-archive", path, "-Wl,--no-whole-archive"] if library.alwayslink else [path]
                 continue
-            other = by_name.setdefault(dynamic.basename, dynamic)
-            if other != dynamic:
-                fail("a program cannot load two libraries of one name: %s and %s" % (other.path, dynamic.path))
+            path = dynamic.path
+            folder, _, name = path.rpartition("/")
+            if paths.setdefault(name, path) != path:
+                fail("a program cannot load two libraries of one name: %s and %s" % (paths[name], path))
             inputs.append(dynamic)
 
             # Given by its path, a library without a soname would be loaded by that path.
-            flags += ["-L" + (dynamic.dirname or "."), "-l:" + dynamic.basename]
+            searched["-L" + (folder or ".")] = None
+            flags.append("-l:" + name)
             if library.dynamic_library:
                 loaded.append(library.dynamic_library)
+                folders[library.dynamic_library.dirname if library.interface_library else folder] = library.dynamic_library
         inputs += linker_input.additional_inputs
-    return flags, inputs, loaded, bool(by_name)
+    return struct(flags = searched.keys() + flags, inputs = inputs, loaded = loaded, folders = folders, is_dynamic = bool(paths))
 
 def _run_linker(ctx, toolchain, output, flags, inputs):
     ctx.actions.run(
@@ -108,18 +117,18 @@ def _system_libraries(toolchain, options):
 
 def link_inputs(ctx, toolchain, output, objects, linker_inputs, *, linkopts = [], inputs = [], shared = False, prefer_static = True):
     """Is `link`, for a list of `LinkerInput`."""
-    library_flags, libraries, loaded, is_dynamic = _choose_libraries(linker_inputs, prefer_static)
+    libraries = _choose_libraries(linker_inputs, prefer_static)
     options = linkopts + [flag for each in linker_inputs for flag in each.user_link_flags]
     options += feature_flags(ctx).link + ctx.fragments.cpp.linkopts
     if not (toolchain.runs_here or "-nostdlib" in options or names_sysroot(options)):
         fail("there is no C library to link for %s: put -nostdlib or a --sysroot in linkopts" % toolchain.triple)
 
-    flags = (_shared_flags(output) if shared else []) + [operand(o.path) for o in objects] + library_flags
+    flags = (_shared_flags(output) if shared else []) + [operand(o.path) for o in objects] + libraries.flags
     folders = {}
     if toolchain.own_runtime:
         # The system's libstdc++ may be older than the compiler's, so a program never loads it.
         options = [flag for flag in options if flag != "-lstdc++"]
-        if shared or is_dynamic or any([flag.startswith("-fopenmp") for flag in options]):
+        if shared or libraries.is_dynamic or any([flag.startswith("-fopenmp") for flag in options]):
             # Shared libraries and their program must have one C++ runtime between them.
             root = toolchain.clang.owner.workspace_root
             folders[root + "/lib"] = root.rpartition("/")[2] + "/lib"
@@ -128,15 +137,15 @@ def link_inputs(ctx, toolchain, output, objects, linker_inputs, *, linkopts = []
             flags += ["-static-libstdc++", "-static-libgcc"]
     runtime = [toolchain.clang] if folders else []
 
-    for library in loaded:
-        folders[library.dirname] = _runfiles_folder(ctx, library)
+    for folder, library in libraries.folders.items():
+        folders[folder] = _runfiles_folder(ctx, library)
     if folders:
         # Unlike DT_RUNPATH, DT_RPATH also serves the libraries that those libraries load.
         flags += ["-Wl,--disable-new-dtags", "-Xlinker", "-rpath=" + ":".join(_search_path(ctx, output, folders))]
 
     flags += options + _system_libraries(toolchain, options)
-    _run_linker(ctx, toolchain, output, flags, objects + libraries + inputs)
-    return loaded + runtime
+    _run_linker(ctx, toolchain, output, flags, objects + libraries.inputs + inputs)
+    return libraries.loaded + runtime
 
 def link(ctx, toolchain, output, objects, deps = [], *, linkopts = [], inputs = [], shared = False, prefer_static = True):
     """Links a program or a shared library.

@@ -40,11 +40,12 @@ def is_shared_library(name):
 def _kind(file):
     if language_of(file):
         return "compiled"
-    if file.extension in _HEADER_EXTENSIONS:
+    extension = file.extension
+    if extension in _HEADER_EXTENSIONS:
         return "headers"
-    if file.extension in ("o", "bc"):
+    if extension in ("o", "bc"):
         return "objects"
-    if file.extension in ("a", "lo") or is_shared_library(file.basename):
+    if extension in ("a", "lo") or is_shared_library(file.basename):
         return "libraries"
     return "others"
 
@@ -86,8 +87,8 @@ def expand_includes(ctx):
     """Returns the exec paths for the attribute `includes`."""
     return include_folders(ctx, [expand(ctx, "includes", include) for include in ctx.attr.includes])
 
-def _local_defines(ctx, deps):
-    defines = expand_defines(ctx, "local_defines", ctx.attr.additional_compiler_inputs)
+def _local_defines(ctx, deps, targets):
+    defines = expand_defines(ctx, "local_defines", targets)
     if any([dep.label in _RUNFILES_LIBRARIES for dep in deps]):
         defines.append("BAZEL_CURRENT_REPOSITORY=\"%s\"" % ctx.label.repo_name)
     return defines
@@ -99,12 +100,13 @@ def compile_target(ctx, toolchain, *, hdrs = [], textual_hdrs = [], private_deps
       A struct: the `context` for dependents, the `objects`, the prebuilt `libraries` of `srcs`,
       and `loading`, the targets whose runfiles those libraries may need.
     """
-    name, inputs = ctx.label.name, ctx.attr.additional_compiler_inputs
+    attrs = ctx.attr
+    name, inputs = ctx.label.name, attrs.additional_compiler_inputs
     sources = _sort_sources(ctx)
     moved, moved_folders = move_headers(ctx, name, hdrs, *prefixes)
-    local_defines = _local_defines(ctx, ctx.attr.deps + private_deps)
+    local_defines = _local_defines(ctx, attrs.deps + private_deps, inputs)
     context = extend_compilation_contexts(
-        [info.compilation_context for info in cc_infos(ctx.attr.deps)],
+        [info.compilation_context for info in cc_infos(attrs.deps)],
         public_headers = moved + hdrs,
         private_headers = sources.headers,
         textual_headers = textual_hdrs,
@@ -124,9 +126,9 @@ def compile_target(ctx, toolchain, *, hdrs = [], textual_hdrs = [], private_deps
         name,
         sources.compiled,
         own_context,
-        copts = expand_words(ctx, "copts", ctx.attr.copts, inputs),
-        conlyopts = expand_words(ctx, "conlyopts", ctx.attr.conlyopts, inputs),
-        cxxopts = expand_words(ctx, "cxxopts", ctx.attr.cxxopts, inputs),
+        copts = expand_words(ctx, "copts", attrs.copts, inputs),
+        conlyopts = expand_words(ctx, "conlyopts", attrs.conlyopts, inputs),
+        cxxopts = expand_words(ctx, "cxxopts", attrs.cxxopts, inputs),
         # What is not source code may be there for an inline `.incbin`, which no depfile records.
         inputs = ctx.files.additional_compiler_inputs + [file for file in hdrs + textual_hdrs if _kind(file) == "others"],
     )
@@ -134,7 +136,7 @@ def compile_target(ctx, toolchain, *, hdrs = [], textual_hdrs = [], private_deps
         context = context,
         objects = objects + sources.objects,
         libraries = [_prebuilt_library(file, alwayslink) for file in sources.libraries],
-        loading = ctx.attr.srcs if sources.libraries else [],
+        loading = attrs.srcs if sources.libraries else [],
     )
 
 def link_options(ctx):

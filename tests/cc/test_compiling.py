@@ -102,13 +102,16 @@ def test_flags_are_expanded_split_and_ordered(workspace):
                 srcs = ["app.c", "other.cc"],
                 additional_compiler_inputs = ["forced.h"],
                 conlyopts = ["-DIN_C"],
-                copts = ["-include $(location forced.h)", "-UWHO -DWHO='\"rule\"'", "$(STACK_FRAME_UNLIMITED)"],
+                copts = [
+                    "-include $(location forced.h)", "-UWHO -DWHO='\"rule\"'", "$(STACK_FRAME_UNLIMITED)"
+                ],
                 cxxopts = ["-DIN_CXX"],
                 defines = ["MODE='\" $(COMPILATION_MODE) \"'"],
             )
         """,
         "forced.h": '#define FORCED "forced"\n',
-        "app.c": "#if !IN_C || IN_CXX || !NDEBUG || !__OPTIMIZE__\n#error\n#endif\n" + prints("WHO MODE FORCED"),
+        "app.c": "#if !IN_C || IN_CXX || !NDEBUG || !__OPTIMIZE__\n#error\n#endif\n"
+        + prints("WHO MODE FORCED"),
         "other.cc": "#if IN_C || !IN_CXX || __cplusplus != 202002\n#error\n#endif\n",
     })  # fmt: skip
     flags = ["-c", "opt", '--copt=-DWHO="user"', "--cxxopt=-std=c++20"]
@@ -156,7 +159,12 @@ def test_a_new_header_that_hides_another_is_noticed(workspace):
     workspace.write({
         "BUILD": """
             cc_library(name = "far", hdrs = ["far/w.h"], includes = ["far"])
-            cc_library(name = "near", hdrs = glob(["near/*.h"], allow_empty = True), includes = ["near"], deps = [":far"])
+            cc_library(
+                name = "near",
+                hdrs = glob(["near/*.h"], allow_empty = True),
+                includes = ["near"],
+                deps = [":far"],
+            )
             cc_binary(name = "app", srcs = ["app.c"], deps = [":near"])
         """,
         "far/w.h": '#define W "far"\n',
@@ -175,7 +183,9 @@ def test_a_library_of_another_repository_finds_its_own_headers(workspace, make_w
                 name = "p",
                 srcs = ["p.c"],
                 hdrs = ["p.h"],
-                defines = select({"@rules_cc//cc/compiler:clang": ["CLANG"], "@rules_cc//cc/compiler:gcc": []}),
+                defines = select(
+                    {"@rules_cc//cc/compiler:clang": ["CLANG"], "@rules_cc//cc/compiler:gcc": []}
+                ),
                 include_prefix = "other",
                 visibility = ["//visibility:public"],
             )

@@ -117,14 +117,20 @@ def test_dynamic_deps_leave_one_copy_of_a_library(workspace):
             cc_library(name = "counter", srcs = ["counter.c"])
             cc_library(name = "user", srcs = ["user.c"], deps = [":counter"])
             cc_shared_library(name = "base", deps = [":counter"])
-            cc_shared_library(name = "top", deps = [":user"], dynamic_deps = [":base"], shared_lib_name = "t.so.1")
+            cc_shared_library(
+                name = "top", deps = [":user"], dynamic_deps = [":base"], shared_lib_name = "t.so.1"
+            )
             cc_binary(name = "app", srcs = ["app.c"], deps = [":user", ":counter"], dynamic_deps = [":top"])
             cc_shared_library(name = "again", deps = [":user"])
             cc_binary(name = "twice", srcs = ["app.c"], dynamic_deps = [":base", ":again"])
         """,
         "counter.c": "int next(void) { static int count; return ++count; }\n",
         "user.c": "int next(void);\nint use(void) { return next(); }\n",
-        "app.c": '#include <stdio.h>\nint next(void), use(void);\nint main() { use(); printf("%d", next()); }\n',
+        "app.c": """
+            #include <stdio.h>
+            int next(void), use(void);
+            int main() { use(); printf("%d", next()); }
+        """,
     }).build("//:app")  # fmt: skip
     assert run(workspace.output("app")) == "2"
     assert "t.so.1" in loaded_by(workspace.output("app"))

@@ -8,18 +8,27 @@ def test_a_rule_makes_and_reads_cc_info(workspace):
     workspace.write(SOURCES | {
         "wrap.bzl": """
             def _wrap(ctx):
-                library = cc_common.create_library_to_link(actions = ctx.actions, static_library = ctx.file.archive)
+                library = cc_common.create_library_to_link(
+                    actions = ctx.actions, static_library = ctx.file.archive
+                )
                 linker_input = cc_common.create_linker_input(owner = ctx.label, libraries = depset([library]))
                 own = CcInfo(
                     compilation_context = cc_common.create_compilation_context(defines = depset(["EXTRA=2"])),
-                    linking_context = cc_common.create_linking_context(linker_inputs = depset([linker_input])),
+                    linking_context = cc_common.create_linking_context(
+                        linker_inputs = depset([linker_input])
+                    ),
                 )
-                info = cc_common.merge_cc_infos(direct_cc_infos = [ctx.attr.headers[CcInfo]], cc_infos = [own, CcInfo()])
+                info = cc_common.merge_cc_infos(
+                    direct_cc_infos = [ctx.attr.headers[CcInfo]], cc_infos = [own, CcInfo()]
+                )
                 print([header.path for header in info.compilation_context.direct_public_headers])
-                print([each.libraries[0].static_library.basename for each in info.linking_context.linker_inputs.to_list()])
+                linker_inputs = info.linking_context.linker_inputs.to_list()
+                print([each.libraries[0].static_library.basename for each in linker_inputs])
                 return [info]
 
-            wrap = rule(_wrap, attrs = {"archive": attr.label(allow_single_file = True), "headers": attr.label()})
+            wrap = rule(
+                _wrap, attrs = {"archive": attr.label(allow_single_file = True), "headers": attr.label()}
+            )
         """,
         "BUILD": """
             load(":wrap.bzl", "wrap")
@@ -42,12 +51,22 @@ def test_a_rule_compiles_and_links_with_cc_common(workspace):
             def _program(ctx):
                 toolchain = find_cc_toolchain(ctx)
                 features = cc_common.configure_features(ctx = ctx, cc_toolchain = toolchain)
-                common = dict(actions = ctx.actions, cc_toolchain = toolchain, feature_configuration = features)
+                common = dict(
+                    actions = ctx.actions, cc_toolchain = toolchain, feature_configuration = features
+                )
                 header, source, main = ctx.files.srcs
-                headers, objects = cc_common.compile(name = "n", srcs = [source], public_hdrs = [header], defines = ["EXTRA=2"], **common)
-                library, _ = cc_common.create_linking_context_from_compilation_outputs(name = "n", compilation_outputs = objects, **common)
-                _, objects = cc_common.compile(name = "main", srcs = [main], compilation_contexts = [headers], **common)
-                linked = cc_common.link(name = "app", compilation_outputs = objects, linking_contexts = [library], **common)
+                headers, objects = cc_common.compile(
+                    name = "n", srcs = [source], public_hdrs = [header], defines = ["EXTRA=2"], **common
+                )
+                library, _ = cc_common.create_linking_context_from_compilation_outputs(
+                    name = "n", compilation_outputs = objects, **common
+                )
+                _, objects = cc_common.compile(
+                    name = "main", srcs = [main], compilation_contexts = [headers], **common
+                )
+                linked = cc_common.link(
+                    name = "app", compilation_outputs = objects, linking_contexts = [library], **common
+                )
                 return [DefaultInfo(executable = linked.executable)]
 
             program = rule(

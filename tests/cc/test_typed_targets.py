@@ -37,7 +37,9 @@ def test_targets_builds_a_rule_and_its_dependencies_for_each(workspace):
         "BUILD": f"""
             TARGETS = ["{ARM}", "{X86}"]
             cc_library(name = "a", srcs = ["a.c"], targets = TARGETS)
-            cc_binary(name = "app", srcs = ["app.c"], deps = [":a"], linkopts = ["-nostdlib"], targets = TARGETS)
+            cc_binary(
+                name = "app", srcs = ["app.c"], deps = [":a"], linkopts = ["-nostdlib"], targets = TARGETS
+            )
         """,
         "a.c": SOURCE,
         "app.c": "extern const char built_for[];\nconst char *_start(void) { return built_for; }\n",
