@@ -51,7 +51,13 @@ def group_contains(group: PackageGroup, viewer: Label) -> bool:
 
 
 def check_dependency(rule: Rule, attribute: Attribute, label: Label, target: Target) -> None:
-    if target.rule and target.rule.value("testonly") and not rule.value("testonly"):
+    # An alias is for tests only exactly when what it stands for is.
+    if (
+        target.rule
+        and target.rule.value("testonly")
+        and not rule.value("testonly")
+        and rule.kind.name != "alias"
+    ):
         raise UserError(f"{label} is for tests only", hint="set testonly = True on this target too")
     if target.is_file:
         if not attribute.allow_files and not (attribute.executable and target.rule):

@@ -250,3 +250,25 @@ def test_an_aspect_travels_along_its_attributes_with_its_parameters(workspace):
 def test_an_aspect_from_the_command_line_builds_on_the_one_that_it_requires(workspace):
     workspace.write(ASPECTS).build(":root", "--aspects=//:r.bzl%report", "--output_groups=report")
     assert workspace.read("root.report") == "node"
+
+
+@pytest.mark.parametrize(
+    "where", ['cfg = moved, attrs = {"dep": attr.label()}', 'attrs = {"dep": attr.label(cfg = moved)}']
+)
+@pytest.mark.parametrize(("color", "analyses"), [('"green"', 1), ('str("cuda" in settings[TARGET])', 2)])
+def test_a_transition_that_reads_the_typed_target_is_shared_only_if_it_ends_alike(
+    workspace, where, color, analyses
+):
+    rule = f"""
+TARGET = "//command_line_option:target"
+
+def _moved(settings, attr):
+    return {{"//:color": {color}, TARGET: ""}}
+
+moved = transition(implementation = _moved, inputs = [TARGET], outputs = ["//:color", TARGET])
+inner = rule(lambda ctx: [], {where})
+r = rule(lambda ctx: print("top"), attrs = {{"dep": attr.label()}})
+"""
+    calls = 'load(":r.bzl", "inner")\ninner(name = "inner", dep = ":read")\nr(name = "r", dep = ":inner")'
+    result = with_flags(workspace, rule, calls).build(":r", "--target=cuda -arch=sm_80", "--target=opencl")
+    assert result.printed == ["top"] * analyses

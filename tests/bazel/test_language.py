@@ -165,3 +165,16 @@ def test_what_is_unsupported_can_be_defined_but_fails_by_name_when_used(workspac
     workspace.write({"BUILD": 'load(":a.bzl", "thing")\nfilegroup(name = "x")'}).build(":x")
     err = workspace.write({"BUILD": 'load(":a.bzl", "thing")\nthing(name = "x")'}).fails(":x")
     assert "BUILD:2:" in err and f"'thing' is defined with {maker}()" in err
+
+
+def test_a_file_that_also_declares_repositories_loads(workspace):
+    defs = """
+        load("@bazel_tools//tools/build_defs/repo:http.bzl", "http_archive")
+        load("@bazel_tools//tools/build_defs/repo:utils.bzl", "maybe")
+        VERSION = "1"
+        def deps():
+            maybe(http_archive, name = "lib")
+    """
+    build = 'load(":a.bzl", "VERSION", "deps")\nprint(VERSION)\nfilegroup(name = "x")\n'
+    assert workspace.write({"a.bzl": defs, "BUILD": build}).build(":x").printed == ["1"]
+    assert "'http_archive' is defined with" in workspace.write({"BUILD": build + "deps()"}).fails(":x")

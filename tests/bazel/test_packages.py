@@ -84,6 +84,7 @@ def test_visibility(workspace, visibility, allowed):
         ("//lib:loose.txt", 'add exports_files(["loose.txt"])'),
         ("//lib:sub/inner.txt", "//lib:sub/inner.txt"),
         ("//lib:for_tests", "for tests only"),
+        ("//lib:disguised", "'srcs' of filegroup //:u: //lib:disguised is for tests only"),
         ("//lib:frnt", "did you mean 'front'"),
         (":u", "depend on each other"),
     ],
@@ -96,6 +97,7 @@ def test_what_another_package_can_use(workspace, used, message):
         filegroup(name = "back", visibility = ["//visibility:private"])
         alias(name = "front", actual = ":back")
         filegroup(name = "for_tests", testonly = True)
+        alias(name = "disguised", actual = ":for_tests")
     """
     workspace.write(
         {f"lib/{name}": "" for name in ("exported.txt", "loose.txt", "sub/BUILD", "sub/inner.txt")}
@@ -167,3 +169,11 @@ def test_an_incompatible_target_is_skipped_by_a_wildcard_and_an_error_by_name(wo
     workspace.write({"BUILD": build}).build("//:all")
     assert workspace.read("y") == "y\n"
     assert "//:no needs @platforms//os:windows" in workspace.fails(":above")
+
+
+def test_the_visibility_check_can_be_turned_off(workspace):
+    workspace.write(
+        {"lib/BUILD": 'filegroup(name = "lib")', "BUILD": 'filegroup(name = "u", srcs = ["//lib"])'}
+    )
+    workspace.build(":u", "--nocheck_visibility")
+    assert 'add "//:__pkg__" to its visibility' in workspace.fails(":u")
