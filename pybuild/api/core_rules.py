@@ -49,6 +49,7 @@ _RULES = (
         define_values=Attribute("string_dict", doc="Values given with `--define`."),
         flag_values=Attribute("label_keyed_string_dict", doc="Build settings and their values."),
         constraint_values=_needing("label_list", ConstraintValueInfo, "What the target platform must have."),
+        tags=Attribute("string_list", ["manual"], "Wildcards leave conditions out.", configurable=False),
     ),
     _rule(
         "constraint_setting",

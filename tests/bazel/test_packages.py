@@ -177,3 +177,13 @@ def test_the_visibility_check_can_be_turned_off(workspace):
     )
     workspace.build(":u", "--nocheck_visibility")
     assert 'add "//:__pkg__" to its visibility' in workspace.fails(":u")
+
+
+def test_an_unknown_option_fails_only_the_targets_that_test_it(workspace):
+    build = """
+        config_setting(name = "jvm", values = {"java_runtime_version": "21"})
+        filegroup(name = "plain")
+        filegroup(name = "user", srcs = select({":jvm": []}), tags = ["manual"])
+    """
+    workspace.write({"BUILD": build}).build("//...")
+    assert "does not support the option 'java_runtime_version'" in workspace.fails(":user")
