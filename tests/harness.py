@@ -63,7 +63,8 @@ class Workspace:
     def __init__(self, root, home):
         self.root, self.home = Path(root), Path(home)
         self.root.mkdir(parents=True, exist_ok=True)
-        (self.root / "MODULE.bazel").touch()
+        if not (self.root / "MODULE.bazel").exists():
+            (self.root / "MODULE.bazel").touch()
         toolchains = self.home / ".cache/pybuild/toolchains"
         if not toolchains.is_symlink():
             toolchains.parent.mkdir(parents=True, exist_ok=True)

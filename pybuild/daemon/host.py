@@ -10,8 +10,10 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING
 
+from pybuild.cli.invocation import Launch
 from pybuild.cli.main import run_command
 from pybuild.daemon.inotify import new_watcher
+from pybuild.daemon.watchdog import guarding_starlark
 from pybuild.engine.files import Watcher
 from pybuild.errors import ExitCode
 
@@ -35,6 +37,11 @@ class Host:
             self._session = Session(root, self._new_watcher(), self.interrupted)
         return self._session
 
+    def run(self, argv: list[str], give_up: Callable[[int], None]) -> int | Launch:
+        """`give_up` ends the process with an exit code, if the command can be stopped no other way."""
+        with guarding_starlark(lambda: give_up(ExitCode.BUILD_FAILED)):
+            return run_command(argv, self.session, self.interrupted)
+
     def refresh(self) -> None:
         if self._session:
             self._session.refresh()
@@ -56,7 +63,7 @@ def run_in_process(argv: list[str]) -> object:
 
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, interrupt)
-    result = ThreadPoolExecutor(1).submit(run_command, argv, host.session, host.interrupted).result()
+    result = ThreadPoolExecutor(1).submit(host.run, argv, os._exit).result()
     host.close()
     with contextlib.suppress(OSError):
         sys.stdout.flush()

@@ -13,10 +13,10 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple, NoReturn
 
-from pybuild.cli.main import run_command
 from pybuild.daemon import protocol
 from pybuild.daemon.host import Host
 from pybuild.daemon.inotify import new_watcher
+from pybuild.daemon.watchdog import resident_bytes
 from pybuild.errors import ExitCode
 from pybuild.loading.repositories import RULES_DIR
 
@@ -128,15 +128,15 @@ class _Server:
         threading.Thread(
             target=self._relay_interrupt, args=(connection, finished, changing), daemon=True
         ).start()
-        before = _resident_bytes()
+        before = resident_bytes()
         try:
-            answer = self._thread.submit(self._run, request, descriptors).result()
+            answer = self._thread.submit(self._run, connection, request, descriptors).result()
         finally:
             with changing:
                 finished.set()
             streams.close()
         # One command's growth is the measure of what this workspace really needs.
-        memory = _resident_bytes()
+        memory = resident_bytes()
         self._largest_growth = max(self._largest_growth, memory - before)
         grown = memory > (self._memory_limit or max(_MIN_MEMORY_LIMIT, 3 * self._largest_growth))
         if (
@@ -165,9 +165,9 @@ class _Server:
             if not present and not finished.wait(_GRACE_SECONDS):
                 os._exit(ExitCode.INTERRUPTED)
 
-    def _run(self, request: _Request, descriptors: list[int]) -> Any:
+    def _run(self, connection: socket.socket, request: _Request, descriptors: list[int]) -> Any:
         with _as_client(request, descriptors):
-            result = run_command(request.argv, self._host.session, self._host.interrupted)
+            result = self._host.run(request.argv, lambda code: self._exit(connection, int(code)))
         return int(result) if isinstance(result, int) else tuple(result)
 
     def _tidy(self) -> None:
@@ -232,8 +232,3 @@ def _inode(path: str) -> int | None:
         return os.stat(path).st_ino
     except OSError:
         return None
-
-
-def _resident_bytes() -> int:
-    with open("/proc/self/statm", "rb") as file:
-        return int(file.read().split()[1]) * os.sysconf("SC_PAGE_SIZE")

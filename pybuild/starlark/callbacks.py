@@ -49,6 +49,14 @@ class Evaluation:
     # The binding garbles an exception's text, so the exception itself waits here.
     error: BaseException | None = None
 
+    @property
+    def subject(self) -> str:
+        """What is being run, for a message."""
+        if self.source:
+            return self.source.filename
+        label = next((argument.label for argument in self.arguments if hasattr(argument, "label")), None)
+        return f"the implementation of {label}" if label else "a Starlark function"
+
 
 class Heap:
     """Hands out the slots of the prelude's heap, and finds the functions in it."""

@@ -7,7 +7,7 @@ import re
 import weakref
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import starlark_go
 
@@ -22,18 +22,27 @@ _FRAME = re.compile(r"^  (.+):(\d+):(\d+): in (.+)$", re.MULTILINE)
 # Built-in functions that the prelude has its own version of.
 _REDEFINED = {"dir", "enumerate", "fail", "getattr", "hasattr", "repr", "str", "type"}
 _UNIVERSE = {"struct": STRUCT, "json": encoding.JSON, "proto": encoding.PROTO}
+_IDLE = Evaluation(())
 _STANDARD = "abs all any bool dict float hash int len list max min print range reversed sorted tuple zip"
 
 starlark_go.configure_starlark(allow_set=False, allow_global_reassign=True, allow_recursion=False)
 
 
+def time_limit() -> float:
+    """The seconds that one file or one call of a function may take."""
+    return float(os.environ.get("PYBUILD_STARLARK_TIMEOUT", 20))
+
+
 class Interpreter:
+    # What any interpreter is running now, for a watchdog on another thread.
+    running: ClassVar[Evaluation | None] = None
+
     def __init__(self, report: Callable[[Location, str], None]) -> None:
         """`report` is given what `print` prints."""
         self._heap = Heap()
         self._callbacks = Callbacks(self._heap, report)
         self._sources: weakref.WeakValueDictionary[str, Source] = weakref.WeakValueDictionary()
-        self._seconds = float(os.environ.get("PYBUILD_STARLARK_TIMEOUT", 60))
+        self._seconds = time_limit()
         self._starlark = starlark_go.Starlark()
         names = [name for name in vars(Callbacks) if not name.startswith("_")]
         self._starlark.set(
@@ -130,13 +139,13 @@ class Interpreter:
         return guarded
 
     def _enter(self, evaluation: Evaluation, run: Callable[..., Any], text: str, name: str = _PRELUDE) -> Any:
-        self._callbacks.current = evaluation
+        self._callbacks.current = Interpreter.running = evaluation
         try:
             return run(text, filename=name, timeout=self._seconds)
         except starlark_go.StarlarkError as error:
             raise self._translate(error, evaluation, name) from None
         finally:
-            self._callbacks.current = Evaluation(())
+            self._callbacks.current, Interpreter.running = _IDLE, None
 
     def _locate(self, filename: str, line: int, column: int) -> Location:
         source = self._sources.get(filename)

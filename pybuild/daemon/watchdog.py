@@ -1,0 +1,49 @@
+"""Ends a process whose Starlark has run away. Nothing else can stop Go in the middle of one operation."""
+
+import contextlib
+import os
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterator
+
+from pybuild.starlark.interpreter import Interpreter, time_limit
+
+_TICK_SECONDS = 0.05
+# Starlark's own time limit gives the better message, so it gets the first chance.
+_GRACE_SECONDS = 3
+
+
+def resident_bytes() -> int:
+    with open("/proc/self/statm", "rb") as file:
+        return int(file.read().split()[1]) * os.sysconf("SC_PAGE_SIZE")
+
+
+@contextlib.contextmanager
+def guarding_starlark(give_up: Callable[[], None]) -> Iterator[None]:
+    """`give_up` ends the process, once the user has been told why."""
+    finished = threading.Event()
+    threading.Thread(target=_guard, args=(finished, give_up), daemon=True).start()
+    try:
+        yield
+    finally:
+        finished.set()
+
+
+def _guard(finished: threading.Event, give_up: Callable[[], None]) -> None:
+    most_bytes = int(os.environ.get("PYBUILD_STARLARK_MEMORY", 2 << 30))
+    watched, since, bytes_before = None, 0.0, 0
+    while not finished.wait(_TICK_SECONDS):
+        evaluation = Interpreter.running
+        if evaluation is None or evaluation is not watched:
+            watched, since, bytes_before = evaluation, time.monotonic(), resident_bytes()
+            continue
+        if resident_bytes() - bytes_before > most_bytes:
+            problem = f"needs more than {most_bytes >> 20} MiB of memory"
+        elif time.monotonic() - since > time_limit() + _GRACE_SECONDS:
+            problem = f"took more than {time_limit():g} seconds"
+        else:
+            continue
+        with contextlib.suppress(OSError):
+            print(f"ERROR: {evaluation.subject}: evaluation {problem}", file=sys.stderr, flush=True)
+        give_up()

@@ -1,0 +1,79 @@
+"""Runaway input gets a quick, clear refusal or a bounded log; names stay text; saved files read alike."""
+
+import pytest
+
+SMALL_LIMITS = {"PYBUILD_STARLARK_TIMEOUT": "1", "PYBUILD_STARLARK_MEMORY": str(200 << 20)}
+DOUBLING = 'def f():\n    s = "x"\n    keep = []\n    for _ in range(99):\n        s += s[:1 << 24]\n        keep.append(s)\nf()'
+RUNAWAYS = {
+    "loop": ("x = [1 for a in range(1 << 30) for b in range(1 << 30) if False]", "more than 1 seconds"),
+    "memory": (DOUBLING, "more than 200 MiB"),
+    "brackets": ("x = " + "[" * 5000 + "]" * 5000, "too many nested"),
+    "operators": ("x = " + "-" * 200000 + "1", "nested too deeply"),
+    "recursion": ("def f():\n    f()\nf()", "called recursively"),
+    "itself": ("def f():\n    l = []\n    l.append(l)\n    depset(l)\nf()", "contains itself"),
+    "size": ("#" * (17 << 20), "larger than 16 MiB"),
+}
+
+
+@pytest.mark.parametrize(("text", "message"), RUNAWAYS.values(), ids=RUNAWAYS)
+def test_a_runaway_file_is_refused(workspace, text, message):
+    workspace.write({"runaway.bzl": text + "\ny = 1\n", "BUILD": 'load(":runaway.bzl", "y")'})
+    limits = SMALL_LIMITS | ({"PYBUILD_STARLARK_TIMEOUT": "20"} if "MiB" in message else {})
+    error = workspace.process("build", "//...", code=1, env=limits).err
+    assert message in error
+    assert error.startswith("ERROR: ")
+    assert "runaway.bzl" in error.splitlines()[0]
+    assert len(error) < 2000
+
+
+def test_the_resident_process_gives_up_on_a_runaway_and_comes_back(workspace):
+    del workspace.env["PYBUILD_NODAEMON"]
+    workspace.env["PYBUILD_STARLARK_MEMORY"] = SMALL_LIMITS["PYBUILD_STARLARK_MEMORY"]
+    workspace.write({"runaway.bzl": DOUBLING + "\ny = 1\n", "BUILD": 'load(":runaway.bzl", "y")'})
+    assert workspace.process("build", "//...", code=1).err.count("more than 200 MiB") == 1
+    workspace.write({"BUILD": 'filegroup(name = "a")'}).process("build", "//...")
+    workspace.process("shutdown")
+
+
+def test_an_action_that_prints_a_gigabyte_gets_a_bounded_log(workspace):
+    command = "echo first; head -c 1G /dev/zero; echo last; false"
+    error = workspace.write({"BUILD": f'genrule(name = "a", outs = ["a.txt"], cmd = "{command}")'}).fails()
+    assert "first" in error.splitlines()[1]
+    assert "last\n" in error
+    assert len(error) < 2 << 20
+
+
+@pytest.mark.parametrize("name", ["a b", "$(touch x)", "`x`;'\"", "-rf", "@file", "é#*", "%s{0}"])
+def test_a_name_never_becomes_shell_syntax(workspace, name):
+    source, out = f"{name}.in", f"{name}.out"
+    build = f"""
+        genrule(name = {name!r}, srcs = glob(["*.in"]), outs = [{":" + out!r}], cmd = "cat $< $(SRCS) > $@")
+        genrule(name = "more", srcs = [{":" + name!r}], outs = ["more.txt"], cmd = "cat $(SRCS) > $(OUTS)")
+        sh_test(name = {name + "_test"!r}, srcs = [{":" + name + ".sh"!r}], data = [{":" + out!r}])
+    """
+    workspace.write(
+        {source: "text", f"{name}.sh": "#!/bin/sh\ngrep -q texttext ./*.out\n", "BUILD": build}
+    ).test()
+    assert workspace.read("more.txt") == "texttext"
+
+
+SAVED = {
+    "crlf": lambda text: text.replace("\n", "\r\n"),
+    "byte-order mark": lambda text: "\ufeff" + text,
+    "trailing blanks": lambda text: text.replace(")\n", ") \t\n") + "  \n \t",
+    "no last newline": str.rstrip,
+}
+
+
+@pytest.mark.parametrize("save", SAVED.values(), ids=SAVED)
+def test_a_file_as_people_save_it_is_the_same_build(workspace, save):
+    files = {
+        "MODULE.bazel": 'module(name = "saved")\n',
+        ".bazelignore": "ignored\n",
+        "m.bzl": 'def m(name):\n    native.genrule(name = name, outs = ["a.txt"], cmd = """\necho é \\\n> $@\n""")\n',
+        "BUILD": '# Größe\nload(":m.bzl", "m")\n\nm(name = "a")\n',
+        "ignored/BUILD": "oops(\n",
+    }
+    workspace.write({name: text.encode() for name, text in files.items()}).build()
+    assert workspace.write({name: save(text).encode() for name, text in files.items()}).build().log == []
+    assert workspace.read("a.txt") == "é\n"
