@@ -6,7 +6,7 @@ import sys
 from pybuild import workspace
 
 # These have no use for the workspace's graph.
-_STANDALONE = ("cache", "init", "toolchain", "-h", "--help", "--version")
+_STANDALONE = ("cache", "help", "init", "toolchain", "-h", "--help", "--version")
 
 
 def main() -> None:

@@ -122,7 +122,7 @@ class Session:
         self._watcher.close()
 
     def _report(self, action: ReportAction) -> dict[str, bytes]:
-        from pybuild.testing.report import render_action
+        from pybuild.reports.test_results import render_action
 
         return render_action(action, self.exec_root)
 

@@ -131,6 +131,8 @@ class Commands:
         if not isinstance(action, TestAction):
             return result
         folder, log = (file.path for file in action.output_files)
+        if folder not in result.outputs:
+            remove(f"{self.runners.exec_root}/{folder}")
         outputs = {
             folder: result.outputs.get(folder, Tree(())),
             log: write_file(f"{self.runners.exec_root}/{log}", result.log),

@@ -9,7 +9,9 @@ from pybuild.api.action import SpawnAction
 from pybuild.errors import UserError
 from pybuild.execution.spawn import Spawn, SpawnResult
 
-_MISSING = re.compile(r"'([^'\n]+)' file not found|['\"]?([^\s:'\"]+)['\"]?: (?:No such file|not found)")
+_MISSING = re.compile(
+    r"""'([^'\n\0]++)' file not found|(?<![^\s:'"])([^\s:'"\0]++)['"]?: (?:No such file|not found)"""
+)
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
 
 

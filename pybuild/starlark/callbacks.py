@@ -153,6 +153,9 @@ class Callbacks:
     def repr(self, text: str) -> Any:
         return display.rewrite_repr(text)
 
+    def holds_handles(self, text: str) -> bool:
+        return display.rewrite_repr(text) != text
+
     def text(self, handle: bytes) -> Any:
         return wire.resolve(handle).starlark_str()
 

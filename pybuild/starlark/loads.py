@@ -2,6 +2,7 @@
 
 import ast
 import re
+import warnings
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -44,7 +45,9 @@ def _parse(arguments: str, location: Location) -> Load:
     position = 0
     while match := _ARGUMENT.match(arguments, position):
         try:
-            parsed.append((match[1], ast.literal_eval(match[2])))
+            # Python only warns of an escape that Starlark refuses.
+            with warnings.catch_warnings(action="error"):
+                parsed.append((match[1], ast.literal_eval(match[2])))
         except (SyntaxError, ValueError):
             break
         position = match.end()

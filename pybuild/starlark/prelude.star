@@ -336,9 +336,11 @@ _pb_imod = _pb_mod
 
 def format_method(format):
     def format_values(*args, **kwargs):
-        if "!r" in format and 'b"' in repr((args, kwargs)):
+        if "!r" in format and host_holds_handles(repr((args, kwargs))):
             texts = [(_pb_str(x), _pb_repr(x)) for x in args]
             return host_format(format, tuple(texts), {k: (_pb_str(x), _pb_repr(x)) for k, x in kwargs.items()})
+        if "!r" in format:
+            return format.format(*args, **kwargs)
         return format.format(
             *[x if type(x) in SCALARS else _pb_str(x) for x in args],
             **{k: x if type(x) in SCALARS else _pb_str(x) for k, x in kwargs.items()}

@@ -19,9 +19,11 @@ WIDTH = 12
 GRAPH = f"""
     [genrule(
         name = "part%d" % i, srcs = ["in.txt"], outs = ["part%d.txt" % i],
-        cmd = "for n in 1 2 3; do cat $< >> $@; sleep 0.01; done; head -c 40000 /dev/zero | tr '\\\\0' %d >> $@" % (i % 10),
+        cmd = "for n in 1 2 3; do cat $< >> $@; sleep 0.01; done;" +
+              "head -c 40000 /dev/zero | tr '\\\\0' %d >> $@" % (i % 10),
     ) for i in range({WIDTH})]
-    genrule(name = "sum", srcs = ["part%d.txt" % i for i in range({WIDTH})], outs = ["sum.txt"], cmd = "cat $(SRCS) > $@")
+    genrule(name = "sum", srcs = ["part%d.txt" % i for i in range({WIDTH})],
+            outs = ["sum.txt"], cmd = "cat $(SRCS) > $@")
 """
 # No capabilities and not root, so that permissions count.
 AS_A_USER = ["unshare", "--user", "--map-user=1000", "--map-group=1000"]
@@ -151,7 +153,8 @@ def test_a_source_that_is_edited_during_the_build_poisons_nothing(workspace, tmp
     edit = f"if mkdir {tmp_path}/once; then echo edited > {workspace.root}/in.txt; fi; echo > $@"
     build = f"""
         genrule(name = "editor", outs = ["editor.txt"], cmd = "{edit}", local = True)
-        genrule(name = "a", srcs = ["in.txt", ":editor"], outs = ["a.txt"], cmd = "cp in.txt $@", tags = {tags})
+        genrule(name = "a", srcs = ["in.txt", ":editor"], outs = ["a.txt"], cmd = "cp in.txt $@",
+                tags = {tags})
     """
     workspace.write({"BUILD": build, "in.txt": "original\n"}).build()
     assert workspace.read("a.txt") == "edited\n"

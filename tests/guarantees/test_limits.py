@@ -3,7 +3,14 @@
 import pytest
 
 SMALL_LIMITS = {"PYBUILD_STARLARK_TIMEOUT": "1", "PYBUILD_STARLARK_MEMORY": str(200 << 20)}
-DOUBLING = 'def f():\n    s = "x"\n    keep = []\n    for _ in range(99):\n        s += s[:1 << 24]\n        keep.append(s)\nf()'
+DOUBLING = """
+def f():
+    s = "x"
+    keep = []
+    for _ in range(99):
+        s += s[:1 << 24]
+        keep.append(s)
+f()"""
 RUNAWAYS = {
     "loop": ("x = [1 for a in range(1 << 30) for b in range(1 << 30) if False]", "more than 1 seconds"),
     "memory": (DOUBLING, "more than 200 MiB"),
@@ -70,7 +77,8 @@ def test_a_file_as_people_save_it_is_the_same_build(workspace, save):
     files = {
         "MODULE.bazel": 'module(name = "saved")\n',
         ".bazelignore": "ignored\n",
-        "m.bzl": 'def m(name):\n    native.genrule(name = name, outs = ["a.txt"], cmd = """\necho é \\\n> $@\n""")\n',
+        "m.bzl": 'def m(name):\n    native.genrule(name = name, outs = ["a.txt"], '
+        'cmd = """\necho é \\\n> $@\n""")\n',
         "BUILD": '# Größe\nload(":m.bzl", "m")\n\nm(name = "a")\n',
         "ignored/BUILD": "oops(\n",
     }

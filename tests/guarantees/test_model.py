@@ -12,11 +12,11 @@ from pathlib import Path
 
 import pytest
 from harness import Workspace
-from hypothesis import HealthCheck, Phase, seed, settings
+from hypothesis import HealthCheck, Phase, assume, seed, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule, run_state_machine_as_test
 
-STEPS = int(os.environ.get("PYBUILD_MODEL_STEPS", 50))
+STEPS = int(os.environ.get("PYBUILD_MODEL_STEPS", 100))
 SEED = int(os.environ.get("PYBUILD_MODEL_SEED", 0))
 STEPS_IN_A_SEQUENCE = 25
 
@@ -95,7 +95,7 @@ packages = st.fixed_dictionaries(
                 "find $(SRCS) -type f | sort | xargs cat > $@",
                 "find $(SRCS) -type f | sort | xargs cat | cksum > $@",
                 "echo $(STYLE) > $@",
-                "! grep -rq two $(SRCS); echo > $@",
+                "if grep -rq two $(SRCS); then exit 1; fi; echo > $@",
             ]
         ),
         "tags": st.sampled_from([[], [], ["no-sandbox"], ["no-cache"]]),
@@ -137,8 +137,10 @@ class Builds(RuleBasedStateMachine):
         self.workspace.close()
         shutil.rmtree(self.scratch)
 
-    @initialize(sources=st.dictionaries(files, texts, min_size=3), p=packages, q=packages, flags=flags)
+    @initialize(sources=st.dictionaries(files, texts, min_size=5), p=packages, q=packages, flags=flags)
     def start(self, sources, p, q, flags):
+        # Hypothesis begins with the dullest sequence that it can.
+        assume(len(set(sources.values())) > 1)
         self.workspace.write({**sources, "tools/BUILD": TOOLS})
         for name in ("compiler.sh", "banner", "rules.bzl"):
             self.edit_tool(name, "0")
@@ -151,6 +153,11 @@ class Builds(RuleBasedStateMachine):
         if not in_place or not (self.root / path).exists():
             self.delete(path)
         self.workspace.write({path: text})
+
+    @rule(sources=st.dictionaries(files, texts, min_size=2), fresh=st.integers())
+    def switch_branch(self, sources, fresh):
+        for path, text in sources.items():
+            self.write(path, f"{text}revision {fresh}\n", in_place=False)
 
     @rule(path=files)
     def delete(self, path):
@@ -259,7 +266,7 @@ class Builds(RuleBasedStateMachine):
 def test_a_build_equals_a_clean_one(sandbox):
     machine = type("Builds", (Builds,), {"sandbox": sandbox, "tally": collections.Counter()})
     options = settings(
-        max_examples=3,
+        max_examples=max(STEPS // STEPS_IN_A_SEQUENCE // 8, 2),
         stateful_step_count=STEPS_IN_A_SEQUENCE,
         deadline=None,
         database=None,

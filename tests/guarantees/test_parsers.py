@@ -24,21 +24,39 @@ fuzz = settings(derandomize=True, database=None, deadline=None, max_examples=EXA
 # By type, so that most programs run to their end. A capital letter stands for an expression of that
 # type, and ~ for a place where blanks, a comment or a line break may go.
 EXPRESSIONS = {
-    "I": ["1", "7", "n", "(I~+~I)", "I + I", "I * I", "-I", "I % 3", "I | I", "len(L)", "(L + [0])[~0~]",
-          'D.get(S, I)', "S.count(S)", "(I if B else I)", "max([I, I])", "t[I % 2]", "{(1, 2): I}[1, 2]", "(lambda x: x + n)(I)",
-          "note(I)", "(L~.~index(n) if n in L else 0)", "note(*[I])", "note(**{'x': I})"],
-    "S": ['"a"', "'é.%'", 's', '"""x.y\n+ z"""', r'r"\.[#"', '"load(a.b)"', "S + S", '("%s-%r"~%~(A, A))', '"%d%%" % (I)', "str(A)", "repr(A)",
-          '"{}{x!r}".format(A, x = A)', "(S).upper().lower()", "(S)[:1]", "(S).join([S, S])", "type(A)", "(S) * 2", "'b\"'"],
-    "L": ["[]", "l", "[~I,~I~]", "L + L", "[x + I for x in (L) if B]", "sorted(L, key = lambda x: -x)", "(D).values()", "(L)[1:]",
-          "list(t)", "[i for i, _ in enumerate(L)]", "[len(p) for p in (S).split('.')]"],
-    "D": ["{}", "d", "{S: I}", "(D~|~D)", "dict(D, k = I)", "{str(x): x for x in (L)}"],
-    "B": ["True", "not(B)", "(I~in~L)", "((S) not ~ in(D))", "(S in S)", "(I < I)", "(B and B)", "(A == A)", "hasattr(A, 'pop')"],
-    "A": ["I", "S", "L", "D", "B", "None", "(A, A)", "(A, A, A, A)", "(A + A)", "(A)[A]", "(A).keys", "(A % A)"],
+    "I": [
+        '1', '7', 'n', '(I~+~I)', 'I + I', 'I * I', '-I', 'I % 3', 'I | I', 'len(L)', '(L + [0])[~0~]',
+        'D.get(S, I)', 'S.count(S)', '(I if B else I)', 'max([I, I])', 't[I % 2]', '{(1, 2): I}[1, 2]',
+        '(lambda x: x + n)(I)', 'note(I)', '(L~.~index(n) if n in L else 0)', 'note(*[I])',
+        "note(**{'x': I})",
+    ],
+    "S": [
+        '"a"', "'é.%'", 's', '"""x.y\n+ z"""', 'r"\\.[#"', '"load(a.b)"', 'S + S', '("%s-%r"~%~(A, A))',
+        '"%d%%" % (I)', 'str(A)', 'repr(A)', '"{}{x!r}".format(A, x = A)', '(S).upper().lower()',
+        '(S)[:1]', '(S).join([S, S])', 'type(A)', '(S) * 2', '\'b"\'',
+    ],
+    "L": [
+        '[]', 'l', '[~I,~I~]', 'L + L', '[x + I for x in (L) if B]', 'sorted(L, key = lambda x: -x)',
+        '(D).values()', '(L)[1:]', 'list(t)', '[i for i, _ in enumerate(L)]',
+        "[len(p) for p in (S).split('.')]",
+    ],
+    "D": [
+        '{}', 'd', '{S: I}', '(D~|~D)', 'dict(D, k = I)', '{str(x): x for x in (L)}',
+    ],
+    "B": [
+        'True', 'not(B)', '(I~in~L)', '((S) not ~ in(D))', '(S in S)', '(I < I)', '(B and B)', '(A == A)',
+        "hasattr(A, 'pop')",
+    ],
+    "A": [
+        'I', 'S', 'L', 'D', 'B', 'None', '(A, A)', '(A, A, A, A)', '(A + A)', '(A)[A]', '(A).keys',
+        '(A % A)',
+    ],
 }  # fmt: skip
 STATEMENTS = [
-    "n += I", "n |= I", "n %= 5", "s += S", "l += L", "l += I, I", "d |= D", "d['k'] += I", "d[note('k')] += note(I)", "l[0] = I",
-    "l.append(I); l.extend(L)", "n, s = I, S", "[n, s] = [I, S]", "log.append(A)", "s %= ()", "if B: n = I",
-    "for x in list(L): n += x", "n = I + \\\n  I", "m = l; m += [1]",
+    'n += I', 'n |= I', 'n %= 5', 's += S', 'l += L', 'l += I, I', 'd |= D', "d['k'] += I",
+    "d[note('k')] += note(I)", 'l[0] = I', 'l.append(I); l.extend(L)', 'n, s = I, S', '[n, s] = [I, S]',
+    'log.append(A)', 's %= ()', 'if B: n = I', 'for x in list(L): n += x', 'n = I + \\\n  I',
+    'm = l; m += [1]',
 ]  # fmt: skip
 GAPS = ["", "", " ", "\n", " # a.b + (c\n  "]
 FRAME = """\
