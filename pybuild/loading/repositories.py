@@ -74,6 +74,10 @@ class Repositories:
         graph: ModuleGraph = self._engine.get(self._modules)
         return graph
 
+    def module_inputs(self) -> list[str]:
+        """The files and folders that decide which repositories there are, of those read so far."""
+        return [*self._module_files, *self._module_folders]
+
     def get(self, name: str) -> Repository:
         """The repository, fetched if this is its first use."""
         repository: Repository = self._engine.get(self._repository, name)
