@@ -75,6 +75,7 @@ load(
     _target_option = "target_option",
     _target_variants = "target_variants",
 )
+load("//rules/testing:defs.bzl", _test_report = "test_report")
 
 CcInfo = _CcInfo
 CcSharedLibraryInfo = _CcSharedLibraryInfo
@@ -136,3 +137,5 @@ target_info = _target_info
 target_kind = _target_kind
 target_option = _target_option
 target_variants = _target_variants
+
+test_report = _test_report

@@ -1,6 +1,7 @@
 """The table of commands, and the one place where errors become exit codes."""
 
 import importlib
+import os
 import threading
 import traceback
 from collections.abc import Callable
@@ -35,6 +36,7 @@ COMMANDS = {
     "test": "test",
     "toolchain": "toolchain",
 }
+_COMPLETE = "_PYBUILD_COMPLETE"
 
 
 class _Commands(click.Group):
@@ -52,11 +54,17 @@ class _Commands(click.Group):
         command: click.Command = getattr(
             importlib.import_module(f"pybuild.cli.{COMMANDS[cmd_name]}"), cmd_name
         )
+        if ctx.resilient_parsing:
+            from pybuild.cli.completion import teach
+
+            teach(command)
         return command
 
 
 @click.group(
-    cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110}
+    cls=_Commands,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+    epilog="'pybuild help COMMAND' describes a command, and 'pybuild help rules' lists the rules.",
 )
 @click.version_option(__version__, message="pybuild %(version)s")
 def pybuild() -> None:
@@ -72,6 +80,10 @@ def run_command(
     """
     invocation = Invocation(open_session, interrupted)
     try:
+        if os.environ.get(_COMPLETE):
+            from pybuild.cli.completion import complete
+
+            return complete(pybuild, _COMPLETE)
         result: int | Launch | None = pybuild.main(argv, "pybuild", standalone_mode=False, obj=invocation)
         return result or ExitCode.SUCCESS
     except click.ClickException as error:

@@ -100,17 +100,36 @@ def jit_output(name, type, shape, fill = 0, *, expected = None, atol = 0, rtol =
     return _argument("output", name, type, shape, fill, expected, (atol, rtol, ulps))
 
 def jit_scratch(name, type, shape, fill = 0):
-    """Returns a buffer that the entry may write, and that is not checked. Its arguments are `jit_input`'s."""
+    """Returns a buffer that the entry may write, and that is not checked.
+
+    Args:
+      name: What messages call it.
+      type: As for `jit_input`.
+      shape: As for `jit_input`.
+      fill: What it holds before the call, as for `jit_input`.
+    """
     return _argument("scratch", name, type, shape, fill)
 
 def jit_scalar(name, type, value):
-    """Returns a number that is passed by value. `name` and `type` are as for `jit_input`."""
+    """Returns a number that is passed by value.
+
+    Args:
+      name: What messages call it.
+      type: As for `jit_input`.
+      value: The number.
+    """
     if not _is_number(value):
         fail("jit_scalar `%s`: %r is not a number" % (name, value))
     return _argument("scalar", name, type, [], value)
 
 def jit_random(seed, low = 0, high = 1):
-    """Returns a `fill` of uniform values from `low` to `high`, both included. A seed always gives the same values."""
+    """Returns a `fill` of uniform values.
+
+    Args:
+      seed: A seed always gives the same values, on every machine.
+      low: The least value that may occur.
+      high: The greatest value that may occur.
+    """
     if type(seed) != "int" or seed < 0 or seed >= 1 << 64:
         fail("jit_random: the seed must be an unsigned 64-bit integer, but is %r" % (seed,))
     if not (_is_number(low) and _is_number(high) and low <= high and high - low < float("inf")):

@@ -1,0 +1,80 @@
+"""`pybuild init`."""
+
+import os
+import shlex
+
+import click
+
+from pybuild.cli.invocation import Invocation
+from pybuild.errors import ExitCode, UserError
+from pybuild.workspace import ROOT_MARKERS, find_workspace
+
+_IGNORED = "/pybuild-bin\n/pybuild-out\n/pybuild-testlogs\n"
+_FILES = {
+    "MODULE.bazel": "# This file marks the root of the workspace. Its dependencies are declared here.\n",
+    ".gitignore": _IGNORED,
+    ".pybuildrc": "# Each line is a command, and flags that it always gets.\ntest --test_output=errors\n",
+}
+# It needs no toolchain, so the first build downloads nothing.
+_SAMPLE = {
+    "hello/BUILD": """\
+# 'pybuild help rules' lists the rules that a BUILD file can use.
+
+genrule(
+    name = "greeting",
+    outs = ["greeting.txt"],
+    cmd = "echo 'Hello, world' > $@",
+)
+
+sh_test(
+    name = "greeting_test",
+    srcs = ["greeting_test.sh"],
+    data = [":greeting"],
+)
+""",
+    "hello/greeting_test.sh": "#!/bin/sh\ngrep Hello hello/greeting.txt\n",
+}
+
+
+@click.command()
+@click.argument("folder", default=".", type=click.Path(file_okay=False))
+@click.pass_obj
+def init(invocation: Invocation, /, folder: str) -> None:
+    """Start a workspace, here or in FOLDER. No file is ever overwritten."""
+    root, say = os.path.abspath(folder), invocation.terminal.say
+
+    def exists(name: str) -> bool:
+        return os.path.lexists(os.path.join(root, name))
+
+    if marker := next(filter(exists, ROOT_MARKERS), None):
+        raise UserError(
+            f"{root} is a workspace already: it has a {marker}", exit_code=ExitCode.BAD_COMMAND_LINE
+        )
+    outer = find_workspace(root)
+    files = _FILES | ({} if exists("hello") else _SAMPLE)
+    # A .pybuildrc would hide it.
+    if exists(".bazelrc"):
+        del files[".pybuildrc"]
+    for name, content in files.items():
+        shown = os.path.normpath(os.path.join(folder, name))
+        if _create(os.path.join(root, name), content):
+            say(f"Created {shown}")
+        else:
+            say(f"Kept {shown}" + (f"; add {', '.join(_IGNORED.split())} to it" * (content == _IGNORED)))
+    if outer:
+        invocation.terminal.warning(
+            f"this is inside the workspace {outer}; add {os.path.relpath(root, outer)} to its .bazelignore"
+        )
+    if _SAMPLE.keys() <= files.keys():
+        say(f"Next: {'' if root == os.getcwd() else f'cd {shlex.quote(folder)} && '}pybuild test //...")
+
+
+def _create(path: str, content: str) -> bool:
+    os.makedirs(os.path.dirname(path), exist_ok=True)
+    mode = 0o777 if content.startswith("#!") else 0o666
+    try:
+        with open(path, "x", encoding="utf-8", opener=lambda name, flags: os.open(name, flags, mode)) as file:
+            file.write(content)
+    except FileExistsError:
+        return False
+    return True

@@ -1,0 +1,1 @@
+"""Describes rules, macros and providers from their own `doc` strings."""
