@@ -1,0 +1,1 @@
+#define DOORBELL_REGISTER 0x40
