@@ -33,8 +33,10 @@ class Relay(Events):
 
     def __init__(self) -> None:
         self.receiver = Events()
+        self.has_printed = False
 
     def printed(self, location: Location, text: str) -> None:
+        self.has_printed = True
         self.receiver.printed(location, text)
 
     def warning(self, text: str) -> None:

@@ -23,6 +23,7 @@ from pybuild.execution.options import ExecutionOptions
 from pybuild.execution.runners import Runners
 from pybuild.loading.loader import Loader
 from pybuild.loading.repositories import OUTPUT_LINKS, Repositories, RepositoryOptions
+from pybuild.snapshot import Answer, Snapshots
 from pybuild.starlark.interpreter import Interpreter
 from pybuild.store.materialize import remove
 
@@ -64,6 +65,13 @@ class Session:
             workspace.cache_dir(),
         )
         self.executor = Executor(self.output_base, self.runners, watcher, services)
+        self._snapshots = Snapshots(self.output_base, self.exec_root, self._files, self.executor)
+        self._repository_options = RepositoryOptions("")
+        self._has_built = False
+        # The last build, while it may be worth a snapshot, with the engine's revision at its end.
+        self._last_build: tuple[Request, Answer, int] | None = None
+        # The build that a snapshot has answered, and that is therefore not yet analyzed.
+        self._recalled: Request | None = None
 
     @contextlib.contextmanager
     def command(self, options: RepositoryOptions, events: Events) -> Iterator[None]:
@@ -73,6 +81,7 @@ class Session:
             self.refresh()
             self.engine.retry_failures()
             self.repositories.configure(options)
+            self._repository_options = options
             yield
 
     def refresh(self) -> bool:
@@ -96,6 +105,14 @@ class Session:
     ) -> BuildResult:
         events = self._relay.receiver
         start = time.monotonic()
+        plain = options.outputs_only and execute
+        first, self._has_built, self._last_build = not self._has_built, True, None
+        if first and plain and (answer := self._snapshots.recall(request, self._repository_options)):
+            self._recalled = request
+            self._link_outputs(answer.analysis.configuration.short_id)
+            return BuildResult(
+                answer.analysis, Execution(commands=answer.commands), (start, start, time.monotonic())
+            )
         analysis = self.analyze(request, tests)
         for error in analysis.errors if request.keep_going else analysis.errors[:1]:
             events.error(error)
@@ -104,20 +121,40 @@ class Session:
         if execute and (request.keep_going or not analysis.errors):
             self._link_outputs(analysis.configuration.short_id)
             execution = self.executor.make(analysis.everything, options, events)
+            # What BUILD files print is shown whenever a new process builds.
+            if plain and not analysis.errors and not self._relay.has_printed:
+                self._last_build = (request, Answer(analysis, execution.commands), self.engine.revision)
         return BuildResult(analysis, execution, (start, analyzed, time.monotonic()))
+
+    def prepare(self) -> None:
+        """Does in idle time what the next command would otherwise start with."""
+        self._relay.receiver = Events()
+        self.refresh()
+        request, self._recalled = self._recalled, None
+        if request:
+            with contextlib.suppress(UserError):
+                self.analyze(request)
 
     def clean(self, expunge: bool) -> None:
         """The disk cache and the toolchains stay."""
+        self._last_build = None
         self.runners.close()
         for name in OUTPUT_LINKS:
             if os.path.islink(f"{self.root}/{name}"):
                 os.unlink(f"{self.root}/{name}")
-        for name in os.listdir(self.output_base) if expunge else ("journal", "execroot", "sandbox"):
+        for name in (
+            os.listdir(self.output_base) if expunge else ("journal", "snapshot", "execroot", "sandbox")
+        ):
             # Other processes may be waiting on the lock.
             if name != "lock":
                 remove(f"{self.output_base}/{name}")
 
     def close(self) -> None:
+        if self._last_build and self.executor.is_settled:
+            request, answer, revision = self._last_build
+            if revision == self.engine.revision:
+                self._snapshots.save(request, self._repository_options, answer)
+        self._last_build = None
         self.runners.close()
         self._watcher.close()
 

@@ -256,6 +256,8 @@ def execution_options(flags: Flags) -> ExecutionOptions:
         resources=tuple((name, _number("local_resources", amount)) for name, amount in resources.items()),
         dry_run=flags.get("dry_run", False),
         check_determinism=flags.get("check_determinism", False),
+        outputs_only="build" in flags
+        and not any(flags[name] for name in ("dry_run", "check_determinism", "watch")),
         remote=RemoteOptions(**remote),
     )
 

@@ -57,8 +57,8 @@ class Invocation:
         return "" if relative == "." else relative
 
     @functools.cached_property
-    def rc_file(self) -> tuple[rcfile.Sections, bool]:
-        return rcfile.read_sections(self.found_workspace)
+    def rc_files(self) -> rcfile.RcFiles:
+        return rcfile.read_files(self.found_workspace)
 
     @contextlib.contextmanager
     def session(self, flags: dict[str, Any]) -> "Iterator[Session]":
@@ -81,7 +81,7 @@ class Command(click.Command):
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         if isinstance(ctx.obj, Invocation):
-            written, is_bazels = ctx.obj.rc_file
+            written, is_bazels, _ = ctx.obj.rc_files
             commands = ["common", *self._inherits, self.name or ""]
             sections: rcfile.Sections = {}
             for section, words in written.items():

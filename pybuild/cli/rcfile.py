@@ -2,6 +2,7 @@
 
 import os
 import shlex
+from typing import NamedTuple
 
 from pybuild.errors import ExitCode, Location, UserError, did_you_mean
 
@@ -10,24 +11,30 @@ NAME = ".pybuildrc"
 Sections = dict[str, list[str]]
 
 
-def read_sections(workspace: str | None) -> tuple[Sections, bool]:
-    """The workspace's file, then the user's, whose flags therefore win.
+class RcFiles(NamedTuple):
+    sections: Sections
+    # Whether the workspace has no file of its own, so that its .bazelrc was read instead.
+    is_bazels: bool
+    # Every file that was read or looked for.
+    paths: list[str]
 
-    A workspace with no file of its own has its .bazelrc read instead; the second result says so.
-    """
-    sections: Sections = {}
+
+def read_files(workspace: str | None) -> RcFiles:
+    """The workspace's file, then the user's, whose flags therefore win."""
     own = [os.path.join(workspace, name) for name in (NAME, ".bazelrc")] if workspace else []
-    paths = [*list(filter(os.path.isfile, own))[:1], os.path.expanduser(f"~/{NAME}")]
+    users = os.path.expanduser(f"~/{NAME}")
+    paths = [*list(filter(os.path.isfile, own))[:1], users]
+    files = RcFiles({}, paths[0].endswith(".bazelrc"), [*own, users])
     for path in filter(os.path.isfile, dict.fromkeys(paths)):
-        _read(path, workspace or "", sections, ())
-    return sections, paths[0].endswith(".bazelrc")
+        _read(path, workspace or "", files, ())
+    return files
 
 
 def _error(message: str, location: Location | None = None, hint: str | None = None) -> UserError:
     return UserError(message, location, hint, ExitCode.BAD_COMMAND_LINE)
 
 
-def _read(path: str, workspace: str, sections: Sections, importers: tuple[str, ...]) -> None:
+def _read(path: str, workspace: str, files: RcFiles, importers: tuple[str, ...]) -> None:
     try:
         with open(path, encoding="utf-8-sig") as file:
             lines = file.read().split("\n")
@@ -50,13 +57,14 @@ def _read(path: str, workspace: str, sections: Sections, importers: tuple[str, .
                     "a line starts with a command", Location(path, number), f"write 'build {words[0]}'"
                 )
             if words:
-                sections.setdefault(words[0], []).extend(words[1:])
+                files.sections.setdefault(words[0], []).extend(words[1:])
             continue
         imported = os.path.normpath(os.path.join(os.path.dirname(path), " ".join(words[1:])))
         if imported in (path, *importers):
             raise _error(f"{imported} imports itself", Location(path, number))
+        files.paths.append(imported)
         if os.path.isfile(imported):
-            _read(imported, workspace, sections, (*importers, path))
+            _read(imported, workspace, files, (*importers, path))
         elif words[0] == "import":
             raise _error(f"there is no file {imported}", Location(path, number))
 

@@ -42,9 +42,9 @@ class Host:
         with guarding_starlark(lambda: give_up(ExitCode.BUILD_FAILED)):
             return run_command(argv, self.session, self.interrupted)
 
-    def refresh(self) -> None:
+    def prepare(self) -> None:
         if self._session:
-            self._session.refresh()
+            self._session.prepare()
 
     def close(self) -> None:
         if self._session:

@@ -18,7 +18,7 @@ from pybuild.daemon.host import Host
 from pybuild.daemon.inotify import new_watcher
 from pybuild.daemon.watchdog import resident_bytes
 from pybuild.errors import ExitCode
-from pybuild.loading.repositories import RULES_DIR
+from pybuild.snapshot import code_stamps, stamp
 
 _TICK_SECONDS = 5.0
 # How long a command may go on after its client has gone.
@@ -49,7 +49,7 @@ class _Server:
         self._address = address
         self._inode = _inode(address)
         self._identity = protocol.identity()
-        self._code = {path: _stamp(path) for path in _code_files()}
+        self._code = code_stamps()
         self._idle_seconds = float(os.environ.get("PYBUILD_IDLE_SECONDS", 3 * 3600))
         self._memory_limit = int(os.environ.get("PYBUILD_MAX_MEMORY", 0))
         self._largest_growth = 0
@@ -120,7 +120,7 @@ class _Server:
         streams: contextlib.ExitStack,
     ) -> None:
         if request.identity != self._identity or any(
-            _stamp(path) != stamp for path, stamp in self._code.items()
+            stamp(path) != known for path, known in self._code.items()
         ):
             self._exit(connection, protocol.RESTART)
         self._host.interrupted.clear()
@@ -167,23 +167,27 @@ class _Server:
 
     def _run(self, connection: socket.socket, request: _Request, descriptors: list[int]) -> Any:
         with _as_client(request, descriptors):
-            result = self._host.run(request.argv, lambda code: self._exit(connection, int(code)))
+            result = self._host.run(request.argv, lambda code: self._exit(connection, int(code), stuck=True))
         return int(result) if isinstance(result, int) else tuple(result)
 
     def _tidy(self) -> None:
         """What the next command would otherwise start with, such as hearing of the build's own writes."""
         try:
-            self._host.refresh()
+            self._host.prepare()
         except Exception:
             # Changes may have been taken from the watcher and not acted on.
             os._exit(ExitCode.INTERNAL)
         gc.collect(1)
 
-    def _exit(self, connection: socket.socket | None = None, answer: Any = None) -> NoReturn:
+    def _exit(
+        self, connection: socket.socket | None = None, answer: Any = None, stuck: bool = False
+    ) -> NoReturn:
         try:
             if _inode(self._address) == self._inode:
                 os.unlink(self._address)
-            self._host.close()
+            # The session is the engine thread's, which is stuck if the watchdog has given up on it.
+            if not stuck:
+                self._thread.submit(self._host.close).result()
             if connection:
                 connection.sendall(marshal.dumps(answer))
         finally:
@@ -210,21 +214,6 @@ def _as_client(request: _Request, descriptors: list[int]) -> Iterator[None]:
                 stream.close()
         sys.stdout, sys.stderr = own
         os.chdir("/")
-
-
-def _code_files() -> Iterator[str]:
-    """The files whose change is an upgrade. The rules are watched, as any .bzl file is."""
-    yield f"{RULES_DIR}/predeclared.json"
-    for folder, inner, names in os.walk(protocol.PACKAGE):
-        inner[:] = set(inner) - {"__pycache__", "builtin"}
-        yield from (f"{folder}/{name}" for name in names)
-
-
-def _stamp(path: str) -> int | None:
-    try:
-        return os.stat(path).st_ctime_ns
-    except OSError:
-        return None
 
 
 def _inode(path: str) -> int | None:

@@ -4,6 +4,8 @@ import os
 from collections.abc import Collection
 from enum import Enum
 
+import xxhash
+
 from pybuild.engine.memo import Engine
 from pybuild.errors import Location, UserError
 
@@ -40,6 +42,7 @@ class Files:
         self._engine = engine
         self._watcher = watcher
         self._paths: set[str] = set()
+        self._readers = (self._read, self._list, self._status)
 
     def read(self, path: str) -> bytes | None:
         """The bytes of a file, or None if there is none."""
@@ -57,8 +60,20 @@ class Files:
 
     def refresh(self, changed: Collection[str] | None) -> None:
         for path in list(self._paths) if changed is None else [p for p in changed if p in self._paths]:
-            for function in (self._read, self._list, self._status):
+            for function in self._readers:
                 self._engine.reread((function, path))
+
+    def summary(self) -> list[tuple[int, str, bytes]]:
+        """A digest of each thing that has been read."""
+        return [
+            (number, path, _digest(value))
+            for path in self._paths
+            for number, function in enumerate(self._readers)
+            for value in self._engine.peek((function, path))
+        ]
+
+    def still_as(self, summary: list[tuple[int, str, bytes]]) -> bool:
+        return all(_digest(self._engine.get(self._readers[n], path)) == known for n, path, known in summary)
 
     def _watch(self, path: str, listing: bool = False) -> None:
         self._paths.add(path)
@@ -96,6 +111,12 @@ class Files:
         except OSError:
             return None
         return (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+
+
+def _digest(value: object) -> bytes:
+    if isinstance(value, dict):
+        value = sorted((name, kind.value) for name, kind in value.items())
+    return xxhash.xxh3_128_digest(b"=" + value if isinstance(value, bytes) else ascii(value).encode())
 
 
 def _kind(entry: os.DirEntry[str]) -> Kind | None:

@@ -6,7 +6,7 @@ does not disturb its readers.
 """
 
 import threading
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Collection, Generator, Iterator
 from enum import Enum
 from types import GeneratorType
 from typing import Any, TypeVar
@@ -85,6 +85,22 @@ class Engine:
                 self.set(key, key[0](*key[1:]))
             except UserError:
                 self._invalidate(self._nodes[key])
+
+    def peek(self, key: Key) -> tuple[Any, ...]:
+        """The key's value alone in a tuple, or () if it has never been computed. Nothing is computed."""
+        node = self._nodes.get(key)
+        return () if node is None else (node.value,)
+
+    def reached_from(self, changed: Callable[[Key, Any], bool]) -> Collection[Key]:
+        """The keys that `changed` picks by key and value, and all that read them, however indirectly."""
+        pending = [node for node in self._nodes.values() if changed(node.key, node.value)]
+        reached = {node.key for node in pending}
+        for node in pending:
+            for reader in node.readers:
+                if reader.key not in reached:
+                    reached.add(reader.key)
+                    pending.append(reader)
+        return reached
 
     def retry_failures(self) -> None:
         """Failures may pass, as a download's does, so none is kept from one command to the next."""

@@ -18,7 +18,7 @@ from pybuild.execution.build import Build
 from pybuild.execution.commands import Commands
 from pybuild.execution.graph import Graph, Node, content_of
 from pybuild.execution.internal import Reporter
-from pybuild.execution.journal import Journal
+from pybuild.execution.journal import Journal, pack
 from pybuild.execution.options import ExecutionOptions, Runner, Step, TestRun
 from pybuild.execution.remote_access import NETWORK, WORKERS, RemoteAccess
 from pybuild.execution.runners import Runners
@@ -100,7 +100,7 @@ class Executor:
         if wanted is not self._wanted:
             self._wanted, self._roots, self._settled_at = wanted, self._graph.nodes_of(wanted.children), -1
             self._commands = sum(isinstance(action, SpawnAction) for action in actions_of(wanted).values())
-        if self._settled_at == self._graph.invalidations and not self._absent:
+        if self.is_settled:
             return Execution(commands=self._commands)
         build = self._new_build(options, events)
         execution = Execution(build.steps, build.errors, self._commands)
@@ -109,6 +109,27 @@ class Executor:
         finally:
             self._finish(build, execution)
         return execution
+
+    @property
+    def is_settled(self) -> bool:
+        """Whether the files last asked for are all on disk and up to date."""
+        return self._settled_at == self._graph.invalidations and not self._absent
+
+    def summary(self) -> tuple[dict[str, Any], dict[str, Any]]:
+        """Of a settled build: each source's content, and each output's signature."""
+        sources: dict[str, Any] = {}
+        outputs: dict[str, Any] = {}
+        nodes, seen = list(self._roots), set(self._roots)
+        for node in nodes:
+            if isinstance(node.subject, str):
+                sources[node.subject] = pack(node.value)
+            elif isinstance(node.subject, Action):
+                record = self.journal.record(node.subject.path)
+                assert record
+                outputs |= {path: signature for path, _, signature in record.outputs}
+            nodes += (source for source in node.inputs if source not in seen)
+            seen.update(node.inputs)
+        return sources, outputs
 
     def _new_build(self, options: ExecutionOptions, events: Events) -> Build:
         services, exec_root = self._services, self._runners.exec_root

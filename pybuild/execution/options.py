@@ -25,6 +25,8 @@ class ExecutionOptions:
     resources: tuple[tuple[str, float], ...] = ()
     dry_run: bool = False
     check_determinism: bool = False
+    # Whether the caller needs only to know that the outputs are up to date, and not their targets' details.
+    outputs_only: bool = False
     remote: RemoteOptions = field(default_factory=RemoteOptions)
 
     @property

@@ -1,8 +1,11 @@
 """An action runs when what it reads has changed, and only then."""
 
 import os
+from unittest import mock
 
 import pytest
+
+from pybuild.session import Session
 
 CHAIN = {
     "in.txt": "one\n",
@@ -178,3 +181,11 @@ def test_tags_that_keep_results_out_of_the_cache(workspace, tag, reruns):
     assert workspace.build().ran == []
     workspace.pybuild("clean")
     assert bool(workspace.build().ran) == reruns
+
+
+def test_a_new_process_answers_an_unchanged_build_without_analysis(workspace):
+    first = workspace.write(CHAIN).process("build", "//:copy").err.splitlines()
+    with mock.patch.object(Session, "analyze", side_effect=AssertionError):
+        again = workspace.build("//:copy").err.splitlines()
+    assert again[:2] == first[2:4] == ["Target //:copy up-to-date:", "  pybuild-bin/copy.txt"]
+    assert again[2].startswith("INFO: Build completed: 0 actions run, 2 reused")

@@ -231,9 +231,11 @@ class Builds(RuleBasedStateMachine):
             path.chmod(0o644)
             path.write_bytes(data[: len(data) // 2] if choice % 2 else data)
 
-    @rule()
-    def restart(self):
+    @rule(path=files, text=st.none() | texts)
+    def restart(self, path, text):
         self.workspace.restart()
+        if text:
+            self.write(path, text, in_place=True)
 
     @rule(words=st.sampled_from([("clean",), ("cache", "gc", "--disk_cache_max_size=8K")]))
     def tidy(self, words):

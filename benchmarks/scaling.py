@@ -1,0 +1,90 @@
+"""Shapes that make a build system quadratic, each at one size and at a quarter of it; and memory over time.
+
+Work that is linear takes about four times as long at the full size.
+"""
+
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+
+from graphs import Pybuild, generate, package_of, write
+
+LIBRARY = """\
+def _library(ctx):
+    out = ctx.actions.declare_file(ctx.label.name + ".txt")
+    inherited = depset(transitive = [dep.files for dep in ctx.attr.deps])
+    ctx.actions.write(out, ctx.label.name)
+    return DefaultInfo(files = depset([out], transitive = [inherited]))
+
+library = rule(_library, attrs = {"deps": attr.label_list()})
+"""
+
+
+def chain(root: Path, size: int) -> None:
+    write(root / "t0.out", "start\n")
+    rule = 'genrule(name = "t%d" % i, srcs = ["t%d.out" % (i - 1)], outs = ["t%d.out" % i], cmd = "cp $< $@")'
+    write(root / "BUILD", f"[{rule} for i in range(1, {size + 1})]")
+
+
+def many_inputs(root: Path, size: int) -> None:
+    for number in range(size):
+        write(root / f"in/{number // 100}/{number}.txt", f"{number}\n")
+    command = "find in -type f | sort | xargs cat > $@"
+    write(root / "BUILD", f'genrule(name = "a", srcs = glob(["in/**"]), outs = ["a.txt"], cmd = "{command}")')
+
+
+def deep_depsets(root: Path, size: int) -> None:
+    """Each library passes on the files of the three before it, and one command reads them all."""
+    write(root / "library.bzl", LIBRARY)
+    write(
+        root / "BUILD",
+        'load(":library.bzl", "library")\n'
+        '[library(name = "l%d" % i, deps = ["l%d" % j for j in range(max(i - 3, 0), i)])'
+        f" for i in range({size})]\n"
+        f'genrule(name = "a", srcs = ["l{size - 1}"], outs = ["a.txt"], cmd = "cat $(SRCS) > $@")\n',
+    )
+
+
+def cold(shape: Callable[[Path, int], None], size: int) -> float:
+    with tempfile.TemporaryDirectory() as scratch:
+        root = Path(scratch, "workspace")
+        write(root / "MODULE.bazel", "")
+        shape(root, size)
+        pybuild = Pybuild(root, jobs=2)
+        try:
+            return pybuild.build()
+        finally:
+            pybuild.run("shutdown")
+
+
+def memory_over_rounds(rounds: int = 500, actions: int = 1000) -> None:
+    with tempfile.TemporaryDirectory() as scratch:
+        root = Path(scratch, "workspace")
+        generate(root, actions)
+        pybuild = Pybuild(root, jobs=2)
+        folder = root / package_of(actions - 1)
+        head, _, tail = (folder / "BUILD").read_text().rpartition("> $@")
+        try:
+            for number in range(rounds + 1):
+                if number % 2:
+                    write(folder / "BUILD", f"{head}> $@; echo {number} >> $@{tail}")
+                else:
+                    write(folder / f"s{actions - 1}.txt", f"{number}\n")
+                pybuild.build()
+                if number % 100 == 0:
+                    print(f"After {number} rounds of edit and build: {pybuild.megabytes('VmRSS'):.1f} MiB")
+        finally:
+            pybuild.run("shutdown")
+
+
+def main() -> None:
+    for shape, size in ((chain, 10_000), (many_inputs, 20_000), (deep_depsets, 5_000)):
+        small, large = cold(shape, size // 4), cold(shape, size)
+        print(
+            f"{shape.__name__}: {small:.2f} s at {size // 4}, {large:.2f} s at {size}: {large / small:.1f} times"
+        )
+    memory_over_rounds()
+
+
+if __name__ == "__main__":
+    main()
