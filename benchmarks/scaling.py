@@ -81,7 +81,7 @@ def main() -> None:
     for shape, size in ((chain, 10_000), (many_inputs, 20_000), (deep_depsets, 5_000)):
         small, large = cold(shape, size // 4), cold(shape, size)
         print(
-            f"{shape.__name__}: {small:.2f} s at {size // 4}, {large:.2f} s at {size}: {large / small:.1f} times"
+            f"{shape.__name__}: {small:.2f} s at {size // 4}, {large:.2f} s at {size}: {large / small:.1f}x"
         )
     memory_over_rounds()
 

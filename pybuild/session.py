@@ -49,7 +49,7 @@ class Session:
         self.engine = Engine(interrupted)
         self._watcher = watcher
         self._relay = Relay()
-        self._files = Files(self.engine, watcher)
+        self._files = Files(self.engine, watcher, {f"{root}/{name}" for name in OUTPUT_LINKS})
         self.interpreter = Interpreter(self._relay.printed)
         self.repositories = Repositories(root, self.engine, self._files, self._relay)
         self.loader = Loader(self.engine, self.repositories, self.interpreter)

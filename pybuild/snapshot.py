@@ -89,9 +89,8 @@ class Snapshots:
         analysis = Analysis(Configuration.of(place), skipped=[_target(parts) for parts in skipped])
         for parts, paths in goals:
             target = _target(parts)
-            analysis.goals.append(
-                Goal(target, Depset(tuple(File(*path, target.label) for path in paths), File), EMPTY)
-            )
+            shown = tuple(File(root_path, path, target.label) for root_path, path in paths)
+            analysis.goals.append(Goal(target, Depset(shown, File), EMPTY))
         return Answer(analysis, commands)
 
     def _checksum(self, request: Request, options: RepositoryOptions, body: bytes) -> bytes:

@@ -38,7 +38,9 @@ class Watcher:
 
 
 class Files:
-    def __init__(self, engine: Engine, watcher: Watcher) -> None:
+    def __init__(self, engine: Engine, watcher: Watcher, unlisted: Collection[str]) -> None:
+        """No listing has the paths in `unlisted`, so their coming and going changes nothing."""
+        self._unlisted = unlisted
         self._engine = engine
         self._watcher = watcher
         self._paths: set[str] = set()
@@ -95,7 +97,7 @@ class Files:
     def _list(self, path: str) -> dict[str, Kind]:
         self._watch(path, listing=True)
         try:
-            entries = list(os.scandir(path))
+            entries = [entry for entry in os.scandir(path) if entry.path not in self._unlisted]
             if any(entry.is_symlink() for entry in entries):
                 self._watcher.poll(path)
             return {entry.name: kind for entry in entries if (kind := _kind(entry))}
