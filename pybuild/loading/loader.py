@@ -14,7 +14,7 @@ from pybuild.engine.memo import Computation, Cycle, Engine
 from pybuild.errors import Location, UserError, did_you_mean
 from pybuild.loading.globbing import Globber
 from pybuild.loading.package import PACKAGE_FUNCTIONS, Package, PackageBuilder
-from pybuild.loading.predeclared import PredeclaredNames
+from pybuild.loading.predeclared import DEFINITIONS, PredeclaredNames
 from pybuild.loading.repositories import Repositories, Repository
 from pybuild.starlark.callbacks import Module
 from pybuild.starlark.host import Builtin, Namespace
@@ -51,9 +51,10 @@ class Loader:
             raise UserError(f"cannot load {label}: only .bzl files can be loaded")
         data = self.repositories.read(repository, path)
         if data is None:
-            hint = did_you_mean(
-                os.path.basename(path), self.repositories.listing(repository, os.path.dirname(path))
-            )
+            siblings = self.repositories.listing(repository, os.path.dirname(path))
+            hint = self._hint_from_root(repository, label) or did_you_mean(os.path.basename(path), siblings)
+            if not hint and label.name == DEFINITIONS.name:
+                hint = f"the built-in rules are in {DEFINITIONS}"
             raise UserError(f"cannot load {label}: there is no such file", hint=hint)
         yield (self._build_file, label.repo_name, label.package)
         source = cached_source(data, repository.path(path), declarative=False)
@@ -70,7 +71,14 @@ class Loader:
             "visibility": Builtin("visibility", functools.partial(self._set_load_visibility, label)),
             **loaded,
         }
-        return self._interpreter.run_module(source, environment, keep=modules + more)
+        try:
+            return self._interpreter.run_module(source, environment, keep=modules + more)
+        except UserError as error:
+            # A rule learns its name only when the file ends, which is where the error would be shown.
+            named = re.match(r"invalid rule name '(\w+)'", error.message)
+            if named and (assigned := re.search(rf"(?m)^{named[1]} *=".encode(), data)):
+                error.location = Location(source.filename, data.count(b"\n", 0, assigned.start()) + 1, 1)
+            raise
 
     def package(self, repo_name: str, name: str) -> Computation[Package]:
         repository = self.repositories.get(repo_name)
@@ -119,14 +127,24 @@ class Loader:
             raise UserError(f"there is no target {label}", hint=hint)
         declared = [key for key, target in package.targets.items() if not isinstance(target, SourceFile)]
         nearby = [join(label.name.rpartition("/")[0], entry) for entry in entries]
-        raise UserError(
-            f"there is no target or file {label}", hint=did_you_mean(label.name, declared + nearby)
-        )
+        guess = self._hint_from_root(repository, label) or did_you_mean(label.name, declared + nearby)
+        raise UserError(f"there is no target or file {label}", hint=guess)
 
     def location_of(self, label: Label) -> Location | None:
         """Where a rule is declared now."""
         found = self.engine.get(self.declaration, label)
         return found.location if isinstance(found, Rule) else None
+
+    def _hint_from_root(self, repository: Repository, label: Label) -> str | None:
+        """For a name that finds nothing in its package, but would from the top of the repository."""
+        folder, _, name = label.name.rpartition("/")
+        if self.repositories.build_file(repository, label.name):
+            meant = Label(label.repo_name, label.name, name)
+        elif folder and name in self.repositories.listing(repository, folder):
+            meant = Label(label.repo_name, folder, name)
+        else:
+            return None
+        return f"did you mean '{meant}'?"
 
     def _check_package_boundary(self, repository: Repository, label: Label) -> None:
         parts = label.name.split("/")

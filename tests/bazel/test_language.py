@@ -110,6 +110,13 @@ def test_a_mistake_is_shown_at_its_own_line_with_its_callers(workspace, statemen
     ("files", "message"),
     [
         ({"BUILD": "def f(): pass"}, "BUILD:1:1: functions cannot be defined here"),
+        ({"BUILD": 'load("//rules:defs.bzl", "x")'}, "are in @pybuild//rules:defs.bzl"),
+        ({"BUILD": 'load("//p:p/a.bzl", "x")', "p/BUILD": "", "p/a.bzl": ""}, "did you mean '//p:a.bzl'"),
+        ({"BUILD": 'alias(name = "a", actual = "//p:q")', "p/BUILD": "", "q/BUILD": ""}, "mean '//q:q'"),
+        (
+            {"BUILD": 'load(":a.bzl", "x")', "a.bzl": "\nx = rule(lambda ctx: [], test = True)\ny = 1\n"},
+            "a.bzl:1:1: invalid rule name 'x'",
+        ),
         ({"BUILD": "for x in []: pass"}, "'for' statements are not allowed"),
         ({"BUILD": "x = (1,\n"}, "BUILD:1:5: syntax error"),
         ({"BUILD": 'load(":a.bzl", "_x")', "a.bzl": "_x = 1"}, "private"),
