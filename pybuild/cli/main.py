@@ -47,7 +47,7 @@ class _Commands(click.Group):
         if cmd_name not in COMMANDS:
             if ctx.resilient_parsing:
                 return None
-            hint = did_you_mean(cmd_name, COMMANDS) or "see 'pybuild help'"
+            hint = did_you_mean(cmd_name, [*COMMANDS, "--version"]) or "see 'pybuild help'"
             raise UserError(
                 f"there is no command '{cmd_name}'", hint=hint, exit_code=ExitCode.BAD_COMMAND_LINE
             )
@@ -71,6 +71,17 @@ def pybuild() -> None:
     """A Bazel-style build system for GPU device libraries and ML compilers on LLVM."""
 
 
+def _usage_hint(error: click.ClickException) -> str | None:
+    if not isinstance(error, click.UsageError) or error.ctx is None:
+        return None
+    if isinstance(error, click.NoSuchOption):
+        if error.ctx.parent is None:
+            return "flags follow the command, as in 'pybuild build -c opt //...'"
+        if error.option_name == "-m":
+            return "a target with options needs quotes, as in --target='rocm -mcpu=gfx90a'"
+    return f"see '{error.ctx.command_path.replace('pybuild', 'pybuild help', 1)}'"
+
+
 def run_command(
     argv: list[str], open_session: "Callable[[str], Session]", interrupted: threading.Event
 ) -> int | Launch:
@@ -86,8 +97,11 @@ def run_command(
             return complete(pybuild, _COMPLETE)
         result: int | Launch | None = pybuild.main(argv, "pybuild", standalone_mode=False, obj=invocation)
         return result or ExitCode.SUCCESS
-    except click.ClickException as error:
+    except click.exceptions.NoArgsIsHelpError as error:
         error.show()
+        return ExitCode.BAD_COMMAND_LINE
+    except click.ClickException as error:
+        invocation.terminal.error(UserError(error.format_message(), hint=_usage_hint(error)))
         return ExitCode.BAD_COMMAND_LINE
     except UserError as error:
         invocation.terminal.error(error)

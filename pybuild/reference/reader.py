@@ -70,7 +70,7 @@ class Reader:
         """With no options, only the workspace and the built-in repositories can be read."""
         self._engine = Engine(threading.Event())
         self._interpreter = Interpreter(Events().printed)
-        files = Files(self._engine, Watcher())
+        files = Files(self._engine, Watcher(), ())
         self.repositories = _Repositories(workspace, self._engine, files, events or Events())
         self.repositories.local_only = options is None
         self.repositories.configure(options or RepositoryOptions(cache_dir=""))

@@ -2,6 +2,7 @@
 
 load("//rules/cc:info.bzl", "CcInfo", "merge_cc_infos")
 load("//rules/cc:toolchain.bzl", "TOOLCHAIN_ATTRS", "compilation_context", "compile_flags", "compile_source", "find_toolchain", "include_flags")
+load("//rules/opencl:info.bzl", "OpenClInfo")
 
 JitInfo = provider(
     doc = "Code for a `jit_test` to link into its module.",
@@ -78,6 +79,9 @@ def cc_infos(ctx):
 
 def jit_info(ctx, modules, logs, shared_libraries):
     """Returns a `JitInfo` for `modules` and those of `deps`."""
+    for dep in ctx.attr.deps:
+        if JitInfo not in dep and CcInfo not in dep:
+            fail("deps: %s is a device library, which the JIT cannot run; put its .cl files in srcs and its headers in hdrs" % dep.label)
     deps = [dep[JitInfo] for dep in ctx.attr.deps if JitInfo in dep]
     return JitInfo(
         modules = depset(modules, transitive = [dep.modules for dep in deps]),
@@ -112,7 +116,8 @@ def compile_modules(ctx):
 DEPS_ATTR = attr.label_list(
     doc = "`jit_library` and `mlir_library` targets join the module. C++ libraries give their headers, " +
           "and are loaded as native code that the module can call.",
-    providers = [[JitInfo], [CcInfo]],
+    # A device library gets past this check only to be refused in better words.
+    providers = [[JitInfo], [CcInfo], [OpenClInfo]],
 )
 
 MODULE_ATTRS = {

@@ -60,6 +60,12 @@ def test_an_undeclared_header_is_named(answer):
     assert "half.h" in answer.fails()
 
 
+def test_a_device_library_in_deps_is_explained(answer):
+    build = 'load("@pybuild//rules:defs.bzl", "opencl_bc_lib")\nopencl_bc_lib(name = "k", srcs = ["a/k.cl"])'
+    answer.write({"BUILD": f'{LOAD}{build}\njit_test(name = "t", deps = [":k"])'})
+    assert "put its .cl files in srcs" in answer.fails("//:t")
+
+
 def test_mlir_that_does_not_lower_fails_the_build(workspace):
     files = {
         "BUILD": LOAD + 'jit_test(name = "t", srcs = ["m.mlir"], mlir_passes = ["--no-such-pass"])',

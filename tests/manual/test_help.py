@@ -113,3 +113,17 @@ def test_own_file(workspace):
 def test_an_unknown_topic(workspace):
     assert "did you mean 'jit_test'?" in workspace.pybuild("help", "jit_tset", code=2).err
     assert "//pkg:defs.bzl%name" in workspace.pybuild("help", "zzz", code=2).err
+
+
+@pytest.mark.parametrize(
+    ("line", "hint"),
+    [
+        ("build //... --target=rocm -mcpu=gfx90a", "needs quotes"),
+        ("-c opt build //...", "flags follow the command"),
+        ("cache gc --max_size=lots", "see 'pybuild help cache gc'"),
+        ("version", "did you mean '--version'?"),
+    ],
+)
+def test_a_slip_on_the_command_line(workspace, line, hint):
+    said = workspace.pybuild(*line.split(), code=2).err
+    assert said.startswith("ERROR: ") and hint in said

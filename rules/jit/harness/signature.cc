@@ -29,7 +29,8 @@ void* find_definition(const char* module_path, const char* name) {
     fail("cannot read %s", module_path);
   void* function = LLVMGetNamedFunction(module, name);
   if (!function || LLVMIsDeclaration(function))
-    fail("the module does not define `%s`. It must not be static or private, and in C++ it must be extern \"C\".",
+    fail("the module does not define `%s`. Check its spelling. It must not be static or private, and in C++ it "
+         "must be extern \"C\".",
          name);
   return function;
 }
