@@ -143,7 +143,9 @@ class Session:
             if os.path.islink(f"{self.root}/{name}"):
                 os.unlink(f"{self.root}/{name}")
         for name in (
-            os.listdir(self.output_base) if expunge else ("journal", "snapshot", "execroot", "sandbox")
+            os.listdir(self.output_base)
+            if expunge
+            else ("journal", "snapshot", "last_build", "execroot", "sandbox")
         ):
             # Other processes may be waiting on the lock.
             if name != "lock":

@@ -143,6 +143,12 @@ execution_flags = group(
         default=1,
         help="List the outputs when there are at most this many targets.",
     ),
+    click.option("--profile", metavar="FILE", help="Write a trace of the build, which Perfetto opens."),
+    click.option(
+        "--export_record",
+        metavar="FILE",
+        help="Write what each action's key is made of, for 'explain --compare'.",
+    ),
     click.option(
         "--execution_log_json_file",
         metavar="FILE",
@@ -257,7 +263,7 @@ def execution_options(flags: Flags) -> ExecutionOptions:
         dry_run=flags.get("dry_run", False),
         check_determinism=flags.get("check_determinism", False),
         outputs_only="build" in flags
-        and not any(flags[name] for name in ("dry_run", "check_determinism", "watch")),
+        and not any(flags[name] for name in ("dry_run", "check_determinism", "export_record", "watch")),
         remote=RemoteOptions(**remote),
     )
 

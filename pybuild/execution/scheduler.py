@@ -71,7 +71,6 @@ class Scheduler:
                     if time.monotonic() - saved > _SAVE_EVERY_SECONDS:
                         save()
                         saved = time.monotonic()
-                self._dispatch()
         finally:
             while self._running:
                 # Again and again, since a job may be just about to start its command.
@@ -94,9 +93,11 @@ class Scheduler:
         self._release(job)
         # An action that Ctrl-C killed has not failed.
         if not self._interrupted.is_set():
+            # The next job starts at once, unless this one may be about to stop the build.
             if error is None and getattr(result, "exit_code", 0) == 0:
                 self._dispatch()
             self._advance(node, task, result, error)
+            self._dispatch()
 
     def _advance(self, node: Node, task: Task, result: Any, error: BaseException | None) -> None:
         try:
@@ -106,6 +107,7 @@ class Scheduler:
         else:
             entry = (-node.priority, next(self._order), node, task, job)
             heapq.heappush(self._queues.setdefault(job.needs, []), entry)
+            self._dispatch()
 
     def _complete(self, node: Node, succeeded: bool) -> None:
         if succeeded:

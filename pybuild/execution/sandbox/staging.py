@@ -45,6 +45,8 @@ class StagedTree:
         # Each folder, with the number of entries and requests that need it.
         self._folders = {"": 1}
         self._unmade: set[str] = set()
+        # Folders that are no longer needed, each before its parent.
+        self._emptied: list[str] = []
         self._requested: list[str] = []
         self._touched: set[str] = set()
         self._needs_search = True
@@ -76,10 +78,7 @@ class StagedTree:
             self._release(folder)
         self._requested = folders
 
-        for folder in sorted(self._unmade):
-            os.mkdir(f"{self.root}/{folder}")
-            self._watch_folder(folder)
-        self._unmade = set()
+        self._replace_folders()
         changed = [path for path in sorted(self._absent) if not self._put_in(path)]
         self._absent = set(changed)
         if self._watch:
@@ -126,6 +125,23 @@ class StagedTree:
             for folder in folders:
                 self._watch_folder(folder)
 
+    def _replace_folders(self) -> None:
+        """Renaming an empty folder costs a third of removing it and making another."""
+        spare = iter(self._emptied)
+        for folder in sorted(self._unmade):
+            if (old := next(spare, None)) is None:
+                os.mkdir(f"{self.root}/{folder}")
+                self._watch_folder(folder)
+            else:
+                os.rename(f"{self.root}/{old}", f"{self.root}/{folder}")
+                if self._watch:
+                    self._watch.moved(old, folder)
+        for old in spare:
+            os.rmdir(f"{self.root}/{old}")
+            if self._watch:
+                self._watch.forget(old)
+        self._unmade, self._emptied = set(), []
+
     def _watch_folder(self, folder: str) -> None:
         if self._watch:
             try:
@@ -148,9 +164,7 @@ class StagedTree:
             if folder in self._unmade:
                 self._unmade.remove(folder)
             else:
-                os.rmdir(f"{self.root}/{folder}")
-            if self._watch:
-                self._watch.forget(folder)
+                self._emptied.append(folder)
             folder = parent_of(folder)
         self._folders[folder] -= 1
 

@@ -24,6 +24,10 @@ class Watch:
         self._prefixes[number] = folder and folder + "/"
         self._numbers[folder] = number
 
+    def moved(self, old: str, new: str) -> None:
+        number = self._numbers[new] = self._numbers.pop(old)
+        self._prefixes[number] = new + "/"
+
     def forget(self, folder: str) -> None:
         """For a folder that is gone. The kernel drops the watch itself."""
         self._prefixes.pop(self._numbers.pop(folder, -1), None)
