@@ -1,0 +1,1 @@
+"""Questions about the graphs of targets and actions."""
