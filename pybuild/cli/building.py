@@ -3,7 +3,9 @@
 import json
 import os
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+
+import click
 
 from pybuild.analysis.request import Request
 from pybuild.analysis.test_runs import TestOptions
@@ -14,7 +16,9 @@ from pybuild.cli.invocation import Invocation
 from pybuild.cli.terminal import Terminal
 from pybuild.errors import ExitCode, UserError
 from pybuild.execution.options import Runner
+from pybuild.insight import record as records
 from pybuild.session import BuildResult, Session
+from pybuild.testing.results import TestResult
 
 _WATCH_SECONDS = 0.1
 
@@ -24,9 +28,12 @@ def run_build(
     flags: options.Flags,
     request: Request,
     tests: TestOptions | None = None,
-    afterwards: Callable[[Session, BuildResult], None] | None = None,
+    afterwards: Callable[[Session, BuildResult], Sequence[TestResult] | None] | None = None,
 ) -> BuildResult:
-    """`afterwards` runs while the workspace is still locked, before the last line is printed."""
+    """`afterwards` runs while the workspace is still locked, before the last line is printed.
+
+    It gives the results of the tests, if there are any.
+    """
     terminal = invocation.terminal
     with invocation.session(flags) as session:
         result = session.build(
@@ -38,10 +45,10 @@ def run_build(
             _show_dry_run(terminal, result)
         elif flags.get("build", True) and not request.run_tests:
             _show_outputs(terminal, result, flags["show_result"])
-        if afterwards:
-            afterwards(session, result)
+        results = (afterwards and afterwards(session, result)) or ()
+        _keep_records(session, flags, result, results)
     if not flags.get("dry_run"):
-        _show_summary(terminal, result)
+        _show_summary(terminal, result, results)
     return result
 
 
@@ -95,7 +102,30 @@ def _show_dry_run(terminal: Terminal, result: BuildResult) -> None:
     )
 
 
-def _show_summary(terminal: Terminal, result: BuildResult) -> None:
+def _keep_records(
+    session: Session, flags: options.Flags, result: BuildResult, tests: Sequence[TestResult]
+) -> None:
+    did_anything = records.did_anything(result)
+    if did_anything or flags["profile"]:
+        command = click.get_current_context()
+        patterns = command.params.get("patterns") or [command.params["label"]]
+        title = " ".join(
+            [command.info_name or "", *["--dry_run"] * flags.get("dry_run", 0), *map(str.strip, patterns)]
+        )
+        record = records.record_of(result, title, session.root, tests, flags.get("check_determinism", False))
+        if did_anything:
+            records.save(record, session.output_base)
+        if flags["profile"]:
+            from pybuild.insight.trace import trace
+
+            records.write_json(options.absolute(flags["profile"]), trace(record))
+    if flags["export_record"]:
+        from pybuild.insight.portable import export
+
+        records.write_json(options.absolute(flags["export_record"]), export(session, result))
+
+
+def _show_summary(terminal: Terminal, result: BuildResult, tests: Sequence[TestResult]) -> None:
     execution = result.execution
     counts = Counter(step.runner for step in execution.steps)
     ran = sum(count for runner, count in counts.items() if runner.ran_command)
@@ -111,6 +141,9 @@ def _show_summary(terminal: Terminal, result: BuildResult) -> None:
     seconds = result.times[2] - result.times[0]
     if result.exit_code:
         terminal.labelled("FAILED", "red", f"Build did not complete: {text}, in {seconds:.2f} s")
+    elif failures := sum(test.status.is_failure for test in tests):
+        verdict = f"Build completed, {plural(failures, 'test')} FAILED"
+        terminal.labelled("INFO", "red", f"{verdict}: {text}, in {seconds:.2f} s")
     else:
         terminal.labelled("INFO", "green", f"Build completed: {text}, in {seconds:.2f} s")
 

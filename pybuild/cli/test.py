@@ -11,14 +11,16 @@ from pybuild.analysis.test_runs import TestOptions
 from pybuild.api.action import TestAction
 from pybuild.api.file import OUTPUT_ROOT
 from pybuild.cli import flags as options
-from pybuild.cli.building import repeat_on_change, run_build
+from pybuild.cli.building import plural, repeat_on_change, run_build
 from pybuild.cli.invocation import Command, Invocation
 from pybuild.cli.terminal import Terminal
 from pybuild.errors import ExitCode, UserError
+from pybuild.loading.repositories import RULES_DIR
 from pybuild.session import BuildResult, Session
 from pybuild.testing import logs, summary
 from pybuild.testing.collect import results_of_build
 from pybuild.testing.results import Run, TestResult
+from pybuild.workspace import cache_dir
 
 
 class Timeouts(click.ParamType[tuple[float, ...]]):
@@ -120,6 +122,9 @@ class _TestTerminal(Terminal):
     metavar="DIR",
     help="Write report.xml (JUnit), report.json and report.html here.",
 )
+@click.option(
+    "--affected_since", metavar="GIT_REV", help="Leave out the targets that no change since then can reach."
+)
 @options.watch_flag
 @options.build_flags
 @click.pass_obj
@@ -139,7 +144,12 @@ def _run_tests(invocation: Invocation, flags: options.Flags, request: Request) -
     terminal = invocation.terminal = _TestTerminal(invocation.workspace, flags["test_output"])
     results: list[TestResult] = []
 
-    def conclude(session: Session, build: BuildResult) -> None:
+    asked, spared = request, 0
+    if flags["affected_since"] is not None:
+        request = _affected(invocation, flags, asked)
+        spared = len(request.patterns) - len(asked.patterns)
+
+    def conclude(session: Session, build: BuildResult) -> list[TestResult]:
         results.extend(results_of_build(build.analysis, build.execution, session.exec_root))
         for result in results:
             logs.publish(result, session.exec_root)
@@ -147,17 +157,30 @@ def _run_tests(invocation: Invocation, flags: options.Flags, request: Request) -
                 terminal.show_run(run)
         if results and flags["test_summary"] != "none":
             terminal.say("\n".join(summary.summary(results, flags["test_summary"], terminal.log_path)))
-        if not results and not build.exit_code:
+        if spared:
+            since = f"since {flags['affected_since']}"
+            terminal.say(f"Left out {plural(spared, 'target')} that no change {since} can reach")
+        elif not results and not build.exit_code:
             terminal.error(UserError("no test matches these patterns and filters"))
         if flags["report"]:
-            _report(terminal, flags["report"], " ".join(request.patterns), build, results)
+            _report(terminal, flags["report"], " ".join(asked.patterns), build, results)
+        return results
 
     build = run_build(invocation, flags, request, _test_options(flags), conclude)
     if build.exit_code:
         return build.exit_code
-    if not results:
+    if not results and not spared:
         return ExitCode.NO_TESTS
     return ExitCode.TESTS_FAILED if any(result.status.is_failure for result in results) else ExitCode.SUCCESS
+
+
+def _affected(invocation: Invocation, flags: options.Flags, request: Request) -> Request:
+    from pybuild.query.affected import narrow
+    from pybuild.query.git import Changes
+
+    with invocation.session(flags) as session:
+        changes = Changes(session.root, flags["affected_since"], trusted=(cache_dir(), RULES_DIR))
+        return narrow(request, session.analyzer, session.requests, changes, invocation.rc_files.paths)
 
 
 def _report(

@@ -1,0 +1,42 @@
+"""`pybuild compdb`."""
+
+import json
+import os
+from typing import Any
+
+import click
+
+from pybuild.api.args import Expander
+from pybuild.cli import flags as options
+from pybuild.cli.building import plural
+from pybuild.cli.invocation import Command, Invocation
+from pybuild.errors import ExitCode
+from pybuild.insight.compdb import compiles, database, generated_inputs
+
+
+@click.command(cls=Command, inherits=("build",))
+@click.argument("patterns", nargs=-1)
+@click.option("--output", metavar="FILE", help="Write here, not to compile_commands.json in the workspace.")
+@options.build_flags
+@click.pass_obj
+def compdb(invocation: Invocation, /, patterns: tuple[str, ...], output: str | None, **flags: Any) -> int:
+    """Write compile_commands.json for clangd, and build the generated headers that it needs."""
+    if flags["remote_download_outputs"] == "minimal":
+        flags["remote_download_outputs"] = "toplevel"
+    terminal = invocation.terminal
+    request = options.request(flags, patterns or ("//...",), invocation.folder)
+    execution_options = options.execution_options(flags)
+    path = options.absolute(output or os.path.join(invocation.workspace, "compile_commands.json"))
+    with invocation.session(flags) as session:
+        result = session.build(request, execution_options, execute=False)
+        if result.exit_code and not request.keep_going:
+            return result.exit_code
+        found = compiles(result.analysis.everything, Expander(lambda _: [], session.interpreter.call))
+        result.execution = session.executor.make(generated_inputs(found), execution_options, terminal)
+        session.runners.begin_build()
+        session.runners.link_sources()
+        entries = database(found, session.exec_root)
+    with open(path, "w", encoding="utf-8", errors="surrogateescape") as file:
+        file.write(json.dumps(entries, indent=1, ensure_ascii=False) + "\n")
+    terminal.labelled("INFO", "green", f"Wrote {plural(len(entries), 'command')} to {path}")
+    return result.exit_code or ExitCode.SUCCESS

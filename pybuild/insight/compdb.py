@@ -1,0 +1,92 @@
+"""The compile commands of a build, as clangd and other tools read them."""
+
+import functools
+import subprocess
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from pybuild.api.action import SpawnAction
+from pybuild.api.args import Args, Expander
+from pybuild.api.depset import Depset
+from pybuild.api.file import File
+from pybuild.execution.executor import actions_of
+
+_SOURCES = frozenset({"c", "C", "cc", "cpp", "cxx", "c++", "cl", "clcpp", "cu", "hip", "m", "mm"})
+# Only the compiler that wrote a precompiled header can read it; the header's text serves as well.
+# The other option affects only code generation, and would need whole libraries built.
+_DROPPED_CC1_OPTIONS = ("-include-pch", "-mlink-builtin-bitcode")
+_TARGET_OPTIONS = ("--target=", "-target")
+
+
+class Compile(NamedTuple):
+    source: File
+    arguments: list[str]
+    # The generated files that it may read.
+    needs: Depset
+
+
+def compiles(wanted: Depset, expander: Expander) -> list[Compile]:
+    """The commands that have `-c` and name a source of the C family. Those that build tools come last."""
+    found: list[Compile] = []
+    for action in sorted(
+        actions_of(wanted).values(), key=lambda a: ("-exec" in a.path.split("/")[1], a.path)
+    ):
+        if type(action) is not SpawnAction:
+            continue
+        words = [
+            w
+            for part in action.arguments
+            for w in (part.expand(expander) if isinstance(part, Args) else [part])
+        ]
+        if "-c" not in words or words[:2] == ["/bin/bash", "-c"]:
+            continue
+        arguments = list(_for_tools(words))
+        named = {word.removeprefix("./") for word in arguments}
+        dropped = {word.removeprefix("./") for word in words} - named
+        inputs = [file for file in action.required.to_list() if file.path not in dropped]
+        needs = Depset((*inputs, action.prunable), File)
+        found += (Compile(f, arguments, needs) for f in inputs if f.extension in _SOURCES and f.path in named)
+    return found
+
+
+def generated_inputs(found: list[Compile]) -> Depset:
+    files = Depset(tuple(command.needs for command in found), File).to_list()
+    return Depset(tuple(file for file in files if not file.is_source), File)
+
+
+def database(found: list[Compile], exec_root: str) -> list[dict[str, Any]]:
+    entries = {}
+    default_target = functools.cache(_default_target)
+    for source, (compiler, *arguments), _ in found:
+        # An editor opens a source by its real path. It would look for a relative compiler on PATH.
+        file = source.origin or f"{exec_root}/{source.path}"
+        program = f"{exec_root}/{compiler}" if "/" in compiler[1:] and compiler[0] != "/" else compiler
+        if compiler.startswith("external/llvm/") and not any(
+            w.startswith(_TARGET_OPTIONS) for w in arguments
+        ):
+            arguments[:0] = default_target(program)
+        entries[file, *arguments] = {"directory": exec_root, "file": file, "arguments": [program, *arguments]}
+    return list(entries.values())
+
+
+def _default_target(clang: str) -> list[str]:
+    """Another clang has another default, under which it would not find this one's C++ library."""
+    ran = subprocess.run([clang, "--no-default-config", "-dumpmachine"], capture_output=True, text=True)
+    return [] if ran.returncode else [f"--target={ran.stdout.strip()}"]
+
+
+def _for_tools(words: list[str]) -> Iterator[str]:
+    """Running the result writes nothing, so it cannot disturb the build's outputs."""
+    position = 0
+    while position < len(words):
+        word, following = words[position], words[position + 1 : position + 2]
+        if word == "-Xclang" and following and following[0] in _DROPPED_CC1_OPTIONS:
+            position += 3
+        elif word in ("-MF", "-MT", "-MQ"):
+            position += 1
+        elif word == "-o":
+            position += 1
+            yield from ("-o", "/dev/null")
+        elif word not in ("-MD", "-MMD", "-MP"):
+            yield word
+        position += 1
