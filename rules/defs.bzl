@@ -66,6 +66,7 @@ load(
     _FAN_OUT_ATTRS = "FAN_OUT_ATTRS",
     _TargetInfo = "TargetInfo",
     _TargetKindInfo = "TargetKindInfo",
+    _bin_dirs = "bin_dirs",
     _fan_out = "fan_out",
     _on_cpu = "on_cpu",
     _per_target = "per_target",
@@ -129,6 +130,7 @@ sh_test = _sh_test
 FAN_OUT_ATTRS = _FAN_OUT_ATTRS
 TargetInfo = _TargetInfo
 TargetKindInfo = _TargetKindInfo
+bin_dirs = _bin_dirs
 fan_out = _fan_out
 on_cpu = _on_cpu
 per_target = _per_target

@@ -8,7 +8,15 @@ from pybuild.api.file import File
 from pybuild.api.runfiles import FilesToRun
 from pybuild.api.target import Dependencies, Target
 from pybuild.api.transition import Transition
+from pybuild.errors import UserError
 from pybuild.starlark.host import HostObject
+
+# What an attribute needs in order to be in a view.
+_NEEDS = {
+    "ctx.executable": 'declare it with executable = True and cfg = "exec"',
+    "ctx.file": "declare it with allow_single_file, or use ctx.files",
+    "ctx.files": "only attributes that hold labels have files; use ctx.attr",
+}
 
 
 class View(HostObject):
@@ -23,6 +31,8 @@ class View(HostObject):
 
     def starlark_getattr(self, name: str) -> Any:
         if name not in self._names:
+            if isinstance(self._names, _Matching) and name in self._names.attributes:
+                raise UserError(f"the attribute '{name}' is not in {self.name}", hint=_NEEDS.get(self.name))
             raise AttributeError(name)
         return self._read(name)
 
@@ -36,17 +46,17 @@ class View(HostObject):
 class _Matching:
     """The names of the attributes that a test accepts. Usually only one is asked about."""
 
-    __slots__ = ("_attributes", "_belongs")
+    __slots__ = ("_belongs", "attributes")
 
     def __init__(self, attributes: dict[str, Attribute], belongs: Callable[[Attribute], bool]) -> None:
-        self._attributes = attributes
+        self.attributes = attributes
         self._belongs = belongs
 
     def __contains__(self, name: Any) -> bool:
-        return name in self._attributes and self._belongs(self._attributes[name])
+        return name in self.attributes and self._belongs(self.attributes[name])
 
     def __iter__(self) -> Iterator[str]:
-        return filter(self.__contains__, self._attributes)
+        return filter(self.__contains__, self.attributes)
 
     def __len__(self) -> int:
         return sum(1 for _ in self)

@@ -13,7 +13,7 @@ import click
 
 from pybuild.cli import rcfile
 from pybuild.cli.terminal import Terminal
-from pybuild.errors import ExitCode, UserError
+from pybuild.errors import ExitCode, Location, UserError, did_you_mean
 from pybuild.workspace import find_workspace
 
 if TYPE_CHECKING:
@@ -71,6 +71,26 @@ class Invocation:
             yield session
 
 
+def usage_error(error: click.ClickException, location: Location | None = None) -> UserError:
+    """One of click's errors, in the form of all others."""
+    hint = None
+    if isinstance(error, click.UsageError) and error.ctx:
+        hint = f"see '{error.ctx.command_path.replace('pybuild', 'pybuild help', 1)}'"
+        if isinstance(error, click.NoSuchOption) and error.ctx.parent is None:
+            hint = "flags follow the command, as in 'pybuild build -c opt //...'"
+        elif isinstance(error, click.NoSuchOption) and error.option_name == "-m":
+            hint = "a target with options needs quotes, as in --target='rocm -mcpu=gfx90a'"
+    return UserError(error.format_message(), location, hint, ExitCode.BAD_COMMAND_LINE)
+
+
+def _blamed(error: click.UsageError, words: list[str]) -> list[str]:
+    """Those of the words that are the flag that the error is about."""
+    names = [error.option_name] if isinstance(error, (click.NoSuchOption, click.BadOptionUsage)) else []
+    if isinstance(error, click.BadParameter) and error.param:
+        names = error.param.opts
+    return [word for word in words if word.partition("=")[0] in names or word[:2] in names]
+
+
 class Command(click.Command):
     """Takes flags from `.pybuildrc`, `--noflag`, `--flag=false`, `--//pkg:flag` and `-//pattern`."""
 
@@ -80,21 +100,41 @@ class Command(click.Command):
         self._inherits = inherits
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        if isinstance(ctx.obj, Invocation):
-            written, is_bazels, _ = ctx.obj.rc_files
-            commands = ["common", *self._inherits, self.name or ""]
-            sections: rcfile.Sections = {}
-            for section, words in written.items():
-                command, _, config = section.partition(":")
-                known, unknown = self._split_known(words, written)
-                # A flag meant for another command is no mistake in a section that this one only inherits.
-                strict = command == self.name or (command == "build" and "--jobs" in self._options())
-                sections[section] = words if strict and not is_bazels else known
-                if is_bazels and strict and unknown and (not config or f"--config={config}" in args):
-                    ctx.obj.terminal.warning(f"pybuild ignores these flags of .bazelrc: {' '.join(unknown)}")
-            defaults = [word for command in commands for word in sections.get(command, ())]
-            args = rcfile.expand([*defaults, *args], commands, sections)
-        return super().parse_args(ctx, list(self._respell(args)))
+        if not isinstance(ctx.obj, Invocation):
+            return super().parse_args(ctx, list(self._respell(args)))
+        self._check_sections(ctx, ctx.obj)
+        words = self._with_defaults(ctx.obj, args)
+        try:
+            return super().parse_args(ctx, list(self._respell(words)))
+        except click.UsageError as error:
+            if (written := _blamed(error, words)) and not _blamed(error, args):
+                raise usage_error(error, ctx.obj.rc_files.origins.get(written[-1])) from None
+            raise
+
+    def _check_sections(self, ctx: click.Context, invocation: Invocation) -> None:
+        files, root = invocation.rc_files, ctx.find_root()
+        assert isinstance(root.command, click.Group)
+        commands = ["common", *root.command.list_commands(root)]
+        for section in () if files.is_bazels else files.sections:
+            if (command := section.partition(":")[0]) not in commands:
+                problem = f"there is no command '{command}', so this line is ignored"
+                mistake = UserError(problem, files.origins[section], did_you_mean(command, commands))
+                invocation.terminal.warning(str(mistake))
+
+    def _with_defaults(self, invocation: Invocation, args: list[str]) -> list[str]:
+        written, is_bazels = invocation.rc_files.sections, invocation.rc_files.is_bazels
+        commands = ["common", *self._inherits, self.name or ""]
+        sections: rcfile.Sections = {}
+        for section, words in written.items():
+            command, _, config = section.partition(":")
+            known, unknown = self._split_known(words, written)
+            # A flag meant for another command is no mistake in a section that this one only inherits.
+            strict = command == self.name or (command == "build" and "--jobs" in self._options())
+            sections[section] = words if strict and not is_bazels else known
+            if is_bazels and strict and unknown and (not config or f"--config={config}" in args):
+                invocation.terminal.warning(f"pybuild ignores these flags of .bazelrc: {' '.join(unknown)}")
+        defaults = [word for command in commands for word in sections.get(command, ())]
+        return rcfile.expand([*defaults, *args], commands, sections)
 
     def _options(self) -> dict[str, click.Option]:
         options = [param for param in self.params if isinstance(param, click.Option)]

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import click
 
 from pybuild import __version__
-from pybuild.cli.invocation import Invocation, Launch
+from pybuild.cli.invocation import Invocation, Launch, usage_error
 from pybuild.errors import ExitCode, UserError, did_you_mean
 
 if TYPE_CHECKING:
@@ -71,17 +71,6 @@ def pybuild() -> None:
     """A Bazel-style build system for GPU device libraries and ML compilers on LLVM."""
 
 
-def _usage_hint(error: click.ClickException) -> str | None:
-    if not isinstance(error, click.UsageError) or error.ctx is None:
-        return None
-    if isinstance(error, click.NoSuchOption):
-        if error.ctx.parent is None:
-            return "flags follow the command, as in 'pybuild build -c opt //...'"
-        if error.option_name == "-m":
-            return "a target with options needs quotes, as in --target='rocm -mcpu=gfx90a'"
-    return f"see '{error.ctx.command_path.replace('pybuild', 'pybuild help', 1)}'"
-
-
 def run_command(
     argv: list[str], open_session: "Callable[[str], Session]", interrupted: threading.Event
 ) -> int | Launch:
@@ -101,7 +90,7 @@ def run_command(
         error.show()
         return ExitCode.BAD_COMMAND_LINE
     except click.ClickException as error:
-        invocation.terminal.error(UserError(error.format_message(), hint=_usage_hint(error)))
+        invocation.terminal.error(usage_error(error))
         return ExitCode.BAD_COMMAND_LINE
     except UserError as error:
         invocation.terminal.error(error)

@@ -17,6 +17,8 @@ class RcFiles(NamedTuple):
     is_bazels: bool
     # Every file that was read or looked for.
     paths: list[str]
+    # Where each word was last written.
+    origins: dict[str, Location]
 
 
 def read_files(workspace: str | None) -> RcFiles:
@@ -24,7 +26,7 @@ def read_files(workspace: str | None) -> RcFiles:
     own = [os.path.join(workspace, name) for name in (NAME, ".bazelrc")] if workspace else []
     users = os.path.expanduser(f"~/{NAME}")
     paths = [*list(filter(os.path.isfile, own))[:1], users]
-    files = RcFiles({}, paths[0].endswith(".bazelrc"), [*own, users])
+    files = RcFiles({}, paths[0].endswith(".bazelrc"), [*own, users], {})
     for path in filter(os.path.isfile, dict.fromkeys(paths)):
         _read(path, workspace or "", files, ())
     return files
@@ -58,6 +60,7 @@ def _read(path: str, workspace: str, files: RcFiles, importers: tuple[str, ...])
                 )
             if words:
                 files.sections.setdefault(words[0], []).extend(words[1:])
+                files.origins.update(dict.fromkeys(words, Location(path, number)))
             continue
         imported = os.path.normpath(os.path.join(os.path.dirname(path), " ".join(words[1:])))
         if imported in (path, *importers):

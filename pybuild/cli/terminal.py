@@ -3,6 +3,7 @@
 import contextlib
 import itertools
 import os
+import re
 import sys
 import threading
 import time
@@ -19,6 +20,7 @@ _LIVE_AFTER_SECONDS = 0.25
 _MAX_SHOWN_LOG = 1 << 20
 _MAX_SHOWN_ACTIONS = 8
 _MAX_SHOWN_CONTEXT = 12
+_FRAME = re.compile(r"(in .*), (?:called )?at (.+):(\d+):(\d+)")
 
 
 class Terminal(Events):
@@ -71,17 +73,16 @@ class Terminal(Events):
         self.labelled("WARNING", "magenta", text)
 
     def error(self, error: UserError) -> None:
+        location, context = _from_users_side(error)
         with self._lock:
-            self.labelled(
-                "ERROR", "red", f"{error.location}: {error.message}" if error.location else error.message
-            )
+            self.labelled("ERROR", "red", f"{location}: {error.message}" if location else error.message)
             if error.log:
                 self.show_log(error.log)
-            elif error.location and (excerpt := _excerpt(error.location)):
+            elif location and (excerpt := _excerpt(location)):
                 self.say(excerpt)
             if error.hint:
                 self.say(f"  {click.style('hint:', fg='cyan')} {self.shorten(error.hint)}")
-            for line in error.context[:_MAX_SHOWN_CONTEXT]:
+            for line in context[:_MAX_SHOWN_CONTEXT]:
                 self.say("  " + (line if line.startswith("to repeat") else self.shorten(line)))
 
     def show_log(self, log: bytes) -> None:
@@ -177,6 +178,19 @@ class Terminal(Events):
         for action, start in itertools.islice(list(self._running.items()), _MAX_SHOWN_ACTIONS):
             table.add_row(f"{time.monotonic() - start:.0f}s", Text(action.description))
         return table if table.rows else Text("Analyzing")
+
+
+def _from_users_side(error: UserError) -> tuple[Location | None, list[str]]:
+    """An error inside a built-in rule is placed where the user called it, which is what they can change."""
+    from pybuild.loading.repositories import RULES_DIR
+
+    if error.location and error.location.file.startswith(f"{RULES_DIR}/"):
+        for depth, line in enumerate(error.context):
+            frame = _FRAME.fullmatch(line)
+            if frame and not frame[2].startswith(f"{RULES_DIR}/"):
+                inner = f"{frame[1]}, from @pybuild//rules{str(error.location).removeprefix(RULES_DIR)}"
+                return Location(frame[2], int(frame[3]), int(frame[4])), [inner, *error.context[depth + 1 :]]
+    return error.location, error.context
 
 
 def _excerpt(location: Location) -> str | None:

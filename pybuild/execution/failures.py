@@ -33,8 +33,12 @@ def command_failed(
         problem = f"did not create {', '.join(missing)}"
     error = UserError(f"{action.owner}: {action.description} {problem}")
     error.log = result.log
-    if undeclared := _undeclared_input(action, spawn, result.log.decode(errors="replace"), exec_root):
+    log = _COLOUR.sub("", result.log[: 1 << 16].decode(errors="replace"))
+    sought = [match[1] or match[2] for match in _MISSING.finditer(log)]
+    if undeclared := _undeclared_input(action, spawn, sought, exec_root):
         error.hint = undeclared_hint(action, undeclared)
+    else:
+        error.hint = _other_path_hint(spawn, sought) or _output_hint(action, spawn, result, missing)
     error.context.append(f"to repeat it: {command_line(spawn, exec_root)}")
     return error
 
@@ -44,13 +48,29 @@ def undeclared_hint(action: SpawnAction, path: str) -> str:
     return f"{path} is not declared; add it to {place} of {action.owner}, or depend on a target that has it"
 
 
-def _undeclared_input(action: SpawnAction, spawn: Spawn, log: str, exec_root: str) -> str | None:
+def _other_path_hint(spawn: Spawn, sought: list[str]) -> str | None:
+    """For a file that the command missed although it is among the inputs."""
+    found = (path for name in sought for path in spawn.inputs if path.endswith(f"/{name}"))
+    path = next(found, None)
+    return path and f"the action has {path}; name it by that path, or add its folder to the search path"
+
+
+def _output_hint(action: SpawnAction, spawn: Spawn, result: SpawnResult, missing: list[str]) -> str | None:
+    for file in action.output_files:
+        if file.short_path in missing and (not result.exit_code or file.short_path in spawn.argv):
+            return (
+                f"it must write {file.path}: that is $(location) or $@ in a genrule, and file.path in a rule"
+            )
+    return None
+
+
+def _undeclared_input(action: SpawnAction, spawn: Spawn, sought: list[str], exec_root: str) -> str | None:
     """A file that the command missed, and that is in the workspace."""
     folders = {"", action.owner.folder, *map(os.path.dirname, spawn.inputs)}
     folders.update(word.removeprefix("-I") for word in spawn.argv if len(word) < 256)
-    for match in _MISSING.finditer(_COLOUR.sub("", log[: 1 << 16])):
+    for name in sought:
         for folder in sorted(folders):
-            path = os.path.normpath(os.path.join(folder, match[1] or match[2]))
+            path = os.path.normpath(os.path.join(folder, name))
             if (
                 not path.startswith("/")
                 and path not in spawn.inputs

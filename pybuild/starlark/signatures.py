@@ -57,6 +57,13 @@ def describe_value(value: Any) -> str:
     return type_name(value)
 
 
+# How to get from a type that was given to one that is wanted.
+_CONVERSIONS = {
+    ("Target", "File"): "ctx.attr gives targets; ctx.file and ctx.files give their files",
+    ("File", "string"): "use file.path, or ctx.actions.args()",
+}
+
+
 class _Signature:
     def __init__(self, function: Callable[..., Any], bound: bool) -> None:
         self._hints = typing.get_type_hints(function)
@@ -86,10 +93,12 @@ class _Signature:
                     hint = did_you_mean(parameter, self._checks)
                     raise UserError(f"{name}() has no parameter '{parameter}'", hint=hint)
             elif not check(value):
-                raise UserError(
-                    f"in call to {name}(), parameter '{parameter}' got {describe_value(value)}, "
-                    f"want {_describe(self._hints[parameter])}"
+                got, want = describe_value(value), _describe(self._hints[parameter])
+                hints = (
+                    hint for (given, wanted), hint in _CONVERSIONS.items() if given in got and wanted in want
                 )
+                message = f"in call to {name}(), parameter '{parameter}' got {got}, want {want}"
+                raise UserError(message, hint=next(hints, None))
         for parameter in self._required:
             if parameter not in given:
                 raise UserError(f"{name}() is missing its parameter '{parameter}'")

@@ -4,6 +4,7 @@ import ast
 import bisect
 import functools
 import itertools
+import re
 import warnings
 
 import starlark_go
@@ -17,7 +18,13 @@ _PYTHON_ONLY = (
     ast.AnnAssign, ast.Assert, ast.Await, ast.GeneratorExp, ast.JoinedStr, ast.Match,
     ast.NamedExpr, ast.Set, ast.SetComp, ast.While, ast.Yield, ast.Is, ast.IsNot,
 )  # fmt: skip
-_HINTS = {"while": "loop with 'for' over a range", "import": "use load()", "is": "use '=='"}
+# By what the line holds.
+_HINTS = {
+    r"(?<!\S)while\s": "loop with 'for' over a range",
+    r"(?<!\S)import\s": "use load()",
+    r"\sis\s": "use '=='",
+    r"""[\s(\[=]f["']""": "Starlark has no f-strings; use % or .format()",
+}
 
 
 class Source:
@@ -98,8 +105,10 @@ class Source:
             starlark_go.Starlark().exec(self._original + "\n_pb_undefined\n")
         except starlark_go.SyntaxError as error:
             place = Location(self.filename, min(error.line, len(self._lines)), error.column)
-            words = self._lines[place.line - 1].split()
-            hint = next((hint for word, hint in _HINTS.items() if word in words), None)
+            line = self._lines[place.line - 1]
+            hint = next((hint for pattern, hint in _HINTS.items() if re.search(pattern, line)), None)
+            if not hint and re.search(r"got (identifier|\w+ literal), want '[,\])}]'", error.msg):
+                hint = "a comma may be missing before this"
             return UserError(f"syntax error: {error.msg}", place, hint)
         except starlark_go.StarlarkError:
             pass

@@ -79,7 +79,8 @@ class Reader:
         if name not in self.kinds:
             what = "kind or tag" if others else "kind"
             hint = did_you_mean(name, [*self.kinds, *others]) or (
-                f"the kinds are {', '.join(sorted(self.kinds))}; register_targets in MODULE.bazel adds more"
+                f"the kinds are {', '.join(sorted(self.kinds))}, and a chip is an option, as in "
+                "'rocm -mcpu=gfx90a'; register_targets in MODULE.bazel adds more"
             )
             raise UserError(f"there is no target {what} {name!r}", hint=hint)
         return self.kinds[name]

@@ -1,5 +1,6 @@
 """Typed targets."""
 
+load(":bin_dirs.bzl", _bin_dirs = "bin_dirs")
 load(":declare.bzl", _target = "target", _target_kind = "target_kind", _target_option = "target_option")
 load(
     ":fan_out.bzl",
@@ -14,6 +15,7 @@ load(":transitions.bzl", _on_cpu = "on_cpu")
 FAN_OUT_ATTRS = _FAN_OUT_ATTRS
 TargetInfo = _TargetInfo
 TargetKindInfo = _TargetKindInfo
+bin_dirs = _bin_dirs
 fan_out = _fan_out
 on_cpu = _on_cpu
 per_target = _per_target
