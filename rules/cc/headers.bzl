@@ -1,5 +1,7 @@
 """Where the headers of a library are found."""
 
+load("//rules/target:bin_dirs.bzl", "bin_dirs")
+
 def normalize(path):
     """Returns `path` without `.`, `..` and empty parts, or None if it climbs out of its root."""
     parts = []
@@ -14,7 +16,7 @@ def normalize(path):
 
 def _source_and_output_folders(ctx, folder):
     path = normalize(ctx.label.workspace_root + "/" + folder)
-    return [path, ctx.bin_dir.path + "/" + path] if path else [".", ctx.bin_dir.path]
+    return [path] + [root + "/" + path for root in bin_dirs(ctx)] if path else ["."] + bin_dirs(ctx)
 
 def repository_roots(ctx):
     """Returns the folders from which `#include "pkg/file.h"` finds the sources and outputs of this repository."""

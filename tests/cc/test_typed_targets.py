@@ -53,6 +53,22 @@ def test_targets_builds_a_rule_and_its_dependencies_for_each(workspace):
         assert b"for-fast-avx2" in built[EM_X86_64]
 
 
+def test_headers_that_all_targets_share_are_found(workspace):
+    workspace.write({
+        "p/BUILD": """
+            genrule(name = "gen", outs = ["inc/made.h"], cmd = "echo 'enum { MADE };' > $@")
+            cc_library(name = "made", hdrs = [":gen"], includes = ["inc"])
+            cc_import(name = "moved", hdrs = ["moved.h"], include_prefix = "new")
+            cc_library(name = "a", srcs = ["a.c", "b.c"], deps = [":made", ":moved"])
+        """,
+        "p/moved.h": "enum { MOVED };\n",
+        "p/a.c": '#include "p/inc/made.h"\nint a = MADE;\n',
+        "p/b.c": "#include <made.h>\n#include <new/moved.h>\nint b = MADE + MOVED;\n",
+    })  # fmt: skip
+    archive = workspace.build(f"--target={ARM}", "//p:a").made[-1]
+    assert machine(workspace.output(archive)) == EM_AARCH64
+
+
 def test_nothing_of_this_machine_passes_for_another(workspace):
     workspace.write({
         "BUILD": """
