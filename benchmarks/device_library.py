@@ -96,7 +96,7 @@ def measure(command: list[str], folder: Path) -> Time:
         return usage.ru_utime + usage.ru_stime
 
     cpu, start = children_cpu(), time.perf_counter()
-    environment = os.environ | {"PYTHONPATH": str(ROOT)}
+    environment = os.environ | {"PYTHONPATH": str(ROOT), "PYBUILD_NODAEMON": "1"}
     done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
     wall = time.perf_counter() - start
     if done.returncode:

@@ -1,5 +1,6 @@
 """Compiles OpenCL C and LLVM's assembly to bitcode, one action to a file."""
 
+load("//rules/target:bin_dirs.bzl", "bin_dirs")
 load(":info.bzl", "names_opencl_header")
 load(":paths.bzl", "join", "operand", "path_in_package")
 load(":tools.bzl", "CLANG_ENV", "llvm_program", "scratch_file")
@@ -66,7 +67,7 @@ def compile_sources(ctx, device, info, flags = [], builtin_bitcode = []):
         common.append("-g")
     common += ctx.fragments.cpp.copts + ctx.attr.copts
     search = ["-I" + folder for folder in info.includes.to_list()]
-    for root in ("", ctx.bin_dir.path):
+    for root in [""] + bin_dirs(ctx):
         search += ["-iquote", join(root, ctx.label.workspace_root)]
     builtins = [word for file in builtin_bitcode for word in _to_cc1("-mlink-builtin-bitcode", operand(file))]
 

@@ -1,5 +1,7 @@
 """Paths, as the OpenCL rules give them to LLVM's programs."""
 
+load("//rules/target:bin_dirs.bzl", "bin_dirs")
+
 def operand(file):
     """The path of `file`, spelled so that no program reads it as an option or a response file."""
     return "./" + file.path if file.path[0] in "-@" else file.path
@@ -24,7 +26,8 @@ def include_folders(ctx):
         if not folder:
             fail("includes: '%s' is outside the repository" % include)
         folder = join(ctx.label.workspace_root, folder)
-        folders += ["./" + folder if folder[0] in "-=" else folder, join(ctx.bin_dir.path, folder)]
+        folders.append("./" + folder if folder[0] in "-=" else folder)
+        folders += [join(root, folder) for root in bin_dirs(ctx)]
     return folders
 
 def path_in_package(file):

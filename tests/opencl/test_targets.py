@@ -1,6 +1,7 @@
 """What a typed target changes in kernels and libraries."""
 
 import re
+import textwrap
 
 import pytest
 
@@ -89,3 +90,21 @@ def test_another_cpu_gets_libraries_but_no_kernels(workspace, llvm):
     assert library.name == "lib.aarch64.bc"
     assert '"target-cpu"="neoverse-n1"' in llvm("llvm-dis", "-o", "-", library)
     assert "cannot generate OpenCL kernels for aarch64" in workspace.fails("//:k", target)
+
+
+def test_generated_headers_are_found_under_a_target(workspace):
+    rules = """
+        genrule(name = "a", outs = ["inc/a.h"], cmd = "echo '#define A 700' > $@")
+        genrule(name = "b", outs = ["b.h"], cmd = "echo '#define B 41' > $@")
+        opencl_bc_lib(name = "lib", srcs = ["lib.cl"], hdrs = [":a", ":b"], includes = ["inc"])
+        clang_opencl_code(name = "k", srcs = ["k.cl"], deps = [":lib"], targets = ["nvptx -mcpu=sm_80"])
+    """
+    includes = '#include "a.h"\n#include "p/b.h"\n'
+    workspace.share_cache().write(
+        {
+            "p/BUILD": LOAD + textwrap.dedent(rules),
+            "p/lib.cl": includes + "int a(void) { return A; }",
+            "p/k.cl": includes + "int a(void);\nkernel void k(global int *out) { *out = a() + B; }",
+        }
+    ).build("//p:k")
+    assert " 741;" in workspace.read("p/k.sm_80.ptx")
