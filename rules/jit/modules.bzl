@@ -81,7 +81,8 @@ def jit_info(ctx, modules, logs, shared_libraries):
     """Returns a `JitInfo` for `modules` and those of `deps`."""
     for dep in ctx.attr.deps:
         if JitInfo not in dep and CcInfo not in dep:
-            fail("deps: %s is a device library, which the JIT cannot run; put its .cl files in srcs and its headers in hdrs" % dep.label)
+            fail("`%s` in deps is a device library, which the JIT cannot run: " % dep.label.name +
+                 "put its .cl files in srcs, and its headers in hdrs")
     deps = [dep[JitInfo] for dep in ctx.attr.deps if JitInfo in dep]
     return JitInfo(
         modules = depset(modules, transitive = [dep.modules for dep in deps]),

@@ -64,6 +64,7 @@ def test_everything_built_in_is_documented():
 def test_commands(workspace):
     listing = workspace.pybuild("help").out
     assert all(f"\n  {name} " in listing for name in COMMANDS)
+    assert "...\n" not in listing.partition("Commands:")[2]
     assert workspace.pybuild("help", "build").out == workspace.pybuild("build", "--help").out
     assert "--max_size" in workspace.pybuild("help", "cache", "gc").out
     both = workspace.pybuild("help", "target").out

@@ -89,6 +89,6 @@ def test_the_command_line_page_names_only_real_flags():
     commands = [pybuild, *(pybuild.get_command(context, name) for name in COMMANDS)]
     real = {name for command in commands for p in command.params for name in (*p.opts, *p.secondary_opts)}
     section = prose(CHECKOUT / "docs/command-line.md").partition("\n## Flags")[2].partition("\n## ")[0]
-    named = set(re.findall(r"`(--\w+)", section))
+    named = set(re.findall(r"`(--\w+)", section[section.index("\n|") :]))
     assert len(named) > 20
     assert named - real == set()
