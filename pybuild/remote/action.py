@@ -55,7 +55,9 @@ def describe(
     spawn: Spawn, installations: Installations, default_properties: dict[str, str], cacheable: bool = True
 ) -> Action:
     """Raises Refused if the protocol cannot express the spawn."""
-    nodes: list[tuple[str, Node]] = [(path, EMPTY_FOLDER) for path in (spawn.cwd, *spawn.output_dirs) if path]
+    nodes: list[tuple[str, Node]] = [
+        (path, EMPTY_FOLDER) for path in (spawn.cwd, *spawn.output_dirs, *spawn.empty_dirs) if path
+    ]
     nodes += ((path, entry.content) for path, entry in spawn.inputs.items())
     properties = sorted((default_properties | dict(spawn.properties)).items())
     platform = {"properties": [{"name": name, "value": value} for name, value in properties]}

@@ -17,7 +17,7 @@ from pybuild.remote.retrier import Retrier
 from pybuild.remote.transport import Digest, Transport
 from pybuild.remote.uploader import Upload, Uploader
 from pybuild.store.content import ActionResult, Blob, Content
-from pybuild.store.materialize import WrongContent
+from pybuild.store.materialize import WrongContent, remove_link_above
 
 if TYPE_CHECKING:
     from pybuild.remote.executor import Executor
@@ -94,6 +94,8 @@ class Remote:
     def download(self, outputs: dict[str, Content]) -> list[str]:
         """Returns the paths that could not be had. Raises OSError if one cannot be written."""
         root = self._exec_root + "/"
+        for path in outputs:
+            remove_link_above(self._exec_root, path)
         try:
             lost = self._blobs.download({root + path: content for path, content in outputs.items()})
         except RemoteUnavailable as error:

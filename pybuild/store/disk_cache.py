@@ -6,7 +6,14 @@ from collections.abc import Callable, Collection, Iterable
 from pybuild.store import cache_entry
 from pybuild.store.cache_folder import CacheFolder, Usage
 from pybuild.store.content import ActionResult, Blob
-from pybuild.store.materialize import WrongContent, blobs_in, materialize, read_chunks, verified
+from pybuild.store.materialize import (
+    WrongContent,
+    blobs_in,
+    materialize,
+    read_chunks,
+    remove_link_above,
+    verified,
+)
 
 # Outputs up to this size are kept inside their result, which then costs one file instead of several.
 _INLINE_SIZE = 16 << 10
@@ -111,6 +118,7 @@ class DiskCache:
 
         try:
             for output, content in result.outputs.items():
+                remove_link_above(exec_root, output)
                 materialize(f"{exec_root}/{output}", content, read)
         except WrongContent:
             # `store` keeps the blobs that it finds, so every damaged one must go now, not just the first.

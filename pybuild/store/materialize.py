@@ -119,6 +119,16 @@ def materialize(path: str, content: Content, read: BlobReader) -> None:
         raise
 
 
+def remove_link_above(root: str, relative: str) -> None:
+    """An earlier build may have left a link where a folder now belongs; a write would follow it anywhere."""
+    folder = root
+    for name in relative.split("/")[:-1]:
+        if os.path.islink(folder := f"{folder}/{name}"):
+            with contextlib.suppress(FileNotFoundError, IsADirectoryError):
+                os.unlink(folder)
+            return
+
+
 def remove(path: str) -> None:
     """Removes a file, link or folder if there is one, read-only folders included."""
     try:

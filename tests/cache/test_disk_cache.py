@@ -96,6 +96,14 @@ def test_whatever_was_there_is_replaced(cache, result, tmp_path):
     assert (root / "kept").read_bytes() == b"stale"
 
 
+def test_nothing_is_written_through_a_stale_link(cache, result, tmp_path):
+    (tmp_path / "elsewhere").mkdir()
+    (tmp_path / "second/out").mkdir(parents=True)
+    (tmp_path / "second/out/deep").symlink_to(tmp_path / "elsewhere")
+    assert cache.restore(key(0), str(tmp_path / "second"), result.outputs) == result
+    assert os.listdir(tmp_path / "elsewhere") == []
+
+
 @pytest.mark.parametrize("pattern", ["*.result", "*.blob"])
 @pytest.mark.parametrize(
     "damage", [lambda data: data[:-1], lambda data: data + b"x", lambda data: data[:-1] + b"x", None]

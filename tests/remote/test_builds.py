@@ -190,6 +190,21 @@ def test_a_cluster_builds_without_downloading_what_is_between(casd, clone, text)
     assert workspace.read("3") == f"{text}1\nedited"
 
 
+def test_local_and_remote_results_lead_to_the_same_keys(casd, clone):
+    clone(None, f"--remote_executor={casd.url}").build()
+    second = clone(casd)
+    second.build("second", "--remote_cache=")
+    assert runners(second.build("third")) == {"//:third": "remote cache hit"}
+
+
+def test_an_empty_directory_reaches_the_worker(casd, clone):
+    rules = RULES.replace("command = ", "command = 'true' or ")
+    build = BUILD.replace("cat $(location :second)/link", "ls -d $(location :second)")
+    workspace = clone(None, f"--remote_executor={casd.url}").write({"rules.bzl": rules, "BUILD": build})
+    workspace.build()
+    assert "/second\n" in workspace.read("3")
+
+
 def test_a_remote_failure_shows_its_output_and_is_not_reused(casd, clone, text):
     workspace = clone(None, f"--remote_executor={casd.url}")
     workspace.write(

@@ -42,6 +42,8 @@ def test_every_kind_of_output_crosses_machines(server, machine, spawn):
 
     assert second.remote.lookup(action) == result
     assert not second.root.exists()
+    second.root.mkdir(parents=True)
+    (second.root / "o").symlink_to(first.root)
     assert second.remote.download(outputs) == []
     out = second.root / "o"
     assert sorted(os.listdir(out)) == ["bare", "empty", "link", "tool", "tree"]
@@ -125,6 +127,7 @@ def test_the_key_holds_all_that_can_change_a_result_and_nothing_else(nginx, mach
         {"output_files": (), "output_links": ("out",)},
         {"output_dirs": ("more",)},
         {"cwd": "below"},
+        {"empty_dirs": ("bare",)},
         {"timeout": 5.0},
         {"network": True},
         {"devices": ("/dev/kfd",)},

@@ -2,8 +2,10 @@
 
 import itertools
 import os
+import re
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 import trustme
@@ -284,3 +286,17 @@ def test_a_bad_flag_is_named(machine, flags, complaint):
     with pytest.raises(UserError) as error:
         machine(**{"remote_cache": "grpcs://127.0.0.1"} | flags)
     assert complaint in str(error.value) and SECRET not in str(error.value)
+
+
+def test_the_documented_server_lets_everyone_read_and_only_ci_write(machine, spawn, tmp_path):
+    page = (Path(__file__).parents[2] / "docs/remote.md").read_text()
+    location = re.search(r"^    location / {.*?^    }", page, re.MULTILINE | re.DOTALL)[0]
+    (tmp_path / "pybuild-writers").write_text("ci:{PLAIN}password\n")
+    with servers.Nginx(tmp_path / "team", location.replace("/etc/nginx", str(tmp_path))) as team:
+        stranger = machine(team)
+        stranger.share(spawn(), b"poison")
+        assert "credentials" in stranger.warnings[0]
+        result = machine(team, remote_header=("Authorization=Basic Y2k6cGFzc3dvcmQ=",)).share(
+            spawn(), b"built"
+        )
+        assert machine(team).remote.lookup(spawn()) == result
