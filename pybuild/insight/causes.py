@@ -129,7 +129,7 @@ def output_folder(path: str) -> str:
 def _outcome(entry: Entry) -> str:
     if entry.failed:
         return "failed"
-    return "ran" if entry.ran_command or entry.runner == Runner.INTERNAL.value else entry.runner
+    return "ran" if entry.ran_command else entry.runner
 
 
 def _reach(start: Iterable[int], neighbours: dict[int, set[int]]) -> set[int]:

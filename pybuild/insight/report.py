@@ -73,7 +73,7 @@ def _figures(record: Record, critical: list[Entry]) -> Markup:
         for value, caption in (
             (duration(record.seconds), "in all"),
             (duration(_total(critical)), "critical path"),
-            (f"{_total(commands) / (executing or 1):.1f}", "jobs at once"),
+            (f"{_total(commands) / (executing or 1):.1f}", "run at once"),
             (f"{len(commands):,}", "commands run"),
             *((f"{counts[cache]:,}", cache + "s") for cache in _CACHES),
             (f"{others:,}", "up to date or not reached" if stopped else "up to date"),

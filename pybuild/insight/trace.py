@@ -33,7 +33,7 @@ def tracks(record: Record) -> list[tuple[str, list[Entry]]]:
     work = record.work
     commands = enumerate(lanes(entry for entry in work if entry.ran_command), 1)
     others = enumerate(lanes(entry for entry in work if not entry.ran_command), 1)
-    return [(f"Job {n}", row) for n, row in commands] + [(f"No command {n}", row) for n, row in others]
+    return [(f"Commands {n}", row) for n, row in commands] + [(f"Others {n}", row) for n, row in others]
 
 
 def trace(record: Record) -> dict[str, Any]:

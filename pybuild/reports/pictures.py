@@ -69,10 +69,7 @@ def graph_picture(graph: "nx.DiGraph[str]") -> Markup:
     acyclic = nx.condensation(graph)
     direct = nx.transitive_reduction(acyclic)
     group = acyclic.graph["mapping"]
-    columns = [
-        sorted(name for member in generation for name in acyclic.nodes[member]["members"])
-        for generation in nx.topological_generations(acyclic)
-    ]
+    columns = _columns(acyclic)
     height = _ROW_HEIGHT * max(map(len, columns))
     boxes: dict[str, tuple[float, float, float]] = {}
     left = 1.0
@@ -94,6 +91,18 @@ def graph_picture(graph: "nx.DiGraph[str]") -> Markup:
         parts.append(tag(f"g.{node['colour']}", tag("title", name), box, words))
     size = {"width": f"{left - _COLUMN_GAP + 1:.0f}", "height": str(height)}
     return tag("div.picture", tag("svg.graph", parts, role="img", **size), tabindex="0")
+
+
+def _columns(acyclic: "nx.DiGraph[int]") -> list[list[str]]:
+    """Each node goes just left of its first reader, which keeps edges short."""
+    generations = list(nx.topological_generations(acyclic))
+    columns: list[list[str]] = [[] for _ in generations]
+    places: dict[int, int] = {}
+    for earliest, generation in reversed(list(enumerate(generations))):
+        for node in generation:
+            places[node] = min((places[reader] - 1 for reader in acyclic[node]), default=earliest)
+            columns[places[node]] += sorted(acyclic.nodes[node]["members"])
+    return columns
 
 
 def _edge(start: tuple[float, float, float], end: tuple[float, float, float]) -> Markup:

@@ -100,7 +100,7 @@ def test_a_variable_is_named_and_a_credential_is_not_kept(tree, tmp_path):
     assert run() == ["the variable API_TOKEN was removed", "the variable PROXY was removed"]
 
 
-def test_a_header_and_a_flag_are_named(workspace, tmp_path):
+def test_a_header_a_flag_and_a_toolchain_are_named(workspace, tmp_path):
     workspace.share_cache().write(
         {
             "BUILD": 'cc_library(name = "l", srcs = ["l.c"], hdrs = ["used.h", "unused.h"])',
@@ -117,6 +117,8 @@ def test_a_header_and_a_flag_are_named(workspace, tmp_path):
     workspace.write({"unused.h": "///"}).build("//:l", "--copt=-DM=2", f"--export_record={tmp_path}/2")
     (cause,) = causes(workspace, "--compare", tmp_path / "1", tmp_path / "2")
     assert cause.endswith("a remote cache's keys cover: unused.h")
+    workspace.build("//:l", "--copt=-DM=2", "--llvm=/usr/lib/llvm-16")
+    assert any(cause.startswith("the toolchain @llvm changed from ") for cause in causes(workspace))
 
 
 def test_a_large_build_is_summed_up(workspace):
