@@ -15,7 +15,10 @@ from graphs import Bazel, Ninja, Pybuild, Tool, generate, package_of
 
 
 def report(case: str, own: float, peer: str, theirs: float, unit: str = "s") -> None:
-    print(f"{case:<42} {own:9.3f} {unit:<4}{peer:<7}{theirs:9.3f} {unit:<4} ratio {own / theirs:.2f}", flush=True)
+    print(
+        f"{case:<42} {own:9.3f} {unit:<4}{peer:<7}{theirs:9.3f} {unit:<4} ratio {own / theirs:.2f}",
+        flush=True,
+    )
 
 
 def medians(tools: list[Tool], rounds: int, before: Callable[[int], object]) -> list[float]:
@@ -53,7 +56,9 @@ def against_bazel(pybuild: Pybuild, bazel: Bazel, actions: int) -> None:
     bazel.build()
     build_file = pybuild.root / package_of(actions - 1) / "BUILD"
     head, _, tail = build_file.read_text().rpartition("> $@")
-    own, theirs = medians(both, 7, lambda number: build_file.write_text(f"{head}> $@; echo {number} >> $@{tail}"))
+    own, theirs = medians(
+        both, 7, lambda number: build_file.write_text(f"{head}> $@; echo {number} >> $@{tail}")
+    )
     report("One BUILD file edited", own, "Bazel", theirs)
     report("Peak memory", pybuild.megabytes(), "Bazel", bazel.megabytes(), "MiB")
     own, theirs = medians(both, 3, lambda _: [tool.run("shutdown") for tool in both])

@@ -90,7 +90,7 @@ class Build:
                 remove_outputs(action, self.commands.runners.exec_root)
             step.failed, done = True, self._fail(node, self.place(error, action))
         if done or step.failed or step.runner is Runner.WOULD_RUN:
-            step.end, node.test = time.monotonic(), step.test
+            step.end, node.test = step.end or time.monotonic(), step.test
             self.steps.append(step)
             self.events.action_finished(step)
         return done

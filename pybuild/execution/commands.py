@@ -178,7 +178,9 @@ class Commands:
 
         def work() -> SpawnResult:
             started()
-            return self.runners.run(spawn, sandboxed, self.options.sandbox_debug)
+            result = self.runners.run(spawn, sandboxed, self.options.sandbox_debug)
+            step.end = time.monotonic()
+            return result
 
         yield from self.remote.bring(file.path for file in inputs.sources.values())
         result: SpawnResult = yield Job(work, resources(action))
