@@ -70,6 +70,9 @@ class Workspace:
             toolchains.parent.mkdir(parents=True, exist_ok=True)
             TOOLCHAINS.mkdir(parents=True, exist_ok=True)
             toolchains.symlink_to(TOOLCHAINS)
+        # No test may fall back on the public registry.
+        (self.home / "no-registry").mkdir(exist_ok=True)
+        (self.home / ".pybuildrc").write_text(f"common --registry={(self.home / 'no-registry').as_uri()}\n")
         self.env = {**os.environ, "HOME": str(self.home), "XDG_CACHE_HOME": str(self.home / ".cache")}
         self.env |= {"PYTHONPATH": str(CHECKOUT), "PYBUILD_NODAEMON": "1"}
         self.interrupted = threading.Event()

@@ -30,6 +30,7 @@ from pybuild.loading.patterns import Patterns
 from pybuild.starlark.host import Function, struct
 from pybuild.starlark.interpreter import Interpreter
 
+_CPU_SETTING = Label("platforms", "cpu", "cpu")
 _NO_PLATFORM = {"host_platform": ""}
 
 
@@ -103,6 +104,13 @@ class Analyzer:
             raise UserError(f"{label} is not a platform")
         return target.info(PlatformInfo)["values"]  # type: ignore[no-any-return]
 
+    def target_platform(self, configuration: Configuration) -> Computation[dict[Label, Label]]:
+        """A typed target's triple decides the processor, unless --platforms does."""
+        platform: dict[Label, Label] = yield (self.platform, configuration.platform)
+        if not configuration.foreign_cpu:
+            return platform
+        return platform | {_CPU_SETTING: _CPU_SETTING.same_package_label(configuration.foreign_cpu)}
+
     def surroundings(self) -> Surroundings:
         return Surroundings(
             self.loader.repositories.modules().canonical_name,
@@ -113,7 +121,7 @@ class Analyzer:
 
     def _has_constraint(self, configuration: Configuration, value: Info) -> bool:
         # The rule's own constraint_value has loaded the platform, so no Starlark runs here.
-        return conditions.has_constraint(self.engine.get(self.platform, configuration.platform), value)
+        return conditions.has_constraint(self.engine.get(self.target_platform, configuration), value)
 
     def _source(self, label: Label) -> Computation[Target]:
         declared: SourceFile = yield (self.loader.declaration, label)
@@ -156,7 +164,7 @@ class Analyzer:
             for label in values["target_compatible_with"]:
                 constraints.append((yield (self.configured, label, configuration)))
             consulted += constraints
-            platform = yield (self.platform, configuration.platform)
+            platform = yield (self.target_platform, configuration)
             if unmet := conditions.unmet_constraints(platform, constraints):
                 target.incompatible = f"{rule.label} needs {', '.join(map(str, unmet))}"
         if not target.incompatible:

@@ -98,7 +98,7 @@ class CoreRules:
         setting = _dependencies(target, "constraint_setting")[0].providers[ConstraintSettingInfo]
         _providing(target, ConstraintValueInfo, constraint=setting)
         # A platform's own values are analyzed with no platform, or it would depend on itself.
-        platform = (yield (self._analyzer.platform, configuration.platform)) if configuration.platform else {}
+        platform = (yield (self._analyzer.target_platform, configuration)) if configuration.platform else {}
         holds = conditions.has_constraint(platform, target.providers[ConstraintValueInfo])
         target.providers[ConfigMatchingInfo] = matching(holds, frozenset([target.label]))
         return target

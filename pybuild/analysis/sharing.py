@@ -25,6 +25,8 @@ def needs_typed_target(settings: Settings, target: Target, conditions: list[Targ
         # These find their dependencies as they are analyzed.
         if kind.build_setting or (kind.name == "test_suite" and not values["tests"]):
             return True
+        if kind.name == "constraint_value" and configuration.foreign_cpu:
+            return True
         if any(name.startswith(TARGET_PREFIX) for name in values.get("values", ())):
             return True
     for name, entries in target.dependencies.items():

@@ -40,6 +40,16 @@ NATIVE_OPTIONS: dict[str, Any] = {
     # Only rules for other systems read these, but portable projects test them in a `config_setting`.
     **dict.fromkeys(("android_cpu", "apple_platform_type", "crosstool_top", "minimum_os_version"), ""),
 }
+# Where a triple and @platforms spell a processor differently.
+_CPU_NAMES = {
+    "amd64": "x86_64",
+    "arm64": "aarch64",
+    "armv7a?": "armv7",
+    "arm|thumb": "aarch32",
+    "i[3-6]86": "x86_32",
+    "powerpc64le": "ppc64le",
+    "systemz": "s390x",
+}
 Options = tuple[tuple[str, Any], ...]
 
 
@@ -62,6 +72,8 @@ class Configuration(HostObject):
         # Every typed target gets a folder inside the same bin/, so that one link shows them side by side.
         self.target_folder = _target_folder(self["target"]) if self["target"] else ""
         self.bin_dir += self.target_folder
+        # The name in @platforms//cpu of the typed target's processor, where that overrules the host's.
+        self.foreign_cpu = _foreign_cpu(self["target"]) if self["target"] and not self["platforms"] else ""
         self.coverage_enabled = self["collect_code_coverage"]
 
     @classmethod
@@ -133,6 +145,13 @@ def _tool_options(options: Mapping[str, Any]) -> dict[str, Any]:
         "cxxopt": options.get("host_cxxopt"),
         "is_exec": True,
     }
+
+
+def _foreign_cpu(canonical: str) -> str:
+    target = json.loads(canonical)
+    name = target.get("mtriple", "").partition("-")[0] if target["kind"] == "llvm" else ""
+    name = next((cpu for pattern, cpu in _CPU_NAMES.items() if re.fullmatch(pattern, name)), name)
+    return "" if name == platform.machine() else name
 
 
 def _target_folder(canonical: str) -> str:

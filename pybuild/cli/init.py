@@ -9,7 +9,7 @@ from pybuild.cli.invocation import Invocation
 from pybuild.errors import ExitCode, UserError
 from pybuild.workspace import ROOT_MARKERS, find_workspace
 
-_IGNORED = "/compile_commands.json\n/pybuild-bin\n/pybuild-out\n/pybuild-testlogs\n"
+_IGNORED = "/pybuild-bin\n/pybuild-out\n/pybuild-testlogs\n/compile_commands.json\n"
 _FILES = {
     "MODULE.bazel": "# This file marks the root of the workspace. Its dependencies are declared here.\n",
     ".gitignore": _IGNORED,

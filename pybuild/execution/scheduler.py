@@ -71,6 +71,9 @@ class Scheduler:
                     if time.monotonic() - saved > _SAVE_EVERY_SECONDS:
                         save()
                         saved = time.monotonic()
+            # The last job may have ended because of it.
+            if self._interrupted.is_set():
+                raise KeyboardInterrupt
         finally:
             while self._running:
                 # Again and again, since a job may be just about to start its command.

@@ -1,8 +1,11 @@
 """What runs when, and what a failure does to the rest."""
 
 import subprocess
+from unittest import mock
 
 import pytest
+
+from pybuild.execution.runners import Runners
 
 
 def rule(name, cmd="echo > $@", srcs=(), tags=()):
@@ -134,3 +137,15 @@ def test_check_determinism_names_the_outputs_that_differ(workspace):
 def test_sandbox_debug_keeps_the_failed_tree(workspace):
     workspace.write({"BUILD": rule("a", "echo evidence > clue; false")}).fails("//:a", "--sandbox_debug")
     assert [path.read_text() for path in workspace.home.rglob("clue")] == ["evidence\n"]
+
+
+def test_an_interrupt_as_the_last_command_ends_is_no_success(workspace):
+    run = Runners.run
+
+    def interrupted(*args):
+        result = run(*args)
+        workspace.interrupted.set()
+        return result
+
+    with mock.patch.object(Runners, "run", interrupted):
+        assert "interrupted" in workspace.write({"BUILD": rule("a")}).build(code=8).err
