@@ -7,12 +7,17 @@ from pybuild import workspace
 
 # These have no use for the workspace's graph.
 _STANDALONE = ("cache", "help", "init", "toolchain", "-h", "--help", "--version")
+_ENVIRONMENT = 36
 
 
 def main() -> None:
     argv = sys.argv[1:]
     own = argv[: argv.index("--")] if "--" in argv else argv
-    root = workspace.find_workspace(os.getcwd())
+    try:
+        root = workspace.find_workspace(os.getcwd())
+    except FileNotFoundError:
+        sys.stderr.write("ERROR: the working directory no longer exists; change into it again\n")
+        sys.exit(_ENVIRONMENT)
     alone = "--nodaemon" in own or "--watch" in own or os.environ.get("PYBUILD_NODAEMON") or not own
     if "--nodaemon" in own:
         argv.remove("--nodaemon")

@@ -27,6 +27,8 @@ from pybuild.snapshot import Answer, Snapshots
 from pybuild.starlark.interpreter import Interpreter
 from pybuild.store.materialize import remove
 
+WAITING = "another pybuild command is running in this workspace; waiting for it"
+
 
 @dataclass(slots=True)
 class BuildResult:
@@ -190,7 +192,7 @@ class Session:
             ) from None
         try:
             if not _try_lock(descriptor):
-                events.warning("another pybuild command is running in this workspace; waiting for it")
+                events.warning(WAITING)
                 while not _try_lock(descriptor):
                     if self.engine.interrupted.wait(0.05):
                         raise KeyboardInterrupt

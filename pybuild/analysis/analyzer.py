@@ -1,5 +1,6 @@
 """Configured targets: a rule's selects resolved, its dependencies analyzed, its implementation run."""
 
+import os
 from typing import Any
 
 from pybuild.analysis import conditions, sharing
@@ -91,7 +92,7 @@ class Analyzer:
         providers: dict[Any, Any] = {AnalysisFailureInfo: Info(AnalysisFailureInfo, causes=causes)}
         return Target(label, configuration, declared.visibility, rule=declared, providers=providers)
 
-    def again(self, label: Label, configuration: Configuration) -> Computation[Target]:
+    def with_configuration(self, label: Label, configuration: Configuration) -> Computation[Target]:
         """The rule's target that has this configuration. Its own transition is not applied a second time."""
         rule: Rule = yield (self.loader.declaration, label)
         return (yield (self._transitioned if rule.kind.cfg else self.configured, label, configuration))  # type: ignore[no-any-return]
@@ -126,7 +127,9 @@ class Analyzer:
     def _source(self, label: Label) -> Computation[Target]:
         declared: SourceFile = yield (self.loader.declaration, label)
         repository = self.loader.repositories.get(label.repo_name)
-        file = File("", join(label.folder, label.name), label)
+        file = File("", os.path.normpath(join(label.folder, label.name)), label)
+        if not label.repo_name and file.path.partition("/")[0] in (".", "external"):
+            raise UserError(f"{label} cannot be an input: it would lie over external/, where repositories go")
         file.origin = repository.path(join(label.package, label.name))
         file.installation = repository.installation
         return _file_target(label, None, declared.visibility, file)
@@ -152,7 +155,7 @@ class Analyzer:
         rule = yield (self.loader.declaration, label)
         return (yield from self._analyze(rule, configuration, self._transitioned))
 
-    def _analyze(self, rule: Rule, configuration: Configuration, again: Any) -> Computation[Target]:
+    def _analyze(self, rule: Rule, configuration: Configuration, caller: Any) -> Computation[Target]:
         kind = rule.kind
         values, consulted = yield from self._resolve(rule, configuration)
         target = Target(rule.label, configuration, rule.visibility, rule=rule, values=values)
@@ -187,7 +190,7 @@ class Analyzer:
             and not uses_target
             and not (yield from sharing.needs_typed_target(self.settings, target, consulted))
         ):
-            return (yield (again, rule.label, configuration.changed({"target": None})))  # type: ignore[no-any-return]
+            return (yield (caller, rule.label, configuration.changed({"target": None})))  # type: ignore[no-any-return]
         if target.incompatible:
             return target
         if configuration["allow_analysis_failures"] and (failed := _failures(direct)):
@@ -265,7 +268,7 @@ class Analyzer:
                     for key, branch in branches:
                         target: Target = yield (self.configured, label, branch)
                         if aspects:
-                            target = yield from self.aspects.apply(target, aspects)
+                            target = yield from self.aspects.apply(target, aspects, branch["target"])
                         if not label.shares_package_with(rule.label) and configuration["check_visibility"]:
                             yield from self._check_visibility(rule, definition, name, label, target)
                         if not target.incompatible and AnalysisFailureInfo not in target.providers:

@@ -10,7 +10,7 @@ from pybuild.api.label import Label
 from pybuild.api.providers import AnyProvider, DefaultInfo, Info, OutputGroupInfo, satisfies
 from pybuild.api.rule import Aspect
 from pybuild.api.target import Dependencies, Target
-from pybuild.engine.memo import Computation
+from pybuild.engine.memo import Computation, Cycle
 from pybuild.errors import UserError
 
 if TYPE_CHECKING:
@@ -41,6 +41,11 @@ def applications(
     for aspect in ordered:
         public = [name for name in aspect.attributes if not name.startswith("_")]
         parameters = tuple((name, values.get(name, aspect.attributes[name].default)) for name in public)
+        for name, value in parameters:
+            if not isinstance(value, (str, int)):
+                raise UserError(
+                    f"the attribute '{name}' of the aspect {aspect.name} must be a string, an int or a bool"
+                )
         result.append(Application(aspect, parameters, _seen_by(aspect, result)))
     for application in later:
         if all(application[:2] != earlier[:2] for earlier in result):
@@ -65,16 +70,32 @@ class Aspects:
     def __init__(self, analyzer: "Analyzer") -> None:
         self._analyzer = analyzer
 
-    def apply(self, target: Target, wanted: tuple[Application, ...]) -> Computation[Target]:
-        """The target with the aspects' providers beside its own."""
+    def apply(
+        self, target: Target, wanted: tuple[Application, ...], typed_target: str
+    ) -> Computation[Target]:
+        """The target with the aspects' providers beside its own.
+
+        `typed_target` is the one that it was asked for in. An aspect may need it where the rule did not.
+        """
         if not wanted or target.rule is None or target.incompatible:
             return target
+        assert target.configuration
+        if target.configuration["target"] or (
+            target.rule.kind.cfg and target.rule.kind.cfg.reads_typed_target
+        ):
+            typed_target = target.configuration["target"]
         merged = dict(target.providers)
         alive = [target.alive]
         for application in wanted:
             if target.is_file and not application.aspect.apply_to_generating_rules:
                 continue
-            added, kept = yield (self._run, target.rule.label, target.configuration, application)
+            added, kept = yield (
+                self._run,
+                target.rule.label,
+                target.configuration,
+                application,
+                typed_target,
+            )
             alive.append(kept)
             for provider, instance in added.items():
                 if provider is OutputGroupInfo and provider in merged:
@@ -87,10 +108,11 @@ class Aspects:
         return target.variant(providers=merged, alive=alive)
 
     def _run(
-        self, label: Label, configuration: Configuration, application: Application
+        self, label: Label, own_configuration: Configuration, application: Application, typed_target: str
     ) -> Computation[tuple[dict[AnyProvider, Any], Any]]:
         analyzer, aspect = self._analyzer, application.aspect
-        target: Target = yield from analyzer.again(label, configuration)
+        target: Target = yield from analyzer.with_configuration(label, own_configuration)
+        configuration = own_configuration.changed({"target": typed_target})
         rule = target.rule
         assert rule
         if aspect.required_providers and not satisfies(rule.kind.provides, aspect.required_providers):
@@ -103,15 +125,25 @@ class Aspects:
             # The attribute's own aspects are on its targets already.
             wanted = applications(own, target.values, travelling)[len(applications(own, target.values)) :]
             rule_dependencies[name] = []
+            passed_on = typed_target if rule.kind.attributes[name].cfg == "target" else ""
             for written, dependency, key in entries:
-                rule_dependencies[name].append((written, (yield from self.apply(dependency, wanted)), key))
+                rule_dependencies[name].append(
+                    (written, (yield from self.apply(dependency, wanted, passed_on)), key)
+                )
         values = {name: attribute.default for name, attribute in aspect.attributes.items()}
         values |= application.parameters
         tools = {name: attribute for name, attribute in aspect.attributes.items() if attribute.depends}
         try:
             dependencies = yield from analyzer.dependencies(rule, aspect, tools, values, configuration)
-            toolchains, _ = yield from analyzer.toolchains.resolve_all(aspect.toolchains, configuration)
-            seen = yield from self.apply(target, application.sees)
+            toolchains, needed = yield from analyzer.toolchains.resolve_all(aspect.toolchains, configuration)
+            needed |= any(
+                tool.uses_typed_target for entries in dependencies.values() for _, tool, _ in entries
+            )
+            if configuration is not own_configuration and not (
+                needed or application.sees or "target" in aspect.fragments
+            ):
+                return (yield (self._run, label, own_configuration, application, ""))  # type: ignore[no-any-return]
+            seen = yield from self.apply(target, application.sees, typed_target)
             ctx = Context(
                 aspect, rule, configuration, values, dependencies, toolchains, analyzer.surroundings()
             )
@@ -121,6 +153,8 @@ class Aspects:
             )
             providers, alive = run_implementation(analyzer.interpreter, aspect, seen, ctx)
             ctx.actions.finish()
+        except Cycle:
+            raise
         except UserError as error:
             raise error.within(f"the aspect {aspect.name} on {rule}", rule.location) from None
         return providers, alive

@@ -112,10 +112,12 @@ class Requests:
             for configuration in configurations:
                 try:
                     target: Target = yield (analyzer.configured, label, configuration)
-                    if target not in seen:
+                    if wanted or target not in seen:
                         seen.add(target)
                         if wanted:
-                            target = yield from analyzer.aspects.apply(target, wanted)
+                            target = yield from analyzer.aspects.apply(
+                                target, wanted, configuration["target"]
+                            )
                         # Its tests are among the matches; it was analyzed only for its own mistakes.
                         if not (request.run_tests and is_suite(declared)):
                             self._add(analysis, target, named, request)

@@ -80,7 +80,7 @@ class TestRuns:
         return os.environ.get(name)
 
     def _runs(self, label: Label, configuration: Configuration) -> Computation[tuple[TestAction, ...]]:
-        test: Target = yield from self._analyzer.again(label, configuration)
+        test: Target = yield from self._analyzer.with_configuration(label, configuration)
         options: TestOptions = yield (self._options,)
         values, program, tree = test.values, test.files_to_run.executable, test.files_to_run.tree
         assert program and tree and test.rule

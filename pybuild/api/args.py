@@ -10,7 +10,7 @@ from pybuild.api.file import File, TreeFile
 from pybuild.api.label import Label
 from pybuild.errors import UserError
 from pybuild.starlark.display import starlark_repr
-from pybuild.starlark.host import Function, HostObject, type_name
+from pybuild.starlark.host import Function, Held, HostObject, type_name
 
 _FORMATS = ("shell", "multiline", "flag_per_line")
 _PLAIN_WORD = re.compile(r"[\w@%+:,./-][\w@%+:,./~-]*", re.ASCII)
@@ -190,6 +190,10 @@ class Args(HostObject):
         """The generated directories whose content decides the command line."""
         vectors = [part for part in self._parts if isinstance(part, _Vector)]
         return [item for part in vectors for item in _items(part.values) if _is_directory(item)]
+
+    def mappers(self) -> list[Held]:
+        """The `map_each` functions that wait for a directory."""
+        return [part.map_each.held for part in self._parts if isinstance(part, _Vector) and part.map_each]
 
     def expand(self, expander: Expander | None) -> list[str]:
         """Without an expander, directories stay as they are."""

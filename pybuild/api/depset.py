@@ -34,7 +34,7 @@ class Depset(HostObject):
                         found.setdefault(child, child)
                     except TypeError:
                         # A struct that holds lists.
-                        found.setdefault(starlark_repr(child), child)
+                        found.setdefault(_hashable(child), child)
                 elif child not in visited:
                     visited.add(child)
                     walk.append(iter(child.children))
@@ -53,6 +53,12 @@ class Depset(HostObject):
     def starlark_repr(self) -> str:
         order = "" if self.order == "default" else f', order = "{self.order}"'
         return f"depset({starlark_repr(self.to_list())}{order})"
+
+
+def _hashable(value: Any) -> Any:
+    if isinstance(value, (list, tuple, dict)):
+        return (type(value), *map(_hashable, value.items() if isinstance(value, dict) else value))
+    return value
 
 
 EMPTY = Depset((), None)

@@ -87,6 +87,9 @@ class File(HostObject):
     def tree_relative_path(self) -> str:
         raise UserError("only a file from an expanded directory has a tree_relative_path")
 
+    def on_disk(self, exec_root: str) -> str:
+        return self.origin or f"{exec_root}/{self.path}"
+
     def handle_prefix(self) -> str:
         return "F" + self.path
 

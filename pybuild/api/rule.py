@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, Protocol
 from pybuild.api.attribute import Attribute
 from pybuild.api.label import Label, LabelParser
 from pybuild.api.providers import AnyProvider, ConstraintValueInfo, ProviderChoices, TemplateVariableInfo
+from pybuild.api.select import Select
 from pybuild.api.transition import BuildSetting, Transition
 from pybuild.errors import Location, UserError
 from pybuild.starlark.host import Function, HostObject
@@ -199,7 +200,7 @@ class RuleKind(Definition):
         package.declare(self, kwargs)
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class Rule:
     """One call of a rule. Moving it within its BUILD file does not change it."""
 
@@ -210,13 +211,27 @@ class Rule:
     visibility: tuple[Label, ...]
     # Predeclared outputs, by their name in `ctx.outputs`.
     outputs: dict[str, Label | list[Label]]
-    location: Location = field(compare=False)
+    location: Location
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Rule) and self._meaning() == other._meaning()
+
+    def _meaning(self) -> tuple[Any, ...]:
+        values = {name: _with_order(value) for name, value in self.values.items()}
+        return self.label, self.kind, values, self.visibility, self.outputs
 
     def value(self, name: str) -> Any:
         return self.values.get(name, self.kind.defaults.get(name))
 
     def __str__(self) -> str:
         return f"{self.kind.name} {self.label}"
+
+
+def _with_order(value: Any) -> Any:
+    """A rule sees the order of a dict, which `==` does not."""
+    if isinstance(value, Select):
+        return [value, *map(_with_order, value.alternatives())]
+    return list(value.items()) if isinstance(value, dict) else value
 
 
 class SourceFile(NamedTuple):

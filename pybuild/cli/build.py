@@ -55,10 +55,6 @@ def run(invocation: Invocation, /, label: str, arguments: tuple[str, ...], **fla
     return result.exit_code or launches[0]
 
 
-def _on_disk(session: Session, file: File) -> str:
-    return file.origin or f"{session.exec_root}/{file.path}"
-
-
 def _launch(session: Session, target: Target, arguments: tuple[str, ...]) -> Launch:
     program, tree = target.files_to_run.executable, target.files_to_run.tree
     if program is None or not (tree or (program.is_source and os.access(program.origin, os.X_OK))):
@@ -73,7 +69,7 @@ def _launch(session: Session, target: Target, arguments: tuple[str, ...]) -> Lau
         environment.pop(name, None)
     cwd = os.getcwd()
     if tree:
-        environment["RUNFILES_DIR"] = _on_disk(session, tree)
+        environment["RUNFILES_DIR"] = tree.on_disk(session.exec_root)
         cwd = f"{environment['RUNFILES_DIR']}/{MAIN_RUNFILES}"
     if target.is_test:
         scratch = f"{session.output_base}/run_tmp"
@@ -85,7 +81,7 @@ def _launch(session: Session, target: Target, arguments: tuple[str, ...]) -> Lau
             "TEST_TMPDIR": scratch,
         }
     environment |= target.info(RunEnvironmentInfo).get("environment", {})
-    return Launch([_on_disk(session, program), *target.arguments, *arguments], cwd, environment)
+    return Launch([program.on_disk(session.exec_root), *target.arguments, *arguments], cwd, environment)
 
 
 @click.command(cls=Command, inherits=("build",))
@@ -102,7 +98,7 @@ def install(invocation: Invocation, /, patterns: tuple[str, ...], prefix: str, *
         if not result.exit_code:
             for name, file in _installed_files(result).items():
                 mode = 0o644 if name.endswith((".bc", ".a")) else 0o755
-                _copy(_on_disk(session, file), os.path.join(options.absolute(prefix), name), mode)
+                _copy(file.on_disk(session.exec_root), os.path.join(options.absolute(prefix), name), mode)
                 invocation.terminal.say(f"Installed {os.path.join(prefix, name)}")
 
     return run_build(

@@ -263,6 +263,7 @@ def execution_options(flags: Flags) -> ExecutionOptions:
         dry_run=flags.get("dry_run", False),
         check_determinism=flags.get("check_determinism", False),
         outputs_only="build" in flags
+        and flags["spawn_strategy"] == "sandboxed"
         and not any(flags[name] for name in ("dry_run", "check_determinism", "export_record", "watch")),
         remote=RemoteOptions(**remote),
     )

@@ -53,7 +53,9 @@ class Terminal(Events):
                     Text.from_ansi(text if self.color else click.unstyle(text)), soft_wrap=True
                 )
             else:
-                click.echo(text, err=True, color=self.color)
+                # A reader such as `head` may have gone, which is no reason to stop building.
+                with contextlib.suppress(BrokenPipeError):
+                    click.echo(text, err=True, color=self.color)
 
     def labelled(self, label: str, colour: str, text: str) -> None:
         self.say(f"{click.style(label + ':', fg=colour, bold=True)} {self.shorten(text)}")

@@ -12,10 +12,10 @@ import sys
 
 from pybuild.daemon import protocol
 
-_ATTEMPTS = 4
+_ATTEMPTS = 6
 _INTERRUPTED, _INTERNAL = 8, 37
 _START = (
-    "import sys; sys.path[:0] = {sys.argv[1]} - {*sys.path}; "
+    "import os, sys; os.setsid(); sys.path[:0] = {sys.argv[1]} - {*sys.path}; "
     "from pybuild.daemon.server import serve; serve(*sys.argv[2:])"
 )
 
@@ -84,7 +84,6 @@ def _start_server(workspace: str, output_base: str, address: str) -> None:
             (os.POSIX_SPAWN_OPEN, 1, *log),
             (os.POSIX_SPAWN_DUP2, 1, 2),
         ],
-        setsid=True,
     )
     listener.close()
 
@@ -109,7 +108,8 @@ def _exchange(connection: _socket.socket, request: bytes) -> object:
         while chunk := connection.recv(1 << 16):
             answer += chunk
     except OSError:
-        pass
+        # It never read the request: it was already on its way out.
+        answer = marshal.dumps(_INTERRUPTED if interrupts else protocol.RESTART)
     finally:
         _signal.signal(_signal.SIGINT, previous)
         connection.close()

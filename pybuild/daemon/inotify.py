@@ -57,7 +57,7 @@ class InotifyWatcher(Watcher):
 
     def watch(self, path: str, listing: bool = False) -> None:
         folder = path.rpartition("/")[0]
-        if not self._watch_folder(folder, _NAMES | _CONTENT):
+        if not self._watch_folder(folder, _NAMES | _CONTENT) or self._masks.get(path, 0) is None:
             self._polled.add(path)
         elif path not in self._children[folder]:
             self._children[folder].add(path)
@@ -72,7 +72,8 @@ class InotifyWatcher(Watcher):
     def changes(self) -> Collection[str] | None:
         """A path that is reported is forgotten, until it is read and so watched again."""
         changed, self._polled = self._polled, set()
-        for path in changed:
+        # A folder stays among its parent's children, or its being replaced would go unseen.
+        for path in changed - self._masks.keys():
             self._children.get(path.rpartition("/")[0], set()).discard(path)
         data = self._drain()
         position = 0

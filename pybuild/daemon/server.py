@@ -18,6 +18,7 @@ from pybuild.daemon.host import Host
 from pybuild.daemon.inotify import new_watcher
 from pybuild.daemon.watchdog import resident_bytes
 from pybuild.errors import ExitCode
+from pybuild.session import WAITING
 from pybuild.snapshot import code_stamps, stamp
 
 _TICK_SECONDS = 5.0
@@ -100,12 +101,14 @@ class _Server:
             finally:
                 self._last_used = time.monotonic()
                 self._busy.release()
+                # Closing would not do, while another thread is still reading from it.
+                connection.shutdown(socket.SHUT_RDWR)
 
     def _take_turn(self, connection: socket.socket, stderr: int) -> bool:
         """False if the client gives up first."""
         if self._busy.acquire(timeout=0.1):
             return True
-        os.write(stderr, b"WARNING: another pybuild command is running in this workspace; waiting for it\n")
+        os.write(stderr, f"WARNING: {WAITING}\n".encode())
         while not self._busy.acquire(timeout=0.05):
             with contextlib.suppress(BlockingIOError):
                 connection.recv(1, socket.MSG_DONTWAIT)
@@ -148,7 +151,6 @@ class _Server:
             self._exit(connection, answer)
         self._thread.submit(self._tidy)
         connection.sendall(marshal.dumps(answer))
-        connection.shutdown(socket.SHUT_RDWR)
 
     def _relay_interrupt(
         self, connection: socket.socket, finished: threading.Event, changing: threading.Lock

@@ -109,10 +109,14 @@ class Files:
     def _status(self, path: str) -> object:
         self._watch(path)
         try:
-            status = os.stat(path)
+            return signature(os.stat(path))
         except OSError:
             return None
-        return (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+
+
+def signature(status: os.stat_result) -> tuple[int, ...]:
+    """Differs after any write. The time of change is in it since, unlike the other, it cannot be set back."""
+    return (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
 
 
 def _digest(value: object) -> bytes:

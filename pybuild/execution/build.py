@@ -3,22 +3,24 @@
 import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from typing import Any
 
 from pybuild.api.action import Action, ReportAction, RunfilesAction, SpawnAction, TestAction
-from pybuild.api.args import Expander
 from pybuild.api.depset import Depset
 from pybuild.errors import ExitCode, UserError
 from pybuild.events import Events
 from pybuild.execution import internal, keys
 from pybuild.execution.commands import Commands, Outcome, remove_outputs
 from pybuild.execution.graph import Graph, Node, fingerprint
-from pybuild.execution.inputs import Inputs, flatten
+from pybuild.execution.inputs import Inputs, expander_for, flatten
 from pybuild.execution.journal import Journal, Record, pack, unpack
 from pybuild.execution.options import Runner, Step, TestRun
 from pybuild.execution.scheduler import Scheduler, Task
 from pybuild.execution.spawn import InputsChanged
 from pybuild.store.content import ActionResult, Content
 from pybuild.store.materialize import remove
+
+_FAILED = "failed "
 
 
 @dataclass(slots=True)
@@ -27,7 +29,8 @@ class Build:
     journal: Journal
     scheduler: Scheduler
     commands: Commands
-    expander: Expander
+    # Calls a Starlark function.
+    call: Callable[..., Any]
     reporter: internal.Reporter
     events: Events
     # The outputs that are only remote.
@@ -97,7 +100,7 @@ class Build:
 
     def _bring_up_to_date(self, node: Node, action: Action, step: Step) -> Task:
         options, exec_root = self.commands.options, self.commands.runners.exec_root
-        recipe = keys.recipe(action, self.expander)
+        recipe = keys.recipe(action, expander_for(action, self.call), options.sandbox)
         quick_key = keys.quick_key(action, recipe)
         record = self.journal.record(action.path)
         step.outputs_were_intact = record is not None and self.graph.is_intact(node, record.outputs)
@@ -114,6 +117,8 @@ class Build:
             self.journal.put(action.path, usable._replace(quick_key=quick_key))
             return self._reuse(node, step, usable)
 
+        # A cache may still hold a pass from before this very test last failed.
+        fresh |= record is not None and record.shared_key == _FAILED + key.base
         step.earlier_ingredients = record.ingredients if record else None
         step.ingredients = key.ingredients(record.used if record else None)
         try:
@@ -135,7 +140,7 @@ class Build:
         if always or not outcome.reusable:
             self.volatile.append(node)
         ingredients = key.ingredients(outcome.used) if inputs.prunable else step.ingredients
-        keys_kept = (quick_key, key.given(outcome.used)) if outcome.reusable else (b"", "")
+        keys_kept = (quick_key, key.given(outcome.used)) if outcome.reusable else (b"", _FAILED + key.base)
         self._keep(node, action, outcome, *keys_kept, ingredients)
         return True
 

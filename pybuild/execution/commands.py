@@ -21,7 +21,7 @@ from pybuild.execution.remote_access import RemoteAccess
 from pybuild.execution.runners import Runners, devices, resources
 from pybuild.execution.scheduler import Job
 from pybuild.execution.spawn import Input, Spawn, SpawnResult
-from pybuild.store.content import ActionResult, Tree
+from pybuild.store.content import ActionResult, Link, Tree
 from pybuild.store.disk_cache import DiskCache
 from pybuild.store.materialize import blobs_in, remove
 
@@ -58,7 +58,7 @@ class Commands:
             for used in [*cache.used_inputs(key.base), None] if inputs.prunable else [None]:
                 if cached := cache.restore(key.given(used), exec_root, recipe["outputs"]):
                     step.runner = Runner.DISK_CACHE
-                    if self.remote.uploads(action):
+                    if self.options.sandbox and self.remote.uploads(action):
                         self.remote.upload(action, self._spawn(action, recipe, inputs), cached, replace=False)
                     return self._from_cache(step, cached, used)
         spawn = self._spawn(action, recipe, inputs)
@@ -94,7 +94,8 @@ class Commands:
         used = self._used(action, inputs, step.runner is not Runner.LOCAL)
         absent = self.remote.left_remote(action, result.outputs) if step.runner is Runner.REMOTE else set()
         reusable = result.exit_code == 0 and not failed_attempts
-        if reusable and step.runner is not Runner.REMOTE:
+        # A remote key does not say that the sandbox was off.
+        if reusable and step.runner is not Runner.REMOTE and self.options.sandbox:
             self.remote.upload(action, spawn, made)
         if reusable and cache and not absent:
             self._store(cache, key, used, made)
@@ -143,7 +144,7 @@ class Commands:
         files = inputs.files
         for path, text in recipe.get("files", {}).items():
             origin = f"{self.runners.exec_root}/{path}"
-            files = files | {path: Input(write_file(origin, text.encode()), origin)}
+            files = files | {path: Input(write_file(origin, text.encode(errors="surrogateescape")), origin)}
         test = action if isinstance(action, TestAction) else None
         outputs = action.output_files[:1] if test else action.output_files
         return Spawn(
@@ -209,8 +210,10 @@ class Commands:
         exec_root = self.runners.exec_root
         with open(f"{exec_root}/{listing.path}", "rb") as file:
             text = os.fsdecode(file.read())
+        # What was read through a link is not named.
+        linked = any(isinstance(inputs.files[path].content, Link) for path in inputs.sources)
         if listing is action.unused_inputs_list:
-            return tuple(sorted(inputs.prunable - set(text.splitlines())))
+            return None if linked else tuple(sorted(inputs.prunable - set(text.splitlines())))
         found, strangers = inputs_named(parse_depfile(text), inputs.files)
         tools = tuple(f"external/{name}/" for name in inputs.installations)
         for path in strangers:
@@ -223,7 +226,7 @@ class Commands:
                 )
             # A name that is no input's may be another spelling of one, so nothing can be ruled out.
             return None
-        return tuple(sorted(found & inputs.prunable)) if inputs.prunable else None
+        return tuple(sorted(found & inputs.prunable)) if inputs.prunable and not linked else None
 
 
 def remove_outputs(action: Any, exec_root: str) -> None:

@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable
 from typing import Any
 
+from pybuild.engine.files import signature
 from pybuild.errors import UserError
 from pybuild.execution.journal import Journal
 from pybuild.store.content import Blob, Link, Tree, blob_of_file
@@ -16,10 +17,6 @@ _SETTLING_NANOSECONDS = 2 * 10**9
 Watch = Callable[[str, bool], None]
 
 
-def _signature(status: os.stat_result) -> tuple[int, ...]:
-    return (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
-
-
 def source_content(path: str, journal: Journal, watch: Watch) -> Blob | Tree:
     """Links are followed, since only what they lead to goes into a sandbox."""
     watch(path, False)
@@ -28,14 +25,14 @@ def source_content(path: str, journal: Journal, watch: Watch) -> Blob | Tree:
         if stat.S_ISDIR(status.st_mode):
             return _source_tree(path, journal, watch)
         known = journal.get(path)
-        if known and known[0] == _signature(status):
+        if known and known[0] == signature(status):
             return Blob(*known[1])
         if not stat.S_ISREG(status.st_mode):
             raise UserError(f"the input {path} is not a regular file")
         settled = time.time_ns() - status.st_ctime_ns > _SETTLING_NANOSECONDS
         blob = blob_of_file(path)
-        if settled and _signature(os.stat(path)) == _signature(status):
-            journal.put(path, (_signature(status), tuple(blob)))
+        if settled and signature(os.stat(path)) == signature(status):
+            journal.put(path, (signature(status), tuple(blob)))
         return blob
     except OSError as error:
         raise UserError(f"cannot read the input {error.filename}: {error.strerror}") from None
@@ -63,7 +60,7 @@ def output_signature(path: str, watch: Watch) -> Any:
     try:
         status = os.lstat(path)
         if not stat.S_ISDIR(status.st_mode):
-            return _signature(status)
+            return signature(status)
         found = {}
         folders = [path]
         for folder in folders:

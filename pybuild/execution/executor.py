@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from pybuild.api.action import Action, SpawnAction, TestAction
-from pybuild.api.args import Expander
 from pybuild.api.depset import Depset
 from pybuild.api.file import File, Shape
 from pybuild.api.label import Label
@@ -16,7 +15,7 @@ from pybuild.errors import ExitCode, Location, UserError
 from pybuild.events import Events
 from pybuild.execution.build import Build
 from pybuild.execution.commands import Commands
-from pybuild.execution.graph import Graph, Node, content_of
+from pybuild.execution.graph import Graph, Node
 from pybuild.execution.internal import Reporter
 from pybuild.execution.journal import Journal, pack
 from pybuild.execution.options import ExecutionOptions, Runner, Step, TestRun
@@ -24,7 +23,7 @@ from pybuild.execution.remote_access import NETWORK, WORKERS, RemoteAccess
 from pybuild.execution.runners import Runners
 from pybuild.execution.scheduler import Scheduler
 from pybuild.execution.spawn import InputsChanged
-from pybuild.store.content import Content, Tree
+from pybuild.store.content import Content
 from pybuild.store.disk_cache import DiskCache
 
 # A build starts over for inputs that changed or vanished under it.
@@ -77,6 +76,7 @@ class Executor:
         self._wanted: Depset | None = None
         self._roots: list[Node] = []
         self._commands = 0
+        self._sandboxed = True
         self._fresh_tests: list[Node] = []
         # The count of invalidations when the roots were last all clean.
         self._settled_at = -1
@@ -95,8 +95,9 @@ class Executor:
         for node in self._fresh_tests:
             node.test = node.test and node.test._replace(cached=True)
         self._fresh_tests.clear()
-        if options.check_determinism:
+        if options.check_determinism or options.sandbox != self._sandboxed:
             self._graph.invalidate_actions()
+        self._sandboxed = options.sandbox
         if wanted is not self._wanted:
             self._wanted, self._roots, self._settled_at = wanted, self._graph.nodes_of(wanted.children), -1
             self._commands = sum(isinstance(action, SpawnAction) for action in actions_of(wanted).values())
@@ -154,7 +155,7 @@ class Executor:
             self.journal,
             Scheduler(capacity | dict(options.resources), services.interrupted),
             Commands(options, self._runners, self._cache, remote, events),
-            Expander(_list_directory, services.call),
+            services.call,
             services.reporter,
             events,
             self._absent,
@@ -265,13 +266,3 @@ def actions_of(files: Depset) -> dict[str, Action]:
                     seen.add(part)
                     pending.append(part)
     return actions
-
-
-def _list_directory(directory: File) -> list[str]:
-    node = directory.action.node
-    content = content_of(directory) if node and node.clean else None
-    if not isinstance(content, Tree):
-        raise UserError(
-            f"the directory {directory.short_path} is on the command line, but not among the inputs"
-        )
-    return [path for path, _ in content.entries]

@@ -4,12 +4,14 @@ It outlives a build, so that the next one looks only at what has changed since.
 """
 
 import functools
+import os
 from collections.abc import Collection, Iterator
 from typing import Any
 
 import xxhash
 
 from pybuild.api.action import Action, SpawnAction
+from pybuild.api.args import Args
 from pybuild.api.depset import Depset
 from pybuild.api.file import File, Shape
 from pybuild.engine.files import Watcher
@@ -85,7 +87,8 @@ class Graph:
         self._sources: dict[str, Node] = {}
         # The action that made each output last. Another configuration's action may have the same path.
         self.makers: dict[str, Node] = {}
-        self._output_folders: dict[str, Node] = {}
+        # The folders that hold outputs. None of them is an output itself.
+        self._output_folders: set[str] = set()
         self._watched: dict[str, tuple[Node, ...]] = {}
         self._build = self._visit = 0
         # How many times a clean node has been found to be out of date.
@@ -114,6 +117,8 @@ class Graph:
     def invalidate_actions(self) -> None:
         for node in list(self.makers.values()):
             self.invalidate(node)
+        self.makers.clear()
+        self._output_folders.clear()
 
     def invalidate(self, node: Node) -> None:
         pending = [node]
@@ -130,7 +135,6 @@ class Graph:
 
     def begin_build(self) -> None:
         self._build += 1
-        self._output_folders.clear()
 
     def plan(self, roots: list[Node]) -> list[Node]:
         """The nodes that must be looked at to bring the roots up to date, each after its inputs."""
@@ -232,29 +236,47 @@ class Graph:
                     raise _conflict(f"both make {file.short_path}, in different ways", other, node)
         node.build = self._build
         for file in action.output_files:
-            self.makers[file.path] = node
             self._claim_folders(node, file.path)
+            self.makers[file.path] = node
         return None
 
     def _claim_folders(self, node: Node, path: str) -> None:
-        if inner := self._output_folders.get(path):
-            raise _conflict(f"make {path} and a file inside it", node, inner)
+        if path in self._output_folders:
+            for inner in [inner for inner in self.makers if inner.startswith(path + "/")]:
+                self._displace(inner, path, node)
+            self._output_folders = {f for f in self._output_folders if not f"{f}/".startswith(path + "/")}
+        folders = []
         while (path := path.rpartition("/")[0]) and path not in self._output_folders:
-            self._output_folders[path] = node
-            if outer := self.makers.get(path):
-                if outer.build == self._build:
-                    raise _conflict(f"make {path} and a file inside it", outer, node)
-                self.invalidate(outer)
+            folders.append(path)
+        for folder in reversed(folders):
+            if folder in self.makers:
+                self._displace(folder, folder, node)
+            # An earlier build's link would lead the output to somewhere else, perhaps among the sources.
+            if os.path.islink(f"{self._exec_root}/{folder}"):
+                os.unlink(f"{self._exec_root}/{folder}")
+            self._output_folders.add(folder)
+
+    def _displace(self, output: str, outer: str, node: Node) -> None:
+        if self.makers[output].build == self._build:
+            raise _conflict(f"make {outer} and a file inside it", self.makers[output], node)
+        self.invalidate(self.makers.pop(output))
 
 
 def _identity(action: Action) -> tuple[Any, ...]:
     inputs = sorted(file.path for file in action.inputs.to_list())
-    target = getattr(action, "target", None)
+    target, runfiles = getattr(action, "target", None), getattr(action, "runfiles", None)
     return (
         (type(action), action.argv, action.env, action.content, action.substitutions),
         (inputs, [file.path for file in action.output_files], getattr(target, "path", target)),
-        action.requirements if isinstance(action, SpawnAction) else getattr(action, "executable", None),
+        getattr(action, "requirements", None),
+        [(args.file_content(None), args.mappers()) for args in _args_of(action)],
+        runfiles and {path: file.path for path, file in runfiles.layout().items()},
     )
+
+
+def _args_of(action: Action) -> list[Args]:
+    parts = action.arguments if isinstance(action, SpawnAction) else [getattr(action, "text", None)]
+    return [part for part in parts if isinstance(part, Args)]
 
 
 def _conflict(problem: str, *nodes: Node) -> UserError:

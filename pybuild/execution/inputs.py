@@ -1,10 +1,14 @@
 """An action's inputs laid out flat, as a sandbox needs them."""
 
 import os
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import Any
 
 from pybuild.api.action import Action, RunfilesAction
+from pybuild.api.args import Expander
 from pybuild.api.file import MAIN_RUNFILES, File, Shape
+from pybuild.errors import UserError
 from pybuild.execution.graph import content_of
 from pybuild.execution.spawn import Input
 from pybuild.store.content import Blob, Link, Tree, blob_of_bytes
@@ -31,8 +35,20 @@ def runfiles_links(action: RunfilesAction, exec_root: str) -> dict[str, str]:
         if tool := file.installation:
             links[tool.name] = tool.path
         if not (tool and path.startswith(tool.name + "/")):
-            links[path] = file.origin or f"{exec_root}/{file.path}"
+            links[path] = file.on_disk(exec_root)
     return links
+
+
+def expander_for(action: Action, call: Callable[..., Any]) -> Expander:
+    def list_directory(directory: File) -> list[str]:
+        content = content_of(directory) if directory in action.inputs.to_list() else None
+        if not isinstance(content, Tree):
+            raise UserError(
+                f"the directory {directory.short_path} is on the command line, but not among the inputs"
+            )
+        return [path for path, _ in content.entries]
+
+    return Expander(list_directory, call)
 
 
 def flatten(action: Action, exec_root: str) -> Inputs:
@@ -58,7 +74,7 @@ def _add(inputs: Inputs, file: File, path: str, exec_root: str) -> None:
         _add_runfiles(inputs, file, exec_root)
         return
     content = content_of(file)
-    origin = file.origin or f"{exec_root}/{file.path}"
+    origin = file.on_disk(exec_root)
     if isinstance(content, Tree):
         if not content.entries:
             inputs.empty_dirs.add(path)

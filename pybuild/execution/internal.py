@@ -44,7 +44,7 @@ def perform(action: Action, recipe: Recipe, exec_root: str, reporter: Reporter) 
     content: Content
     match action:
         case WriteAction():
-            content = write_file(path, recipe["content"].encode())
+            content = write_file(path, recipe["content"].encode(errors="surrogateescape"))
         case TemplateAction():
             content = write_file(path, action.fill(_read(action.template, exec_root)))
         case SymlinkAction():
@@ -59,19 +59,15 @@ def perform(action: Action, recipe: Recipe, exec_root: str, reporter: Reporter) 
     return {action.path: content}
 
 
-def _origin(file: File, exec_root: str) -> str:
-    return file.origin or f"{exec_root}/{file.path}"
-
-
 def _read(file: File, exec_root: str) -> bytes:
     if file.installation:
-        with open(_origin(file, exec_root), "rb") as installed:
+        with open(file.on_disk(exec_root), "rb") as installed:
             return installed.read()
     blob = content_of(file)
     if not isinstance(blob, Blob):
         raise UserError(f"the template {file.short_path} is not a file")
     try:
-        return b"".join(verified(blob, read_chunks(_origin(file, exec_root), blob.size)))
+        return b"".join(verified(blob, read_chunks(file.on_disk(exec_root), blob.size)))
     except WrongContent:
         raise InputsChanged([file.path]) from None
 
@@ -79,7 +75,7 @@ def _read(file: File, exec_root: str) -> bytes:
 def _symlink(action: SymlinkAction, path: str, exec_root: str) -> Content:
     target = action.target
     if isinstance(target, str) or target.installation:
-        link = Link(target if isinstance(target, str) else _origin(target, exec_root))
+        link = Link(target if isinstance(target, str) else target.on_disk(exec_root))
         materialize(path, link, lambda _: ())
         return link
     # A copy cannot be changed by a later edit of the source, as a link could.
@@ -87,7 +83,7 @@ def _symlink(action: SymlinkAction, path: str, exec_root: str) -> Content:
     if action.executable and isinstance(content, Blob) and not content.executable:
         raise UserError(f"{target.short_path} is not executable", hint="chmod +x it")
     copied: Content = as_executable(content)
-    origins = {blob: _origin(target, exec_root) + suffix for suffix, blob in blobs_in(copied)}
+    origins = {blob: target.on_disk(exec_root) + suffix for suffix, blob in blobs_in(copied)}
     try:
         materialize(path, copied, lambda blob: read_chunks(origins[blob], blob.size))
     except WrongContent:

@@ -56,6 +56,8 @@ class Journal:
         self._unsaved: dict[str, Any] = {}
         self._written = 0
         self._status: object = "never read"
+        # Whether the file ends where a batch does, so that another can follow.
+        self._is_whole = False
 
     def get(self, key: str) -> Any:
         return self._entries.get(key)
@@ -73,6 +75,7 @@ class Journal:
         if status == self._status:
             return False
         self._entries, self._unsaved, self._written, self._status = {}, {}, 0, status
+        self._is_whole = False
         with contextlib.suppress(OSError), open(self._path, "rb") as file:
             for batch in self._batches(memoryview(file.read())):
                 self._entries |= batch
@@ -83,19 +86,18 @@ class Journal:
         if not self._unsaved:
             return
         # Most of a long journal has been superseded.
-        if self._status is None or self._written > 2 * len(self._entries) + 1000:
+        if not self._is_whole or self._file_status() is None or self._written > 2 * len(self._entries) + 1000:
             self._entries = {key: entry for key, entry in self._entries.items() if entry}
             with open(self._path + ".new", "wb") as file:
                 file.write(_MAGIC + _frame(self._entries))
             os.replace(self._path + ".new", self._path)
             self._written = len(self._entries)
         else:
-            # Until the append is whole, the file needs writing afresh.
-            self._status = None
+            self._is_whole = False
             with open(self._path, "ab") as file:
                 file.write(_frame(self._unsaved))
             self._written += len(self._unsaved)
-        self._unsaved, self._status = {}, self._file_status()
+        self._unsaved, self._status, self._is_whole = {}, self._file_status(), True
 
     def _batches(self, data: memoryview) -> Iterator[dict[str, Any]]:
         position = len(_MAGIC) if data[: len(_MAGIC)] == _MAGIC else len(data) + 1
@@ -106,8 +108,7 @@ class Journal:
                 break
             yield marshal.loads(body)
             position += _FRAME.size + length
-        if position != len(data):
-            self._status = None
+        self._is_whole = position == len(data)
 
     def _file_status(self) -> object:
         try:

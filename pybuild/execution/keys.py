@@ -38,12 +38,15 @@ Recipe = dict[str, Any]
 _encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 
 
-def recipe(action: Action, expander: Expander) -> Recipe:
+def recipe(action: Action, expander: Expander, sandbox: bool = True) -> Recipe:
     """Everything but the inputs that decides what the action gives."""
     made: Recipe = {"outputs": {file.path: file.shape.value for file in action.output_files}}
     match action:
         case SpawnAction():
             made |= _command(action, expander)
+            # Outside the sandbox it may have read what it did not declare.
+            if not sandbox:
+                made["sandbox"] = False
         case WriteAction(text=text):
             made["content"] = text if isinstance(text, str) else text.file_content(expander)
         case TemplateAction():
@@ -79,7 +82,7 @@ def _command(action: SpawnAction, expander: Expander) -> Recipe:
             path = f"{action.path}-{len(files)}.params"
             files[path], words = part.file_content(expander), [part.param_file_argument % path]
         argv += words
-    if too_long and argv[:2] == ["/bin/bash", "-c"] and len(argv[2].encode()) > _MAX_WORD_LENGTH:
+    if too_long and argv[:2] == ["/bin/bash", "-c"] and len(os.fsencode(argv[2])) > _MAX_WORD_LENGTH:
         files[f"{action.path}.script"] = argv[2]
         argv[2] = 'source "$PYBUILD_SCRIPT"'
         environment["PYBUILD_SCRIPT"] = f"{action.path}.script"

@@ -45,7 +45,9 @@ class _AnalyzedGraph(TargetGraph):
             if target.actual:
                 direct = [(_name_of(target.actual), target.actual)]
             elif target.is_file and target.rule and target.configuration:
-                maker = analyzer.engine.get(analyzer.again, target.rule.label, target.configuration)
+                maker = analyzer.engine.get(
+                    analyzer.with_configuration, target.rule.label, target.configuration
+                )
                 direct = [(maker.label, maker)]
             for label, dependency in direct:
                 needs.add(label)

@@ -114,7 +114,8 @@ def _start(argv: tuple[str, ...], env: dict[str, str], output: int) -> int:
             arguments,
             env,
             file_actions=[(os.POSIX_SPAWN_DUP2, output, 1), (os.POSIX_SPAWN_DUP2, output, 2)],
-            setsid=True,
+            # Not setsid, which conda-forge's Python lacks. The worker has a session of its own already.
+            setpgroup=0,
             # Python ignores these, and a command would inherit that.
             setsigdef=(signal.SIGPIPE, signal.SIGXFSZ),
         )
