@@ -36,11 +36,13 @@ def check_agreement(tools: list[Tool], actions: int) -> None:
             sys.exit(f"the tools disagree on the output of action {action}")
 
 
-def against_ninja(pybuild: Pybuild, ninja: Ninja, actions: int) -> None:
+def against_ninja(pybuild: Pybuild, ninja: Ninja, actions: int) -> float:
+    """Gives pybuild's peak memory after the cold build."""
     both: list[Tool] = [pybuild, ninja]
     cold, ninja_cold = medians(both, 1, lambda _: None)
     report("Cold", cold, "Ninja", ninja_cold)
-    print(f"Peak memory after it: {pybuild.megabytes():.0f} MiB")
+    peak = pybuild.megabytes()
+    print(f"Peak memory after it: {peak:.0f} MiB")
     own, theirs = medians(both, 11, lambda _: None)
     report("No-op", own, "Ninja", theirs)
     leaf = pybuild.root / package_of(actions - 1) / f"s{actions - 1}.txt"
@@ -49,9 +51,10 @@ def against_ninja(pybuild: Pybuild, ninja: Ninja, actions: int) -> None:
     pybuild.run("clean")
     report("Everything from the disk cache", pybuild.build(), "Ninja", ninja_cold)
     check_agreement(both, actions)
+    return peak
 
 
-def against_bazel(pybuild: Pybuild, bazel: Bazel, actions: int) -> None:
+def against_bazel(pybuild: Pybuild, bazel: Bazel, actions: int, peak: float) -> None:
     both: list[Tool] = [pybuild, bazel]
     bazel.build()
     build_file = pybuild.root / package_of(actions - 1) / "BUILD"
@@ -60,8 +63,9 @@ def against_bazel(pybuild: Pybuild, bazel: Bazel, actions: int) -> None:
         both, 7, lambda number: build_file.write_text(f"{head}> $@; echo {number} >> $@{tail}")
     )
     report("One BUILD file edited", own, "Bazel", theirs)
-    report("Peak memory", pybuild.megabytes(), "Bazel", bazel.megabytes(), "MiB")
-    own, theirs = medians(both, 3, lambda _: [tool.run("shutdown") for tool in both])
+    report("Peak memory", max(peak, pybuild.megabytes()), "Bazel", bazel.megabytes(), "MiB")
+    # Bazel goes first: once it has answered, pybuild goes on to load the graph, which takes a core.
+    theirs, own = medians([bazel, pybuild], 3, lambda _: [tool.run("shutdown") for tool in both])
     report("No-op with no resident process", own, "Bazel", theirs)
     check_agreement(both, actions)
 
@@ -81,9 +85,9 @@ def main() -> None:
         pybuild = Pybuild(root, options.jobs)
         bazel = options.bazel and Bazel(root, options.jobs, options.bazel.resolve())
         try:
-            against_ninja(pybuild, Ninja(root, options.jobs), options.actions)
+            peak = against_ninja(pybuild, Ninja(root, options.jobs), options.actions)
             if bazel:
-                against_bazel(pybuild, bazel, options.actions)
+                against_bazel(pybuild, bazel, options.actions, peak)
         finally:
             for tool in filter(None, (pybuild, bazel)):
                 tool.run("shutdown")

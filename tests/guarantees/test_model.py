@@ -281,5 +281,5 @@ def test_a_build_equals_a_clean_one(sandbox):
         run_state_machine_as_test(
             seed(f"{SEED} {sandbox} {rounds}")(type("Builds", (machine,), {})), settings=options
         )
-    print(dict(machine.tally))
+        print(dict(machine.tally), flush=True)
     assert machine.tally["succeeded"] > machine.tally["steps"] / 3
