@@ -125,7 +125,9 @@ def test_an_edited_header_rebuilds_its_includers_and_only_them(workspace, ir):
 def test_a_cached_precompiled_header_works_from_another_folder(make_workspace):
     source = "float f(float x) { return sin(x) + %d; }\n"
     first, second = make_workspace("first"), make_workspace("second/deeper")
-    library(first, 'srcs = ["f.cl"]', {"f.cl": source % 1}).build("//:lib", "-c", "dbg")
+    library(first, 'srcs = ["f.cl"]', {"f.cl": source % 1}).build(
+        "//:lib", "-c", "dbg", "--spawn_strategy=local"
+    )
     result = library(second, 'srcs = ["f.cl"]', {"f.cl": source % 2}).build(
         "//:lib", "-c", "dbg", "--spawn_strategy=local"
     )
