@@ -1,5 +1,6 @@
 """Turns sources into objects."""
 
+load("//rules/general:words.bzl", "operand")
 load(":features.bzl", "feature_flags")
 
 _LANGUAGES = {
@@ -17,10 +18,6 @@ _LANGUAGES = {
 def language_of(source):
     """Returns clang's name for the language of a File, or None."""
     return _LANGUAGES.get(source.extension)
-
-def operand(path):
-    """Returns `path` in a form that clang takes for neither an option nor a response file."""
-    return "./" + path if path.startswith(("-", "@")) else path
 
 def compile_flags(toolchain, language):
     """Returns the toolchain's flags for `"c"`, `"c++"` or assembly, as a list."""

@@ -1,18 +1,7 @@
 """Where the headers of a library are found."""
 
+load("//rules/general:paths.bzl", "normalize")
 load("//rules/target:bin_dirs.bzl", "bin_dirs")
-
-def normalize(path):
-    """Returns `path` without `.`, `..` and empty parts, or None if it climbs out of its root."""
-    parts = []
-    for part in path.split("/"):
-        if part == "..":
-            if not parts:
-                return None
-            parts.pop()
-        elif part not in ("", "."):
-            parts.append(part)
-    return "/".join(parts)
 
 def _source_and_output_folders(ctx, folder):
     path = normalize(ctx.label.workspace_root + "/" + folder)

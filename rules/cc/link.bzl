@@ -1,6 +1,7 @@
 """Turns objects into archives, shared libraries and programs."""
 
-load(":compile.bzl", "operand")
+load("//rules/general:paths.bzl", "runfiles_path")
+load("//rules/general:words.bzl", "operand")
 load(":features.bzl", "feature_flags")
 load(":flags.bzl", "names_sysroot")
 load(":info.bzl", "extend_linking_contexts")
@@ -39,9 +40,7 @@ def _relative(folder, origin):
     return "/".join(["$ORIGIN"] + [".."] * (len(here) - shared) + there[shared:])
 
 def _runfiles_folder(ctx, file):
-    path = file.short_path
-    path = path[len("../"):] if path.startswith("../") else ctx.workspace_name + "/" + path
-    return path.rpartition("/")[0]
+    return runfiles_path(ctx, file).rpartition("/")[0]
 
 def _search_path(ctx, output, folders):
     """Returns where `output` looks for libraries; `folders` maps an exec folder to its runfiles folder."""

@@ -1,1 +1,1 @@
-# The rules that know no language.
+# The rules that know no language, and the helpers that all rules share.

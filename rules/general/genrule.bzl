@@ -1,6 +1,6 @@
 """`genrule`: files made by a shell command."""
 
-load(":shell.bzl", "shell_path")
+load(":words.bzl", "shell_path")
 
 def _variables(ctx, command, srcs, outs):
     variables = {}

@@ -1,7 +1,8 @@
 """Compiles an HPVM-C program."""
 
-load("//rules/cc:compile.bzl", "operand")
 load("//rules/cc:headers.bzl", "repository_roots")
+load("//rules/general:paths.bzl", "normalize")
+load("//rules/general:words.bzl", "operand")
 load("//rules/target:transitions.bzl", "on_cpu")
 load(":toolchain.bzl", "HpvmProgram", "TOOLCHAIN_TYPE")
 
@@ -17,16 +18,10 @@ def _model_params_dir(ctx):
         if folder.startswith("/"):
             fail("model_params_dir must be relative to the package, or start with //; got " + repr(folder))
         folder = ctx.label.package + "/" + folder
-    parts = []
-    for part in folder.split("/"):
-        if part == ".." and not parts:
-            fail("model_params_dir leaves the repository: " + repr(ctx.attr.model_params_dir))
-        elif part == "..":
-            parts.pop()
-        elif part not in ("", "."):
-            parts.append(part)
-    if ctx.label.workspace_root:
-        parts = ["..", ctx.label.workspace_name] + parts
+    path = normalize(folder)
+    if path == None:
+        fail("model_params_dir leaves the repository: " + repr(ctx.attr.model_params_dir))
+    parts = (["..", ctx.label.workspace_name] if ctx.label.workspace_root else []) + ([path] if path else [])
     path = "/".join(parts or ["."]) + "/"
 
     # The path is pasted into a string literal, and also passes through the preprocessor as bare tokens.

@@ -1,8 +1,8 @@
 """The default toolchain: stock LLVM, and a runtime that runs HPVM-C on the CPU."""
 
-load("//rules/cc:compile.bzl", "operand")
 load("//rules/cc:info.bzl", "CcInfo")
 load("//rules/cc:toolchain.bzl", "TOOLCHAIN_ATTRS", "compilation_context", "compile_source", "find_toolchain", "link")
+load("//rules/general:words.bzl", "operand")
 load(":toolchain.bzl", "HpvmToolchainInfo")
 
 # The runtime's rounding to half precision and its checks for NaN need exact arithmetic.

@@ -1,15 +1,12 @@
 """Runs a benchmark and checks its accuracy."""
 
-load("//rules/cc:compile.bzl", "operand")
+load("//rules/general:words.bzl", "operand", "quote")
 load("//rules/target:transitions.bzl", "on_cpu")
 load(":binary.bzl", "HpvmBinaryInfo")
 load(":toolchain.bzl", "TOOLCHAIN_TYPE")
 
-def _quote(word):
-    return "'" + word.replace("'", "'\\''") + "'"
-
 def _array(words):
-    return "(" + " ".join([_quote(word) for word in words]) + ")"
+    return "(" + " ".join([quote(word) for word in words]) + ")"
 
 def _decimal(attribute, text):
     if not text.replace(".", "", 1).isdigit():
@@ -31,9 +28,9 @@ def _hpvm_dnn_test(ctx):
     if not float(_decimal("tolerance", ctx.attr.tolerance)):
         fail("tolerance must be above 0: a test passes only when the difference is under it")
     settings = [
-        "benchmark=" + _quote(ctx.executable.binary.short_path),
+        "benchmark=" + quote(ctx.executable.binary.short_path),
         "benchmark_args=" + _array(["-c", operand(conf.short_path)] if conf else []),
-        "checker=" + _quote(ctx.executable._checker.short_path),
+        "checker=" + quote(ctx.executable._checker.short_path),
         "checker_args=" + _array([ctx.attr.tolerance] + _expectation(ctx)),
     ]
     script = ctx.actions.declare_file(ctx.label.name)

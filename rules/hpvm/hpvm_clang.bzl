@@ -1,6 +1,6 @@
 """The toolchain for an installed HPVM."""
 
-load("//rules/cc:compile.bzl", "operand")
+load("//rules/general:words.bzl", "operand")
 load(":toolchain.bzl", "HpvmToolchainInfo")
 
 def _compile(ctx, tools, program):

@@ -1,14 +1,12 @@
 """The script that starts a test."""
 
+load("//rules/general:words.bzl", "quote")
+
 # A test runner starts it among its runfiles, and a user from anywhere.
 _PREAMBLE = """\
 #!/bin/bash
 if [[ -z $TEST_SRCDIR && -d $0.runfiles ]]; then cd -- "$0.runfiles/"{workspace} || exit; fi
 """
-
-def quote(word):
-    """Returns `word` as bash reads it back."""
-    return "'" + word.replace("'", "'\\''") + "'"
 
 def run_path(file):
     """Returns the path of `file` from the test's working directory, in a form that is never an option."""

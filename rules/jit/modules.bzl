@@ -2,6 +2,7 @@
 
 load("//rules/cc:info.bzl", "CcInfo", "merge_cc_infos")
 load("//rules/cc:toolchain.bzl", "TOOLCHAIN_ATTRS", "compilation_context", "compile_flags", "compile_source", "find_toolchain", "include_flags")
+load("//rules/general:words.bzl", "operand")
 load("//rules/opencl:info.bzl", "OpenClInfo")
 
 JitInfo = provider(
@@ -33,10 +34,6 @@ def tool(label):
     """Returns the attribute for a program of a toolchain."""
     return attr.label(default = Label(label), executable = True, cfg = "exec", allow_single_file = True)
 
-def operand(file):
-    """Returns the path of `file` in a form that is neither an option nor a response file."""
-    return "./" + file.path if file.path.startswith(("-", "@")) else file.path
-
 def derived_file(ctx, source, suffix):
     """Declares a file that is made from `source`. Sources with one base name do not collide."""
     path = source.short_path
@@ -48,7 +45,7 @@ def verify(ctx, verifier, flags, source, output):
     log = derived_file(ctx, source, ".log")
     ctx.actions.run_shell(
         command = _VERIFY,
-        arguments = [output.path, log.path, verifier.path] + flags + [operand(source)],
+        arguments = [output.path, log.path, verifier.path] + flags + [operand(source.path)],
         inputs = [source],
         tools = [verifier],
         outputs = [output, log],
@@ -63,7 +60,7 @@ def _compile_opencl(ctx, toolchain, source, output, context):
     flags += ["-cl-std=CL2.0", include_flags(ctx, context)] + _BITCODE_FLAGS + ctx.attr.copts
     ctx.actions.run(
         executable = toolchain.clang,
-        arguments = flags + ["-c", "-x", "cl", operand(source), "-o", output.path, "-MD", "-MF", depfile.path],
+        arguments = flags + ["-c", "-x", "cl", operand(source.path), "-o", output.path, "-MD", "-MF", depfile.path],
         inputs = [source],
         outputs = [output, depfile],
         depfile = depfile,

@@ -2,11 +2,12 @@
 
 load("//rules/cc:info.bzl", "CcInfo", "create_library_to_link", "create_linker_input", "create_linking_context", "merge_cc_infos")
 load("//rules/cc:toolchain.bzl", "find_toolchain", "link")
+load("//rules/general:words.bzl", "operand", "quote")
 load("//rules/target:info.bzl", "TargetInfo")
 load("//rules/target:transitions.bzl", "on_cpu")
 load(":call.bzl", "CONVENTIONS", "driver_ir", "plan_text")
-load(":launcher.bzl", "quote", "run_path", "write_launcher")
-load(":modules.bzl", "MODULE_ATTRS", "cc_infos", "compile_modules", "operand", "tool")
+load(":launcher.bzl", "run_path", "write_launcher")
+load(":modules.bzl", "MODULE_ATTRS", "cc_infos", "compile_modules", "tool")
 
 def _functions(ctx):
     """Returns (role, name, convention) for each function that the harness calls with the arguments."""
@@ -53,7 +54,7 @@ def _write(ctx, name, text):
 def _link_modules(ctx, modules):
     linked = _declare(ctx, "linked.bc")
     sources = ctx.actions.args()
-    sources.add_all([operand(module) for module in modules.to_list()])
+    sources.add_all([operand(module.path) for module in modules.to_list()])
     sources.use_param_file("@%s")
     ctx.actions.run(
         executable = ctx.file._llvm_link,

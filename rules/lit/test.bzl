@@ -1,7 +1,8 @@
 """The rule behind the `lit_test` macro."""
 
 load("@platforms//host:constraints.bzl", "HOST_CPU")
-load("//rules/jit:launcher.bzl", "quote", "run_path", "write_launcher")
+load("//rules/general:words.bzl", "quote")
+load("//rules/jit:launcher.bzl", "run_path", "write_launcher")
 
 def _programs(ctx):
     """Returns the programs that RUN lines can name, by that name."""

@@ -1,5 +1,6 @@
 """Kernels: linked against device libraries and compiled to machine code."""
 
+load("//rules/general:words.bzl", "quote")
 load("//rules/target:fan_out.bzl", "FAN_OUT_ATTRS", "per_target", "target_variants")
 load(":compile.bzl", "COMPILE_ATTRS", "compile_generated", "compile_sources")
 load(":control.bzl", "chip_number", "default_controls", "libraries_for")
@@ -105,9 +106,6 @@ def _check_prefixes(device):
         prefixes.append(device.chip.replace(".", "_"))
     return ",".join({prefix.upper(): None for prefix in prefixes})
 
-def _quote(word):
-    return "'%s'" % word.replace("'", "'\\''")
-
 def _clang_opencl_test_impl(ctx):
     files = [ctx.file._script, ctx.executable._llvm_nm, ctx.executable._llvm_objdump]
     checking = [ctx.executable._filecheck, ctx.file.check] if ctx.file.check else []
@@ -121,7 +119,7 @@ def _clang_opencl_test_impl(ctx):
         words += [device.chip or device.arch, "./" + code.short_path, _check_prefixes(device)]
 
     launcher = ctx.actions.declare_file(ctx.label.name)
-    ctx.actions.write(launcher, "#!/bin/sh\nexec bash %s\n" % " ".join([_quote(word) for word in words]), is_executable = True)
+    ctx.actions.write(launcher, "#!/bin/sh\nexec bash %s\n" % " ".join([quote(word) for word in words]), is_executable = True)
     return [DefaultInfo(executable = launcher, runfiles = ctx.runfiles(files + checking))]
 
 clang_opencl_test = rule(

@@ -1,8 +1,9 @@
 """Compiles OpenCL C and LLVM's assembly to bitcode, one action to a file."""
 
+load("//rules/general:words.bzl", "operand")
 load("//rules/target:bin_dirs.bzl", "bin_dirs")
 load(":info.bzl", "names_opencl_header")
-load(":paths.bzl", "join", "operand", "path_in_package")
+load(":paths.bzl", "join", "path_in_package")
 load(":tools.bzl", "CLANG_ENV", "llvm_program", "scratch_file")
 
 _OPENCL_FLAGS = [
@@ -69,7 +70,7 @@ def compile_sources(ctx, device, info, flags = [], builtin_bitcode = []):
     search = ["-I" + folder for folder in info.includes.to_list()]
     for root in [""] + bin_dirs(ctx):
         search += ["-iquote", join(root, ctx.label.workspace_root)]
-    builtins = [word for file in builtin_bitcode for word in _to_cc1("-mlink-builtin-bitcode", operand(file))]
+    builtins = [word for file in builtin_bitcode for word in _to_cc1("-mlink-builtin-bitcode", operand(file.path))]
 
     precompile = ctx.attr.precompile_header and not (info.replaces_opencl_header or names_opencl_header(private_headers))
     modules = {}
@@ -102,7 +103,7 @@ def as_bitcode(ctx, device, source):
 def _translate(ctx, options, source, output, mnemonic):
     ctx.actions.run(
         executable = ctx.executable._clang,
-        arguments = options + ["-emit-llvm", "-c", operand(source), "-o", output.path],
+        arguments = options + ["-emit-llvm", "-c", operand(source.path), "-o", output.path],
         inputs = [source],
         outputs = [output],
         env = CLANG_ENV,
@@ -153,7 +154,7 @@ def _compile(ctx, device, source, shared, inputs, headers):
     output, depfile = scratch_file(ctx, name + ".bc"), scratch_file(ctx, name + ".d")
     ctx.actions.run(
         executable = ctx.executable._clang,
-        arguments = [shared, operand(source), "-o", output.path, "-MD", "-MF", depfile.path],
+        arguments = [shared, operand(source.path), "-o", output.path, "-MD", "-MF", depfile.path],
         inputs = [source] + inputs,
         outputs = [output, depfile],
         depfile = depfile,

@@ -1,22 +1,12 @@
 """Paths, as the OpenCL rules give them to LLVM's programs."""
 
+load("//rules/general:paths.bzl", "normalize")
 load("//rules/target:bin_dirs.bzl", "bin_dirs")
-
-def operand(file):
-    """The path of `file`, spelled so that no program reads it as an option or a response file."""
-    return "./" + file.path if file.path[0] in "-@" else file.path
 
 def join(*parts):
     """Joins paths and resolves their dots. None if the result would climb out of its root."""
-    names = []
-    for name in "/".join(parts).split("/"):
-        if name == "..":
-            if not names:
-                return None
-            names.pop()
-        elif name not in ("", "."):
-            names.append(name)
-    return "/".join(names) or "."
+    path = normalize("/".join(parts))
+    return "." if path == "" else path
 
 def include_folders(ctx):
     """The rule's `includes` as exec paths, among the sources and among the generated files."""

@@ -1,6 +1,6 @@
 """LLVM's programs, as attributes and as actions."""
 
-load(":paths.bzl", "operand")
+load("//rules/general:words.bzl", "operand")
 
 # clang makes paths absolute with $PWD. This one is right wherever an action runs, so no output, not even
 # a precompiled header, records the real folder.
@@ -27,7 +27,7 @@ def link_needed(ctx, module, libraries, output):
 
 def _llvm_link(ctx, options, inputs, output, mnemonic, message):
     args = ctx.actions.args()
-    args.add_all(options + ["-o", output.path] + [operand(file) for file in inputs])
+    args.add_all(options + ["-o", output.path] + [operand(file.path) for file in inputs])
     args.use_param_file("@%s")
     ctx.actions.run(
         executable = ctx.executable._llvm_link,

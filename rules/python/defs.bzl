@@ -1,6 +1,7 @@
 """Rules for Python, run by the interpreter of `@python`. BUILD files have them without a `load`."""
 
-load("//rules/cc:headers.bzl", "normalize")
+load("//rules/general:paths.bzl", "normalize", "runfiles_path")
+load("//rules/general:words.bzl", "quote")
 load("//rules/shell:runfiles.bzl", "PROGRAM_ATTRS", "TEST_ATTRS", "gather_runfiles", "run_environment")
 
 def _py_info_fields(*, transitive_sources, imports = None, uses_shared_libraries = False):
@@ -39,10 +40,6 @@ _PROGRAM_ATTRS = _LIBRARY_ATTRS | {
     "_launcher": attr.label(default = ":launcher.sh", allow_single_file = True),
     "_python": attr.label(default = "@python//:python", allow_single_file = True),
 }
-
-def _runfiles_path(ctx, file):
-    path = file.short_path
-    return path[len("../"):] if path.startswith("../") else ctx.workspace_name + "/" + path
 
 def _import_folder(ctx, folder):
     path = normalize("/".join([ctx.label.repo_name or ctx.workspace_name, ctx.label.package, folder]))
@@ -87,22 +84,19 @@ def _missing_inits(paths):
             missing["/".join(parts[:depth]) + "/__init__.py"] = None
     return [path for path in missing if path not in paths]
 
-def _quote(word):
-    return "'" + word.replace("'", "'\\''") + "'"
-
 def _py_program(ctx):
     info, python = _py_info(ctx), ctx.file._python
     program = ctx.actions.declare_file(ctx.label.name)
     runfiles = gather_runfiles(ctx, ctx.attr.deps, [program]).merge(ctx.runfiles(transitive_files = info.transitive_sources))
-    paths = {_runfiles_path(ctx, file): None for file in runfiles.files.to_list()}
+    paths = {runfiles_path(ctx, file): None for file in runfiles.files.to_list()}
     repositories = {path.partition("/")[0]: None for path in [ctx.workspace_name] + paths.keys()}
     ctx.actions.expand_template(
         template = ctx.file._launcher,
         output = program,
         substitutions = {
-            "%main%": _quote(_runfiles_path(ctx, _main(ctx))),
-            "%python%": _quote(_runfiles_path(ctx, python)),
-            "%imports%": " ".join([_quote(folder) for folder in info.imports.to_list() + repositories.keys()]),
+            "%main%": quote(runfiles_path(ctx, _main(ctx))),
+            "%python%": quote(runfiles_path(ctx, python)),
+            "%imports%": " ".join([quote(folder) for folder in info.imports.to_list() + repositories.keys()]),
         },
         is_executable = True,
     )
