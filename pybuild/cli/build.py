@@ -39,8 +39,7 @@ def build(invocation: Invocation, /, patterns: tuple[str, ...], **flags: object)
 @click.pass_obj
 def run(invocation: Invocation, /, label: str, arguments: tuple[str, ...], **flags: object) -> int | Launch:
     """Build a program and run it. Its arguments follow --."""
-    if flags["remote_download_outputs"] == "minimal":
-        flags["remote_download_outputs"] = "toplevel"
+    options.require_downloads(flags)
     launches: list[Launch] = []
 
     def prepare(session: Session, result: BuildResult) -> None:
@@ -91,8 +90,7 @@ def _launch(session: Session, target: Target, arguments: tuple[str, ...]) -> Lau
 @click.pass_obj
 def install(invocation: Invocation, /, patterns: tuple[str, ...], prefix: str, **flags: object) -> int:
     """Build targets, and copy their bitcode and libraries to DIR/lib and their programs to DIR/bin."""
-    if flags["remote_download_outputs"] == "minimal":
-        flags["remote_download_outputs"] = "toplevel"
+    options.require_downloads(flags)
 
     def copy(session: Session, result: BuildResult) -> None:
         if not result.exit_code:

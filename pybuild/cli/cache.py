@@ -18,9 +18,7 @@ _cache_flags = options.group(
         default=DEFAULT_CACHE_SIZE,
         help="Its limit, 20G by default.",
     ),
-    click.option(
-        "--config", metavar="NAME", expose_value=False, help="Add the flags of this set in .pybuildrc."
-    ),
+    options.config_flag,
 )
 
 

@@ -10,7 +10,6 @@ from pybuild.api.args import Expander
 from pybuild.cli import flags as options
 from pybuild.cli.building import plural
 from pybuild.cli.invocation import Command, Invocation
-from pybuild.errors import ExitCode
 from pybuild.insight.compdb import compiles, database, generated_inputs
 
 
@@ -21,8 +20,7 @@ from pybuild.insight.compdb import compiles, database, generated_inputs
 @click.pass_obj
 def compdb(invocation: Invocation, /, patterns: tuple[str, ...], output: str | None, **flags: Any) -> int:
     """Write compile_commands.json for clangd, and build the generated headers that it needs."""
-    if flags["remote_download_outputs"] == "minimal":
-        flags["remote_download_outputs"] = "toplevel"
+    options.require_downloads(flags)
     terminal = invocation.terminal
     request = options.request(flags, patterns or ("//...",), invocation.folder)
     execution_options = options.execution_options(flags)
@@ -39,4 +37,4 @@ def compdb(invocation: Invocation, /, patterns: tuple[str, ...], output: str | N
     with open(path, "w", encoding="utf-8", errors="surrogateescape") as file:
         file.write(json.dumps(entries, indent=1, ensure_ascii=False) + "\n")
     terminal.labelled("INFO", "green", f"Wrote {plural(len(entries), 'command')} to {path}")
-    return result.exit_code or ExitCode.SUCCESS
+    return result.exit_code

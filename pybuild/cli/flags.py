@@ -66,10 +66,11 @@ def group(*decorators: Callable[[Any], Any]) -> Callable[[F], F]:
     return apply
 
 
+config_flag = click.option(
+    "--config", metavar="NAME", expose_value=False, help="Add the flags of this set in .pybuildrc."
+)
 repository_flags = group(
-    click.option(
-        "--config", metavar="NAME", expose_value=False, help="Add the flags of this set in .pybuildrc."
-    ),
+    config_flag,
     click.option("--nodaemon", is_flag=True, expose_value=False, help="Run without the resident process."),
     click.option("--llvm", metavar="DIR", help="Use the LLVM installed here instead of the pinned one."),
     repeated(
@@ -245,6 +246,12 @@ def request(flags: Flags, patterns: tuple[str, ...], folder: str) -> Request:
 
 def disk_cache(flags: Flags) -> str:
     return f"{cache_dir()}/results" if flags["disk_cache"] is None else absolute(flags["disk_cache"])
+
+
+def require_downloads(flags: Flags) -> None:
+    """For a command that uses the requested outputs on this machine."""
+    if flags["remote_download_outputs"] == "minimal":
+        flags["remote_download_outputs"] = "toplevel"
 
 
 def execution_options(flags: Flags) -> ExecutionOptions:

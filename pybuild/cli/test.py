@@ -20,6 +20,7 @@ from pybuild.session import BuildResult, Session
 from pybuild.testing import logs, summary
 from pybuild.testing.collect import results_of_build
 from pybuild.testing.results import Run, TestResult
+from pybuild.testing.text import error_text
 from pybuild.workspace import cache_dir
 
 
@@ -186,7 +187,7 @@ def _affected(invocation: Invocation, flags: options.Flags, request: Request) ->
 def _report(
     terminal: Terminal, folder: str, title: str, build: BuildResult, results: list[TestResult]
 ) -> None:
-    from pybuild.reports.test_results import Report, error_text, write_report
+    from pybuild.reports.test_results import Report, write_report
 
     errors = [terminal.shorten(error_text(e)) for e in (*build.analysis.errors, *build.execution.errors)]
     write_report(Report(title, results, errors), options.absolute(folder))

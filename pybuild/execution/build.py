@@ -20,6 +20,7 @@ from pybuild.execution.spawn import InputsChanged
 from pybuild.store.content import ActionResult, Content
 from pybuild.store.materialize import remove
 
+# Starts the shared key in the record of a test that did not pass.
 _FAILED = "failed "
 
 

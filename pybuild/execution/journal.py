@@ -18,7 +18,7 @@ _MARSHAL_VERSION = 4
 
 
 class Record(NamedTuple):
-    """The last success of an action."""
+    """The last result of an action: a success, or a test's run however it ended."""
 
     # Covers all declared inputs, and is cheap to compute.
     quick_key: bytes

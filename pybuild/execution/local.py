@@ -1,4 +1,4 @@
-"""Runs actions in the execution root itself, for the tags `no-sandbox` and `local`."""
+"""Runs actions in the execution root itself: for `no-sandbox`, `local` and --spawn_strategy=local."""
 
 import os
 

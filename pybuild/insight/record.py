@@ -22,11 +22,10 @@ from pybuild.insight.credentials import concealed, holds_credentials, without_lo
 from pybuild.session import BuildResult
 from pybuild.store.content import Tree
 from pybuild.testing.results import Run, Status, TestResult
-from pybuild.testing.text import as_text
+from pybuild.testing.text import error_text
 
 _MAGIC = b"pybuild record 1\n"
 _MARSHAL_VERSION = 4
-_MAX_ERROR_LOG_BYTES = 64 << 10
 _NAME = "last_build"
 # What a test's result needs of its action.
 _TEST_FIELDS = ("mnemonic", "progress_message", "cwd", "timeout", "shard", "run", "log_folder")
@@ -100,8 +99,7 @@ def record_of(
 ) -> Record:
     start, analyzed, end = result.times
     errors = [
-        without_logins(f"{error}\n{as_text(error.log, _MAX_ERROR_LOG_BYTES)}".rstrip())
-        for error in (*result.analysis.errors, *result.execution.errors)
+        without_logins(error_text(error)) for error in (*result.analysis.errors, *result.execution.errors)
     ]
     entries = [
         _entry(step, start, everything_runs)

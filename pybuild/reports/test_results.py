@@ -8,19 +8,16 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from pybuild.api.action import ReportAction
-from pybuild.errors import UserError
 from pybuild.reports.page import badge, errors_section, page
 from pybuild.reports.tests_section import tests_section
 from pybuild.store.materialize import temporary_beside
 from pybuild.testing import junit, logs
 from pybuild.testing.collect import results_of_finished
 from pybuild.testing.results import Run, TestResult, count_statuses
-from pybuild.testing.text import as_text
 
 # It rises when a field is removed or changes its meaning.
 FORMAT_VERSION = 1
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", re.ASCII)
-_MAX_ERROR_LOG_BYTES = 64 << 10
 
 
 class Report(NamedTuple):
@@ -50,11 +47,6 @@ def write_report(report: Report, folder: str) -> None:
         with open(staged, "wb") as file:
             file.write(content)
         os.replace(staged, path)
-
-
-def error_text(error: UserError) -> str:
-    """With what a failed command printed."""
-    return f"{error}\n{as_text(error.log, _MAX_ERROR_LOG_BYTES)}".rstrip()
 
 
 def _html(report: Report) -> bytes:

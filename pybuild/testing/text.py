@@ -3,6 +3,9 @@
 import os
 import re
 
+from pybuild.errors import UserError
+
+_MAX_ERROR_LOG_BYTES = 64 << 10
 _ESCAPE_SEQUENCE = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 
@@ -27,6 +30,11 @@ def read_text(path: str, limit: int) -> str:
         head = file.read(half)
         file.seek(size - half)
         return _ends(head, file.read(half), size)
+
+
+def error_text(error: UserError) -> str:
+    """With what a failed command printed."""
+    return f"{error}\n{as_text(error.log, _MAX_ERROR_LOG_BYTES)}".rstrip()
 
 
 def _ends(head: bytes, tail: bytes, size: int) -> str:
