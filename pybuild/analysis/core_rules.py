@@ -8,6 +8,7 @@ from pybuild.analysis.conditions import matching
 from pybuild.analysis.settings import setting_value
 from pybuild.api.configuration import Configuration
 from pybuild.api.depset import depset
+from pybuild.api.label import Label
 from pybuild.api.providers import (
     BuiltinProvider,
     ConfigMatchingInfo,
@@ -22,6 +23,7 @@ from pybuild.api.rule import TEST_SIZES, Rule
 from pybuild.api.target import Target
 from pybuild.engine.memo import Computation
 from pybuild.errors import UserError
+from pybuild.loading.package import Package
 
 if TYPE_CHECKING:
     from pybuild.analysis.analyzer import Analyzer
@@ -34,6 +36,12 @@ def matches_tags(rule: Rule, wanted: list[str], any_will_do: bool = False) -> bo
     if any(tag[1:] in tags for tag in wanted if tag.startswith("-")):
         return False
     return not required or (bool(required & tags) if any_will_do else required <= tags)
+
+
+def implicit_tests(package: Package) -> list[Label]:
+    """The members of a suite that lists none."""
+    rules = [rule for rule in package.targets.values() if isinstance(rule, Rule)]
+    return [rule.label for rule in rules if rule.kind.test and "manual" not in rule.value("tags")]
 
 
 class CoreRules:
@@ -130,9 +138,8 @@ class CoreRules:
         members = _dependencies(target, "tests")
         if not members:
             package = yield (self._analyzer.loader.package, rule.label.repo_name, rule.label.package)
-            for other in package.targets.values():
-                if isinstance(other, Rule) and other.kind.test and "manual" not in other.value("tags"):
-                    members.append((yield (self._analyzer.configured, other.label, configuration)))
+            for label in implicit_tests(package):
+                members.append((yield (self._analyzer.configured, label, configuration)))
         wanted = [tag for tag in target.values["tags"] if tag != "manual"]
         tests: list[Target] = []
         for member in members:

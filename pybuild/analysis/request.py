@@ -7,6 +7,7 @@ from pybuild.analysis.analyzer import Analyzer
 from pybuild.analysis.aspects import applications
 from pybuild.analysis.core_rules import matches_tags
 from pybuild.analysis.suites import expand_with_suites, is_suite
+from pybuild.analysis.typed_targets import LABEL_STARTS
 from pybuild.api.action import ReportAction, TestAction
 from pybuild.api.configuration import Configuration
 from pybuild.api.depset import EMPTY, Depset, depset
@@ -76,7 +77,7 @@ class Requests:
         base = Configuration.of(options)
         configurations = []
         for spec in request.typed_targets:
-            spec = parser.parse(spec).starlark_str() if spec.startswith((":", "//", "@")) else spec
+            spec = parser.parse(spec).starlark_str() if spec.startswith(LABEL_STARTS) else spec
             try:
                 canonical = spec and (yield (analyzer.typed_targets.canonical, spec))
             except UserError as error:

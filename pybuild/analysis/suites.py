@@ -8,7 +8,7 @@ import contextlib
 from collections.abc import Iterable
 from typing import TypeGuard
 
-from pybuild.analysis.core_rules import matches_tags
+from pybuild.analysis.core_rules import implicit_tests, matches_tags
 from pybuild.api.label import Label
 from pybuild.api.rule import Declaration, Rule
 from pybuild.engine.memo import Computation
@@ -51,8 +51,7 @@ def _tests_in(loader: Loader, top: Rule) -> Computation[list[Rule]]:
         members = suite.value("tests")
         if not members:
             package = yield (loader.package, suite.label.repo_name, suite.label.package)
-            rules = [rule for rule in package.targets.values() if isinstance(rule, Rule)]
-            members = [rule.label for rule in rules if rule.kind.test and "manual" not in rule.value("tags")]
+            members = implicit_tests(package)
         wanted = [tag for tag in suite.value("tags") if tag != "manual"]
         for member in members:
             rule = yield from _through_aliases(loader, member)

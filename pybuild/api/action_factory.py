@@ -45,6 +45,7 @@ class _TemplateDict(HostObject):
         return self.add(key, Args().add_joined(values, omit_if_empty=False, **options).expand(None)[0])
 
     def starlark_getattr(self, name: str) -> Any:
+        # The prelude asks for `items_to_map` here as it does of Args.
         return Args().starlark_getattr(name)
 
 

@@ -13,13 +13,13 @@ from pybuild.events import Events
 from pybuild.modules.graph import ModuleGraph
 from pybuild.store.installation import Installation
 from pybuild.toolchain import repositories as toolchains
+from pybuild.toolchain.pins import WORKSPACE_PIN
 
 _PACKAGE = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
 # A wheel holds the rules inside the package; a checkout has them beside it.
 BUILTIN_ROOT = f"{_PACKAGE}/builtin" if os.path.isdir(f"{_PACKAGE}/builtin") else os.path.dirname(_PACKAGE)
 RULES_DIR = f"{BUILTIN_ROOT}/rules"
 BUILD_FILES = ("BUILD.bazel", "BUILD")
-PIN_FILE = "pybuild-toolchain.json"
 OUTPUT_LINKS = ("pybuild-bin", "pybuild-out", "pybuild-testlogs")
 
 
@@ -164,7 +164,7 @@ class Repositories:
 
     def _toolchain(self, name: str) -> Repository:
         options: RepositoryOptions = self._engine.get(self._options)
-        pin_file = f"{self._workspace}/{PIN_FILE}"
+        pin_file = f"{self._workspace}/{WORKSPACE_PIN}"
         provided = toolchains.provide(
             name,
             rules_dir=RULES_DIR,

@@ -109,12 +109,11 @@ class Namespace(HostObject):
 class Constructor(HostObject):
     """Calling it makes a struct: `struct` itself, or a provider."""
 
-    __slots__ = ("init", "name")
+    __slots__ = ("name",)
     keeps_functions = True
 
-    def __init__(self, name: str, init: "Function | None" = None) -> None:
+    def __init__(self, name: str) -> None:
         self.name = name
-        self.init = init
 
     def check_fields(self, names: tuple[str, ...]) -> None:
         """Raises UserError unless a struct may have these fields."""
