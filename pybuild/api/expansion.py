@@ -16,7 +16,7 @@ _VARIABLE = re.compile(rf"\$(?:{_FUNCTION}|\(([^)]*)\)|(.?))", re.DOTALL)
 
 def callable_path(path: str) -> str:
     """The path in a form that a shell would not look up and a program would not take for an option."""
-    return path if "/" in path and not path.startswith("-") else f"./{path}"
+    return path if "/" in path and not path.startswith(("-", "@")) else f"./{path}"
 
 
 class Expansion:

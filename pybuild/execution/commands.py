@@ -26,6 +26,8 @@ from pybuild.store.disk_cache import DiskCache
 from pybuild.store.materialize import blobs_in, remove
 
 SKIPPED_EXIT_CODE = 77
+# Gives such an action a remote key of its own. It never runs remotely, so no worker must match this.
+_UNSANDBOXED = (("pybuild-sandbox", "off"),)
 
 
 class Outcome(NamedTuple):
@@ -160,7 +162,7 @@ class Commands:
             timeout=test.timeout if test else None,
             network="requires-network" in action.requirements,
             devices=devices(action) if action.requirements else (),
-            properties=action.exec_properties,
+            properties=action.exec_properties + _UNSANDBOXED * ("no-sandbox" in action.requirements),
         )
 
     def _run(

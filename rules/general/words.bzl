@@ -12,6 +12,5 @@ def quote(word):
 
 def shell_path(path):
     """The path as one word that neither the shell nor a program takes for anything else."""
-    if path.startswith("-"):
-        path = "./" + path
+    path = operand(path)
     return quote(path) if path.strip(_PLAIN) else path

@@ -85,3 +85,9 @@ def test_a_file_as_people_save_it_is_the_same_build(workspace, save):
     workspace.write({name: text.encode() for name, text in files.items()}).build()
     assert workspace.write({name: save(text).encode() for name, text in files.items()}).build().log == []
     assert workspace.read("a.txt") == "é\n"
+
+
+def test_a_source_is_never_taken_for_a_response_file(workspace):
+    build = 'genrule(name = "a", srcs = [":@d/x"], outs = ["a.txt"], cmd = "echo $< $(location :@d/x) > $@")'
+    workspace.write({"@d/x": "", "BUILD": build}).build()
+    assert workspace.read("a.txt") == "./@d/x ./@d/x\n"

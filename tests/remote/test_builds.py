@@ -247,3 +247,15 @@ def test_no_credential_is_kept_or_shown(nginx, clone):
             for path in filter(os.path.isfile, (f"{parent}/{name}" for name in names)):
                 with open(path, "rb") as file:
                     assert secret.encode() not in file.read(), path
+
+
+def test_a_result_from_outside_the_sandbox_serves_no_sandboxed_action(make_workspace, tmp_path):
+    build = 'genrule(name = "g", outs = ["out"], cmd = "cat undeclared > $@", tags = %s)'
+    (tmp_path / "server").mkdir()
+    with servers.Nginx(str(tmp_path / "server")) as server:
+        flags = ("//:g", f"--remote_cache={server.url}", "--disk_cache=")
+        files = {"BUILD": build % '["no-sandbox"]', "undeclared": "text"}
+        make_workspace("first").write(files).build(*flags)
+        second = make_workspace("second").write(files)
+        assert second.build(*flags).ran == []
+        assert "undeclared" in second.write({"BUILD": build % "[]"}).fails(*flags)
