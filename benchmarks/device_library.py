@@ -17,9 +17,8 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
-from pybuild.toolchain.repositories import provide
+from graphs import CHECKOUT, llvm_folder
 
-ROOT = Path(__file__).resolve().parents[1]
 PR_SET_CHILD_SUBREAPER = 36
 
 BUILD = """\
@@ -96,7 +95,7 @@ def measure(command: list[str], folder: Path) -> Time:
         return usage.ru_utime + usage.ru_stime
 
     cpu, start = children_cpu(), time.perf_counter()
-    environment = os.environ | {"PYTHONPATH": str(ROOT), "PYBUILD_NODAEMON": "1"}
+    environment = os.environ | {"PYTHONPATH": str(CHECKOUT), "PYBUILD_NODAEMON": "1"}
     done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
     wall = time.perf_counter() - start
     if done.returncode:
@@ -127,7 +126,7 @@ def with_ninja(folder: Path, options: argparse.Namespace, llvm: str) -> tuple[Ti
         + f"build lib.amdgcn.bc: library {' '.join(f'{source}.bc' for source in sources)}\n"
     )
     library = next(Path(llvm, "lib").glob("libLLVM*.so*"))
-    source = ROOT / "rules/opencl/prepare_builtins.c"
+    source = CHECKOUT / "rules/opencl/prepare_builtins.c"
     link = [f"-Wl,-rpath,{llvm}/lib", "-Wl,--allow-shlib-undefined", "-o", folder / "prepare-builtins"]
     subprocess.run([f"{llvm}/bin/clang", source, library, *link], check=True)
     return measure(["ninja", f"-j{options.jobs}"], folder), folder / "lib.amdgcn.bc"
@@ -151,15 +150,7 @@ def main() -> None:
     options = parser.parse_args()
 
     ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
-    cache = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"), "pybuild")
-    llvm = provide(
-        "llvm",
-        rules_dir=str(ROOT / "rules"),
-        cache_dir=str(cache),
-        pin_file=None,
-        system_llvm=options.llvm,
-        progress=lambda *_: None,
-    ).installation.path
+    llvm = llvm_folder(options.llvm)
 
     times: dict[str, list[Time]] = {"ninja": [], "pybuild": []}
     for _ in range(options.rounds):

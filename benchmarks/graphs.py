@@ -1,5 +1,6 @@
 """Generated workspaces, and the tools that build them."""
 
+import compileall
 import os
 import random
 import subprocess
@@ -14,6 +15,15 @@ CHECKOUT = Path(__file__).resolve().parents[1]
 def write(path: Path, text: str) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(text)
+
+
+def llvm_folder(installed: str | None = None) -> str:
+    """The pinned LLVM, from the user's cache, unless an installed one is named."""
+    from pybuild.toolchain.repositories import provide
+    from pybuild.workspace import cache_dir
+
+    where = {"rules_dir": str(CHECKOUT / "rules"), "cache_dir": cache_dir(), "pin_file": None}
+    return provide("llvm", system_llvm=installed, progress=lambda *_: None, **where).installation.path
 
 
 def package_of(action: int) -> str:
@@ -98,6 +108,9 @@ class Pybuild(Tool):
 
     def __init__(self, root: Path, jobs: int) -> None:
         super().__init__(root, [sys.executable, "-P", "-m", "pybuild"], ["build", "//...", f"--jobs={jobs}"])
+        self.jobs = jobs
+        # An installation has its bytecode, whatever PYTHONDONTWRITEBYTECODE says.
+        compileall.compile_dir(CHECKOUT / "pybuild", quiet=1)
         self.environment |= {"XDG_CACHE_HOME": f"{root}.cache", "PYTHONPATH": str(CHECKOUT)}
 
 

@@ -13,8 +13,8 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from pybuild.execution.sandbox.pool import SandboxPool
-from pybuild.execution.spawn import Input, Spawn
+from pybuild.sandbox.runner import SandboxRunner
+from pybuild.spawn import Input, Spawn
 from pybuild.store.content import blob_of_file
 
 ACTIONS = 200
@@ -75,7 +75,7 @@ def run_and_hash(root: Path, spawns: list[Spawn]) -> None:
 
 
 def run_sandboxed(root: Path, spawns: list[Spawn]) -> None:
-    pool = SandboxPool(str(root / "scratch"), str(root), (), print)
+    pool = SandboxRunner(str(root / "scratch"), str(root), (), print)
     for spawn in spawns:
         assert pool.run(spawn).exit_code == 0
     pool.close()

@@ -4,6 +4,7 @@ Bazel is conda-forge's: `micromamba create -p DIR -c conda-forge bazel=7.7.1`, t
 """
 
 import argparse
+import shutil
 import statistics
 import sys
 import tempfile
@@ -11,7 +12,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from graphs import Bazel, Ninja, Pybuild, Tool, generate, package_of
+from graphs import Bazel, Ninja, Pybuild, Tool, generate, package_of, write
 
 
 def report(case: str, own: float, peer: str, theirs: float, unit: str = "s") -> None:
@@ -51,7 +52,38 @@ def against_ninja(pybuild: Pybuild, ninja: Ninja, actions: int) -> float:
     pybuild.run("clean")
     report("Everything from the disk cache", pybuild.build(), "Ninja", ninja_cold)
     check_agreement(both, actions)
+    without_a_resident_process(pybuild, leaf, ninja_cold)
+    ninja.build()
+    check_agreement(both, actions)
     return peak
+
+
+def without_a_resident_process(pybuild: Pybuild, leaf: Path, ninja_cold: float) -> None:
+    def edit(number: int) -> None:
+        pybuild.run("shutdown")
+        leaf.write_text(f"a later edit {number}\n")
+        write(pybuild.root / f"README{number}", "")
+
+    report("New process, one source edited", medians([pybuild], 5, edit)[0], "Ninja", ninja_cold)
+
+    clone = Pybuild(pybuild.root.with_name("clone"), pybuild.jobs)
+    shutil.copytree(pybuild.root, clone.root, ignore=shutil.ignore_patterns("pybuild-*", "ninja"))
+    shutil.copytree(f"{pybuild.root}.cache/pybuild/results", f"{clone.root}.cache/pybuild/results")
+    (clone.root / leaf.relative_to(pybuild.root)).write_text("the clone's edit\n")
+    report("Fresh clone with that, and the disk cache", clone.build(), "Ninja", ninja_cold)
+    clone.run("shutdown")
+
+    write(pybuild.root / "t/BUILD", 'sh_test(name = "t", srcs = ["t.sh"])')
+    write(pybuild.root / "t/t.sh", "#!/bin/sh\n")
+    (pybuild.root / "t/t.sh").chmod(0o755)
+    testing = Pybuild(pybuild.root, pybuild.jobs)
+    testing.arguments[0] = "test"
+    both: list[Tool] = [testing, pybuild]
+    medians(both, 1, lambda _: None)
+    times = [[medians([tool], 1, lambda _: pybuild.run("shutdown"))[0] for tool in both] for _ in range(5)]
+    test, build = map(statistics.median, zip(*times, strict=True))
+    report("New process, `test` with nothing to do", test, "build", build)
+    shutil.rmtree(pybuild.root / "t")
 
 
 def against_bazel(pybuild: Pybuild, bazel: Bazel, actions: int, peak: float) -> None:
@@ -64,7 +96,6 @@ def against_bazel(pybuild: Pybuild, bazel: Bazel, actions: int, peak: float) -> 
     )
     report("One BUILD file edited", own, "Bazel", theirs)
     report("Peak memory", max(peak, pybuild.megabytes()), "Bazel", bazel.megabytes(), "MiB")
-    # Bazel goes first: once it has answered, pybuild goes on to load the graph, which takes a core.
     theirs, own = medians([bazel, pybuild], 3, lambda _: [tool.run("shutdown") for tool in both])
     report("No-op with no resident process", own, "Bazel", theirs)
     check_agreement(both, actions)

@@ -69,8 +69,10 @@ filegroup(
     srcs = glob([
         "helpers/*.cl",
         "src/*.cl",
-    ]) + ["irif/irif.ll"],
+    ]),
 )
+
+exports_files(["irif/irif.ll"])
 
 filegroup(
     name = "included_files",

@@ -11,6 +11,10 @@ _ENVIRONMENT = 36
 
 
 def main() -> None:
+    # The next file to be opened would take the place of a closed stream.
+    while (descriptor := os.open(os.devnull, os.O_RDWR)) <= 2:
+        os.set_inheritable(descriptor, True)
+    os.close(descriptor)
     argv = sys.argv[1:]
     own = argv[: argv.index("--")] if "--" in argv else argv
     try:

@@ -24,6 +24,9 @@ class Events:
     def action_started(self, action: Any, spawn: Any) -> None:
         """A command is about to run."""
 
+    def action_printed(self, action: Any, chunk: bytes) -> None:
+        """A command whose output is streamed has written this."""
+
     def action_finished(self, step: Any) -> None:
         """An action has been dealt with, in the way that the `Step` says."""
 

@@ -5,28 +5,36 @@ import fcntl
 import os
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from typing import Any
 
 from pybuild import workspace
 from pybuild.analysis.analyzer import Analyzer
 from pybuild.analysis.request import Analysis, Request, Requests
 from pybuild.analysis.test_runs import TestOptions
-from pybuild.api.action import ReportAction
+from pybuild.analysis.workspace_status import write_status
+from pybuild.api.action import ReportAction, TestAction
 from pybuild.api.file import OUTPUT_ROOT
 from pybuild.engine.files import Files, Watcher
 from pybuild.engine.memo import Engine
 from pybuild.errors import ExitCode, UserError
 from pybuild.events import Events, Relay
-from pybuild.execution.executor import Execution, Executor, Services
-from pybuild.execution.options import ExecutionOptions
-from pybuild.execution.runners import Runners
+from pybuild.execution import run_folder
+from pybuild.execution.executor import Executor, Services
+from pybuild.execution.local import LocalExecution
+from pybuild.execution.options import ExecutionOptions, TestRun
+from pybuild.execution.summary import Execution
 from pybuild.loading.loader import Loader
 from pybuild.loading.repositories import OUTPUT_LINKS, Repositories, RepositoryOptions
-from pybuild.snapshot import Answer, Snapshots
 from pybuild.starlark.interpreter import Interpreter
+from pybuild.store import marks
 from pybuild.store.materialize import remove
+from pybuild.stored.analyses import Question, StoredAnalyses
+from pybuild.stored.facts import Facts
 
+# The limit of the output base's own store of analyses, for builds that have no disk cache.
+_OWN_CACHE_SIZE = 256 << 20
 WAITING = "another pybuild command is running in this workspace; waiting for it"
 
 
@@ -50,15 +58,18 @@ class Session:
         self.output_base = workspace.output_base(root)
         self.engine = Engine(interrupted)
         self._watcher = watcher
+        self._marks = marks.Marks(workspace.cache_dir(), interrupted)
         self._relay = Relay()
-        self._files = Files(self.engine, watcher, {f"{root}/{name}" for name in OUTPUT_LINKS})
+        # The cache may lie in the workspace, as CI systems like it to.
+        unlisted = {workspace.cache_dir(), *(f"{root}/{name}" for name in OUTPUT_LINKS)}
+        self._files = Files(self.engine, watcher, unlisted)
         self.interpreter = Interpreter(self._relay.printed)
         self.repositories = Repositories(root, self.engine, self._files, self._relay)
         self.loader = Loader(self.engine, self.repositories, self.interpreter)
-        self.analyzer = Analyzer(self.loader, self.interpreter)
+        self.local = LocalExecution(root, self.output_base, self.repositories.roots, self._relay.warning)
+        self.exec_root = self.local.exec_root
+        self.analyzer = Analyzer(self.loader, self.interpreter, self.exec_root)
         self.requests = Requests(self.analyzer)
-        self.runners = Runners(root, self.output_base, self.repositories.roots, self._relay.warning)
-        self.exec_root = self.runners.exec_root
         services = Services(
             self.interpreter.call,
             self.loader.location_of,
@@ -66,14 +77,12 @@ class Session:
             self.engine.interrupted,
             workspace.cache_dir(),
         )
-        self.executor = Executor(self.output_base, self.runners, watcher, services)
-        self._snapshots = Snapshots(self.output_base, self.exec_root, self._files, self.executor)
-        self._repository_options = RepositoryOptions("")
-        self._has_built = False
-        # The last build, while it may be worth a snapshot, with the engine's revision at its end.
-        self._last_build: tuple[Request, Answer, int] | None = None
-        # The build that a snapshot has answered, and that is therefore not yet analyzed.
-        self._recalled: Request | None = None
+        self.executor = Executor(self.output_base, self.local, watcher, services)
+        test_runs = self.analyzer.test_runs
+        functions: dict[str, Any] = {**self.loader.facts, **self.analyzer.patterns.facts, **test_runs.facts}
+        facts = Facts(self.engine, functions, given=test_runs.options_key)
+        self._stored = StoredAnalyses(self.engine, self.repositories, facts, self._relay.warning)
+        self._has_analyzed = False
 
     @contextlib.contextmanager
     def command(self, options: RepositoryOptions, events: Events) -> Iterator[None]:
@@ -83,8 +92,10 @@ class Session:
             self.refresh()
             self.engine.retry_failures()
             self.repositories.configure(options)
-            self._repository_options = options
-            yield
+            try:
+                yield
+            finally:
+                self.repositories.services.finish()
 
     def refresh(self) -> bool:
         """Takes in the changes on disk, and says whether any of them matters."""
@@ -95,6 +106,7 @@ class Session:
 
     def analyze(self, request: Request, tests: TestOptions | None = None) -> Analysis:
         self.analyzer.test_runs.configure(tests or TestOptions())
+        self._has_analyzed = True
         analysis: Analysis = self.engine.get(self.requests.analyze, request)
         return analysis
 
@@ -104,68 +116,82 @@ class Session:
         options: ExecutionOptions,
         tests: TestOptions | None = None,
         execute: bool = True,
+        actions_only: bool = False,
     ) -> BuildResult:
+        """With `actions_only` the caller reads no target's providers, so a stored analysis will do."""
         events = self._relay.receiver
         start = time.monotonic()
-        plain = options.outputs_only and execute
-        first, self._has_built, self._last_build = not self._has_built, True, None
-        if first and plain and (answer := self._snapshots.recall(request, self._repository_options)):
-            self._recalled = request
-            self._link_outputs(answer.analysis.configuration.short_id)
-            return BuildResult(
-                answer.analysis, Execution(commands=answer.commands), (start, start, time.monotonic())
-            )
-        analysis = self.analyze(request, tests)
+        if execute:
+            self._write_status(request, options)
+        if execute and actions_only:
+            cache = options.disk_cache or f"{self.output_base}/analysis"
+            limit = options.disk_cache_max_size if options.disk_cache else _OWN_CACHE_SIZE
+            analysis = self._recall_or_analyze(Question(request, tests or TestOptions(), cache, limit))
+        else:
+            analysis = self.analyze(request, tests)
         for error in analysis.errors if request.keep_going else analysis.errors[:1]:
             events.error(error)
         analyzed = time.monotonic()
         execution = Execution()
         if execute and (request.keep_going or not analysis.errors):
-            self._link_outputs(analysis.configuration.short_id)
-            execution = self.executor.make(analysis.everything, options, events)
-            # What BUILD files print is shown whenever a new process builds.
-            if plain and not analysis.errors and not self._relay.has_printed:
-                self._last_build = (request, Answer(analysis, execution.commands), self.engine.revision)
+            if not options.dry_run:
+                self._link_outputs(analysis.configuration.short_id)
+            with self._beside_the_collector():
+                execution = self.executor.make(analysis.everything, options, events)
         return BuildResult(analysis, execution, (start, analyzed, time.monotonic()))
 
     def prepare(self) -> None:
         """Does in idle time what the next command would otherwise start with."""
         self._relay.receiver = Events()
+        self._stored.save(only_first=True)
         self.refresh()
-        request, self._recalled = self._recalled, None
-        if request:
-            with contextlib.suppress(UserError):
-                self.analyze(request)
 
     def clean(self, expunge: bool) -> None:
         """The disk cache and the toolchains stay."""
-        self._last_build = None
-        self.runners.close()
+        self.local.close()
         for name in OUTPUT_LINKS:
             if os.path.islink(f"{self.root}/{name}"):
                 os.unlink(f"{self.root}/{name}")
         for name in (
             os.listdir(self.output_base)
             if expunge
-            else ("journal", "snapshot", "last_build", "execroot", "sandbox")
+            else ("journal", "analysis", "last_build", "execroot", "sandbox")
         ):
-            # Other processes may be waiting on the lock.
-            if name != "lock":
+            # Other processes may be waiting on the lock, or running a program.
+            if name not in (marks.BASE_LOCK, run_folder.FOLDER):
                 remove(f"{self.output_base}/{name}")
+        run_folder.remove_unused(self.output_base)
 
     def close(self) -> None:
-        if self._last_build and self.executor.is_settled:
-            request, answer, revision = self._last_build
-            if revision == self.engine.revision:
-                self._snapshots.save(request, self._repository_options, answer)
-        self._last_build = None
-        self.runners.close()
+        self._stored.save(only_first=False)
+        self.local.close()
         self._watcher.close()
 
-    def _report(self, action: ReportAction) -> dict[str, bytes]:
+    def _write_status(self, request: Request, options: ExecutionOptions) -> None:
+        stamp = ("stamp", True) in request.options
+        command, label = options.workspace_status_command, options.embed_label
+        # The command may have written sources too.
+        if write_status(self.root, self.exec_root, command, label, stamp) or command:
+            self.refresh()
+
+    def _recall_or_analyze(self, question: Question) -> Analysis:
+        # Once the engine has targets, they are quicker to update, and the executor knows their actions.
+        if not self._has_analyzed:
+            self.analyzer.test_runs.configure(question.tests)
+            if recalled := self._stored.recall(question):
+                return recalled
+        analysis = self.analyze(question.request, question.tests)
+        # What BUILD files print is shown whenever a new process builds.
+        if not analysis.errors and not self._relay.has_printed:
+            self._stored.offer(question, (self.requests.analyze, question.request), analysis)
+        return analysis
+
+    def _report(
+        self, action: ReportAction, ending_of: Callable[[TestAction], TestRun | None]
+    ) -> dict[str, bytes]:
         from pybuild.reports.test_results import render_action
 
-        return render_action(action, self.exec_root)
+        return render_action(action, ending_of, self.exec_root)
 
     def _link_outputs(self, configuration: str) -> None:
         out = f"{self.exec_root}/{OUTPUT_ROOT}"
@@ -173,37 +199,54 @@ class Session:
         for name, destination in zip(OUTPUT_LINKS, destinations, strict=True):
             link = f"{self.root}/{name}"
             os.makedirs(destination, exist_ok=True)
-            # A workspace may be read-only; the links are only a convenience.
-            with contextlib.suppress(OSError):
+            try:
                 if os.path.islink(link) and os.readlink(link) != destination:
                     os.unlink(link)
-                if not os.path.lexists(link):
+                if not os.path.islink(link):
                     os.symlink(destination, link)
+            except OSError as error:
+                # The workspace may be read-only, or hold a copy of the folder. The build does without.
+                problem = (
+                    "is not a link, so it is left as it is"
+                    if os.path.exists(link)
+                    else f"cannot be made ({error.strerror})"
+                )
+                self._relay.warning(f"{name} {problem}; what belongs there is in {destination}")
 
     @contextlib.contextmanager
     def _lock(self, events: Events) -> Iterator[None]:
-        try:
-            os.makedirs(self.output_base, exist_ok=True)
-            descriptor = os.open(f"{self.output_base}/lock", os.O_RDWR | os.O_CREAT, 0o600)
-        except OSError as error:
-            hint = "set XDG_CACHE_HOME to a folder that you can write to"
-            raise UserError(
-                f"cannot use the output base: {error}", hint=hint, exit_code=ExitCode.ENVIRONMENT
-            ) from None
-        try:
-            if not _try_lock(descriptor):
-                events.warning(WAITING)
-                while not _try_lock(descriptor):
-                    if self.engine.interrupted.wait(0.05):
-                        raise KeyboardInterrupt
+        with contextlib.ExitStack() as locks:
+            try:
+                self._marks.keep_collector_out()
+                locks.callback(self._marks.let_collector_in)
+                lock = marks.take_lock(
+                    f"{self.output_base}/{marks.BASE_LOCK}",
+                    fcntl.LOCK_EX,
+                    self.engine.interrupted,
+                    lambda: events.warning(WAITING),
+                )
+            except OSError as error:
+                hint = "set XDG_CACHE_HOME to a folder that you can write to"
+                raise UserError(
+                    f"cannot use the output base: {error}", hint=hint, exit_code=ExitCode.ENVIRONMENT
+                ) from None
+            locks.callback(os.close, lock)
+            locks.callback(self._mark_folders)
             yield
-        finally:
-            os.close(descriptor)
 
+    @contextlib.contextmanager
+    def _beside_the_collector(self) -> Iterator[None]:
+        """For the long part of a command, which looks for no further repository."""
+        if self._mark_folders():
+            self._marks.let_collector_in()
+        yield
+        self._marks.keep_collector_out()
 
-def _try_lock(descriptor: int) -> bool:
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return False
-    return True
+    def _mark_folders(self) -> bool:
+        """False if that cannot be done, as on a full disk."""
+        try:
+            self._marks.mark_workspace(self.root, self.output_base)
+            self._marks.mark(self.repositories.roots.values())
+        except OSError:
+            return False
+        return True

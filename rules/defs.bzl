@@ -8,11 +8,15 @@ load(
     _cc_common = "cc_common",
     _cc_import = "cc_import",
     _cc_library = "cc_library",
+    _cc_precompiled_header = "cc_precompiled_header",
     _cc_shared_library = "cc_shared_library",
     _cc_test = "cc_test",
 )
+load("//rules/cuda:defs.bzl", _cuda_library = "cuda_library")
+load("//rules/embed:defs.bzl", _cc_embed = "cc_embed")
 load("//rules/general:filegroup.bzl", _filegroup = "filegroup")
 load("//rules/general:genrule.bzl", _genrule = "genrule")
+load("//rules/hip:defs.bzl", _hip_library = "hip_library")
 load(
     "//rules/hpvm:defs.bzl",
     _hpvm_binary = "hpvm_binary",
@@ -34,10 +38,19 @@ load(
     _jit_test = "jit_test",
     _mlir_library = "mlir_library",
 )
+load("//rules/kernel:defs.bzl", _kernel_test = "kernel_test")
 load(
     "//rules/lit:defs.bzl",
     _lit_test = "lit_test",
     _lit_test_suite = "lit_test_suite",
+)
+load(
+    "//rules/llvm:defs.bzl",
+    _TdInfo = "TdInfo",
+    _gentbl_cc_library = "gentbl_cc_library",
+    _gentbl_filegroup = "gentbl_filegroup",
+    _llvm_plugin = "llvm_plugin",
+    _td_library = "td_library",
 )
 load(
     "//rules/opencl:defs.bzl",
@@ -54,7 +67,11 @@ load(
     _py_binary = "py_binary",
     _py_library = "py_library",
     _py_test = "py_test",
+    _pytest_test = "pytest_test",
 )
+load("//rules/python:extension.bzl", _py_extension = "py_extension")
+load("//rules/release:defs.bzl", _release = "release")
+load("//rules/release:wheel.bzl", _py_package = "py_package", _py_wheel = "py_wheel", _py_wheel_rule = "py_wheel_rule")
 load(
     "//rules/shell:defs.bzl",
     _sh_binary = "sh_binary",
@@ -84,8 +101,13 @@ cc_binary = _cc_binary
 cc_common = _cc_common
 cc_import = _cc_import
 cc_library = _cc_library
+cc_precompiled_header = _cc_precompiled_header
 cc_shared_library = _cc_shared_library
 cc_test = _cc_test
+
+cc_embed = _cc_embed
+cuda_library = _cuda_library
+hip_library = _hip_library
 
 filegroup = _filegroup
 
@@ -108,8 +130,16 @@ jit_scratch = _jit_scratch
 jit_test = _jit_test
 mlir_library = _mlir_library
 
+kernel_test = _kernel_test
+
 lit_test = _lit_test
 lit_test_suite = _lit_test_suite
+
+TdInfo = _TdInfo
+gentbl_cc_library = _gentbl_cc_library
+gentbl_filegroup = _gentbl_filegroup
+llvm_plugin = _llvm_plugin
+td_library = _td_library
 
 OpenClInfo = _OpenClInfo
 clang_opencl_code = _clang_opencl_code
@@ -120,8 +150,15 @@ opencl_headers = _opencl_headers
 
 PyInfo = _PyInfo
 py_binary = _py_binary
+py_extension = _py_extension
 py_library = _py_library
 py_test = _py_test
+pytest_test = _pytest_test
+
+py_package = _py_package
+py_wheel = _py_wheel
+py_wheel_rule = _py_wheel_rule
+release = _release
 
 sh_binary = _sh_binary
 sh_library = _sh_library

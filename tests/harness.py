@@ -27,7 +27,8 @@ CHECKOUT = Path(__file__).resolve().parent.parent
 TOOLCHAINS = Path(cache_dir()) / "toolchains"
 # Tests that compile the same runtimes and libraries pass this as --disk_cache, so that it is done once.
 SHARED_CACHE = Path(cache_dir()) / "results"
-BUILDING = ("build", "run", "test", "install")
+BUILDING = ("build", "run", "test", "coverage", "install")
+GPU_TOOLCHAINS = ("cuda", "clang_tools", "rocm_device_libs", "spirv_tools", "opencl", "pocl")
 
 
 @dataclass
@@ -184,6 +185,12 @@ class Workspace:
 def _checked(result, code):
     assert code is None or result.code == code, f"exit code {result.code}\n{result.out}\n{result.err}"
     return result
+
+
+def pin_without(*names):
+    """The text of a pybuild-toolchain.json under which asking for one of these repositories is an error."""
+    absent = {name: {"channel": "conda-forge", "version": "1", "packages": []} for name in names}
+    return json.dumps({"format": 1, "platforms": {"linux-64": absent}})
 
 
 def wait_until(condition, seconds=60):

@@ -14,6 +14,14 @@ jit_library(
         "-Iocml/irif",
         "-Iocml/oclc",
     ],
+    deps = [":host_irif"],
+)
+
+jit_library(
+    name = "host_irif",
+    srcs = ["//ocml:irif/irif.ll"],
+    # UBSan's checks are clang's, so LLVM IR has none.
+    features = ["-ubsan"],
 )
 
 [

@@ -3,19 +3,19 @@
 from pybuild.api.attribute import Attribute
 from pybuild.api.label import Label
 from pybuild.api.providers import satisfies
-from pybuild.api.rule import PackageGroup, Rule
+from pybuild.api.rule import MACRO_ONLY, PackageGroup, Rule
 from pybuild.api.target import Target
 from pybuild.engine.memo import Computation
 from pybuild.errors import UserError
 from pybuild.loading.loader import Loader, covers
-from pybuild.loading.package import PUBLIC
+from pybuild.loading.package import PRIVATE, PUBLIC
 
 
 def is_visible(
     loader: Loader, label: Label, visibility: tuple[Label, ...], viewer: Label
 ) -> Computation[bool]:
     """Whether the target `label` may be used in the package of `viewer`."""
-    if label.shares_package_with(viewer):
+    if label.shares_package_with(viewer) and MACRO_ONLY not in visibility:
         return True
     pending = list(visibility)
     for entry in pending:
@@ -27,7 +27,7 @@ def is_visible(
             visible = entry.repo_name == viewer.repo_name and covers(
                 f"//{entry.package}/...".replace("///", "//"), viewer.package
             )
-        elif entry.package == "visibility" and entry.name == "private":
+        elif entry is PRIVATE[0] or entry is MACRO_ONLY:
             visible = False
         else:
             group = yield (loader.declaration, entry)
@@ -51,9 +51,10 @@ def group_contains(group: PackageGroup, viewer: Label) -> bool:
 
 
 def check_dependency(rule: Rule, attribute: Attribute, label: Label, target: Target) -> None:
-    # An alias is for tests only exactly when what it stands for is.
+    # An alias is for tests only exactly when what it stands for is. As in Bazel, a rule's outputs never are.
     if (
         target.rule
+        and not target.is_file
         and target.rule.value("testonly")
         and not rule.value("testonly")
         and rule.kind.name != "alias"

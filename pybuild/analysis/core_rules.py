@@ -1,11 +1,13 @@
 """The analysis of the rules in pybuild.api.core_rules."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from pybuild.analysis import conditions
 from pybuild.analysis.conditions import matching
-from pybuild.analysis.settings import setting_value
+from pybuild.analysis.platforms import Configured, Platforms
+from pybuild.analysis.settings import Settings, setting_value
+from pybuild.analysis.typed_targets import TypedTargets
 from pybuild.api.configuration import Configuration
 from pybuild.api.depset import depset
 from pybuild.api.label import Label
@@ -23,10 +25,8 @@ from pybuild.api.rule import TEST_SIZES, Rule
 from pybuild.api.target import Target
 from pybuild.engine.memo import Computation
 from pybuild.errors import UserError
+from pybuild.loading.loader import Loader
 from pybuild.loading.package import Package
-
-if TYPE_CHECKING:
-    from pybuild.analysis.analyzer import Analyzer
 
 
 def matches_tags(rule: Rule, wanted: list[str], any_will_do: bool = False) -> bool:
@@ -47,8 +47,19 @@ def implicit_tests(package: Package) -> list[Label]:
 class CoreRules:
     """Each method finishes a target whose attributes and dependencies are filled in."""
 
-    def __init__(self, analyzer: "Analyzer") -> None:
-        self._analyzer = analyzer
+    def __init__(
+        self,
+        loader: Loader,
+        configured: Configured,
+        platforms: Platforms,
+        settings: Settings,
+        typed_targets: TypedTargets,
+    ) -> None:
+        self._loader = loader
+        self._configured = configured
+        self._platforms = platforms
+        self._settings = settings
+        self._typed_targets = typed_targets
 
     def analyze(self, target: Target, rule: Rule, configuration: Configuration) -> Computation[Target]:
         method: Callable[..., Any] = getattr(self, rule.kind.name)
@@ -59,19 +70,19 @@ class CoreRules:
         return _standing_for(target, _dependencies(target, "actual")[0])
 
     def label_flag(self, target: Target, rule: Rule, configuration: Configuration) -> Computation[Target]:
-        actual = yield (self._analyzer.configured, setting_value(rule, configuration), configuration)
+        actual = yield (self._configured, setting_value(rule, configuration), configuration)
         return _standing_for(target, actual)
 
     label_setting = label_flag
 
     def config_setting(self, target: Target, rule: Rule, configuration: Configuration) -> Computation[Target]:
-        parser = self._analyzer.loader.repositories.parser(rule.label.repo_name, rule.label.package)
+        parser = self._loader.repositories.parser(rule.label.repo_name, rule.label.package)
         options = list(target.values["values"].items())
         options += [("define", f"{name}={value}") for name, value in target.values["define_values"].items()]
         for name, wanted in options:
             if name.startswith(conditions.TARGET_PREFIX):
                 yield (
-                    self._analyzer.typed_targets.condition,
+                    self._typed_targets.condition,
                     name.removeprefix(conditions.TARGET_PREFIX),
                     wanted,
                 )
@@ -82,7 +93,7 @@ class CoreRules:
         for label, flag, _ in target.dependencies.get("flag_values", ()):
             wanted = target.values["flag_values"][label]
             try:
-                setting, _ = yield from self._analyzer.settings.find(label)
+                setting, _ = yield from self._settings.find(label)
             except UserError:
                 setting = None
             key = (setting.label if setting else flag.label, wanted)
@@ -90,7 +101,7 @@ class CoreRules:
         for constraint in _dependencies(target, "constraint_values"):
             results[constraint.label] = constraint.info(ConfigMatchingInfo)["matches"]
         if not results:
-            raise UserError(f"{rule} needs one of values, define_values, flag_values and constraint_values")
+            raise UserError("it needs one of values, define_values, flag_values and constraint_values")
         target.providers[ConfigMatchingInfo] = matching(all(results.values()), frozenset(results))
         return target
 
@@ -106,7 +117,7 @@ class CoreRules:
         setting = _dependencies(target, "constraint_setting")[0].providers[ConstraintSettingInfo]
         _providing(target, ConstraintValueInfo, constraint=setting)
         # A platform's own values are analyzed with no platform, or it would depend on itself.
-        platform = (yield (self._analyzer.target_platform, configuration)) if configuration.platform else {}
+        platform = (yield (self._platforms.of_targets, configuration)) if configuration.platform else {}
         holds = conditions.has_constraint(platform, target.providers[ConstraintValueInfo])
         target.providers[ConfigMatchingInfo] = matching(holds, frozenset([target.label]))
         return target
@@ -116,7 +127,7 @@ class CoreRules:
         for value in _dependencies(target, "constraint_values"):
             setting = value.info(ConstraintValueInfo)["constraint"].members["label"]
             if own.setdefault(setting, value.label) is not value.label:
-                raise UserError(f"{rule} has two values of {setting}: {own[setting]} and {value.label}")
+                raise UserError(f"it has two values of {setting}: {own[setting]} and {value.label}")
         for parent in _dependencies(target, "parents"):
             own = parent.info(PlatformInfo)["values"] | own
         return _providing(target, PlatformInfo, values=own)
@@ -137,18 +148,16 @@ class CoreRules:
     def test_suite(self, target: Target, rule: Rule, configuration: Configuration) -> Computation[Target]:
         members = _dependencies(target, "tests")
         if not members:
-            package = yield (self._analyzer.loader.package, rule.label.repo_name, rule.label.package)
+            package = yield (self._loader.package, rule.label.repo_name, rule.label.package)
             for label in implicit_tests(package):
-                members.append((yield (self._analyzer.configured, label, configuration)))
+                members.append((yield (self._configured, label, configuration)))
         wanted = [tag for tag in target.values["tags"] if tag != "manual"]
         tests: list[Target] = []
         for member in members:
             if member.tests is not None:
                 tests += member.tests
             elif not (member.is_test and member.rule):
-                raise UserError(
-                    f"in attribute 'tests' of {rule}: {member.label} is neither a test nor a suite"
-                )
+                raise UserError(f"in attribute 'tests': {member.label} is neither a test nor a suite")
             elif matches_tags(member.rule, wanted):
                 tests.append(member)
         target.tests = tuple(dict.fromkeys(tests))

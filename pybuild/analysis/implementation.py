@@ -4,8 +4,9 @@ import functools
 import shlex
 from typing import Any
 
-from pybuild.api.action import RunfilesAction, WriteAction
+from pybuild.api.action import RunfilesAction, SymlinkAction, WriteAction
 from pybuild.api.context import Context
+from pybuild.api.coverage import gathered
 from pybuild.api.depset import EMPTY, depset
 from pybuild.api.file import MAIN_RUNFILES, File, Shape
 from pybuild.api.providers import (
@@ -13,11 +14,13 @@ from pybuild.api.providers import (
     AnyProvider,
     DefaultInfo,
     Info,
+    InstrumentedFilesInfo,
     OutputGroupInfo,
     Provider,
 )
 from pybuild.api.rule import Definition, Rule
 from pybuild.api.runfiles import NO_RUNFILES, FilesToRun, Runfiles
+from pybuild.api.subrule import running_context
 from pybuild.api.target import Target
 from pybuild.errors import UserError
 from pybuild.modules.graph import ModuleGraph
@@ -28,9 +31,13 @@ from pybuild.starlark.interpreter import Interpreter
 def run_implementation(
     interpreter: Interpreter, definition: Definition, *arguments: Any
 ) -> tuple[dict[AnyProvider, Any], Any]:
-    """The providers that it returns, and what must live as long as they do."""
+    """The providers that it returns, and what must live as long as they do. The last argument is `ctx`."""
     assert definition.implementation
-    returned, alive = interpreter.call_holding(definition.implementation, *arguments)
+    token = running_context.set(arguments[-1])
+    try:
+        returned, alive = interpreter.call_holding(definition.implementation, *arguments)
+    finally:
+        running_context.reset(token)
     providers: dict[AnyProvider, Any] = {}
     for value in returned:
         provider, instance = value if type(value) is tuple else (getattr(value, "provider", None), value)
@@ -50,7 +57,8 @@ def run_implementation(
 
 def finish_rule(target: Target, rule: Rule, ctx: Context, modules: ModuleGraph) -> None:
     """Fills in what DefaultInfo decides."""
-    default = target.providers.pop(DefaultInfo).members if DefaultInfo in target.providers else {}
+    default = target.info(DefaultInfo)
+    target.providers = {key: value for key, value in target.providers.items() if key is not DefaultInfo}
     if rule.kind.analysis_test:
         default = {"executable": _analysis_test_script(target, ctx)}
     ctx.actions.finish()
@@ -66,6 +74,8 @@ def finish_rule(target: Target, rule: Rule, ctx: Context, modules: ModuleGraph) 
         )
     target.default_runfiles = default.get("default_runfiles") or NO_RUNFILES
     target.data_runfiles = default.get("data_runfiles") or NO_RUNFILES
+    if executable and executable.owner is rule.label and isinstance(executable.action, SymlinkAction):
+        executable.action.is_program = True
     if executable and rule.kind.executable:
         own = Runfiles(depset([executable]))
         target.default_runfiles = own.merge(target.default_runfiles)
@@ -77,7 +87,7 @@ def finish_rule(target: Target, rule: Rule, ctx: Context, modules: ModuleGraph) 
             place = File(
                 bin_dir, f"{bin_dir}/{rule.label.folder}/{rule.label.name}".replace("//", "/"), rule.label
             )
-        tree = functools.partial(_runfiles_tree, place, target.default_runfiles, modules)
+        tree = functools.partial(runfiles_tree, place, target.default_runfiles, modules)
         target.files_to_run = FilesToRun(executable, tree)
     elif executable:
         target.files_to_run = FilesToRun(executable)
@@ -88,6 +98,9 @@ def finish_rule(target: Target, rule: Rule, ctx: Context, modules: ModuleGraph) 
         expanded = [expansion.variables(argument, ctx.var) for argument in target.values["args"]]
         target.arguments = tuple(word for text in expanded for word in ctx.tokenize(text))
     target.validations = _validations(target, rule)
+    if ctx.configuration.coverage_enabled and InstrumentedFilesInfo not in target.providers:
+        needed = [dependency for entries in target.dependencies.values() for _, dependency, _ in entries]
+        target.providers[InstrumentedFilesInfo] = gathered(needed, [], [])
 
 
 def _validations(target: Target, rule: Rule) -> Any:
@@ -101,7 +114,7 @@ def _validations(target: Target, rule: Rule) -> Any:
     return depset(transitive=[own, *inherited]) if inherited else own
 
 
-def _runfiles_tree(program: File, runfiles: Runfiles, modules: ModuleGraph) -> File:
+def runfiles_tree(program: File, runfiles: Runfiles, modules: ModuleGraph) -> File:
     tree = File(program.root_path, program.path + ".runfiles", program.owner, Shape.RUNFILES)
     RunfilesAction(
         owner=program.owner,

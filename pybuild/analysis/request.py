@@ -3,9 +3,11 @@
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from pybuild.analysis import coverage, warnings
 from pybuild.analysis.analyzer import Analyzer
-from pybuild.analysis.aspects import applications
+from pybuild.analysis.applications import applications
 from pybuild.analysis.core_rules import matches_tags
+from pybuild.analysis.lookahead import Lookahead
 from pybuild.analysis.suites import expand_with_suites, is_suite
 from pybuild.analysis.typed_targets import LABEL_STARTS
 from pybuild.api.action import ReportAction, TestAction
@@ -17,7 +19,7 @@ from pybuild.api.providers import OutputGroupInfo
 from pybuild.api.rule import Aspect, Rule
 from pybuild.api.target import Target
 from pybuild.engine.memo import Computation
-from pybuild.errors import ExitCode, UserError
+from pybuild.errors import ExitCode, UserError, one_for_each_cause
 from pybuild.loading.patterns import parse_pattern
 
 
@@ -44,6 +46,8 @@ class Goal(NamedTuple):
     # What is shown as its result, and all that must be made for it.
     shown: Depset
     files: Depset
+    # Whether it was asked for outright, and not by a wildcard.
+    named: bool = False
 
 
 @dataclass(eq=False)
@@ -55,8 +59,16 @@ class Analysis:
     tests: dict[Target, tuple[TestAction, ...]] = field(default_factory=dict)
     # Tests whose analysis failed.
     broken_tests: list[tuple[Label, Configuration]] = field(default_factory=list)
+    # The suites whose tests are among `tests`.
+    suites: list[Target] = field(default_factory=list)
     skipped: list[Target] = field(default_factory=list)
     errors: list[UserError] = field(default_factory=list)
+    # How many requested targets were tried, and how many of those failed. A stored analysis has neither.
+    tried: int = 0
+    failed: int = 0
+    warnings: list[str] = field(default_factory=list)
+    # With coverage, the lines of the requested targets that no test depends on.
+    baseline_coverage: File | None = None
     everything: Depset = EMPTY
 
 
@@ -65,6 +77,7 @@ class Requests:
 
     def __init__(self, analyzer: Analyzer) -> None:
         self._analyzer = analyzer
+        self._lookahead = Lookahead(analyzer.loader)
 
     def configurations(self, request: Request) -> Computation[tuple[Configuration, list[Configuration]]]:
         """The configuration with no typed target, and those to build in."""
@@ -91,6 +104,7 @@ class Requests:
         analyzer = self._analyzer
         parser = analyzer.loader.repositories.parser("", request.folder)
         base, configurations = yield (self.configurations, request._replace(patterns=()))
+        yield from analyzer.toolchains.check_extra(base)
         aspects = []
         for name in request.aspects:
             aspects.append((yield from self._aspect(name, parser)))
@@ -100,16 +114,21 @@ class Requests:
             matches = yield from expand_with_suites(analyzer.loader, analyzer.patterns, patterns)
         else:
             matches = yield from analyzer.patterns.expand(patterns)
-        analysis = Analysis(base, errors=list(matches.errors))
+        if not (request.build_tag_filters or request.test_tag_filters or request.build_tests_only):
+            self._lookahead.at(matches.labels)
+        analysis = Analysis(base)
+        failures: list[tuple[UserError, Label | None]] = [(error, None) for error in matches.errors]
         seen: set[Target] = set()
+        complete: set[Any] = set()
         for label, named in matches.labels.items():
-            if analysis.errors and not request.keep_going:
+            if failures and not request.keep_going:
                 break
             declared = None
             if request.run_tests or request.build_tag_filters or request.build_tests_only:
                 declared = yield (analyzer.loader.declaration, label)
                 if not _is_wanted(declared, request):
                     continue
+            analysis.tried += 1
             for configuration in configurations:
                 try:
                     target: Target = yield (analyzer.configured, label, configuration)
@@ -119,19 +138,38 @@ class Requests:
                             target = yield from analyzer.aspects.apply(
                                 target, wanted, configuration["target"]
                             )
-                        # Its tests are among the matches; it was analyzed only for its own mistakes.
-                        if not (request.run_tests and is_suite(declared)):
-                            self._add(analysis, target, named, request)
+                        # Its tests are among the matches already.
+                        if request.run_tests and is_suite(declared):
+                            analysis.suites.append(target)
+                        else:
+                            self._add(analysis, target, named, request, complete)
                 except UserError as error:
-                    analysis.errors.append(error)
+                    failures.append((error, label))
                     if request.run_tests and isinstance(declared, Rule) and declared.kind.test:
                         analysis.broken_tests.append((label, configuration))
-        analysis.errors = list({str(error): error for error in analysis.errors}.values())
+        analysis.errors = one_for_each_cause(failures)
+        analysis.failed = len({label for _, label in failures if label})
+        analysis.warnings = warnings.lines(warnings.merged(goal.target.warnings for goal in analysis.goals))
+        analysis.warnings += _absent_output_groups(analysis.goals, request.output_groups)
         runs = [file for actions in analysis.tests.values() for run in actions for file in run.output_files]
+        if base.coverage_enabled and analysis.tests and not analysis.errors:
+            runs += yield from self._untested_lines(analysis)
         analysis.everything = Depset((*(goal.files for goal in analysis.goals), *runs), File)
         return analysis
 
-    def _add(self, analysis: Analysis, target: Target, named: bool, request: Request) -> None:
+    def _untested_lines(self, analysis: Analysis) -> Computation[list[File]]:
+        targets = [goal.target for goal in analysis.goals if not goal.target.is_test]
+        if set(coverage.sources_of(targets)) <= set(coverage.sources_of(analysis.tests)):
+            return []
+        tools = analysis.configuration.for_tools()
+        collector: Target = yield (self._analyzer.configured, coverage.COLLECTOR, tools)
+        analysis.baseline_coverage = coverage.baseline(collector, targets, analysis.configuration)
+        return [analysis.baseline_coverage]
+
+    def _add(
+        self, analysis: Analysis, target: Target, named: bool, request: Request, complete: set[Any]
+    ) -> None:
+        """`complete` holds the files and sets that are known to lack no source."""
         if target.incompatible and named:
             location = target.rule.location if target.rule else None
             raise UserError(
@@ -147,13 +185,16 @@ class Requests:
             filtered = member.rule and not matches_tags(
                 member.rule, list(request.test_tag_filters), any_will_do=True
             )
-            if run_tests and member.is_test and not filtered:
-                runs = () if member.incompatible else self._analyzer.test_runs.of(member)
-                analysis.tests[member.actual or member] = runs
             if member.incompatible:
                 analysis.skipped.append(member)
             elif member is target or not (request.run_tests and filtered):
-                analysis.goals.append(_goal(member, request.output_groups))
+                goal = _goal(member, request.output_groups)._replace(named=named)
+                if lacking := self._analyzer.absent_files.first_needed(goal.files, complete):
+                    raise lacking
+                analysis.goals.append(goal)
+            if run_tests and member.is_test and not filtered:
+                runs = () if member.incompatible else self._analyzer.test_runs.of(member)
+                analysis.tests[member.actual or member] = runs
 
     def _aspect(self, name: str, parser: LabelParser) -> Computation[Aspect]:
         file, _, symbol = name.partition("%")
@@ -178,6 +219,14 @@ def _is_wanted(declared: Any, request: Request) -> bool:
     if declared.kind.test:
         return matches_tags(declared, list(request.test_tag_filters), any_will_do=True)
     return not request.build_tests_only or declared.kind.name in ("test_suite", "alias")
+
+
+def _absent_output_groups(goals: list[Goal], groups: tuple[str, ...]) -> list[str]:
+    wanted = {name.removeprefix("+") for name in groups if name[0] != "-"} - {"default"}
+    if not wanted or not goals:
+        return []
+    present = {name for goal in goals for name in goal.target.info(OutputGroupInfo)}
+    return [f"--output_groups: no target has the group '{name}'" for name in sorted(wanted - present)]
 
 
 def _goal(target: Target, groups: tuple[str, ...]) -> Goal:

@@ -82,7 +82,10 @@ class Settings:
         options: dict[str, Any] = {}
         for name, text in flags:
             try:
-                rule, setting = yield from self.find(parser.parse(name))
+                found = yield from self._find_flag(parser.parse(name))
+                if found is None:
+                    continue
+                rule, setting = found
                 if not setting.flag:
                     raise UserError("only a transition can set it, since it was not defined with flag = True")
                 if setting.repeatable:
@@ -94,6 +97,17 @@ class Settings:
                 raise UserError(message, error.location, error.hint, ExitCode.BAD_COMMAND_LINE) from None
             options |= _option(rule, values[rule.label])
         return options
+
+    def _find_flag(self, label: Label) -> Computation[tuple[Rule, BuildSetting] | None]:
+        """None for a setting that a built-in repository lacks. The real one may have it."""
+        repositories = self._loader.repositories
+        try:
+            return (yield from self.find(label))
+        except UserError:
+            if not (reason := repositories.absence(label.repo_name)):
+                raise
+            repositories.services.events.warning(f"pybuild ignores --{label}: {reason}")
+            return None
 
     def apply(
         self, transition: Transition, configuration: Configuration, owner: Label, attributes: dict[str, Any]

@@ -1,66 +1,74 @@
 """The actions that run a test, set up as Bazel's test encyclopedia says."""
 
 import os
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
+from pybuild.analysis.coverage import COLLECTOR, collection
+from pybuild.analysis.figures import Limit, is_timing, read_limits
+from pybuild.analysis.implementation import runfiles_tree
+from pybuild.analysis.platforms import Configured
+from pybuild.analysis.run_under import RunUnder, require_program
+from pybuild.analysis.test_script import LIMITS_VARIABLE, encode_limits, test_script
 from pybuild.api.action import DEFAULT_PATH, TestAction
 from pybuild.api.action_factory import exec_properties
 from pybuild.api.configuration import Configuration
-from pybuild.api.depset import depset
+from pybuild.api.coverage import passes_filter
+from pybuild.api.depset import EMPTY, Depset, depset
 from pybuild.api.expansion import callable_path
 from pybuild.api.file import MAIN_RUNFILES, OUTPUT_ROOT, File, Shape
 from pybuild.api.label import Label, join
 from pybuild.api.providers import ExecutionInfo, RunEnvironmentInfo
-from pybuild.api.rule import TEST_SIZES, TEST_TIMEOUTS
+from pybuild.api.rule import TEST_ATTRIBUTES, TEST_SIZES, TEST_TIMEOUTS
+from pybuild.api.runfiles import Runfiles
 from pybuild.api.target import Target
 from pybuild.engine.memo import Computation
 from pybuild.errors import UserError
-
-if TYPE_CHECKING:
-    from pybuild.analysis.analyzer import Analyzer
+from pybuild.loading.loader import Loader
 
 MAX_SHARDS = 50
-# Absolute paths differ from one sandbox to the next, so they are worked out there, outside the action's key.
-_SETUP = """\
-_out=$(cd "$1" && pwd); shift
-export TEST_SRCDIR=${PWD%/*} TEST_TMPDIR=$_out/tmp TEST_UNDECLARED_OUTPUTS_DIR=$_out/outputs
-export XML_OUTPUT_FILE=$_out/test.xml TEST_METRICS_FILE=$_out/metrics
-export TEST_PREMATURE_EXIT_FILE=$_out/exited_early
-export RUNFILES_DIR=$TEST_SRCDIR HOME=${HOME-$TEST_TMPDIR} GTEST_TMP_DIR=$TEST_TMPDIR
-[[ -z $TEST_TOTAL_SHARDS ]] || export {,G}TEST_SHARD_STATUS_FILE="$_out/sharded"
-command -p mkdir -p "$TEST_TMPDIR" "$TEST_UNDECLARED_OUTPUTS_DIR"
-{ "$@" 2>&1; _status=$?; } 2>/dev/null
-((_status <= 128)) || ! _signal=$(kill -l $_status 2>/dev/null) || echo "The test was killed by SIG$_signal."
-if [[ $_status = 0 && -e $TEST_PREMATURE_EXIT_FILE ]]; then
-  echo 'The test exited before it had finished.'; _status=1
-fi
-if [[ $_status = 0 && $TEST_TOTAL_SHARDS && ! -e $TEST_SHARD_STATUS_FILE ]]; then
-  echo 'The test has a shard_count, but did not touch $TEST_SHARD_STATUS_FILE to say that it can shard.'
-  _status=1
-fi
-PATH=/usr/bin:/bin
-rm -rf "$TEST_TMPDIR" 2>/dev/null || { chmod -R u+rwx "$TEST_TMPDIR"; rm -rf "$TEST_TMPDIR"; }
-exit $_status
-"""
+# Filters of labels, each with a count. The last that lets a test pass has its way.
+Counts = tuple[tuple[str, int], ...]
 
 
 class TestOptions(NamedTuple):
     arguments: tuple[str, ...] = ()
     environment: tuple[tuple[str, str], ...] = ()
     filter: str = ""
-    runs: int = 1
+    runs: Counts = ()
     # Zero leaves it to each test's `flaky`.
-    attempts: int = 0
+    attempts: Counts = ()
     cache_results: bool = True
     # Seconds for short, moderate, long and eternal tests.
     timeouts: tuple[float, ...] = tuple(TEST_TIMEOUTS.values())
+    # Zero leaves it to each test's `shard_count`.
+    shards: int = 0
+    grace_seconds: float = 15
+    # Whether tests run here, one at a time, and show their output at once.
+    streamed: bool = False
+    run_under: RunUnder | None = None
+    # The working directory, from which a relative label starts.
+    folder: str = ""
+
+
+class _Start(NamedTuple):
+    """How a test's program is started."""
+
+    argv: list[str]
+    environment: dict[str, str]
+    # Its runfiles.
+    tree: File
+    more_inputs: Depset = EMPTY
 
 
 class TestRuns:
-    def __init__(self, analyzer: "Analyzer") -> None:
-        self._analyzer = analyzer
-        self._engine = analyzer.engine
+    def __init__(self, loader: Loader, configured: Configured, with_configuration: Configured) -> None:
+        self._loader = loader
+        self._configured = configured
+        self._with_configuration = with_configuration
+        self._engine = loader.engine
         self._inherited: set[str] = set()
+        self.facts = {"test variable": self._variable}
+        self.options_key = (self._options,)
 
     def configure(self, options: TestOptions) -> None:
         self._engine.set((self._options,), options)
@@ -69,7 +77,12 @@ class TestRuns:
 
     def of(self, test: Target) -> tuple[TestAction, ...]:
         """One action for each run of each shard."""
-        runs: tuple[TestAction, ...] = self._engine.get(self._runs, test.label, test.configuration)
+        assert test.configuration
+        return self.timing(test.label, test.configuration, 0)
+
+    def timing(self, label: Label, configuration: Configuration, number: int) -> tuple[TestAction, ...]:
+        """A further run of each shard, alone and never from a cache. They are numbered from 1."""
+        runs: tuple[TestAction, ...] = self._engine.get(self._runs, label, configuration, number)
         return runs
 
     def _options(self) -> TestOptions:
@@ -79,23 +92,80 @@ class TestRuns:
         self._inherited.add(name)
         return os.environ.get(name)
 
-    def _runs(self, label: Label, configuration: Configuration) -> Computation[tuple[TestAction, ...]]:
-        test: Target = yield from self._analyzer.with_configuration(label, configuration)
+    def _runs(
+        self, label: Label, configuration: Configuration, timing: int
+    ) -> Computation[tuple[TestAction, ...]]:
+        test: Target = yield from self._with_configuration(label, configuration)
         options: TestOptions = yield (self._options,)
-        values, program, tree = test.values, test.files_to_run.executable, test.files_to_run.tree
-        assert program and tree and test.rule
-        shards = max(values["shard_count"], 1)
-        if shards > MAX_SHARDS:
+        values = test.values
+        assert test.rule
+        if values["shard_count"] > MAX_SHARDS:
             raise UserError(f"{label} has more than {MAX_SHARDS} shards", test.rule.location)
+        shards = options.shards or max(values["shard_count"], 1)
+        runs = _count_for(label, options.runs) or 1
         timeout = options.timeouts[list(TEST_TIMEOUTS).index(values["timeout"] or TEST_SIZES[values["size"]])]
+        start = yield from self._start(test, options)
+        if configuration.coverage_enabled:
+            start = yield from self._with_coverage(test, start)
+        environment = (yield from self._environment(test, options, timeout)) | start.environment
+        limits = limits_of(test)
+        if configuration.coverage_enabled or options.run_under:
+            limits = [limit for limit in limits if not is_timing(limit.figure)]
+        if limits:
+            environment[LIMITS_VARIABLE] = encode_limits(limits)
+        requirements = {*values["tags"], *test.info(ExecutionInfo).get("requirements", ())}
+        if values["local"]:
+            requirements.add("local")
+        if timing or options.streamed or any(is_timing(limit.figure) for limit in limits):
+            requirements.add("exclusive")
+        fresh = timing > 0 or not options.cache_results or runs > 1 or "external" in requirements
+        script = test_script(limits=bool(limits), coverage=configuration.coverage_enabled)
+        cwd = f"{start.tree.path}/{MAIN_RUNFILES}"
+        actions = []
+        for shard in range(shards):
+            for run in [runs + timing - 1] if timing else range(runs):
+                name = _run_name(shard, shards, run, runs)
+                folder = _run_file(test, join(name, "test.run"), Shape.DIRECTORY)
+                action = TestAction(
+                    owner=label,
+                    mnemonic="TestRunner",
+                    progress_message=f"Testing {label}" + (f" ({name.replace('_', ' ')})" if name else ""),
+                    output_files=(folder, _run_file(test, join(name, "test.log"))),
+                    required=depset([start.tree], transitive=[start.more_inputs]),
+                    arguments=(
+                        "/bin/bash",
+                        "-c",
+                        script,
+                        "test",
+                        os.path.relpath(folder.path, cwd),
+                        *start.argv,
+                    ),
+                    environment=environment | _run_variables(shard, shards, run, runs),
+                    requirements=frozenset(requirements),
+                    exec_properties=exec_properties(values["exec_properties"], "test"),
+                    cwd=cwd,
+                    timeout=timeout,
+                    grace_seconds=options.grace_seconds,
+                    streamed=options.streamed,
+                    attempts=_count_for(label, options.attempts) or (3 if values["flaky"] else 1),
+                    always_run=fresh,
+                    shard=shard,
+                    run=run,
+                    log_folder=join(log_folder(label, configuration), name),
+                )
+                actions.append(action)
+        return tuple(actions)
+
+    def _environment(self, test: Target, options: TestOptions, timeout: float) -> Computation[dict[str, str]]:
+        assert test.files_to_run.executable
         own = test.info(RunEnvironmentInfo)
         environment = {
             "PATH": DEFAULT_PATH,
             "TZ": "UTC",
             "BAZEL_TEST": "1",
-            "TEST_BINARY": program.short_path,
-            "TEST_SIZE": values["size"],
-            "TEST_TARGET": str(label),
+            "TEST_BINARY": test.files_to_run.executable.short_path,
+            "TEST_SIZE": test.values["size"],
+            "TEST_TARGET": str(test.label),
             "TEST_TIMEOUT": f"{timeout:g}",
             "TEST_WORKSPACE": MAIN_RUNFILES,
             **({"TESTBRIDGE_TEST_ONLY": options.filter} if options.filter else {}),
@@ -105,47 +175,44 @@ class TestRuns:
         for name in own.get("inherited_environment", ()):
             if (value := (yield (self._variable, name))) is not None:
                 environment[name] = value
-        requirements = {*values["tags"], *test.info(ExecutionInfo).get("requirements", ())}
-        if values["local"]:
-            requirements.add("local")
-        cwd = f"{tree.path}/{MAIN_RUNFILES}"
-        root = f"{OUTPUT_ROOT}/{configuration.short_id}/testruns"
-        actions = []
-        for shard in range(shards):
-            for run in range(options.runs):
-                name = _run_name(shard, shards, run, options.runs)
-                place = join(_place(label, configuration), name)
-                folder = File(root, f"{root}{place}/test.run", label, Shape.DIRECTORY)
-                log = File(root, f"{root}{place}/test.log", label)
-                command = (os.path.relpath(folder.path, cwd), callable_path(program.short_path))
-                action = TestAction(
-                    owner=label,
-                    mnemonic="TestRunner",
-                    progress_message=f"Testing {label}" + (f" ({name.replace('_', ' ')})" if name else ""),
-                    output_files=(folder, log),
-                    required=depset([tree]),
-                    arguments=(
-                        "/bin/bash",
-                        "-c",
-                        _SETUP,
-                        "test",
-                        *command,
-                        *test.arguments,
-                        *options.arguments,
-                    ),
-                    environment=environment | _run_variables(shard, shards, run, options.runs),
-                    requirements=frozenset(requirements),
-                    exec_properties=exec_properties(values["exec_properties"], "test"),
-                    cwd=cwd,
-                    timeout=timeout,
-                    attempts=options.attempts or (3 if values["flaky"] else 1),
-                    always_run=not options.cache_results or options.runs > 1 or "external" in requirements,
-                    shard=shard,
-                    run=run,
-                    log_folder=join(log_folder(label, configuration), name),
-                )
-                actions.append(action)
-        return tuple(actions)
+        return environment
+
+    def _start(self, test: Target, options: TestOptions) -> Computation[_Start]:
+        program, tree, under = test.files_to_run.executable, test.files_to_run.tree, options.run_under
+        assert program and tree and test.configuration
+        argv = [callable_path(program.short_path), *test.arguments, *options.arguments]
+        if not under:
+            return _Start(argv, {}, tree)
+        if not under.is_label:
+            return _Start(*under.start(test, argv), tree)
+        repositories = self._loader.repositories
+        label = repositories.parser("", options.folder).parse(under.program)
+        wrapper: Target = yield (self._configured, label, test.configuration)
+        wrapper_program = require_program(wrapper)
+        both = Runfiles(depset([wrapper_program])).merge_all(
+            [wrapper.default_runfiles, test.default_runfiles]
+        )
+        return _Start(
+            *under.at(callable_path(wrapper_program.short_path)).start(test, argv),
+            runfiles_tree(_run_file(test, "run_under"), both, repositories.modules()),
+            # Outside the sandbox a program finds its libraries through its own tree.
+            depset([tree, *wrapper.files_to_run.inputs()]),
+        )
+
+    def _with_coverage(self, test: Target, start: _Start) -> Computation[_Start]:
+        assert test.configuration
+        collector: Target = yield (self._configured, COLLECTOR, test.configuration.for_tools())
+        environment, inputs = collection(collector, [test], _run_file(test, "coverage"))
+        return start._replace(
+            environment=start.environment | environment,
+            more_inputs=depset(transitive=[start.more_inputs, inputs]),
+        )
+
+
+def shorter_timeout(timeout: float, seconds: float) -> str | None:
+    """The timeout that a test which took so long should have, if that is less than it has."""
+    fitting = next((name for name, limit in TEST_TIMEOUTS.items() if seconds < limit / 2), None)
+    return fitting if fitting and TEST_TIMEOUTS[fitting] < timeout else None
 
 
 def log_folder(label: Label, configuration: Configuration) -> str:
@@ -153,12 +220,37 @@ def log_folder(label: Label, configuration: Configuration) -> str:
     return f"{OUTPUT_ROOT}/{configuration.short_id}/testlogs{_place(label, configuration)}"
 
 
+def limits_of(test: Target) -> list[Limit]:
+    assert test.rule
+    # A rule may have an attribute of its own by this name.
+    if test.rule.kind.attributes["metric_limits"] is not TEST_ATTRIBUTES["metric_limits"]:
+        return []
+    try:
+        return read_limits(test.values["metric_limits"])
+    except UserError as error:
+        raise error.within(str(test.rule), test.rule.location) from None
+
+
 def _place(label: Label, configuration: Configuration) -> str:
     return f"{configuration.target_folder}/{join(label.folder, label.name)}"
 
 
+def _run_file(test: Target, name: str, shape: Shape = Shape.FILE) -> File:
+    assert test.configuration
+    root = f"{OUTPUT_ROOT}/{test.configuration.short_id}/testruns"
+    return File(root, f"{root}{_place(test.label, test.configuration)}/{name}", test.label, shape)
+
+
+def _count_for(label: Label, counts: Counts) -> int:
+    return next((count for labels, count in reversed(counts) if passes_filter(labels, str(label))), 0)
+
+
 def _run_name(shard: int, shards: int, run: int, runs: int) -> str:
-    parts = [f"shard_{shard + 1}_of_{shards}"] * (shards > 1) + [f"run_{run + 1}_of_{runs}"] * (runs > 1)
+    parts = [f"shard_{shard + 1}_of_{shards}"] if shards > 1 else []
+    if run >= runs:
+        parts.append(f"timing_{run - runs + 1}")
+    elif runs > 1:
+        parts.append(f"run_{run + 1}_of_{runs}")
     return "_".join(parts)
 
 

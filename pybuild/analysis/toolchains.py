@@ -1,32 +1,36 @@
 """Chooses a toolchain for each type that a rule needs."""
 
-from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from pybuild.analysis.conditions import unmet_constraints
+from pybuild.analysis import warnings
+from pybuild.analysis.platforms import Configured, Platforms
 from pybuild.api.configuration import Configuration
-from pybuild.api.label import Label
+from pybuild.api.label import Label, LabelParser
 from pybuild.api.providers import DeclaredToolchainInfo, ToolchainInfo, ToolchainTypeInfo
 from pybuild.api.rule import Rule, ToolchainRequirement
-from pybuild.api.target import Target
+from pybuild.api.target import Target, Warnings
 from pybuild.engine.memo import Computation
 from pybuild.errors import UserError
-from pybuild.loading.patterns import parse_pattern
+from pybuild.loading.loader import Loader
+from pybuild.loading.patterns import Patterns, parse_pattern
 from pybuild.loading.predeclared import builtin_table
-
-if TYPE_CHECKING:
-    from pybuild.analysis.analyzer import Analyzer
 
 
 class ToolchainResolver:
-    def __init__(self, analyzer: "Analyzer") -> None:
-        self._analyzer = analyzer
-        self._repositories = analyzer.loader.repositories
+    def __init__(
+        self, loader: Loader, patterns: Patterns, configured: Configured, platforms: Platforms
+    ) -> None:
+        self._loader = loader
+        self._patterns = patterns
+        self._configured = configured
+        self._platforms = platforms
+        self._repositories = loader.repositories
 
     def resolve_all(
         self, requirements: tuple[ToolchainRequirement, ...], configuration: Configuration
-    ) -> Computation[tuple[dict[Label, Any], bool]]:
-        """The ToolchainInfo of each type, and whether the typed target had a part in any."""
+    ) -> Computation[tuple[dict[Label, Any], bool, Warnings]]:
+        """The ToolchainInfo of each type, whether the typed target had a part in any, and their warnings."""
+        given: list[Warnings] = []
         infos: dict[Label, Any] = {}
         uses_target = False
         for requirement in requirements:
@@ -39,33 +43,66 @@ class ToolchainResolver:
                 )
             infos[type] = toolchain and toolchain.providers[ToolchainInfo]
             uses_target |= used_target
-        return infos, uses_target
+            given += [toolchain.warnings] if toolchain else []
+        return infos, uses_target, warnings.merged(given)
 
-    def unmet_on_host(self, needs: Iterable[Label], configuration: Configuration) -> Computation[list[Label]]:
-        """The constraints that the host, which is the one execution platform, does not meet."""
-        constraints = []
-        for label in needs:
-            constraints.append((yield (self._analyzer.configured, label, configuration)))
-        return unmet_constraints(
-            (yield (self._analyzer.platform, configuration["host_platform"])), constraints
-        )
+    def check_extra(self, configuration: Configuration) -> Computation[None]:
+        """A mistake in --extra_toolchains is an error even where no rule looks for a toolchain."""
+        for text in configuration["extra_toolchains"]:
+            try:
+                for label in (yield from self._expand(text, "")):
+                    yield from self._offer(label, configuration)
+            except UserError as error:
+                raise UserError(
+                    f"--extra_toolchains={text}: {error.message}", error.location, error.hint, error.exit_code
+                ) from None
+
+    def passed_over(self, label: Label, configuration: Configuration) -> Computation[list[str]]:
+        """For a built-in toolchain that rules use without resolving its type: what they leave unused."""
+        type_text = builtin_table()["fixed_toolchains"].get(str(label))
+        if not type_text:
+            return []
+        type = LabelParser("", "").parse(type_text)
+        registered = self._repositories.modules().toolchains(type.repo_name)
+        present = {"", "pybuild", *(owner for _, owner in registered)}
+        extra = [(text, "") for text in reversed(configuration["extra_toolchains"])]
+        builtin = LabelParser("pybuild", "").parse(builtin_table()["toolchains"][str(type)])
+        instead = f"rules that call the built-in compiler themselves take no other toolchain of type {type}"
+        found = []
+        for text, owner in (*extra, *registered):
+            try:
+                holder = parse_pattern(text, self._repositories.parser(owner, "")).repo_name
+                # Looking into another repository would fetch it, for nothing but this warning.
+                if holder not in present and (text, owner) not in extra:
+                    found.append(f"{instead}, and pass over any that {text} registers")
+                    continue
+                for candidate in (yield from self._expand(text, owner)):
+                    offer = (yield from self._offer(candidate, configuration)).info(DeclaredToolchainInfo)
+                    if candidate is builtin:
+                        return found
+                    if offer and offer["type"] is type and offer["matches"]:
+                        found.append(f"{instead}, and pass over {candidate}")
+            except UserError as error:
+                found.append(f"{instead}, and pass over {text}, which cannot be read: {error.message}")
+        return found
 
     def _resolve(self, type: Label, configuration: Configuration) -> Computation[tuple[Target | None, bool]]:
-        analyzer = self._analyzer
-        wanted: Target = yield (analyzer.configured, type, configuration)
+        wanted: Target = yield (self._configured, type, configuration)
         if ToolchainTypeInfo not in wanted.providers:
             raise UserError(f"{type} is not a toolchain_type")
+        extra = configuration["extra_toolchains"]
         uses_target = False
-        for label in (yield (self._candidates, wanted.label, configuration["extra_toolchains"])):
-            candidate: Target = yield (analyzer.configured, label, configuration)
-            offer = candidate.info(DeclaredToolchainInfo)
-            if not offer and not candidate.incompatible:
-                raise UserError(f"{label} is registered as a toolchain, but is not a toolchain() rule")
-            uses_target |= candidate.uses_typed_target
-            if not offer or offer["type"] is not wanted.label or not offer["matches"]:
-                continue
-            if not (yield from self.unmet_on_host(candidate.values["exec_compatible_with"], configuration)):
-                toolchain: Target = yield (analyzer.configured, offer["toolchain"], configuration)
+        for patterns in (yield (self._registered, wanted.label, extra)):
+            for label in (yield (self._candidates, patterns)):
+                candidate = yield from self._offer(label, configuration)
+                offer = candidate.info(DeclaredToolchainInfo)
+                uses_target |= candidate.uses_typed_target
+                if not offer or offer["type"] is not wanted.label or not offer["matches"]:
+                    continue
+                needs = candidate.values["exec_compatible_with"]
+                if (yield from self._platforms.unmet_on_host(needs, configuration)):
+                    continue
+                toolchain: Target = yield (self._configured, offer["toolchain"], configuration)
                 if ToolchainInfo not in toolchain.providers:
                     raise UserError(
                         f"{toolchain.label}, the toolchain of {label}, does not provide ToolchainInfo"
@@ -73,20 +110,37 @@ class ToolchainResolver:
                 return toolchain, uses_target or toolchain.uses_typed_target
         return None, uses_target
 
-    def _candidates(self, type: Label, extra: tuple[str, ...]) -> Computation[list[Label]]:
-        registered = [(pattern, "") for pattern in reversed(extra)]
-        registered += self._repositories.modules().toolchains(type.repo_name)
+    def _registered(self, type: Label, extra: tuple[str, ...]) -> list[tuple[tuple[str, str], ...]]:
+        """The patterns, best first, in groups. One is loaded, and so fetched, only if none before suits."""
+        registered = list(self._repositories.modules().toolchains(type.repo_name))
         # Looked up by type, since loading a built-in toolchain may fetch it.
         if builtin := builtin_table()["toolchains"].get(str(type)):
             registered.append((builtin, "pybuild"))
+        # The root's go together, so that a mistake in any of them is shown.
+        own = tuple(entry for entry in registered if not entry[1])
+        given = tuple((pattern, "") for pattern in reversed(extra))
+        return [given, own, *((entry,) for entry in registered if entry[1])]
+
+    def _candidates(self, patterns: tuple[tuple[str, str], ...]) -> Computation[list[Label]]:
         labels: list[Label] = []
-        for text, repo_name in registered:
-            pattern = parse_pattern(text, self._repositories.parser(repo_name, ""))
-            matches = yield from self._analyzer.patterns.expand([pattern], with_manual=True)
-            if matches.errors:
-                raise matches.errors[0]
-            for label, named in sorted(matches.labels.items()):
-                rule = yield (self._analyzer.loader.declaration, label)
-                if named or (isinstance(rule, Rule) and rule.kind.name == "toolchain"):
-                    labels.append(label)
+        for text, repo_name in patterns:
+            labels += yield from self._expand(text, repo_name)
         return labels
+
+    def _expand(self, text: str, repo_name: str) -> Computation[list[Label]]:
+        pattern = parse_pattern(text, self._repositories.parser(repo_name, ""))
+        matches = yield from self._patterns.expand([pattern], with_manual=True)
+        if matches.errors:
+            raise matches.errors[0]
+        labels = []
+        for label, named in sorted(matches.labels.items()):
+            rule = yield (self._loader.declaration, label)
+            if named or (isinstance(rule, Rule) and rule.kind.name == "toolchain"):
+                labels.append(label)
+        return labels
+
+    def _offer(self, label: Label, configuration: Configuration) -> Computation[Target]:
+        candidate: Target = yield (self._configured, label, configuration)
+        if not candidate.info(DeclaredToolchainInfo) and not candidate.incompatible:
+            raise UserError(f"{label} is registered as a toolchain, but is not a toolchain() rule")
+        return candidate

@@ -4,22 +4,20 @@ import contextlib
 import json
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from pybuild.api.label import Label, LabelParser
 from pybuild.api.rule import Rule
 from pybuild.engine.memo import Cycle
 from pybuild.errors import Location, UserError
-from pybuild.loading.patterns import parse_pattern
+from pybuild.loading.loader import Loader
+from pybuild.loading.patterns import Patterns, parse_pattern
 from pybuild.targets.conditions import check_condition
 from pybuild.targets.kinds import check_defaults, read_kind
 from pybuild.targets.model import LLVM_TRIPLE, Kind, TypedTarget
 from pybuild.targets.processors import Backend, ask_llvm, check_processor
 from pybuild.targets.reader import Reader, inside
 from pybuild.workspace import cache_dir
-
-if TYPE_CHECKING:
-    from pybuild.analysis.analyzer import Analyzer
 
 LABEL_STARTS = (":", "//", "@")
 _BUILT_IN = "@pybuild//rules/target:all"
@@ -37,10 +35,10 @@ class TypedTargets:
     They load declarations and analyze nothing, so a configuration never depends on another.
     """
 
-    def __init__(self, analyzer: "Analyzer") -> None:
-        self._loader = analyzer.loader
-        self._engine = analyzer.engine
-        self._patterns = analyzer.patterns
+    def __init__(self, loader: Loader, patterns: Patterns) -> None:
+        self._loader = loader
+        self._engine = loader.engine
+        self._patterns = patterns
 
     def canonical(self, spec: str) -> str:
         """The target as a configuration holds it."""

@@ -26,8 +26,6 @@ class Action(HostObject):
     # These count only when the action says that it read them.
     prunable: Depset = EMPTY
     progress_message: str = ""
-    # This belongs to the executor.
-    node: Any = None
 
     def __post_init__(self) -> None:
         for file in self.output_files:
@@ -89,6 +87,9 @@ class SpawnAction(Action):
     unused_inputs_list: File | None = None
     # The attribute in which a missing input should have been declared.
     depfile_attribute: str = ""
+    # "proto" or "json" if its tool can be a persistent worker, and then the files that the tool is made of.
+    worker_protocol: str = ""
+    worker_files: Depset = EMPTY
 
     @property
     def argv(self) -> list[str]:
@@ -110,6 +111,10 @@ class TestAction(SpawnAction):
 
     cwd: str
     timeout: float
+    # The time between SIGTERM and SIGKILL.
+    grace_seconds: float = 0.0
+    # Whether its output is shown while it runs.
+    streamed: bool = False
     attempts: int = 1
     # Run it even if it has passed before.
     always_run: bool = False
@@ -141,10 +146,12 @@ class TemplateAction(Action):
 
     @property
     def content(self) -> str | None:
-        if not self.template.origin:
-            return None
-        with open(self.template.origin, "rb") as file:
-            return self.fill(file.read()).decode(errors="replace")
+        from pybuild.api.subrule import running_context
+
+        # Through the engine, so that an edit to the template repeats the analysis that looked at it.
+        reader = running_context.get()
+        text = reader.read_source(self.template) if reader and self.template.origin else None
+        return None if text is None else self.fill(text).decode(errors="replace")
 
     def fill(self, template: bytes) -> bytes:
         for old, new in self.replacements.items():
@@ -156,7 +163,14 @@ class TemplateAction(Action):
 class SymlinkAction(Action):
     # A file whose content the output shares, or the text of a link.
     target: File | str
+    # Whether the file must be executable already.
     executable: bool = False
+    # Whether the output is run, as a rule's executable or by the rule's word.
+    is_program: bool = False
+
+    def __post_init__(self) -> None:
+        Action.__post_init__(self)
+        self.is_program = self.executable
 
 
 @dataclass(eq=False, slots=True, kw_only=True)

@@ -1,5 +1,6 @@
 """`ctx.actions`: how a rule declares files and the actions that make them."""
 
+import functools
 from collections.abc import Collection
 from typing import Any
 
@@ -30,6 +31,29 @@ def exec_properties(properties: dict[str, str], group: str | None) -> tuple[tupl
     return tuple(sorted(({key: value for key, value in properties.items() if "." not in key} | own).items()))
 
 
+@functools.lru_cache(maxsize=256)
+def _shared_set(*requirements: str) -> frozenset[str]:
+    """Most actions have the same few requirements, and even an empty set is large."""
+    return frozenset(requirements)
+
+
+def _worker_protocol(requirements: dict[str, str]) -> str:
+    """A multiplex worker can also be given one request at a time."""
+    if "1" not in (requirements.get("supports-workers"), requirements.get("supports-multiplex-workers")):
+        return ""
+    protocol = requirements.get("requires-worker-protocol", "proto")
+    if protocol not in ("json", "proto"):
+        raise UserError(f'requires-worker-protocol must be "json" or "proto", not "{protocol}"')
+    return protocol
+
+
+def _resource_tags(amounts: dict[str, int | float]) -> list[str]:
+    """`amounts` is what the function `resource_set` returned. The scheduler counts only processors."""
+    for name in sorted(amounts.keys() - {"cpu", "local_test", "memory"}):
+        raise UserError(f"resource_set returned '{name}', which is none of cpu, local_test and memory")
+    return [f"cpu:{amounts['cpu']:f}"] if "cpu" in amounts else []
+
+
 class _TemplateDict(HostObject):
     starlark_type = "TemplateDict"
     methods = ("add", "add_joined")
@@ -52,6 +76,7 @@ class _TemplateDict(HostObject):
 class ActionFactory(HostObject):
     starlark_type = "actions"
     transient = True
+    takes_nul = ("write", "expand_template")
     methods = (
         "args", "declare_directory", "declare_file", "declare_shareable_artifact", "declare_symlink",
         "do_nothing", "expand_template", "run", "run_shell", "symlink", "template_dict", "write",
@@ -192,6 +217,7 @@ class ActionFactory(HostObject):
         input_manifests: list[Any] | None = None,
         exec_group: str | None = None,
         shadowed_action: Any = None,
+        resource_set: dict[str, int | float] | None = None,
         toolchain: str | Label | None = None,
         unused_inputs_list: File | None = None,
         depfile: File | None = None,
@@ -214,6 +240,8 @@ class ActionFactory(HostObject):
             executable = callable_path(program.path)
         required, prunable = self._tool_files(all_tools), file_set("depfile_inputs", depfile_inputs)
         declared = file_set("inputs", inputs)
+        worker_protocol = _worker_protocol(execution_requirements) if execution_requirements else ""
+        worker_files = required if worker_protocol else EMPTY
         if unused_inputs_list:
             prunable = depset(transitive=[declared, prunable])
         elif depfile:
@@ -221,6 +249,8 @@ class ActionFactory(HostObject):
         else:
             required, prunable = depset(transitive=[declared, prunable, required]), EMPTY
         tags = [tag for tag in self._values.get("tags", ()) if tag.startswith(_ACTION_TAGS)]
+        if resource_set:
+            tags += _resource_tags(resource_set)
         self.register(
             SpawnAction,
             outputs,
@@ -231,11 +261,13 @@ class ActionFactory(HostObject):
             arguments=(executable, *(arguments or ())),
             environment=(self._configuration.default_shell_env if use_default_shell_env else {})
             | (env or {}),
-            requirements=frozenset((*tags, *(execution_requirements or ()))),
+            requirements=_shared_set(*tags, *(execution_requirements or ())),
             exec_properties=exec_properties(self._values.get("exec_properties", {}), exec_group),
             depfile=depfile,
             unused_inputs_list=unused_inputs_list,
             depfile_attribute=depfile_attribute,
+            worker_protocol=worker_protocol,
+            worker_files=worker_files,
         )
 
     def run_shell(self, *, command: str, arguments: list[str | Args] | None = None, **options: Any) -> None:

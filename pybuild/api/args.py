@@ -12,7 +12,7 @@ from pybuild.errors import UserError
 from pybuild.starlark.display import starlark_repr
 from pybuild.starlark.host import Function, Held, HostObject, type_name
 
-_FORMATS = ("shell", "multiline", "flag_per_line")
+_FORMATS = ("shell", "multiline", "flag_per_line", "gcc")
 _PLAIN_WORD = re.compile(r"[\w@%+:,./-][\w@%+:,./~-]*", re.ASCII)
 Values = list[Any] | Depset
 # The prelude runs `map_each` at once and passes its results, unless it must wait for a directory.
@@ -64,7 +64,7 @@ def _items(values: Values) -> list[Any]:
 
 
 @dataclass(slots=True)
-class _Vector:
+class Vector:
     name: str | None
     values: Values
     map_each: Function | None
@@ -108,16 +108,27 @@ class Args(HostObject):
     keeps_functions = True
 
     def __init__(self) -> None:
-        self._parts: list[tuple[str, ...] | _Vector] = []
+        self._parts: list[tuple[str, ...] | Vector] = []
         self._frozen = False
         self.file_format = "shell"
         self.param_file_argument: str | None = None
         self.use_always = False
 
+    def stored(self) -> tuple[Any, ...]:
+        """What `restored` takes."""
+        return self._parts, self.file_format, self.param_file_argument, self.use_always
+
+    @classmethod
+    def restored(cls, *stored: Any) -> "Args":
+        args = cls()
+        args._parts, args.file_format, args.param_file_argument, args.use_always = stored
+        args.freeze()
+        return args
+
     def freeze(self) -> None:
         self._frozen = True
 
-    def _append(self, part: tuple[str, ...] | _Vector) -> "Args":
+    def _append(self, part: tuple[str, ...] | Vector) -> "Args":
         if self._frozen:
             raise UserError("these Args belong to another target and cannot be changed")
         self._parts.append(part)
@@ -148,7 +159,7 @@ class Args(HostObject):
         _check_format(format_each)
         start = _vector_start(arg_name_or_values, values, map_each)
         options = (*start, format_each, omit_if_empty, uniquify, expand_directories)
-        return self._append(_Vector(*options, before_each, terminate_with))
+        return self._append(Vector(*options, before_each, terminate_with))
 
     def add_joined(
         self,
@@ -168,7 +179,7 @@ class Args(HostObject):
         _check_format(format_joined)
         start = _vector_start(arg_name_or_values, values, map_each)
         options = (*start, format_each, omit_if_empty, uniquify, expand_directories)
-        return self._append(_Vector(*options, join_with=join_with, format_joined=format_joined))
+        return self._append(Vector(*options, join_with=join_with, format_joined=format_joined))
 
     def starlark_getattr(self, name: str) -> Any:
         if name != "items_to_map":
@@ -188,12 +199,12 @@ class Args(HostObject):
 
     def directories(self) -> list[File]:
         """The generated directories whose content decides the command line."""
-        vectors = [part for part in self._parts if isinstance(part, _Vector)]
+        vectors = [part for part in self._parts if isinstance(part, Vector)]
         return [item for part in vectors for item in _items(part.values) if _is_directory(item)]
 
     def mappers(self) -> list[Held]:
         """The `map_each` functions that wait for a directory."""
-        return [part.map_each.held for part in self._parts if isinstance(part, _Vector) and part.map_each]
+        return [part.map_each.held for part in self._parts if isinstance(part, Vector) and part.map_each]
 
     def expand(self, expander: Expander | None) -> list[str]:
         """Without an expander, directories stay as they are."""
@@ -204,10 +215,11 @@ class Args(HostObject):
             lines = [f"{g[0]}={' '.join(g[1:])}" if len(g) > 1 else g[0] for g in self._groups(expander) if g]
         else:
             lines = self.expand(expander)
-        return "".join((_shell_word(line) if self.file_format == "shell" else line) + "\n" for line in lines)
+        quoted = {"shell": _shell_word, "gcc": _gcc_word}.get(self.file_format, str)
+        return "".join(quoted(line) + "\n" for line in lines)
 
     def _groups(self, expander: Expander | None) -> list[Any]:
-        return [part.expand(expander) if isinstance(part, _Vector) else part for part in self._parts]
+        return [part.expand(expander) if isinstance(part, Vector) else part for part in self._parts]
 
     def starlark_repr(self) -> str:
         return " ".join(self.expand(None))
@@ -216,6 +228,11 @@ class Args(HostObject):
 def _shell_word(text: str) -> str:
     """Quoted exactly as Bazel does, since tools parse this format by hand."""
     return text if _PLAIN_WORD.fullmatch(text) else "'" + text.replace("'", "'\\''") + "'"
+
+
+def _gcc_word(text: str) -> str:
+    """In the response files of GCC and LLVM, a backslash escapes even between single quotes."""
+    return re.sub(r"""[\s"'\\]""", r"\\\g<0>", text) or '""'
 
 
 def _is_directory(item: Any) -> bool:

@@ -146,6 +146,9 @@ class Attribute(HostObject):
         return Branches(values, part.no_match_error)
 
     def _read_plain(self, value: Any, parser: LabelParser) -> Any:
+        # Bazel's switches with a third state, such as `stamp`, take True and False too.
+        if type(value) is bool and self.type == "int" and -1 in self.values:
+            return int(value)
         return TYPES[self.type][0](value, parser)
 
     def check(self, value: Any) -> None:
@@ -170,4 +173,6 @@ class Attribute(HostObject):
 
 
 def in_attribute(error: UserError, name: str, owner: object) -> UserError:
-    return UserError(f"in attribute '{name}' of {owner}: {error.message}", error.location, error.hint)
+    told = UserError(f"in attribute '{name}' of {owner}: {error.message}", error.location, error.hint)
+    told.cause, told.subject = error.cause, owner
+    return told

@@ -1,15 +1,17 @@
-"""`ctx.attr`, `ctx.files` and their kin: views of a rule's attributes, computed as they are read."""
+"""`ctx.attr`, `ctx.files` and their kin: views of a rule's attributes."""
 
+import functools
 from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import Any, ClassVar
 
 from pybuild.api.attribute import Attribute
+from pybuild.api.depset import is_small
 from pybuild.api.file import File
 from pybuild.api.runfiles import FilesToRun
 from pybuild.api.target import Dependencies, Target
 from pybuild.api.transition import Transition
 from pybuild.errors import UserError
-from pybuild.starlark.host import HostObject
+from pybuild.starlark.host import Frozen, Function, HostObject, Prefetched, frozen
 
 # What an attribute needs in order to be in a view.
 _NEEDS = {
@@ -17,10 +19,14 @@ _NEEDS = {
     "ctx.file": "declare it with allow_single_file, or use ctx.files",
     "ctx.files": "only attributes that hold labels have files; use ctx.attr",
 }
+# An attribute's files are listed before anyone asks, unless they are more than this many for each label.
+_FILES_PER_LABEL = 32
 
 
 class View(HostObject):
-    __slots__ = ("_names", "_read", "name")
+    """Most members have been prefetched, so this is asked for few."""
+
+    __slots__ = ("_frozen", "_names", "_read", "name")
     starlark_type = "struct"
     transient = True
 
@@ -28,19 +34,29 @@ class View(HostObject):
         self.name = name
         self._names = names
         self._read = read
+        self._frozen: dict[str, Any] = {}
 
     def starlark_getattr(self, name: str) -> Any:
         if name not in self._names:
             if isinstance(self._names, _Matching) and name in self._names.attributes:
                 raise UserError(f"the attribute '{name}' is not in {self.name}", hint=_NEEDS.get(self.name))
             raise AttributeError(name)
-        return self._read(name)
+        if name not in self._frozen:
+            self._frozen[name] = frozen(self._read(name))
+        return self._frozen[name]
 
     def starlark_dir(self) -> Iterable[str]:
         return self._names
 
     def starlark_repr(self) -> str:
         return f"<{self.name}>"
+
+
+class _WholeView(View):
+    """All its members are prefetched, so it refers to no target and may be kept in a provider."""
+
+    __slots__ = ()
+    transient = False
 
 
 class _Matching:
@@ -87,6 +103,33 @@ class AttributeViews(HostObject):
                     if program := target.files_to_run.executable:
                         programs[program] = target.files_to_run
 
+    def prefetched(self) -> Prefetched:
+        attributes, dependencies = self._attributes, self._dependencies
+        attr, unset_values, unset_files = _unset(tuple(attributes.items()))
+        values = {
+            name: value
+            for name, attribute in attributes.items()
+            if (value := self._values[name]) is not attribute.default and not attribute.depends
+        }
+        files, single_files, programs = {}, {}, {}
+        for name, entries in dependencies.items():
+            values[name] = self._value(name)
+            if is_small([target.files for _, target, _ in entries], _FILES_PER_LABEL * len(entries)):
+                files[name] = self._files(name)
+            if attributes[name].single_file:
+                single_files[name] = self._single_file(name)
+            if attributes[name].executable:
+                programs[name] = self._executable(name)
+        members = {
+            "attr": Prefetched(attr, values, unset_values),
+            "files": Prefetched(self.files, files, unset_files if len(files) == len(dependencies) else None),
+        }
+        if single_files:
+            members["file"] = Prefetched(self.file, single_files)
+        if programs:
+            members["executable"] = Prefetched(self.executable, programs)
+        return Prefetched(self, members)
+
     @property
     def attr(self) -> View:
         return View("ctx.attr", self._attributes, self._value)
@@ -119,9 +162,7 @@ class AttributeViews(HostObject):
         attribute, value = self._attributes[name], self._values[name]
         if not attribute.depends:
             return value
-        if attribute.type == "label_list" or (
-            attribute.type == "label" and attribute.cfg not in ("exec", "target")
-        ):
+        if _gives_list(attribute):
             return self.targets(name)
         named = {label: target for label, target, _ in self._dependencies.get(name, ())}
         if attribute.type == "label":
@@ -145,3 +186,23 @@ class AttributeViews(HostObject):
             split.setdefault(key, []).append(target)
         single = self._attributes[name].type == "label"
         return {key: targets[0] if single else targets for key, targets in split.items()}
+
+
+def _gives_list(attribute: Attribute) -> bool:
+    return attribute.type == "label_list" or (
+        attribute.type == "label" and attribute.cfg not in ("exec", "target")
+    )
+
+
+@functools.lru_cache(maxsize=512)
+def _unset(attributes: tuple[tuple[str, Attribute], ...]) -> tuple[View, Frozen, Frozen]:
+    """One `ctx.attr` for all targets, and what it and `ctx.files` hold for attributes that are left alone."""
+    values: dict[str, Any] = {}
+    for name, attribute in attributes:
+        if attribute.depends:
+            values[name] = [] if _gives_list(attribute) else None if attribute.type == "label" else {}
+        elif not isinstance(attribute.default, Function):
+            values[name] = attribute.default
+    files: dict[str, list[File]] = {name: [] for name, attribute in attributes if attribute.depends}
+    public = [name for name, _ in attributes if name.isidentifier()]
+    return _WholeView("ctx.attr", public, values.__getitem__), Frozen(values), Frozen(files)

@@ -25,21 +25,31 @@ NATIVE_OPTIONS: dict[str, Any] = {
     "cpu": HOST_CPU,
     "cxxopt": (),
     "define": (),
+    "dynamic_mode": "default",
+    "experimental_proto_descriptor_sets_include_source_info": False,
     "extra_toolchains": (),
     "features": (),
+    "force_pic": False,
     "host_copt": (),
     "host_cpu": HOST_CPU,
     "host_cxxopt": (),
     "host_platform": "@@platforms//host:host",
+    "instrument_test_targets": False,
+    "instrumentation_filter": "",
     "is_exec": False,
     "linkopt": (),
+    "per_file_copt": (),
     "platforms": (),
+    "protocopt": (),
     "stamp": False,
+    "strict_proto_deps": "error",
+    "strict_public_imports": "off",
     # The typed target as canonical JSON, or "" for none.
     "target": "",
     # Only rules for other systems read these, but portable projects test them in a `config_setting`.
     **dict.fromkeys(("android_cpu", "apple_platform_type", "crosstool_top", "minimum_os_version"), ""),
 }
+_COVERAGE_OPTIONS = ("collect_code_coverage", "instrument_test_targets", "instrumentation_filter")
 # Where a triple and @platforms spell a processor differently.
 _CPU_NAMES = {
     "amd64": "x86_64",
@@ -58,7 +68,7 @@ class Configuration(HostObject):
 
     starlark_type = "configuration"
     fields = ("coverage_enabled", "default_shell_env", "host_path_separator", "short_id", "test_env")
-    methods = ("is_tool_configuration",)
+    methods = ("is_tool_configuration", "stamp_binaries")
     host_path_separator = ":"
     test_env: ClassVar[dict[str, str]] = {}
     _interned: ClassVar[dict[tuple[Options, Options], "Configuration"]] = {}
@@ -66,7 +76,7 @@ class Configuration(HostObject):
     def __init__(self, options: Options, baseline: Options) -> None:
         self.options = dict(options)
         # The command line's options. They leave the output folder's name alone; a transition's do not.
-        self._baseline = baseline
+        self.baseline = baseline
         self.short_id = self._folder_name()
         self.bin_dir = f"{OUTPUT_ROOT}/{self.short_id}/bin"
         # Every typed target gets a folder inside the same bin/, so that one link shows them side by side.
@@ -92,15 +102,18 @@ class Configuration(HostObject):
 
     def changed(self, changes: Mapping[str, Any]) -> "Configuration":
         """A value of None takes an option back to its default."""
-        return Configuration.of(self.options | dict(changes), self._baseline)
+        return Configuration.of(self.options | dict(changes), self.baseline)
 
     def for_tools(self) -> "Configuration":
         if self["is_exec"]:
             return self.changed({"target": None}) if self["target"] else self
-        return Configuration.of(_tool_options(self.options), _normalize(_tool_options(dict(self._baseline))))
+        return Configuration.of(_tool_options(self.options), _normalize(_tool_options(dict(self.baseline))))
 
     def is_tool_configuration(self) -> bool:
         return bool(self["is_exec"])
+
+    def stamp_binaries(self) -> bool:
+        return bool(self["stamp"])
 
     @property
     def default_shell_env(self) -> dict[str, str]:
@@ -118,7 +131,7 @@ class Configuration(HostObject):
         name = re.sub(r"\W", "_", self["cpu"]) + f"-{self['compilation_mode']}" + "-exec" * self["is_exec"]
         named = ("cpu", "compilation_mode", "is_exec", "target")
         moved = sorted(
-            repr(item) for item in set(self.options.items()) ^ set(self._baseline) if item[0] not in named
+            repr(item) for item in set(self.options.items()) ^ set(self.baseline) if item[0] not in named
         )
         return f"{name}-ST-{xxhash.xxh3_64_hexdigest(repr(moved).encode())[:12]}" if moved else name
 
@@ -136,7 +149,16 @@ def _normalize(options: Mapping[str, Any]) -> Options:
 
 def _tool_options(options: Mapping[str, Any]) -> dict[str, Any]:
     """Flags meant for the product do not reach the tools that build it."""
-    dropped = ("conlyopt", "cpu", "features", "linkopt", "platforms", "target", "collect_code_coverage")
+    dropped: tuple[str, ...] = (
+        "conlyopt",
+        "cpu",
+        "features",
+        "linkopt",
+        "platforms",
+        "target",
+        *_COVERAGE_OPTIONS,
+    )
+    dropped += ("dynamic_mode", "per_file_copt", "stamp")
     return {
         **options,
         **dict.fromkeys(dropped),

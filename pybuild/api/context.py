@@ -3,23 +3,26 @@
 import functools
 import os
 import shlex
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from pybuild.api.action import TestAction
 from pybuild.api.action_factory import ActionFactory
 from pybuild.api.attribute_views import AttributeViews, View
 from pybuild.api.configuration import Configuration
+from pybuild.api.coverage import is_instrumented
 from pybuild.api.depset import Depset, depset
 from pybuild.api.expansion import Expansion
 from pybuild.api.file import MAIN_RUNFILES, File, file_set, root
+from pybuild.api.fragments import fragments_of
 from pybuild.api.label import Label, LabelParser, join
 from pybuild.api.providers import Info, TemplateVariableInfo
 from pybuild.api.rule import Definition, Rule, RuleKind
 from pybuild.api.runfiles import Runfiles, symlink_set
+from pybuild.api.subrule import SUPER, Subrule, hidden_name
 from pybuild.api.target import Dependencies, Target
 from pybuild.errors import UserError, did_you_mean
-from pybuild.starlark.host import Builtin, HostObject, Namespace
+from pybuild.starlark.host import Builtin, Frozen, HostObject, Namespace, Prefetched
 
 # The attributes whose targets `$(location)` finds without being told.
 _LOCATABLE = ("srcs", "deps", "implementation_deps", "data", "tools")
@@ -33,6 +36,9 @@ class Surroundings(NamedTuple):
     setting_value: Callable[[Rule, Configuration], Any]
     has_constraint: Callable[[Configuration, Info], bool]
     test_runs: Callable[[Target], tuple[TestAction, ...]]
+    # `info_file` and `version_file`.
+    status_files: dict[str, File]
+    read_source: Callable[[Label], bytes | None]
 
 
 class Toolchains(HostObject):
@@ -52,16 +58,22 @@ class Toolchains(HostObject):
         return isinstance(key, (str, Label)) and self._parser.parse(key) in self._resolved
 
 
+class _SubruleContext(Namespace):
+    starlark_type = "subrule_ctx"
+    transient = True
+
+
 class Context(AttributeViews):
     starlark_type = "ctx"
     fields = (
         "actions", "attr", "bin_dir", "build_file_path", "configuration", "disabled_features", "exec_groups",
         "executable", "features", "file", "files", "fragments", "genfiles_dir", "label", "outputs",
-        "split_attr", "toolchains", "var", "workspace_name",
+        "split_attr", "toolchains", "workspace_name",
     )  # fmt: skip
     methods = (
         "coverage_instrumented", "expand_location", "expand_make_variables", "package_relative_label",
         "resolve_command", "resolve_tools", "runfiles", "target_platform_has_constraint", "tokenize",
+        "warn",
     )  # fmt: skip
     workspace_name = MAIN_RUNFILES
 
@@ -86,6 +98,8 @@ class Context(AttributeViews):
         self._parser = LabelParser(rule.label.repo_name, rule.label.package, surroundings.canonical)
         # Members that only some contexts have.
         self.extras: dict[str, Any] = {}
+        self.implementations: list[Definition] = [definition]
+        self.warnings: dict[str, Label] = {}
         self.predeclared: dict[Label, File] = {}
         self.default_executable: File | None = None
         if isinstance(definition, RuleKind):
@@ -98,12 +112,29 @@ class Context(AttributeViews):
     def starlark_getattr(self, name: str) -> Any:
         if name in self.extras:
             return self.extras[name]
+        if name == "var":
+            return self._variables
+        if name == "super":
+            return SUPER
         if name in ("info_file", "version_file"):
-            raise UserError(f"pybuild does not support ctx.{name}")
+            return self.surroundings.status_files[name]
         raise AttributeError(name)
 
     def starlark_dir(self) -> list[str]:
-        return [*self.fields, *self.methods, *self.extras]
+        return [*self.fields, *self.methods, *self.extras, "info_file", "super", "var", "version_file"]
+
+    def prefetched(self) -> Prefetched:
+        members = super().prefetched().members
+        members |= {"actions": self.actions, "bin_dir": self.bin_dir, "label": self.label}
+        members |= {"features": self.features, "disabled_features": self.disabled_features}
+        if self.predeclared:
+            members["outputs"] = Prefetched(
+                self.outputs, {name: self._output(name) for name in self._rule.outputs}
+            )
+        for name, value in self.extras.items():
+            members[name] = value.prefetched() if isinstance(value, HostObject) else value
+        shared = _shared_members(self.configuration, "target" in self._definition.fragments)
+        return Prefetched(self, members, shared)
 
     def starlark_repr(self) -> str:
         return f"<rule context for {self.label}>"
@@ -120,7 +151,8 @@ class Context(AttributeViews):
 
     @property
     def features(self) -> list[str]:
-        return sorted({name for name in self._features() if name[:1] != "-"} - set(self.disabled_features))
+        names = self._features()
+        return sorted({name for name in names if name[:1] != "-" and f"-{name}" not in names})
 
     @property
     def disabled_features(self) -> list[str]:
@@ -131,11 +163,11 @@ class Context(AttributeViews):
 
     @property
     def fragments(self) -> Namespace:
-        return _fragments(self.configuration, "target" in self._definition.fragments)
+        return fragments_of(self.configuration, "target" in self._definition.fragments)
 
     @property
     def toolchains(self) -> Toolchains:
-        home = self._definition.defined_in or self.label
+        home = self.implementations[-1].defined_in or self.label
         return Toolchains(
             LabelParser(home.repo_name, home.package, self.surroundings.canonical), self._toolchains
         )
@@ -167,26 +199,47 @@ class Context(AttributeViews):
 
     @property
     def var(self) -> dict[str, str]:
-        configuration = self.configuration
-        variables = {
-            "BINDIR": configuration.bin_dir,
-            "GENDIR": configuration.bin_dir,
-            "COMPILATION_MODE": configuration["compilation_mode"],
-            "TARGET_CPU": configuration["cpu"],
-            **configuration.defines,
-        }
-        for target in self.targets("toolchains"):
-            variables |= target.info(TemplateVariableInfo)["variables"]
+        variables: dict[str, str] = self._variables.value
         return variables
+
+    @functools.cached_property
+    def _variables(self) -> Frozen:
+        providers = (target.providers.get(TemplateVariableInfo) for target in self.targets("toolchains"))
+        return _make_variables(self.configuration, *filter(None, providers))
+
+    def subrule_arguments(self, subrule: Subrule) -> tuple[Namespace, dict[str, Any]]:
+        """A subrule's own `ctx`, and the values of its attributes."""
+        assert subrule.defined_in
+        parser = LabelParser(subrule.defined_in.repo_name, subrule.defined_in.package, self._parser.canonical)
+        own = {
+            needed.toolchain_type: self._toolchains[needed.toolchain_type] for needed in subrule.toolchains
+        }
+        members = {"actions": self.actions, "fragments": self.fragments, "label": self.label}
+        values = {name: self._subrule_value(hidden_name(subrule, name)) for name in subrule.attributes}
+        return _SubruleContext("subrule_ctx", toolchains=Toolchains(parser, own), **members), values
+
+    def read_source(self, file: File) -> bytes | None:
+        return self.surroundings.read_source(file.owner)
+
+    def _subrule_value(self, name: str) -> Any:
+        attribute, value = self._attributes[name], self._value(name)
+        if attribute.executable and value:
+            return value.files_to_run
+        return self._single_file(name) if attribute.single_file else value
 
     def package_relative_label(self, input: str | Label) -> Label:
         return self._parser.parse(input)
 
     def coverage_instrumented(self, target: Target | None = None) -> bool:
-        return False
+        if target is None:
+            return is_instrumented(self._rule, self.configuration)
+        return is_instrumented(target.rule, target.configuration)
 
     def target_platform_has_constraint(self, constraintValue: Info) -> bool:
         return self.surroundings.has_constraint(self.configuration, constraintValue)
+
+    def warn(self, message: str) -> None:
+        self.warnings[message] = self.label
 
     def tokenize(self, option: str) -> list[str]:
         try:
@@ -208,17 +261,16 @@ class Context(AttributeViews):
             raise UserError(f"in attribute '{attribute_name}': {error.message}", hint=error.hint) from None
 
     def expansion(self, targets: list[Target] | None = None, short_paths: bool = False) -> Expansion:
-        @functools.cache
-        def files() -> dict[Label, list[File]]:
-            named = {target.label: target for target in targets or ()}
-            for name, entries in self._dependencies.items():
-                for label, target, _ in entries:
-                    if name in _LOCATABLE or target.label in named:
-                        named[label] = target
-            outputs = {label: [file] for label, file in self.predeclared.items()}
-            return {label: _located_files(target) for label, target in named.items()} | outputs
+        return Expansion(self._parser, _Locations(self, targets or []), short_paths)
 
-        return Expansion(self._parser, files, short_paths)
+    @functools.cached_property
+    def named_dependencies(self) -> dict[Label, list[tuple[str, Target]]]:
+        """For each label as it was written, the attributes that hold it, and what it leads to."""
+        named: dict[Label, list[tuple[str, Target]]] = {}
+        for name, entries in self._dependencies.items():
+            for label, target, _ in entries:
+                named.setdefault(label, []).append((name, target))
+        return named
 
     def resolve_tools(self, *, tools: list[Target] | None = None) -> tuple[Depset, list[Any]]:
         programs = [file for tool in tools or () for file in tool.files_to_run.inputs()]
@@ -260,22 +312,60 @@ class Context(AttributeViews):
         return Runfiles(own, symlink_set(symlinks), symlink_set(root_symlinks)).merge_all(collected)
 
 
+class _Locations(Mapping[Label, list[File]]):
+    """The files that `$(location)` gives for each label. One is found without listing the others."""
+
+    def __init__(self, ctx: Context, targets: list[Target]) -> None:
+        self._ctx = ctx
+        self._targets = targets
+
+    @functools.cached_property
+    def _given(self) -> dict[Label, Target]:
+        return {target.label: target for target in self._targets}
+
+    def __getitem__(self, label: Label) -> list[File]:
+        if label in self._ctx.predeclared:
+            return [self._ctx.predeclared[label]]
+        for attribute, target in reversed(self._ctx.named_dependencies.get(label, ())):
+            if attribute in _LOCATABLE or target.label in self._given:
+                return _located_files(target)
+        return _located_files(self._given[label])
+
+    def __iter__(self) -> Iterator[Label]:
+        labels = self._ctx.predeclared | self._ctx.named_dependencies | self._given
+        return (label for label in labels if label in self)
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self)
+
+
+@functools.lru_cache(maxsize=256)
+def _make_variables(configuration: Configuration, *providers: Info) -> Frozen:
+    variables = {
+        "BINDIR": configuration.bin_dir,
+        "GENDIR": configuration.bin_dir,
+        "COMPILATION_MODE": configuration["compilation_mode"],
+        "TARGET_CPU": configuration["cpu"],
+        **configuration.defines,
+    }
+    for provider in providers:
+        variables |= provider.members["variables"]
+    return Frozen(variables)
+
+
 def _located_files(target: Target) -> list[File]:
     files, program = target.files.to_list(), target.files_to_run.executable
     return [program] if program and len(files) != 1 else files
 
 
 @functools.cache
-def _fragments(configuration: Configuration, with_target: bool) -> Namespace:
-    flags = {f"{name}s": list(configuration[name]) for name in ("copt", "conlyopt", "cxxopt", "linkopt")}
-    platforms = {
-        "platform": LabelParser("", "").parse(configuration.platform),
-        "host_platform": LabelParser("", "").parse(configuration["host_platform"]),
-    }
-    minimum = Builtin("minimum_os_version", lambda: configuration["minimum_os_version"] or None)
-    cpp = Namespace("cpp", minimum_os_version=minimum, **flags)
-    fragments = {"cpp": cpp, "platform": Namespace("platform", **platforms)}
-    # A rule must ask for the typed target, so that one which does not can be shared between targets.
-    if with_target:
-        fragments["target"] = Namespace("target", json=configuration["target"])
-    return Namespace("ctx.fragments", **fragments)
+def _shared_members(configuration: Configuration, with_target: bool) -> Frozen:
+    """The members of `ctx` that are the same for many targets."""
+    fragments = fragments_of(configuration, with_target)
+    each = {name: Prefetched(part, _plain(part.members)) for name, part in fragments.members.items()}
+    settings = Prefetched(configuration, {"coverage_enabled": configuration.coverage_enabled})
+    return Frozen({"configuration": settings, "fragments": Prefetched(fragments, each)})
+
+
+def _plain(members: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in members.items() if not isinstance(value, Builtin)}

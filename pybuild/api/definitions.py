@@ -4,7 +4,9 @@ import functools
 from typing import Any
 
 from pybuild.api.attribute import LABEL_TYPES, OUTPUT_TYPES, TYPES, Attribute
+from pybuild.api.inheritance import extending, with_subrules
 from pybuild.api.label import Label, LabelParser
+from pybuild.api.macro import Macro, define_macro
 from pybuild.api.providers import AnyProvider, provider_choices
 from pybuild.api.rule import (
     COMMON_ATTRIBUTES,
@@ -16,6 +18,7 @@ from pybuild.api.rule import (
     RuleKind,
     ToolchainRequirement,
 )
+from pybuild.api.subrule import Subrule
 from pybuild.api.transition import BuildSetting, Transition
 from pybuild.errors import UserError
 from pybuild.starlark.host import Builtin, Function, Namespace
@@ -23,6 +26,8 @@ from pybuild.starlark.signatures import call_checked
 
 Toolchains = list[str | Label | ToolchainRequirement] | None
 Providers = list[AnyProvider] | list[list[AnyProvider]] | None
+# Every rule has these, and may still declare them.
+_REDEFINABLE = ("aspect_hints", "licenses", "metric_limits", "output_licenses")
 
 
 def refuse_unsupported(function: str, **parameters: Any) -> None:
@@ -48,10 +53,10 @@ class Definitions:
             kwargs |= zip(
                 ("mandatory", "allow_empty") if "list" in type else ("allow_empty",), args, strict=False
             )
-        # Only a symbolic macro's attributes take this, and such a macro cannot be called.
-        kwargs.pop("configurable", None)
+        configurable = kwargs.pop("configurable", True)
         maker = self._label_attribute if type in LABEL_TYPES else self._plain_attribute
         attribute: Attribute = call_checked(f"attr.{type}", maker, [type], kwargs)
+        attribute.configurable = attribute.configurable and bool(configurable)
         return attribute
 
     def _plain_attribute(
@@ -128,10 +133,10 @@ class Definitions:
         cfg: Transition | None = None,
         exec_groups: dict[str, ExecGroup] | None = None,
         initializer: Function | None = None,
-        parent: Any = None,
-        subrules: Any = None,
+        parent: RuleKind | None = None,
+        extendable: bool | str | Label | None = None,
+        subrules: list[Subrule] | None = None,
     ) -> RuleKind:
-        refuse_unsupported("rule", parent=parent, subrules=subrules)
         groups = [self.exec_group(toolchains=toolchains, exec_compatible_with=exec_compatible_with)]
         groups += (exec_groups or {}).values()
         public = {name: attribute for name, attribute in (attrs or {}).items() if name[:1] != "_"}
@@ -145,14 +150,14 @@ class Definitions:
             )
             attributes["help"] = Attribute("string", configurable=False)
         for name, attribute in (attrs or {}).items():
-            if name in attributes and name not in ("licenses", "output_licenses"):
+            if name in attributes and name not in _REDEFINABLE:
                 raise UserError(f"every rule of this kind has the attribute '{name}' already")
             if name.startswith("_") and attribute.mandatory:
                 raise UserError(f"the private attribute '{name}' cannot be mandatory")
             # Bazel demands this one beside a transition; it means nothing.
             if name != "_allowlist_function_transition":
                 attributes[name] = attribute
-        return RuleKind(
+        kind = RuleKind(
             implementation=implementation,
             attributes=attributes,
             defined_in=self._file,
@@ -169,7 +174,39 @@ class Definitions:
             outputs=outputs,
             cfg=cfg,
             build_setting=build_setting,
+            extendable=extendable is not False,
+            subrules=tuple(subrules or ()),
         )
+        return with_subrules(extending(parent, kind, attrs or {}) if parent else kind)
+
+    def subrule(
+        self,
+        implementation: Function,
+        *,
+        attrs: dict[str, Attribute] | None = None,
+        toolchains: Toolchains = None,
+        fragments: list[str] | None = None,
+        subrules: list[Subrule] | None = None,
+    ) -> Subrule:
+        return Subrule(
+            implementation=implementation,
+            attributes=attrs or {},
+            defined_in=self._file,
+            toolchains=self._requirements(toolchains),
+            fragments=tuple(fragments or ()),
+            subrules=tuple(subrules or ()),
+        )
+
+    def macro(
+        self,
+        implementation: Function,
+        *,
+        attrs: dict[str, Attribute | None] | None = None,
+        inherit_attrs: RuleKind | Macro | str | None = None,
+        finalizer: bool = False,
+        doc: str | None = None,
+    ) -> Macro:
+        return define_macro(self._file, implementation, attrs or {}, inherit_attrs, finalizer, doc or "")
 
     def analysis_test(
         self,
@@ -181,10 +218,6 @@ class Definitions:
         attr_values: dict[str, Any] | None = None,
     ) -> RuleKind:
         """Defines a test rule and declares its one target."""
-        if not implementation.stored:
-            raise UserError(
-                "pybuild needs the implementation of testing.analysis_test() to be a top-level function"
-            )
         kind = self.rule(
             implementation, attrs=attrs, fragments=fragments, toolchains=toolchains, analysis_test=True
         )
@@ -214,21 +247,27 @@ class Definitions:
         incompatible_use_toolchain_transition: bool = False,
         doc: str | None = None,
         apply_to_generating_rules: bool = False,
+        exec_groups: dict[str, ExecGroup] | None = None,
+        subrules: list[Subrule] | None = None,
     ) -> Aspect:
-        return Aspect(
+        groups = [self.exec_group(toolchains=toolchains), *(exec_groups or {}).values()]
+        aspect = Aspect(
             implementation=implementation,
             attributes=attrs or {},
             defined_in=self._file,
             doc=doc or "",
             provides=tuple(provides or ()),
-            toolchains=self._requirements(toolchains),
+            toolchains=tuple(requirement for group in groups for requirement in group.toolchains),
             fragments=tuple(fragments or ()),
+            exec_groups=exec_groups or {},
             attr_aspects=tuple(attr_aspects or ()),
             required_providers=provider_choices(required_providers),
             required_aspect_providers=provider_choices(required_aspect_providers),
             requires=tuple(requires or ()),
             apply_to_generating_rules=apply_to_generating_rules,
+            subrules=tuple(subrules or ()),
         )
+        return with_subrules(aspect)
 
     def transition(self, implementation: Function, inputs: list[str], outputs: list[str]) -> Transition:
         return Transition(self._parser, implementation, list(inputs), list(outputs))

@@ -5,14 +5,13 @@ from typing import Any
 from pybuild.errors import UserError, did_you_mean
 from pybuild.starlark import wire
 from pybuild.starlark.display import starlark_repr
-from pybuild.starlark.host import HostObject, name_of_type
+from pybuild.starlark.host import HostObject, Set, Struct, name_of_type
 
 ORDERS = ("default", "postorder", "preorder", "topological")
 
 
 class Depset(HostObject):
-    # `node` belongs to the executor.
-    __slots__ = ("children", "element_type", "node", "order")
+    __slots__ = ("children", "element_type", "order")
     starlark_type = "depset"
     methods = ("to_list",)
 
@@ -21,9 +20,11 @@ class Depset(HostObject):
         self.children = children
         self.element_type = element_type
         self.order = order
-        self.node: Any = None
 
     def to_list(self) -> list[Any]:
+        if self.element_type not in (Struct, tuple) and Depset not in map(type, self.children):
+            elements = list(dict.fromkeys(self.children))
+            return elements[::-1] if self.order == "topological" else elements
         found: dict[Any, Any] = {}
         visited: set[Depset] = set()
         walk = [iter(self.children)]
@@ -61,9 +62,20 @@ def _hashable(value: Any) -> Any:
     return value
 
 
+def is_small(depsets: list[Depset], limit: int) -> bool:
+    """Whether a walk of them all meets no more than `limit` elements and parts. It takes no longer itself."""
+    pending = list(depsets)
+    for part in pending:
+        limit -= len(part.children)
+        if limit < 0:
+            return False
+        pending += [child for child in part.children if type(child) is Depset]
+    return True
+
+
 EMPTY = Depset((), None)
 # Empty bytes are false in Starlark, as an empty depset must be.
-wire.register(EMPTY, b"")
+wire.register(EMPTY, "")
 
 
 def depset(
@@ -84,7 +96,7 @@ def depset(
         names = sorted(map(name_of_type, types))
         raise UserError(f"a depset's elements must be of one type, but these are {' and '.join(names)}")
     (element_type,) = types
-    if element_type in (list, dict, Depset):
+    if element_type in (list, dict, Set, Depset):
         hint = "pass depsets in 'transitive'" if element_type is Depset else None
         raise UserError(f"a {name_of_type(element_type)} cannot be an element of a depset", hint=hint)
     if not direct and len(parts) == 1 and parts[0].order == order:

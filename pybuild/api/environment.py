@@ -1,49 +1,24 @@
 """The names that BUILD and .bzl files can use without loading them."""
 
-import functools
 from typing import Any
 
 from pybuild.api import providers
 from pybuild.api.action import ReportAction
 from pybuild.api.context import Context
+from pybuild.api.coverage import instrumented_files_info
 from pybuild.api.definitions import Definitions
-from pybuild.api.depset import EMPTY, depset
+from pybuild.api.depset import depset
 from pybuild.api.file import File
+from pybuild.api.fragments import configuration_field
 from pybuild.api.label import Label, LabelParser
 from pybuild.api.providers import Info
+from pybuild.api.repository_rule import module_extension, repository_rule, tag_class
 from pybuild.api.select import select
 from pybuild.api.target import Target
+from pybuild.api.toolchain_features import toolchain_features
 from pybuild.api.transition import CONFIG
 from pybuild.errors import UserError
-from pybuild.starlark.host import Builtin, HostObject, Namespace
-
-# A file may define one of these beside things that work, so only its use is an error.
-_UNUSABLE = ("macro", "module_extension", "repository_rule", "subrule", "tag_class")
-
-
-class _Unusable(HostObject):
-    keeps_functions = True
-
-    def __init__(self, maker: str, /, *args: Any, **kwargs: Any) -> None:
-        self._maker = maker
-        self.name = ""
-
-    def exported_as(self, name: str) -> None:
-        self.name = self.name or name
-
-    def starlark_call(self, /, *args: Any, **kwargs: Any) -> None:
-        raise UserError(f"'{self.name}' is defined with {self._maker}(), which pybuild does not support")
-
-
-def _configuration_field(fragment: str, name: str) -> None:
-    """These are unset unless a flag that pybuild lacks sets them."""
-    if (fragment, name) not in (("coverage", "output_generator"), ("cpp", "custom_malloc")):
-        raise UserError(f"pybuild does not support configuration_field({fragment!r}, {name!r})")
-
-
-def _instrumented_files_info(ctx: Context, **options: Any) -> Info:
-    """pybuild measures no coverage, so no file is instrumented."""
-    return Info(providers.InstrumentedFilesInfo, instrumented_files=EMPTY, metadata_files=EMPTY)
+from pybuild.starlark.host import Builtin, Namespace
 
 
 def _test_environment(environment: dict[str, str], inherited_environment: list[str] | None = None) -> Info:
@@ -80,19 +55,22 @@ def _members(*names: str) -> dict[str, Any]:
 
 _BZL = {
     "config": CONFIG,
-    "configuration_field": Builtin("configuration_field", _configuration_field),
-    "coverage_common": Namespace("coverage_common", instrumented_files_info=_instrumented_files_info),
+    "configuration_field": Builtin("configuration_field", configuration_field),
+    "coverage_common": Namespace("coverage_common", instrumented_files_info=instrumented_files_info),
     "depset": depset,
     "platform_common": Namespace(
         "platform_common",
         **_members("ConstraintSettingInfo", "ConstraintValueInfo", "PlatformInfo"),
         **_members("TemplateVariableInfo", "ToolchainInfo"),
     ),
+    "module_extension": module_extension,
     "provider": providers.provider,
+    "repository_rule": repository_rule,
+    "tag_class": tag_class,
     "select": select,
+    "toolchain_features": toolchain_features,
     **_members("AnalysisFailureInfo", "AnalysisTestResultInfo", "DefaultInfo", "InstrumentedFilesInfo"),
     **_members("OutputGroupInfo", "PackageSpecificationInfo", "RunEnvironmentInfo"),
-    **{name: Builtin(name, functools.partial(_Unusable, name)) for name in _UNUSABLE},
 }
 
 
@@ -114,7 +92,9 @@ def bzl_environment(file: Label, parser: LabelParser) -> dict[str, Any]:
             toolchain_type=definitions.toolchain_type,
         ),
         "exec_group": definitions.exec_group,
+        "macro": definitions.macro,
         "rule": definitions.rule,
+        "subrule": definitions.subrule,
         "testing": Namespace(
             "testing",
             ExecutionInfo=providers.ExecutionInfo,

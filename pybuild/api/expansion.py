@@ -2,7 +2,7 @@
 
 import re
 import shlex
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 
 from pybuild.api.file import File
 from pybuild.api.label import Label, LabelParser
@@ -21,7 +21,7 @@ def callable_path(path: str) -> str:
 
 class Expansion:
     def __init__(
-        self, parser: LabelParser, files: Callable[[], Mapping[Label, list[File]]], short_paths: bool = False
+        self, parser: LabelParser, files: Mapping[Label, list[File]], short_paths: bool = False
     ) -> None:
         self._parser = parser
         self._files = files
@@ -54,13 +54,12 @@ class Expansion:
 
     def _locate(self, function: str, plural: str, text: str) -> str:
         label = self._parser.parse(text.strip())
-        known = self._files()
-        if label not in known:
+        files = self._files.get(label)
+        if files is None:
             raise UserError(
                 f"$({function}{plural} {text}) names {label}, which is no input or output of this target",
-                hint=did_you_mean(str(label), map(str, known)) or "add it to srcs, data or tools",
+                hint=did_you_mean(str(label), map(str, self._files)) or "add it to srcs, data or tools",
             )
-        files = known[label]
         if not files or (len(files) > 1 and not plural):
             hint = f"use $({function}s {text})" if files else None
             raise UserError(f"$({function}{plural} {text}) stands for {len(files)} files", hint=hint)

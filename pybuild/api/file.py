@@ -22,8 +22,7 @@ class Shape(Enum):
 
 
 class File(HostObject):
-    # `node` belongs to the executor.
-    __slots__ = ("action", "installation", "node", "origin", "owner", "path", "root_path", "shape")
+    __slots__ = ("action", "installation", "origin", "owner", "path", "root_path", "shape")
     starlark_type = "File"
     fields = (
         "basename", "dirname", "extension", "is_directory", "is_source", "is_symlink",
@@ -42,7 +41,6 @@ class File(HostObject):
         self.installation: Installation | None = None
         # The action that makes it.
         self.action: Any = None
-        self.node: Any = None
 
     @property
     def basename(self) -> str:
@@ -91,7 +89,10 @@ class File(HostObject):
         return self.origin or f"{exec_root}/{self.path}"
 
     def handle_prefix(self) -> str:
-        return "F" + self.path
+        if self.owner.repo_name or not self.root_path.isascii() or len(self.root_path) > 900:
+            return f"F{self.path}\x01---"
+        # The number is where `short_path` starts.
+        return f"F{self.path}\x01{len(self.root_path) + 1 if self.root_path else 0:03}"
 
     def starlark_repr(self) -> str:
         return f"<{'source' if self.is_source else 'generated'} file {self.short_path}>"

@@ -1,6 +1,8 @@
 """Labels: the names of targets."""
 
 import re
+import sys
+from collections import defaultdict
 from collections.abc import Callable
 from typing import ClassVar, NamedTuple
 
@@ -19,22 +21,24 @@ class Label(HostObject):
     starlark_type = "Label"
     fields = ("name", "package", "repo_name", "workspace_name", "workspace_root")
     methods = ("relative", "same_package_label")
-    _interned: ClassVar[dict[tuple[str, str, str], "Label"]] = {}
+    # By repository and package, and then by name.
+    _interned: ClassVar[defaultdict[tuple[str, str], dict[str, "Label"]]] = defaultdict(dict)
 
     name: str
     package: str
     repo_name: str
 
     def __new__(cls, repo_name: str, package: str, name: str) -> "Label":
-        label = cls._interned.get((repo_name, package, name))
+        neighbours = cls._interned[repo_name, package]
+        label = neighbours.get(name)
         if label is None:
             check_path("package name", package)
             if name != ".":
                 check_path("target name", name)
             if not name:
                 raise UserError("a target's name cannot be empty")
-            label = cls._interned[repo_name, package, name] = super().__new__(cls)
-            label.repo_name, label.package, label.name = repo_name, package, name
+            label = neighbours[name] = super().__new__(cls)
+            label.repo_name, label.package, label.name = repo_name, sys.intern(package), name
         return label
 
     @property

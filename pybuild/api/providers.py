@@ -8,7 +8,7 @@ from pybuild.api.file import File, file_set
 from pybuild.api.runfiles import Runfiles
 from pybuild.errors import UserError, did_you_mean
 from pybuild.starlark.display import starlark_repr
-from pybuild.starlark.host import Constructor, Function, HostObject, Namespace, struct, type_name
+from pybuild.starlark.host import Constructor, FrozenNamespace, Function, HostObject, struct, type_name
 from pybuild.starlark.signatures import call_checked
 
 UNNAMED = "<unexported provider>"
@@ -25,12 +25,8 @@ class Provider(Constructor):
         self.allowed = allowed
         self.doc = doc
 
-    def check_fields(self, names: tuple[str, ...]) -> None:
-        if self.allowed is not None:
-            for name in names:
-                if name not in self.allowed:
-                    hint = did_you_mean(name, self.allowed) or f"it has: {', '.join(self.allowed)}"
-                    raise UserError(f"provider {self.name} has no field '{name}'", hint=hint)
+    def allowed_fields(self) -> list[str] | None:
+        return self.allowed
 
     def exported_as(self, name: str) -> None:
         if self.name == UNNAMED:
@@ -47,8 +43,8 @@ class _RawConstructor(Constructor):
         super().__init__("raw constructor")
         self._provider = provider
 
-    def check_fields(self, names: tuple[str, ...]) -> None:
-        self._provider.check_fields(names)
+    def allowed_fields(self) -> list[str] | None:
+        return self._provider.allowed
 
     def instance_type(self) -> Constructor:
         return self._provider
@@ -81,7 +77,7 @@ class BuiltinProvider(HostObject):
         return f"<provider {self.name}>"
 
 
-class Info(Namespace):
+class Info(FrozenNamespace):
     """An instance of a built-in provider."""
 
     __slots__ = ("provider",)
@@ -100,7 +96,9 @@ class Info(Namespace):
         return self.members[key]
 
     def starlark_contains(self, key: Any) -> bool:
-        return key in self.starlark_iterate()
+        if self.provider is not OutputGroupInfo:
+            return super().starlark_contains(key)
+        return isinstance(key, str) and key in self.members
 
     def starlark_iterate(self) -> list[Any]:
         return sorted(self.members) if self.provider is OutputGroupInfo else super().starlark_iterate()

@@ -11,7 +11,7 @@ from pybuild.api.providers import AnyProvider, ConstraintValueInfo, ProviderChoi
 from pybuild.api.select import Select
 from pybuild.api.transition import BuildSetting, Transition
 from pybuild.errors import Location, UserError
-from pybuild.starlark.host import Function, HostObject
+from pybuild.starlark.host import Call, Function, HostObject
 
 TEST_TIMEOUTS = {"short": 60, "moderate": 300, "long": 900, "eternal": 3600}
 TEST_SIZES = dict(zip(("small", "medium", "large", "enormous"), TEST_TIMEOUTS, strict=True))
@@ -23,6 +23,7 @@ COMMON_ATTRIBUTES = {
     "testonly": Attribute("bool", configurable=False),
     "deprecation": Attribute("string", configurable=False),
     "features": Attribute("string_list"),
+    "aspect_hints": Attribute("label_list", allow_files=True),
     "licenses": Attribute("string_list", configurable=False),
     "applicable_licenses": Attribute("label_list", configurable=False, depends=False),
     "package_metadata": Attribute("label_list", configurable=False, depends=False),
@@ -44,22 +45,55 @@ TEST_ATTRIBUTES = {
     "flaky": Attribute("bool", configurable=False),
     "shard_count": Attribute("int", -1),
     "local": Attribute("bool", configurable=False),
+    "metric_limits": Attribute("string_dict"),
     "testonly": Attribute("bool", True, configurable=False),
 }
 
 
+# In the visibility of a target that a symbolic macro declares. Its own package is not let in for that alone.
+MACRO_ONLY = Label("", "visibility", "listed_only")
+
+
+class MacroCall(NamedTuple):
+    """One call of a symbolic macro."""
+
+    name: str
+    # The file that defines the macro, whose package counts as the place of what it declares.
+    home: Label
+    # The labels that it was given, which it may use as its caller could.
+    passed: frozenset[Label]
+    is_finalizer: bool
+    caller: "MacroCall | None"
+
+    def may_name(self, name: str) -> bool:
+        suffix = name.removeprefix(self.name)
+        return name == self.name or (suffix != name and len(suffix) > 1 and suffix[0] in "_-.")
+
+    def naming_error(self, name: str) -> str:
+        return f"the macro '{self.name}' cannot declare '{name}': it must start with that name and _, - or ."
+
+
 class OpenPackage(Protocol):
-    """What takes the calls of rules while a BUILD file runs."""
+    """What takes the calls of rules and macros while a BUILD file runs."""
 
     parser: LabelParser
 
+    @property
+    def macro(self) -> MacroCall | None: ...
+
     def declare(self, kind: "RuleKind", given: dict[str, Any]) -> None: ...
+
+    def visibility_here(self, given: list[Label] | None) -> tuple[Label, ...]: ...
+
+    def enter_macro(self, macro: MacroCall, call: Call) -> Call | None: ...
+
+    def leave_macro(self) -> None: ...
 
 
 open_package: ContextVar[OpenPackage | None] = ContextVar("open_package", default=None)
 
 
-def _package() -> OpenPackage:
+def current_package() -> OpenPackage:
     package = open_package.get()
     if package is None:
         raise UserError("a rule can only be called while a BUILD file is loaded, directly or by a macro")
@@ -99,7 +133,7 @@ class Initializer(HostObject):
 
     def arguments(self, given: dict[str, Any]) -> dict[str, Any]:
         own = {name: value for name, value in given.items() if name in self.attributes and value is not None}
-        return {"name": given.get("name"), **self._read(own, _package().parser)}
+        return {"name": given.get("name"), **self._read(own, current_package().parser)}
 
     def changes(self, returned: Any) -> dict[str, Any]:
         if returned is not None and not isinstance(returned, dict):
@@ -138,6 +172,15 @@ class Definition(HostObject):
     fragments: tuple[str, ...] = ()
     exec_groups: dict[str, ExecGroup] = field(default_factory=dict)
     exec_compatible_with: tuple[Label, ...] = ()
+    subrules: tuple["Definition", ...] = ()
+    # The files that define the attributes that it has from a parent or a subrule.
+    attribute_homes: dict[str, Label | None] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self.dependencies = {name: a for name, a in self.attributes.items() if a.depends}
+
+    def home_of(self, attribute: str) -> Label | None:
+        return self.attribute_homes.get(attribute, self.defined_in)
 
     def exported_as(self, name: str) -> None:
         self.name = self.name or name
@@ -157,6 +200,18 @@ class Aspect(Definition):
     apply_to_generating_rules: bool = False
 
 
+class InvalidRuleName(UserError):
+    def __init__(self, name: str) -> None:
+        super().__init__(
+            f"invalid rule name '{name}': the names of test rules, and no others, end in '_test'"
+        )
+        self.name = name
+
+    def at(self, location: Location | None) -> UserError:
+        # It is raised as the file ends. The loader finds the line of the name.
+        return self
+
+
 @dataclass(eq=False, kw_only=True)
 class RuleKind(Definition):
     starlark_type = "rule"
@@ -169,30 +224,35 @@ class RuleKind(Definition):
     cfg: Transition | None = None
     build_setting: BuildSetting | None = None
     initializer: Initializer | None = None
+    parent: "RuleKind | None" = None
+    extendable: bool = True
 
     def __post_init__(self) -> None:
+        super().__post_init__()
+        # Its own runs first.
+        inherited = self.parent.initializers if self.parent else []
+        self.initializers: list[Initializer] = (
+            [self.initializer, *inherited] if self.initializer else inherited
+        )
         # Few attributes are set on any one target, so analysis starts from these.
         self.defaults = {name: attribute.default for name, attribute in self.attributes.items()}
         self.computed = [name for name, value in self.defaults.items() if isinstance(value, Function)]
         self.mandatory = [name for name, attribute in self.attributes.items() if attribute.mandatory]
-        self.dependencies = {name: a for name, a in self.attributes.items() if a.depends}
 
     def exported_as(self, name: str) -> None:
         if not self.name and self.test != name.endswith("_test"):
-            raise UserError(
-                f"invalid rule name '{name}': the names of test rules, and no others, end in '_test'"
-            )
+            raise InvalidRuleName(name)
         super().exported_as(name)
 
     def handle_prefix(self) -> str:
         # The prelude knows a rule with an initializer by this letter.
-        return "I" if self.initializer else ""
+        return "I" if self.initializers else ""
 
     def starlark_getattr(self, name: str) -> Any:
-        return self.initializer if name == "_initializer" else super().starlark_getattr(name)
+        return self.initializers if name == "_initializers" else super().starlark_getattr(name)
 
     def starlark_call(self, /, *args: Any, **kwargs: Any) -> None:
-        package = _package()
+        package = current_package()
         if not self.name:
             raise UserError("a rule must be a global of its .bzl file before it is called")
         if args:
@@ -212,13 +272,25 @@ class Rule:
     # Predeclared outputs, by their name in `ctx.outputs`.
     outputs: dict[str, Label | list[Label]]
     location: Location
+    # The innermost symbolic macro that declared it.
+    macro: MacroCall | None = None
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Rule) and self._meaning() == other._meaning()
 
     def _meaning(self) -> tuple[Any, ...]:
         values = {name: _with_order(value) for name, value in self.values.items()}
-        return self.label, self.kind, values, self.visibility, self.outputs
+        return self.label, self.kind, values, self.visibility, self.outputs, self.macro
+
+    def viewers_of(self, dependency: Label) -> list[Label]:
+        """Labels in the packages of which one must be able to see a dependency."""
+        viewers, macro = [], self.macro
+        while macro:
+            viewers.append(macro.home)
+            if dependency not in macro.passed and not macro.is_finalizer:
+                return viewers
+            macro = macro.caller
+        return [*viewers, self.label]
 
     def value(self, name: str) -> Any:
         return self.values.get(name, self.kind.defaults.get(name))

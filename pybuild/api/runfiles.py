@@ -37,12 +37,16 @@ class Runfiles(HostObject):
     def is_empty(self) -> bool:
         return not (self.files or self.symlinks or self.root_symlinks)
 
-    def layout(self) -> dict[str, File]:
-        """Each file by its path in the runfiles tree."""
-        files = {file.runfiles_path: file for file in self.files.to_list()}
+    def entries(self) -> list[tuple[str, File]]:
+        """Each file with its path in the runfiles tree. Several may want one path."""
+        entries = [(file.runfiles_path, file) for file in self.files.to_list()]
         for prefix, links in ((MAIN_RUNFILES + "/", self.symlinks), ("", self.root_symlinks)):
-            files |= {prefix + link.get("path"): link.get("target_file") for link in links.to_list()}
-        return files
+            entries += ((prefix + link.get("path"), link.get("target_file")) for link in links.to_list())
+        return entries
+
+    def layout(self) -> dict[str, File]:
+        """The file that gets each path: the last that wants it."""
+        return dict(self.entries())
 
     def all_files(self) -> Depset:
         links = self.symlinks.to_list() + self.root_symlinks.to_list()

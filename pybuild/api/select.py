@@ -1,6 +1,9 @@
 """Values that depend on the configuration."""
 
+import weakref
 from typing import Any, NamedTuple
+
+import xxhash
 
 from pybuild.api.label import Label
 from pybuild.errors import UserError
@@ -20,11 +23,12 @@ class Branches(NamedTuple):
 class Select(HostObject):
     """A sum of plain values and `Branches`."""
 
-    __slots__ = ("parts",)
+    __slots__ = ("digest", "parts")
     starlark_type = "select"
 
-    def __init__(self, parts: tuple[Any, ...]) -> None:
+    def __init__(self, parts: tuple[Any, ...], digest: str = "") -> None:
         self.parts = parts
+        self.digest = digest
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Select) and self.parts == other.parts
@@ -48,7 +52,8 @@ class Select(HostObject):
         allowed = {"+": (Select, list, tuple, str, int), "|": (Select, dict)}.get(operator, ())
         if not (isinstance(left, allowed) and isinstance(right, allowed)):
             return super().starlark_operate(operator, left, right)
-        return Select(tuple(p for x in (left, right) for p in (x.parts if isinstance(x, Select) else (x,))))
+        parts = tuple(p for x in (left, right) for p in (x.parts if isinstance(x, Select) else (x,)))
+        return _shared(parts, operator.join(map(_digest, (left, right))))
 
     def iteration_hint(self) -> str:
         return "a select has no value until analysis; only a rule's implementation can look into it"
@@ -60,7 +65,22 @@ class Select(HostObject):
         )
 
 
+# Starlark compares handles, so equal values must be one object.
+_selects: weakref.WeakValueDictionary[str, Select] = weakref.WeakValueDictionary()
+
+
+def _digest(part: Any) -> str:
+    if isinstance(part, Select):
+        return part.digest or _digest(part.parts)
+    return xxhash.xxh3_128_hexdigest(ascii(part).encode())
+
+
+def _shared(parts: tuple[Any, ...], digest: str) -> Select:
+    return _selects.setdefault(digest, Select(parts, digest))
+
+
 def select(x: dict[str | Label, Any], no_match_error: str = "") -> Select:
     if not x:
         raise UserError("select({}) has no condition, so it can never match")
-    return Select((Branches(x, no_match_error),))
+    branches = Branches(x, no_match_error)
+    return _shared((branches,), _digest(branches))

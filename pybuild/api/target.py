@@ -1,5 +1,6 @@
 """A target that has been analyzed in one configuration."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -7,16 +8,26 @@ from pybuild.api.configuration import Configuration
 from pybuild.api.depset import EMPTY, Depset
 from pybuild.api.file import File
 from pybuild.api.label import Label
-from pybuild.api.providers import AnyProvider, DefaultInfo, Info, OutputGroupInfo
+from pybuild.api.providers import AnyProvider, DefaultInfo, Info, OutputGroupInfo, Provider
 from pybuild.api.rule import Rule
 from pybuild.api.runfiles import NO_RUNFILES, FilesToRun, Runfiles
 from pybuild.errors import UserError
-from pybuild.starlark.host import HostObject, type_name
+from pybuild.starlark import wire
+from pybuild.starlark.host import Held, HostObject, type_name
 
 NOT_RUNNABLE = FilesToRun(None)
 _NO_OUTPUT_GROUPS = Info(OutputGroupInfo)
 # For each attribute, its targets beside the label that named them and their key in a split transition.
 Dependencies = dict[str, list[tuple[Label, "Target", str | None]]]
+# The text of each warning, and the first target that gave it.
+Warnings = Mapping[str, Label]
+NO_WARNINGS: Warnings = {}
+_NOTHING: dict[Any, Any] = {}
+
+
+def _nothing() -> dict[Any, Any]:
+    """One dict for all the fields that are empty, so such a field is replaced and never changed."""
+    return _NOTHING
 
 
 @dataclass(eq=False, slots=True)
@@ -37,19 +48,21 @@ class Target(HostObject):
     files_to_run: FilesToRun = NOT_RUNNABLE
     # An Info, or a struct that Starlark holds.
     providers: dict[AnyProvider, Any] = field(default_factory=dict)
-    actions: list[Any] = field(default_factory=list)
+    actions: Sequence[Any] = ()
     # Why it cannot be built in this configuration.
     incompatible: str = ""
-    # The attributes with no select left, and what they lead to.
-    values: dict[str, Any] = field(default_factory=dict)
-    dependencies: Dependencies = field(default_factory=dict)
-    outputs: dict[Label, File] = field(default_factory=dict)
+    # What its selects and computed defaults came to.
+    chosen: Mapping[str, Any] = field(default_factory=_nothing)
+    dependencies: Dependencies = field(default_factory=_nothing)
+    outputs: Mapping[Label, File] = field(default_factory=_nothing)
     # The program's `args`, with variables expanded.
     arguments: tuple[str, ...] = ()
     # The tests of a test suite.
     tests: "tuple[Target, ...] | None" = None
     # The outputs of its validation actions, and of those of all that it depends on.
     validations: Depset = EMPTY
+    # Its own, and those of all that it depends on.
+    warnings: Warnings = field(default_factory=_nothing)
     # An alias is a copy of the target that it stands for, with these two set.
     alias: "Target | None" = None
     actual: "Target | None" = None
@@ -57,6 +70,12 @@ class Target(HostObject):
     steered: bool = False
     # What the structs among its providers refer to.
     alive: Any = None
+
+    @property
+    def values(self) -> dict[str, Any]:
+        """Every attribute of its rule, with no select left. Made on demand, since most are defaults."""
+        assert self.rule
+        return {**self.rule.kind.defaults, **self.rule.values, **self.chosen}
 
     @property
     def is_test(self) -> bool:
@@ -76,6 +95,13 @@ class Target(HostObject):
         """The fields of a built-in provider; none if it is not provided."""
         found: Info | None = self.providers.get(provider)
         return found.members if found else {}
+
+    def handle_prefix(self) -> str:
+        """The place in the heap of all its structs, "-" if it has none, or "?"; and then its label."""
+        structs = [value for key, value in self.providers.items() if isinstance(key, Provider)]
+        slots = {f"{value.slot.number:07}" if type(value) is Held else "?" for value in structs} or {"-"}
+        place = slots.pop() if len(slots) == 1 else "?"
+        return f"T{place:7}{wire.handle_of(self.label).decode()}"
 
     def starlark_index(self, key: Any) -> Any:
         if key is DefaultInfo:

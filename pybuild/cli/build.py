@@ -1,19 +1,21 @@
-"""`pybuild build`, `run` and `install`."""
+"""`pybuild build` and `run`."""
 
 import os
-import shutil
+from typing import Any
 
 import click
 
-from pybuild.api.file import MAIN_RUNFILES, File
+from pybuild.analysis.run_under import RunUnder, require_program
+from pybuild.analysis.test_script import with_setup
+from pybuild.api.file import MAIN_RUNFILES
 from pybuild.api.providers import RunEnvironmentInfo
 from pybuild.api.target import Target
 from pybuild.cli import flags as options
 from pybuild.cli.building import repeat_on_change, run_build
 from pybuild.cli.invocation import Command, Invocation, Launch
 from pybuild.errors import ExitCode, UserError
+from pybuild.execution import run_folder
 from pybuild.session import BuildResult, Session
-from pybuild.store.materialize import remove, temporary_beside
 
 
 @click.command(cls=Command)
@@ -29,32 +31,63 @@ def build(invocation: Invocation, /, patterns: tuple[str, ...], **flags: object)
     if not patterns:
         raise click.UsageError("name what to build, such as //... for everything")
     request = options.request(flags, patterns, invocation.folder)
-    return repeat_on_change(invocation, flags, lambda: run_build(invocation, flags, request).exit_code)
+    return repeat_on_change(
+        invocation, flags, lambda: run_build(invocation, flags, request, actions_only=True).exit_code
+    )
 
 
 @click.command(cls=Command, inherits=("build",))
 @click.argument("label")
 @click.argument("arguments", nargs=-1)
+@options.run_under_flag
 @options.build_flags
 @click.pass_obj
-def run(invocation: Invocation, /, label: str, arguments: tuple[str, ...], **flags: object) -> int | Launch:
+def run(invocation: Invocation, /, label: str, arguments: tuple[str, ...], **flags: Any) -> int | Launch:
     """Build a program and run it. Its arguments follow --."""
     options.require_downloads(flags)
+    under = RunUnder.parse(flags["run_under"])
+    labels = (label, under.program) if under and under.is_label else (label,)
     launches: list[Launch] = []
 
     def prepare(session: Session, result: BuildResult) -> None:
-        if not result.exit_code:
-            if len(result.analysis.goals) != 1:
-                raise UserError(f"{label} must name exactly one target", exit_code=ExitCode.BAD_COMMAND_LINE)
-            launches.append(_launch(session, result.analysis.goals[0].target, arguments))
+        if result.exit_code:
+            return
+        targets = [goal.target for goal in result.analysis.goals]
+        if len(targets) != len(labels):
+            message = f"{' and '.join(labels)} must {'each ' if labels[1:] else ''}name exactly one target"
+            raise UserError(message, exit_code=ExitCode.BAD_COMMAND_LINE)
+        files = [file for target in targets for file in target.files_to_run.inputs()]
+        root = run_folder.prepare(session.output_base, session.exec_root, files, invocation.client)
+        launch = _launch(session, root, targets[0], arguments)
+        if under:
+            launch = _run_under(session, root, under, launch, *targets)
+        launches.append(launch._replace(argv=with_setup(launch.argv, targets[0], root)))
 
     result = run_build(
-        invocation, flags, options.request(flags, (label,), invocation.folder), afterwards=prepare
+        invocation, flags, options.request(flags, labels, invocation.folder), afterwards=prepare
     )
     return result.exit_code or launches[0]
 
 
-def _launch(session: Session, target: Target, arguments: tuple[str, ...]) -> Launch:
+def _run_under(
+    session: Session,
+    root: str,
+    under: RunUnder,
+    launch: Launch,
+    target: Target,
+    wrapper: Target | None = None,
+) -> Launch:
+    environment = dict(launch.env)
+    if wrapper:
+        under = under.at(require_program(wrapper).on_disk(root))
+        # Each of the two then finds its own runfiles.
+        environment.pop("RUNFILES_DIR", None)
+    session.local.link_sources()
+    argv, variables = under.finding_sources([session.root, session.exec_root]).start(target, launch.argv)
+    return Launch(argv, launch.cwd, environment | variables)
+
+
+def _launch(session: Session, root: str, target: Target, arguments: tuple[str, ...]) -> Launch:
     program, tree = target.files_to_run.executable, target.files_to_run.tree
     if program is None or not (tree or (program.is_source and os.access(program.origin, os.X_OK))):
         raise UserError(f"{target.label} is not executable", exit_code=ExitCode.BAD_COMMAND_LINE)
@@ -68,69 +101,13 @@ def _launch(session: Session, target: Target, arguments: tuple[str, ...]) -> Lau
         environment.pop(name, None)
     cwd = os.getcwd()
     if tree:
-        environment["RUNFILES_DIR"] = tree.on_disk(session.exec_root)
+        environment["RUNFILES_DIR"] = tree.on_disk(root)
         cwd = f"{environment['RUNFILES_DIR']}/{MAIN_RUNFILES}"
     if target.is_test:
-        scratch = f"{session.output_base}/run_tmp"
-        remove(scratch)
-        os.makedirs(scratch)
         environment |= {
             "TEST_SRCDIR": os.path.dirname(cwd),
             "TEST_WORKSPACE": MAIN_RUNFILES,
-            "TEST_TMPDIR": scratch,
+            "TEST_TMPDIR": f"{root}/tmp",
         }
     environment |= target.info(RunEnvironmentInfo).get("environment", {})
-    return Launch([program.on_disk(session.exec_root), *target.arguments, *arguments], cwd, environment)
-
-
-@click.command(cls=Command, inherits=("build",))
-@click.argument("patterns", nargs=-1, required=True)
-@click.option("--prefix", required=True, metavar="DIR", help="Where to install.")
-@options.build_flags
-@click.pass_obj
-def install(invocation: Invocation, /, patterns: tuple[str, ...], prefix: str, **flags: object) -> int:
-    """Build targets, and copy their bitcode and libraries to DIR/lib and their programs to DIR/bin."""
-    options.require_downloads(flags)
-
-    def copy(session: Session, result: BuildResult) -> None:
-        if not result.exit_code:
-            for name, file in _installed_files(result).items():
-                mode = 0o644 if name.endswith((".bc", ".a")) else 0o755
-                _copy(file.on_disk(session.exec_root), os.path.join(options.absolute(prefix), name), mode)
-                invocation.terminal.say(f"Installed {os.path.join(prefix, name)}")
-
-    return run_build(
-        invocation, flags, options.request(flags, patterns, invocation.folder), afterwards=copy
-    ).exit_code
-
-
-def _installed_files(result: BuildResult) -> dict[str, File]:
-    installed: dict[str, File] = {}
-    for target, shown, _ in result.analysis.goals:
-        if target.rule and target.rule.value("testonly"):
-            continue
-        places = {
-            f"lib/{file.basename}": file for file in shown.to_list() if file.extension in ("bc", "a", "so")
-        }
-        program, tree = target.files_to_run.executable, target.files_to_run.tree
-        if program and tree and program not in places.values():
-            places[f"bin/{program.basename}"] = program
-            # A program that needs more than itself takes its runfiles along.
-            if len(layout := target.default_runfiles.layout()) > 1:
-                places |= {f"bin/{program.basename}.runfiles/{path}": file for path, file in layout.items()}
-        for name, file in places.items():
-            if (other := installed.setdefault(name, file)).path != file.path:
-                raise UserError(f"both {other.path} and {file.path} would be installed as {name}")
-    return installed
-
-
-def _copy(origin: str, destination: str, mode: int) -> None:
-    os.makedirs(os.path.dirname(destination), exist_ok=True)
-    if os.path.isdir(origin):
-        remove(destination)
-        shutil.copytree(origin, destination)
-        return
-    staged = temporary_beside(destination)
-    shutil.copyfile(origin, staged)
-    os.chmod(staged, mode)
-    os.replace(staged, destination)
+    return Launch([program.on_disk(root), *target.arguments, *arguments], cwd, environment)

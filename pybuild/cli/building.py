@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 
 import click
 
-from pybuild.analysis.request import Request
+from pybuild.analysis.request import Analysis, Request
 from pybuild.analysis.test_runs import TestOptions
 from pybuild.api.action import SpawnAction
 from pybuild.api.file import File
@@ -29,16 +29,31 @@ def run_build(
     request: Request,
     tests: TestOptions | None = None,
     afterwards: Callable[[Session, BuildResult], Sequence[TestResult] | None] | None = None,
+    actions_only: bool = False,
 ) -> BuildResult:
     """`afterwards` runs while the workspace is still locked, before the last line is printed.
 
-    It gives the results of the tests, if there are any.
+    It gives the results of the tests, if there are any. For `actions_only`, see `Session.build`.
     """
     terminal = invocation.terminal
+    if flags["remote_executor"] and not flags["spawn_strategy"].prefers_remote:
+        terminal.warning(
+            "--spawn_strategy keeps no action from --remote_executor; the tag no-remote-exec does"
+        )
     with invocation.session(flags) as session:
         result = session.build(
-            request, options.execution_options(flags), tests, execute=flags.get("build", True)
+            request,
+            options.execution_options(flags),
+            tests,
+            execute=flags.get("build", True),
+            actions_only=actions_only,
         )
+        for warning in result.analysis.warnings:
+            terminal.warning(warning)
+        if result.analysis.errors and request.keep_going:
+            _show_analyzed_part(terminal, result.analysis)
+        elif not result.analysis.errors and not flags.get("build", True):
+            terminal.labelled("INFO", "green", f"Analyzed {plural(result.analysis.tried, 'target')}")
         if flags["execution_log_json_file"]:
             _write_execution_log(flags["execution_log_json_file"], result)
         if flags.get("dry_run"):
@@ -77,6 +92,15 @@ def shown_path(file: File, result: BuildResult) -> str:
 
 def plural(count: int, noun: str) -> str:
     return f"{count} {noun}{'' if count == 1 else 's'}"
+
+
+def _show_analyzed_part(terminal: Terminal, analysis: Analysis) -> None:
+    # The targets of a package that did not load are not known, and so not counted.
+    if analysis.failed:
+        succeeded = analysis.tried - analysis.failed
+        terminal.warning(f"analysis succeeded for {succeeded} of {plural(analysis.tried, 'target')}")
+    else:
+        terminal.warning(f"analysis succeeded for the {plural(analysis.tried, 'target')} that loaded")
 
 
 def _show_outputs(terminal: Terminal, result: BuildResult, limit: int) -> None:
@@ -129,7 +153,7 @@ def _show_summary(terminal: Terminal, result: BuildResult, tests: Sequence[TestR
     execution = result.execution
     counts = Counter(step.runner for step in execution.steps)
     ran = sum(count for runner, count in counts.items() if runner.ran_command)
-    stopped = {node.subject.path for node in execution.unfinished if isinstance(node.subject, SpawnAction)}
+    stopped = {action.path for action in execution.unfinished_actions() if isinstance(action, SpawnAction)}
     failed = sum(step.failed and step.runner.ran_command for step in execution.steps)
     reused = max(execution.commands - ran - len(stopped) + failed, 0)
     hits = [

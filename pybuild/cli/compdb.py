@@ -31,8 +31,8 @@ def compdb(invocation: Invocation, /, patterns: tuple[str, ...], output: str | N
             return result.exit_code
         found = compiles(result.analysis.everything, Expander(lambda _: [], session.interpreter.call))
         result.execution = session.executor.make(generated_inputs(found), execution_options, terminal)
-        session.runners.begin_build()
-        session.runners.link_sources()
+        session.local.begin_build()
+        session.local.link_sources()
         entries = database(found, session.exec_root)
     with open(path, "w", encoding="utf-8", errors="surrogateescape") as file:
         file.write(json.dumps(entries, indent=1, ensure_ascii=False) + "\n")

@@ -2,21 +2,26 @@
 
 import dataclasses
 import os
-import re
 from collections.abc import Callable
 from typing import Any, TypeVar
 
 import click
 
 from pybuild.analysis.request import Request
+from pybuild.api.coverage import read_filter
+from pybuild.api.fragments import PROTO_FLAGS, PerFileOptions
+from pybuild.cli.flag_values import Assignment, Duration, Helper, Jobs, Resource, Size, Strategies, keyword
+from pybuild.cli.instrumentation import default_filter
 from pybuild.execution.options import DEFAULT_CACHE_SIZE, ExecutionOptions
 from pybuild.loading.repositories import RepositoryOptions
+from pybuild.network.options import HelperOptions
 from pybuild.remote.options import RemoteOptions
-from pybuild.workspace import cache_dir
+from pybuild.workspace import cache_dir, find_workspace
 
 F = TypeVar("F", bound=Callable[..., Any])
 Flags = dict[str, Any]
 DEFAULT_REGISTRY = "https://bcr.bazel.build"
+_A_WEEK = 7 * 86400.0
 _LIST_OPTIONS = (
     "copt",
     "cxxopt",
@@ -26,27 +31,21 @@ _LIST_OPTIONS = (
     "host_cxxopt",
     "features",
     "extra_toolchains",
+    "per_file_copt",
+    "protocopt",
 )
-
-
-class Size(click.ParamType[int]):
-    name = "size"
-
-    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> int:
-        match = re.fullmatch(r"(\d+(?:\.\d+)?)([KMGT]?)", str(value).upper())
-        if not match:
-            self.fail(f"{value!r} is not a size such as 500M or 20G", param, ctx)
-        return int(float(match[1]) * 1024 ** " KMGT".index(match[2] or " "))
-
-
-class Assignment(click.ParamType[str]):
-    name = "name=value"
-
-    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> str:
-        if not re.match(r"[^=]+=", value):
-            # The value may be a credential, so it is not repeated.
-            self.fail("it must be NAME=VALUE", param, ctx)
-        return str(value)
+_PLAIN_OPTIONS = (
+    "check_visibility",
+    "compilation_mode",
+    "cpu",
+    "dynamic_mode",
+    "experimental_proto_descriptor_sets_include_source_info",
+    "force_pic",
+    "stamp",
+    "strict_proto_deps",
+    "strict_public_imports",
+)
+_STRICTNESS = keyword("off", "warn", "error", "strict", "default")
 
 
 def switch(name: str, *short: str, help: str, default: bool = False) -> Callable[[F], F]:
@@ -76,16 +75,31 @@ repository_flags = group(
     repeated(
         "override_repository", "Take a repository from a local folder.", Assignment(), metavar="NAME=DIR"
     ),
+    repeated("override_module", "The same, for a module.", Assignment(), metavar="NAME=DIR"),
     repeated("registry", "Where bazel_dep looks modules up.", metavar="URL"),
-    click.option(
-        "--color", type=click.Choice(["yes", "no", "auto"]), default="auto", help="Colour the output."
+    repeated("distdir", "Look here for a file with a checksum before downloading it.", metavar="DIR"),
+    repeated(
+        "credential_helper", "A program that gives the login for downloads and remote servers.", Helper()
     ),
+    click.option("--credential_helper_timeout", type=Duration(), default="10s", help="How long it may take."),
+    click.option(
+        "--credential_helper_cache_duration",
+        type=Duration(),
+        default="30m",
+        help="How long its answer is kept, if it does not say.",
+    ),
+    switch("repository_disable_download", help="Fail instead of downloading anything."),
+    repeated("repo_env", "Give repository rules and module extensions a variable.", metavar="NAME=VALUE"),
+    switch(
+        "enable_bzlmod", default=True, help="With --noenable_bzlmod, read WORKSPACE and not MODULE.bazel."
+    ),
+    click.option("--color", type=keyword("yes", "no", "auto"), default="auto", help="Colour the output."),
 )
 configuration_flags = group(
     click.option(
         "--compilation_mode",
         "-c",
-        type=click.Choice(["fastbuild", "dbg", "opt"]),
+        type=keyword("fastbuild", "dbg", "opt"),
         default="fastbuild",
         help="How to compile.",
     ),
@@ -95,6 +109,32 @@ configuration_flags = group(
     repeated("cxxopt", "Add a flag to every C++ compile."),
     repeated("conlyopt", "Add a flag to every C compile."),
     repeated("linkopt", "Add a flag to every link."),
+    repeated("per_file_copt", "Add flags to the compiles of some files.", metavar="REGEXES@FLAGS"),
+    click.option(
+        "--dynamic_mode",
+        type=keyword("default", "fully", "off"),
+        default="default",
+        help="Link libraries as each linkstatic says, all dynamically, or all statically.",
+    ),
+    switch("force_pic", help="Ask rules for position-independent code, which the built-in ones always make."),
+    switch("stamp", help="Ask rules to put the workspace's status into their outputs."),
+    repeated("protocopt", "Add a flag to every run of protoc."),
+    *(
+        click.option(f"--{name}", metavar="LABEL", help="What protobuf's rules use instead of its own.")
+        for name in PROTO_FLAGS
+    ),
+    click.option(
+        "--strict_proto_deps", type=_STRICTNESS, default="error", help="Whether an import must be in deps."
+    ),
+    click.option(
+        "--strict_public_imports",
+        type=_STRICTNESS,
+        default="off",
+        help="Whether a public import must be in exports.",
+    ),
+    switch(
+        "experimental_proto_descriptor_sets_include_source_info", help="Keep comments in descriptor sets."
+    ),
     repeated("host_copt", "Add a flag to the compiles of tools."),
     repeated("host_cxxopt", "Add a flag to the C++ compiles of tools."),
     repeated("features", "Turn a feature on, or off after a minus."),
@@ -114,6 +154,13 @@ configuration_flags = group(
         metavar="TAGS",
         help="Build only targets with one of these tags; '-tag' leaves out.",
     ),
+    switch("collect_code_coverage", help="Instrument the code, as 'pybuild coverage' does."),
+    click.option(
+        "--instrumentation_filter",
+        metavar="REGEXES",
+        help="The labels to measure; '-regex' leaves out. By default the packages of the patterns.",
+    ),
+    switch("instrument_test_targets", help="Measure the coverage of the tests' own sources too."),
     switch("check_visibility", default=True, help="With --nocheck_visibility, any target may use any other."),
     switch("keep_going", "-k", help="Build as much as can be built after an error."),
 )
@@ -121,21 +168,28 @@ execution_flags = group(
     click.option(
         "--jobs",
         "-j",
-        type=click.IntRange(min=0),
-        default=0,
+        type=Jobs(),
+        default="auto",
         help="How many commands run at once; by default one for each core.",
     ),
-    repeated("local_resources", "How much there is of a resource, such as gpu=2.", Assignment()),
+    repeated("local_resources", "How much there is of a resource, such as gpu=2.", Resource()),
     click.option("--disk_cache", metavar="DIR", help="The cache of results; '' for none."),
     click.option(
         "--disk_cache_max_size", type=Size(), default=DEFAULT_CACHE_SIZE, help="Its limit, 20G by default."
     ),
     click.option(
         "--spawn_strategy",
-        type=click.Choice(["sandboxed", "local"]),
-        default="sandboxed",
-        help="'local' turns the sandbox off.",
+        type=Strategies(),
+        default="",
+        help="'local' turns the sandbox off, and a list without 'worker' turns persistent workers off.",
     ),
+    click.option(
+        "--workspace_status_command",
+        default="",
+        metavar="COMMAND",
+        help="Prints lines of KEY VALUE, for rules that stamp.",
+    ),
+    click.option("--embed_label", default="", metavar="TEXT", help="The status's BUILD_EMBED_LABEL."),
     switch("sandbox_debug", help="Keep a failed action's sandbox, and print a command that enters it."),
     switch("subcommands", "-s", help="Print each command as it starts."),
     click.option(
@@ -166,13 +220,18 @@ execution_flags = group(
     ),
     click.option("--remote_instance_name", default="", help="The instance to ask the server for."),
     repeated("remote_header", "Send a header with every request.", Assignment()),
+    repeated("remote_cache_header", "Send a header to the cache only.", Assignment()),
+    repeated("remote_exec_header", "Send a header to the executor only.", Assignment()),
+    click.option(
+        "--remote_proxy", default="", metavar="URL", help="Connect through unix:PATH or an HTTP proxy."
+    ),
     click.option(
         "--tls_certificate", default="", metavar="FILE", help="The certificate that signs the server's."
     ),
     click.option("--tls_client_certificate", default="", metavar="FILE", help="This client's certificate."),
     click.option("--tls_client_key", default="", metavar="FILE", help="This client's key."),
     click.option(
-        "--remote_timeout", default="60", metavar="SECONDS", help="How long a server may stay silent."
+        "--remote_timeout", type=Duration(), default="60s", help="How long a server may stay silent."
     ),
     click.option(
         "--remote_retries",
@@ -180,17 +239,26 @@ execution_flags = group(
         default=5,
         help="How often a passing error is retried.",
     ),
+    switch("remote_accept_cached", default=True, help="Reuse the results that the remote cache has."),
+    switch("remote_cache_compression", default=True, help="Use zstd where the server offers it."),
     switch("remote_upload_local_results", default=True, help="Share the results of commands that ran here."),
     click.option(
         "--remote_download_outputs",
-        type=click.Choice(["minimal", "toplevel", "all"]),
+        type=keyword("minimal", "toplevel", "all"),
         default="toplevel",
         help="Which outputs to download.",
+    ),
+    *(
+        click.option(f"--remote_download_{mode}", "remote_download_outputs", flag_value=mode, hidden=True)
+        for mode in ("minimal", "toplevel", "all")
     ),
     switch("remote_local_fallback", help="Run here what the cluster cannot."),
     repeated("remote_default_exec_properties", "A platform property of every remote action.", Assignment()),
 )
 watch_flag = click.option("--watch", is_flag=True, help="Run again whenever a file that matters is saved.")
+run_under_flag = click.option(
+    "--run_under", default="", metavar="COMMAND", help="Start it with this, such as gdb; or with a target."
+)
 build_flags = group(configuration_flags, execution_flags, repository_flags)
 
 
@@ -203,38 +271,63 @@ def comma_list(*texts: str) -> tuple[str, ...]:
 
 
 def variables(entries: tuple[str, ...]) -> dict[str, str]:
-    """From NAME=VALUE, or NAME alone for the value that it has in this shell."""
-    pairs = [entry.partition("=") for entry in entries]
-    return {
-        name: value if equals else os.environ[name]
-        for name, equals, value in pairs
-        if equals or name in os.environ
-    }
+    """From NAME=VALUE; NAME alone for the value that it has in this shell; and =NAME to take it back."""
+    found: dict[str, str] = {}
+    for name, equals, value in (entry.partition("=") for entry in entries):
+        if not name:
+            found.pop(value, None)
+        elif equals or name in os.environ:
+            found[name] = value if equals else os.environ[name]
+    return found
+
+
+def credential_helpers(flags: Flags) -> HelperOptions:
+    workspace = find_workspace(os.getcwd()) or os.getcwd()
+    return HelperOptions(
+        tuple((scope, path.replace("%workspace%", workspace)) for scope, path in flags["credential_helper"]),
+        workspace,
+        flags["credential_helper_timeout"],
+        flags["credential_helper_cache_duration"],
+    )
 
 
 def repository_options(flags: Flags) -> RepositoryOptions:
-    overrides = {name: absolute(path) for name, path in variables(flags["override_repository"]).items()}
+    overrides = variables((*flags["override_module"], *flags["override_repository"]))
     return RepositoryOptions(
         cache_dir(),
-        absolute(flags["llvm"] or "") or None,
-        tuple(overrides.items()),
-        flags["registry"] or (DEFAULT_REGISTRY,),
+        system_llvm=absolute(flags["llvm"] or "") or None,
+        overrides=tuple((name, absolute(path)) for name, path in overrides.items() if path),
+        registries=flags["registry"] or (DEFAULT_REGISTRY,),
+        bzlmod=flags["enable_bzlmod"],
+        environment=tuple(variables(flags["repo_env"]).items()),
+        may_download=not flags["repository_disable_download"],
+        distdirs=tuple(map(absolute, flags["distdir"])),
+        refetch=flags.get("refetch", ""),
+        credential_helpers=credential_helpers(flags),
     )
 
 
 def request(flags: Flags, patterns: tuple[str, ...], folder: str) -> Request:
-    options = {name: flags[name] for name in (*_LIST_OPTIONS, "check_visibility", "compilation_mode", "cpu")}
+    options = {name: flags[name] for name in (*_LIST_OPTIONS, *_PLAIN_OPTIONS)}
+    for text in flags["per_file_copt"]:
+        # A mistake is shown even if nothing is compiled.
+        PerFileOptions(text)
+    settings = [f"{label}={flags[name]}" for name, label in PROTO_FLAGS.items() if flags[name]]
+    settings += flags["starlark_flag"]
     options["extra_toolchains"] = comma_list(*flags["extra_toolchains"])
     options["platforms"] = comma_list(flags["platforms"] or "")
     for name in ("define", "action_env"):
         options[name] = tuple(f"{key}={value}" for key, value in sorted(variables(flags[name]).items()))
+    if flags["collect_code_coverage"]:
+        given = flags["instrumentation_filter"]
+        options["instrumentation_filter"] = default_filter(patterns, folder) if given is None else given
+        read_filter(options["instrumentation_filter"])
+        options |= {name: flags[name] for name in ("collect_code_coverage", "instrument_test_targets")}
     return Request(
         patterns=tuple(pattern.lstrip(" ") for pattern in patterns),
         folder=folder,
         options=tuple(options.items()),
-        flags=tuple(
-            (name, value) for name, _, value in (text.partition("=") for text in flags["starlark_flag"])
-        ),
+        flags=tuple((name, value) for name, _, value in (text.partition("=") for text in settings)),
         typed_targets=flags["target"],
         aspects=comma_list(*flags["aspects"]),
         aspect_parameters=tuple(variables(flags["aspects_parameters"]).items()),
@@ -255,28 +348,23 @@ def require_downloads(flags: Flags) -> None:
 
 
 def execution_options(flags: Flags) -> ExecutionOptions:
+    flags = flags | {"credential_helpers": credential_helpers(flags)}
     remote = {field.name: flags[field.name] for field in dataclasses.fields(RemoteOptions)}
     remote |= {name: absolute(value) for name, value in remote.items() if name.startswith("tls_")}
-    remote["remote_timeout"] = _number("remote_timeout", remote["remote_timeout"].removesuffix("s"))
-    resources = variables(flags["local_resources"])
+    # Zero stands for no limit.
+    remote["remote_timeout"] = remote["remote_timeout"] or _A_WEEK
     return ExecutionOptions(
         jobs=flags["jobs"],
         keep_going=flags["keep_going"],
         disk_cache=disk_cache(flags),
         disk_cache_max_size=flags["disk_cache_max_size"],
-        sandbox=flags["spawn_strategy"] == "sandboxed",
+        sandbox=flags["spawn_strategy"].sandbox,
         sandbox_debug=flags["sandbox_debug"],
-        resources=tuple((name, _number("local_resources", amount)) for name, amount in resources.items()),
+        workers=flags["spawn_strategy"].workers,
+        resources=tuple(dict(flags["local_resources"]).items()),
         dry_run=flags.get("dry_run", False),
         check_determinism=flags.get("check_determinism", False),
-        outputs_only="build" in flags
-        and flags["spawn_strategy"] == "sandboxed"
-        and not any(flags[name] for name in ("dry_run", "check_determinism", "export_record", "watch")),
+        workspace_status_command=flags["workspace_status_command"],
+        embed_label=flags["embed_label"],
         remote=RemoteOptions(**remote),
     )
-
-
-def _number(flag: str, text: str) -> float:
-    if not text.replace(".", "", 1).isdecimal():
-        raise click.BadParameter(f"{text!r} is not a number", param_hint=f"--{flag}")
-    return float(text)

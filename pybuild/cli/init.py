@@ -2,11 +2,13 @@
 
 import os
 import shlex
+from pathlib import Path
 
 import click
 
 from pybuild.cli.invocation import Invocation
 from pybuild.errors import ExitCode, UserError
+from pybuild.loading.repositories import RULES_DIR
 from pybuild.workspace import ROOT_MARKERS, find_workspace
 
 _IGNORED = "/pybuild-bin\n/pybuild-out\n/pybuild-testlogs\n/compile_commands.json\n"
@@ -38,8 +40,14 @@ sh_test(
 
 @click.command()
 @click.argument("folder", default=".", type=click.Path(file_okay=False))
+@click.option(
+    "--template",
+    type=click.Choice(["hello", "mlir"]),
+    default="hello",
+    help="A genrule and its test, or an MLIR dialect with a pass, an opt tool and lit tests.",
+)
 @click.pass_obj
-def init(invocation: Invocation, /, folder: str) -> None:
+def init(invocation: Invocation, /, folder: str, template: str) -> None:
     """Start a workspace, here or in FOLDER. No file is ever overwritten."""
     root, say = os.path.abspath(folder), invocation.terminal.say
 
@@ -51,7 +59,18 @@ def init(invocation: Invocation, /, folder: str) -> None:
             f"{root} is a workspace already: it has a {marker}", exit_code=ExitCode.BAD_COMMAND_LINE
         )
     outer = find_workspace(root)
-    files = _FILES | ({} if exists("hello") else _SAMPLE)
+    if template == "hello":
+        sample = {} if exists("hello") else _SAMPLE
+    else:
+        sample = _read_template(template)
+        # Half of a template would not build.
+        if taken := next(filter(exists, sample), None):
+            raise UserError(
+                f"the template would write {os.path.normpath(os.path.join(folder, taken))}, which exists",
+                hint="give a new folder, as in 'pybuild init --template=mlir my-compiler'",
+                exit_code=ExitCode.BAD_COMMAND_LINE,
+            )
+    files = _FILES | sample
     # A .pybuildrc would hide it.
     if exists(".bazelrc"):
         del files[".pybuildrc"]
@@ -65,8 +84,18 @@ def init(invocation: Invocation, /, folder: str) -> None:
         invocation.terminal.warning(
             f"this is inside the workspace {outer}; add {os.path.relpath(root, outer)} to its .bazelignore"
         )
-    if _SAMPLE.keys() <= files.keys():
+    if sample:
         say(f"Next: {'' if root == os.getcwd() else f'cd {shlex.quote(folder)} && '}pybuild test //...")
+
+
+def _read_template(name: str) -> dict[str, str]:
+    """The suffix .template keeps a BUILD file from being a package of @pybuild."""
+    top = Path(RULES_DIR, "templates", name)
+    return {
+        str(path.relative_to(top)).removesuffix(".template"): path.read_text(encoding="utf-8")
+        for path in sorted(top.rglob("*"))
+        if path.is_file()
+    }
 
 
 def _create(path: str, content: str) -> bool:

@@ -4,7 +4,6 @@ import contextlib
 import functools
 import itertools
 import os
-import re
 import threading
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -12,15 +11,20 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import click
 
 from pybuild.cli import rcfile
+from pybuild.cli.rc_defaults import STARLARK_FLAG, Defaults, options_of
 from pybuild.cli.terminal import Terminal
-from pybuild.errors import ExitCode, Location, UserError, did_you_mean
-from pybuild.workspace import find_workspace
+from pybuild.errors import ExitCode, Location, UserError
+from pybuild.store.marks import Marks
+from pybuild.workspace import cache_dir, find_workspace
 
 if TYPE_CHECKING:
     from pybuild.session import Session
 
-_STARLARK_FLAG = re.compile(r"--(no)?((?:@|//)[^=]*)(?:=(.*))?", re.DOTALL)
-_TRUTH = {"true": "", "yes": "", "1": "", "false": "no", "no": "no", "0": "no"}
+_TRUTH = dict.fromkeys(["true", "t", "yes", "y", "1"], "") | dict.fromkeys(
+    ["false", "f", "no", "n", "0"], "no"
+)
+# Bazel's switches that have a third value, which here means yes.
+_THIRD_VALUES = ("--cache_test_results=auto", "--subcommands=pretty_print")
 
 
 class Launch(NamedTuple):
@@ -34,7 +38,11 @@ class Launch(NamedTuple):
 class Invocation:
     """Every command gets this as click's `obj`. A command returns an exit code, a Launch, or None for 0."""
 
-    def __init__(self, open_session: "Callable[[str], Session]", interrupted: threading.Event) -> None:
+    def __init__(
+        self, open_session: "Callable[[str], Session]", interrupted: threading.Event, client: int
+    ) -> None:
+        # The id of the process that the user started, which a Launch replaces.
+        self.client = client
         self.open_session = open_session
         self.interrupted = interrupted
         self.found_workspace = find_workspace(os.getcwd())
@@ -70,6 +78,13 @@ class Invocation:
         with session.command(repository_options(flags), self.terminal), self.terminal.live():
             yield session
 
+    def keep_collector_out(self) -> Marks:
+        """For work in the cache folder outside a session. It lasts until the command ends."""
+        marks = Marks(cache_dir(), self.interrupted)
+        marks.keep_collector_out()
+        click.get_current_context().call_on_close(marks.let_collector_in)
+        return marks
+
 
 def usage_error(error: click.ClickException, location: Location | None = None) -> UserError:
     """One of click's errors, in the form of all others."""
@@ -98,79 +113,74 @@ class Command(click.Command):
         """`inherits` names the commands whose sections of `.pybuildrc` apply too, most general first."""
         super().__init__(*args, **kwargs)
         self._inherits = inherits
+        self._last_parsed: tuple[list[str], dict[str, Any]] | None = None
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         if not isinstance(ctx.obj, Invocation):
             return super().parse_args(ctx, list(self._respell(args)))
-        self._check_sections(ctx, ctx.obj)
-        words = self._with_defaults(ctx.obj, args)
+        defaults = Defaults(ctx.obj.rc_files, ctx, self._inherits, ctx.obj.terminal.warning)
+        words = defaults.added_to(args)
         try:
-            return super().parse_args(ctx, list(self._respell(words)))
+            try:
+                return self._parse(ctx, words)
+            except click.NoSuchOption:
+                if "--starlark_flag" not in options_of(self):
+                    raise
+                return self._parse(ctx, self._without_aliases(ctx, words))
         except click.UsageError as error:
             if (written := _blamed(error, words)) and not _blamed(error, args):
-                raise usage_error(error, ctx.obj.rc_files.origins.get(written[-1])) from None
+                raise usage_error(error, defaults.origins.get(written[-1])) from None
             raise
 
-    def _check_sections(self, ctx: click.Context, invocation: Invocation) -> None:
-        files, root = invocation.rc_files, ctx.find_root()
-        assert isinstance(root.command, click.Group)
-        commands = ["common", *root.command.list_commands(root)]
-        for section in () if files.is_bazels else files.sections:
-            if (command := section.partition(":")[0]) not in commands:
-                problem = f"there is no command '{command}', so this line is ignored"
-                mistake = UserError(problem, files.origins[section], did_you_mean(command, commands))
-                invocation.terminal.warning(str(mistake))
+    def _parse(self, ctx: click.Context, words: list[str]) -> list[str]:
+        """Keeps the last answer, since parsing is most of the resident process's work in a no-op build."""
+        if self._last_parsed and self._last_parsed[0] == words:
+            ctx.params.update(self._last_parsed[1])
+            return []
+        extra = super().parse_args(ctx, list(self._respell(words)))
+        # click checks a path against the disk, which may change.
+        paths = [param.name for param in self.params if isinstance(param.type, click.Path)]
+        if not extra and not any(ctx.params.get(name) for name in paths):
+            self._last_parsed = words, dict(ctx.params)
+        return extra
 
-    def _with_defaults(self, invocation: Invocation, args: list[str]) -> list[str]:
-        written, is_bazels = invocation.rc_files.sections, invocation.rc_files.is_bazels
-        commands = ["common", *self._inherits, self.name or ""]
-        sections: rcfile.Sections = {}
-        for section, words in written.items():
-            command, _, config = section.partition(":")
-            known, unknown = self._split_known(words, written)
-            # A flag meant for another command is no mistake in a section that this one only inherits.
-            strict = command == self.name or (command == "build" and "--jobs" in self._options())
-            sections[section] = words if strict and not is_bazels else known
-            if is_bazels and strict and unknown and (not config or f"--config={config}" in args):
-                invocation.terminal.warning(f"pybuild ignores these flags of .bazelrc: {' '.join(unknown)}")
-        defaults = [word for command in commands for word in sections.get(command, ())]
-        return rcfile.expand([*defaults, *args], commands, sections)
+    def _without_aliases(self, ctx: click.Context, words: list[str]) -> list[str]:
+        """Puts the label of a build setting in the place of each short name that `flag_alias` gives it."""
+        from pybuild.modules.survey import flag_aliases
 
-    def _options(self) -> dict[str, click.Option]:
-        options = [param for param in self.params if isinstance(param, click.Option)]
-        return {name: option for option in options for name in (*option.opts, *option.secondary_opts)}
-
-    def _split_known(self, words: list[str], sections: rcfile.Sections) -> tuple[list[str], list[str]]:
-        """The flags that this command takes, with their values, and the names of the others."""
-        options = self._options()
-        known: list[str] = []
-        unknown: list[str] = []
-        remaining = iter(words)
-        for word in remaining:
-            name = "--starlark_flag" if _STARLARK_FLAG.fullmatch(word) else word.partition("=")[0]
-            if word == "--enable_platform_specific_config":
-                known += ["--config=linux"] * any(section.endswith(":linux") for section in sections)
-            elif option := options.get(name):
-                known += (word, *itertools.islice(remaining, word == name and not option.is_flag))
-            elif word.startswith("-"):
-                unknown.append(name)
-        return known, unknown
+        # The other flags say which modules there are. Any mistake in them is shown by the real parsing.
+        trial = click.Context(self, ctx.parent, ignore_unknown_options=True, allow_extra_args=True)
+        try:
+            super().parse_args(trial, list(self._respell(words)))
+            with ctx.obj.session(trial.params) as session:
+                aliases = flag_aliases(session.repositories.modules())
+        except (UserError, click.UsageError):
+            return words
+        spellings = {
+            f"--{no}{name}": f"--{no}{label}" for name, label in aliases.items() for no in ("", "no")
+        }
+        spellings = {flag: long for flag, long in spellings.items() if flag not in options_of(self)}
+        end = words.index("--") if "--" in words else len(words)
+        parts = (word.partition("=") for word in words[:end])
+        return [spellings.get(flag, flag) + equals + value for flag, equals, value in parts] + words[end:]
 
     def _respell(self, args: list[str]) -> Iterator[str]:
-        options = self._options()
+        options = options_of(self)
         remaining = iter(args)
         for word in remaining:
             name, equals, value = word.partition("=")
             option = options.get(name)
             if word == "--":
                 yield from (word, *remaining)
-            elif flag := _STARLARK_FLAG.fullmatch(word):
+            elif flag := STARLARK_FLAG.fullmatch(word):
                 yield f"--starlark_flag={flag[2]}={flag[3] if flag[3] is not None else not flag[1]}"
             elif word.startswith(("-//", "-@", "-:")):
                 # The space keeps click from reading it as options.
                 yield " " + word
             elif option and option.secondary_opts and value.lower() in _TRUTH:
                 yield f"--{_TRUTH[value.lower()]}{name.removeprefix('--')}"
+            elif word.lower() in _THIRD_VALUES:
+                yield name
             elif option and not option.is_flag and not equals:
                 yield from (word, *itertools.islice(remaining, 1))
             else:

@@ -5,7 +5,7 @@ import os
 import threading
 import traceback
 from collections.abc import Callable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -23,11 +23,15 @@ COMMANDS = {
     "cache": "cache",
     "clean": "housekeeping",
     "compdb": "compdb",
+    "coverage": "coverage",
     "explain": "explain",
+    "fetch": "fetch",
     "help": "help",
     "info": "housekeeping",
     "init": "init",
-    "install": "build",
+    "install": "install",
+    "lock": "lock",
+    "mod": "mod",
     "query": "query",
     "report": "report",
     "run": "build",
@@ -42,6 +46,13 @@ _COMPLETE = "_PYBUILD_COMPLETE"
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        """click would end the process, though it may be the resident one."""
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            return ExitCode.OUTPUT_CLOSED
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         """click would cut each summary short at the end of its line."""
@@ -78,13 +89,13 @@ def pybuild() -> None:
 
 
 def run_command(
-    argv: list[str], open_session: "Callable[[str], Session]", interrupted: threading.Event
+    argv: list[str], open_session: "Callable[[str], Session]", interrupted: threading.Event, client: int = 0
 ) -> int | Launch:
     """Runs a command line in the current directory and environment. Setting `interrupted` is Ctrl-C.
 
     Call it off the main thread: there, each entry into starlark-go costs ten times as much.
     """
-    invocation = Invocation(open_session, interrupted)
+    invocation = Invocation(open_session, interrupted, client or os.getpid())
     try:
         if os.environ.get(_COMPLETE):
             from pybuild.cli.completion import complete
@@ -104,6 +115,9 @@ def run_command(
     except (KeyboardInterrupt, click.Abort):
         invocation.terminal.error(UserError("interrupted"))
         return ExitCode.INTERRUPTED
+    except SystemExit:
+        # click's own answer to a closed pipe, when it prints help or the version.
+        return ExitCode.OUTPUT_CLOSED
     except OSError as error:
         invocation.terminal.error(
             UserError(f"{error.filename}: {error.strerror}" if error.filename else str(error))

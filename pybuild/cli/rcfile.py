@@ -4,21 +4,24 @@ import os
 import shlex
 from typing import NamedTuple
 
-from pybuild.errors import ExitCode, Location, UserError, did_you_mean
+from pybuild.errors import ExitCode, Location, UserError
 
 NAME = ".pybuildrc"
-# The words of each section, such as "build" or "build:asan", in the order written.
-Sections = dict[str, list[str]]
+
+
+class Line(NamedTuple):
+    # What follows its command.
+    words: list[str]
+    location: Location
+    # Whether it was written for Bazel, and so may have flags that pybuild lacks.
+    is_bazels: bool
 
 
 class RcFiles(NamedTuple):
-    sections: Sections
-    # Whether the workspace has no file of its own, so that its .bazelrc was read instead.
-    is_bazels: bool
+    # The lines of each section, such as "build" or "build:asan", in the order written.
+    sections: dict[str, list[Line]]
     # Every file that was read or looked for.
     paths: list[str]
-    # Where each word was last written.
-    origins: dict[str, Location]
 
 
 def read_files(workspace: str | None) -> RcFiles:
@@ -26,7 +29,7 @@ def read_files(workspace: str | None) -> RcFiles:
     own = [os.path.join(workspace, name) for name in (NAME, ".bazelrc")] if workspace else []
     users = os.path.expanduser(f"~/{NAME}")
     paths = [*list(filter(os.path.isfile, own))[:1], users]
-    files = RcFiles({}, paths[0].endswith(".bazelrc"), [*own, users], {})
+    files = RcFiles({}, [*own, users])
     for path in filter(os.path.isfile, dict.fromkeys(paths)):
         _read(path, workspace or "", files, ())
     return files
@@ -59,8 +62,10 @@ def _read(path: str, workspace: str, files: RcFiles, importers: tuple[str, ...])
                     "a line starts with a command", Location(path, number), f"write 'build {words[0]}'"
                 )
             if words:
-                files.sections.setdefault(words[0], []).extend(words[1:])
-                files.origins.update(dict.fromkeys(words, Location(path, number)))
+                is_bazels = (*importers, path)[0].endswith("/.bazelrc")
+                files.sections.setdefault(words[0], []).append(
+                    Line(words[1:], Location(path, number), is_bazels)
+                )
             continue
         imported = os.path.normpath(os.path.join(os.path.dirname(path), " ".join(words[1:])))
         if imported in (path, *importers):
@@ -70,26 +75,3 @@ def _read(path: str, workspace: str, files: RcFiles, importers: tuple[str, ...])
             _read(imported, workspace, files, (*importers, path))
         elif words[0] == "import":
             raise _error(f"there is no file {imported}", Location(path, number))
-
-
-def expand(
-    words: list[str], commands: list[str], sections: Sections, active: tuple[str, ...] = ()
-) -> list[str]:
-    """Replaces each `--config` by its flags. `commands` are the sections that apply, most general first."""
-    expanded: list[str] = []
-    remaining = iter(words)
-    for word in remaining:
-        if word == "--":
-            return [*expanded, word, *remaining]
-        if word.partition("=")[0] != "--config":
-            expanded.append(word)
-            continue
-        name = word.partition("=")[2] or next(remaining, "")
-        if name in active:
-            raise _error(f"--config={name} refers to itself")
-        if not any(section.endswith(f":{name}") for section in sections):
-            hint = did_you_mean(name, (section.partition(":")[2] for section in sections))
-            raise _error(f"no {NAME} defines --config={name}", hint=hint)
-        flags = [flag for command in commands for flag in sections.get(f"{command}:{name}", ())]
-        expanded += expand(flags, commands, sections, (*active, name))
-    return expanded

@@ -14,6 +14,7 @@ import click
 
 from pybuild.errors import Location, UserError
 from pybuild.events import Events
+from pybuild.modules.logins import without_logins
 
 # A command that ends sooner never pays for the live display.
 _LIVE_AFTER_SECONDS = 0.25
@@ -54,7 +55,7 @@ class Terminal(Events):
                 )
             else:
                 # A reader such as `head` may have gone, which is no reason to stop building.
-                with contextlib.suppress(BrokenPipeError):
+                with contextlib.suppress(OSError):
                     click.echo(text, err=True, color=self.color)
 
     def labelled(self, label: str, colour: str, text: str) -> None:
@@ -76,14 +77,15 @@ class Terminal(Events):
 
     def error(self, error: UserError) -> None:
         location, context = _from_users_side(error)
+        message = f"{location}: {error.message}" if location else error.message
         with self._lock:
-            self.labelled("ERROR", "red", f"{location}: {error.message}" if location else error.message)
+            self.labelled("ERROR", "red", without_logins(message))
             if error.log:
                 self.show_log(error.log)
             elif location and (excerpt := _excerpt(location)):
-                self.say(excerpt)
+                self.say(without_logins(excerpt))
             if error.hint:
-                self.say(f"  {click.style('hint:', fg='cyan')} {self.shorten(error.hint)}")
+                self.say(f"  {click.style('hint:', fg='cyan')} {self.shorten(without_logins(error.hint))}")
             for line in context[:_MAX_SHOWN_CONTEXT]:
                 self.say("  " + (line if line.startswith("to repeat") else self.shorten(line)))
 
@@ -168,7 +170,9 @@ class Terminal(Events):
         table.add_column(justify="right")
         table.add_column(no_wrap=True, overflow="ellipsis")
         for what, (done, total) in list(self._downloads.items()):
-            if done < total:
+            if not total:
+                table.add_row(f"{done / 1e6:.0f} MB" if done else "", Text(f"Fetching {what}"))
+            elif done < total:
                 table.add_row(
                     ProgressBar(total, done, width=24),
                     Text(f"Fetching {what}: {done / 1e6:.0f} of {total / 1e6:.0f} MB"),

@@ -6,8 +6,9 @@ import click
 
 from pybuild.cli.invocation import Invocation
 from pybuild.loading.repositories import RULES_DIR
-from pybuild.toolchain.pins import WORKSPACE_PIN, default_pin_file, host_platform, read_pins, write_pins
-from pybuild.toolchain.repositories import NAMES, provide
+from pybuild.packages.conda.package import host_platform
+from pybuild.toolchain.pins import WORKSPACE_PIN, Pin, default_pin_file, read_pins, write_pins
+from pybuild.toolchain.repositories import NAMES, USUAL, provide
 from pybuild.workspace import cache_dir
 
 
@@ -17,36 +18,51 @@ def toolchain() -> None:
 
 
 @toolchain.command()
-@click.option("--llvm_version", required=True, metavar="VERSION", help="Such as 19 or 19.1.7.")
+@click.option("--llvm_version", metavar="VERSION", help="Such as 19 or 19.1.7.")
+@click.option("--cuda_version", metavar="VERSION", help="Such as 12 or 12.4.")
 @click.pass_obj
-def pin(invocation: Invocation, /, llvm_version: str) -> None:
-    """Write pybuild-toolchain.json, so that everyone builds this workspace with that LLVM."""
+def pin(invocation: Invocation, /, llvm_version: str | None, cuda_version: str | None) -> None:
+    """Write pybuild-toolchain.json, so that everyone builds this workspace with that LLVM or CUDA."""
     from pybuild.toolchain.solve import solve_pins
 
+    if llvm_version is None and cuda_version is None:
+        raise click.UsageError("Missing option '--llvm_version' or '--cuda_version'.")
     path, platform = os.path.join(invocation.workspace, WORKSPACE_PIN), host_platform()
-    by_default = read_pins(default_pin_file(RULES_DIR)).get(platform, {})
-    names = [name for name in NAMES if name in ("llvm", "mlir") or name not in by_default]
+    defaults = read_pins(default_pin_file(RULES_DIR))
     pins = read_pins(path) if os.path.exists(path) else {}
-    pins[platform] = solve_pins(names, llvm_version, platform, cache_dir())
+    solved: dict[str, Pin] = {}
+    invocation.keep_collector_out()
+    if llvm_version is not None:
+        names = [name for name in NAMES if name in ("llvm", "mlir") or name not in defaults.get(platform, {})]
+        solved |= solve_pins(names, llvm_version, platform, cache_dir())
+    if cuda_version is not None:
+        any_llvm = defaults["linux-64"]["llvm"].version
+        solved |= solve_pins(["cuda"], any_llvm, platform, cache_dir(), cuda_version)
+    pins[platform] = pins.get(platform, {}) | solved
     write_pins(path, pins)
 
-    version = pins[platform]["llvm"].version
-    for name, pinned in pins[platform].items():
+    for name, pinned in solved.items():
         if not pinned.packages:
-            invocation.terminal.warning(f"{pinned.channel} has no @{name} to go with LLVM {version}")
-    for other, repositories in pins.items():
-        if "llvm" in repositories and repositories["llvm"].version != version:
-            invocation.terminal.warning(f"{other} is still pinned to LLVM {repositories['llvm'].version}")
-    invocation.terminal.say(f"Pinned LLVM {version} for {platform} in {WORKSPACE_PIN}")
+            invocation.terminal.warning(f"{pinned.channel} has no @{name} to go with LLVM {pinned.version}")
+    for name, asked in ("llvm", llvm_version), ("cuda", cuda_version):
+        if asked is None:
+            continue
+        version = solved[name].version
+        for other, repositories in pins.items():
+            if name in repositories and repositories[name].version != version:
+                older = repositories[name].version
+                invocation.terminal.warning(f"{other} is still pinned to {name.upper()} {older}")
+        invocation.terminal.say(f"Pinned {name.upper()} {version} for {platform} in {WORKSPACE_PIN}")
 
 
 @toolchain.command()
 @click.argument("names", nargs=-1, type=click.Choice(NAMES))
 @click.pass_obj
 def fetch(invocation: Invocation, /, names: tuple[str, ...]) -> None:
-    """Install these pinned repositories, or all, and print where each is."""
+    """Install these pinned repositories, or all but those for GPUs, and print where each is."""
     pin_file = invocation.found_workspace and os.path.join(invocation.found_workspace, WORKSPACE_PIN)
-    for name in names or NAMES:
+    marks = invocation.keep_collector_out()
+    for name in names or USUAL:
         with invocation.terminal.live():
             repository = provide(
                 name,
@@ -56,4 +72,5 @@ def fetch(invocation: Invocation, /, names: tuple[str, ...]) -> None:
                 system_llvm=None,
                 progress=invocation.terminal.fetching,
             )
-        click.echo(f"@{name} {repository.installation.path}")
+        marks.mark([repository.root])
+        click.echo(f"@{name} {repository.root}")

@@ -12,7 +12,7 @@ import sys
 
 from pybuild.daemon import protocol
 
-_ATTEMPTS = 6
+_MOST_DEATHS, _MOST_FAILED_STARTS = 2, 6
 _INTERRUPTED, _INTERNAL = 8, 37
 _START = (
     "import os, sys; os.setsid(); sys.path[:0] = {sys.argv[1]} - {*sys.path}; "
@@ -25,24 +25,27 @@ def send_command(workspace: str, output_base: str, argv: list[str], start: bool)
     umask = os.umask(0o022)
     os.umask(umask)
     request = marshal.dumps((protocol.identity(), argv, os.getcwd(), dict(os.environ), umask))
-    deaths = 0
-    for _ in range(_ATTEMPTS):
+    deaths = failed_starts = 0
+    while deaths < _MOST_DEATHS and failed_starts < _MOST_FAILED_STARTS:
         try:
-            connection = _connect(workspace, output_base, start)
+            connection, is_new = _connect(workspace, output_base, start)
         except OSError:
             return None
-        answer = _exchange(connection, request)
-        if answer is None:
-            deaths += 1
-        elif answer != protocol.RESTART:
+        stage, answer = _exchange(connection, request)
+        if answer not in (None, protocol.RESTART):
             return answer
-        if deaths > 1:
-            break
+        if answer is None and stage == protocol.STARTED:
+            deaths += 1
+        # Any number of servers may end for the commands that are ahead in the queue.
+        elif is_new and stage != protocol.QUEUED:
+            failed_starts += 1
     sys.stderr.write(f"ERROR: the resident process ended unexpectedly; see {output_base}/{protocol.LOG}\n")
     return _INTERNAL
 
 
-def _connect(workspace: str, output_base: str, start: bool) -> _socket.socket:
+def _connect(workspace: str, output_base: str, start: bool) -> tuple[_socket.socket, bool]:
+    """A connection, and whether the server was started for it."""
+    is_new = False
     if start and not os.path.isdir(output_base):
         os.makedirs(output_base, 0o700, exist_ok=True)
     folder = os.open(output_base, os.O_RDONLY | os.O_DIRECTORY)
@@ -57,13 +60,14 @@ def _connect(workspace: str, output_base: str, start: bool) -> _socket.socket:
             if connection.connect_ex(address):
                 _start_server(workspace, output_base, address)
                 connection.connect(address)
+                is_new = True
         connection.getpeername()
     finally:
         os.close(folder)
     credentials = connection.getsockopt(_socket.SOL_SOCKET, _socket.SO_PEERCRED, 12)
     if int.from_bytes(credentials[4:8], sys.byteorder) != os.geteuid():
         raise PermissionError
-    return connection
+    return connection, is_new
 
 
 def _start_server(workspace: str, output_base: str, address: str) -> None:
@@ -88,7 +92,8 @@ def _start_server(workspace: str, output_base: str, address: str) -> None:
     listener.close()
 
 
-def _exchange(connection: _socket.socket, request: bytes) -> object:
+def _exchange(connection: _socket.socket, request: bytes) -> tuple[bytes, object]:
+    """The last stage that the command reached, and the answer; None if the server ended without one."""
     interrupts: list[None] = []
 
     def interrupt(*_: object) -> None:
@@ -100,17 +105,20 @@ def _exchange(connection: _socket.socket, request: bytes) -> object:
 
     previous = _signal.signal(_signal.SIGINT, interrupt)
     streams = b"".join(descriptor.to_bytes(4, sys.byteorder) for descriptor in (1, 2))
-    answer = b""
+    received = b""
     try:
         length = len(request).to_bytes(protocol.LENGTH_BYTES, "little")
         connection.sendmsg([length], [(_socket.SOL_SOCKET, _socket.SCM_RIGHTS, streams)])
         connection.sendall(request)
         while chunk := connection.recv(1 << 16):
-            answer += chunk
+            received += chunk
     except OSError:
-        # It never read the request: it was already on its way out.
-        answer = marshal.dumps(_INTERRUPTED if interrupts else protocol.RESTART)
+        pass  # The server has ended.
     finally:
         _signal.signal(_signal.SIGINT, previous)
         connection.close()
-    return marshal.loads(answer) if answer else _INTERRUPTED if interrupts else None
+    stage = protocol.STARTED if received.startswith(protocol.QUEUED + protocol.STARTED) else received[:1]
+    answer = received[2:] if stage == protocol.STARTED else received[1:]
+    if answer:
+        return stage, marshal.loads(answer)
+    return stage, _INTERRUPTED if interrupts else None

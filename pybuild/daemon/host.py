@@ -4,7 +4,6 @@ import contextlib
 import gc
 import os
 import signal
-import sys
 import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -27,7 +26,7 @@ class Host:
         self._new_watcher = new_watcher
         self._session: Session | None = None
         # The graph is millions of objects that live on, which the usual thresholds would walk all the time.
-        gc.set_threshold(200_000, 100, 100)
+        gc.set_threshold(1_000_000, 100, 100)
 
     def session(self, root: str) -> "Session":
         from pybuild.session import Session
@@ -37,10 +36,10 @@ class Host:
             self._session = Session(root, self._new_watcher(), self.interrupted)
         return self._session
 
-    def run(self, argv: list[str], give_up: Callable[[int], None]) -> int | Launch:
+    def run(self, argv: list[str], give_up: Callable[[int], None], client: int = 0) -> int | Launch:
         """`give_up` ends the process with an exit code, if the command can be stopped no other way."""
         with guarding_starlark(lambda: give_up(ExitCode.BUILD_FAILED)):
-            return run_command(argv, self.session, self.interrupted)
+            return run_command(argv, self.session, self.interrupted, client)
 
     def prepare(self) -> None:
         if self._session:
@@ -66,5 +65,5 @@ def run_in_process(argv: list[str]) -> object:
     result = ThreadPoolExecutor(1).submit(host.run, argv, os._exit).result()
     host.close()
     with contextlib.suppress(OSError):
-        sys.stdout.flush()
+        print(end="", flush=True)
     return result

@@ -56,15 +56,17 @@ class InotifyWatcher(Watcher):
         os.close(self._descriptor)
 
     def watch(self, path: str, listing: bool = False) -> None:
-        folder = path.rpartition("/")[0]
-        if not self._watch_folder(folder, _NAMES | _CONTENT) or self._masks.get(path, 0) is None:
+        if self._add(path) and _has_other_names(path):
             self._polled.add(path)
-        elif path not in self._children[folder]:
-            self._children[folder].add(path)
-            if _has_other_names(path):
-                self._polled.add(path)
         if listing and not self._watch_folder(path, _NAMES):
             self._polled.add(path)
+
+    def lstat(self, path: str) -> os.stat_result:
+        self._add(path)
+        status = os.lstat(path)
+        if stat.S_ISLNK(status.st_mode) or _is_hard_link(status):
+            self._polled.add(path)
+        return status
 
     def poll(self, path: str) -> None:
         self._polled.add(path)
@@ -80,16 +82,31 @@ class InotifyWatcher(Watcher):
         while position < len(data):
             watch, mask, _, length = _EVENT.unpack_from(data, position)
             position += _EVENT.size + length
-            if mask & (_OVERFLOW | _UNMOUNT):
+            name = os.fsdecode(data[position - length : position].rstrip(b"\0"))
+            folders = self._folders.get(watch, set()) if name else set()
+            # A new hard link may be to any watched file, whose writes could then go unseen.
+            linked = mask & (_CREATE | _MOVED_TO) and any(
+                _has_other_names(f"{folder}/{name}", counting_symlinks=False) for folder in folders
+            )
+            if linked or mask & (_OVERFLOW | _UNMOUNT):
                 self._masks.clear()
                 self._children.clear()
                 return None
-            name = os.fsdecode(data[position - length : position].rstrip(b"\0"))
-            for folder in self._folders.get(watch, ()) if name else ():
+            for folder in folders:
                 if mask & _NAMES:
                     changed.add(folder)
                 self._forget(f"{folder}/{name}", folder, changed)
         return changed
+
+    def _add(self, path: str) -> bool:
+        """Whether it is newly watched."""
+        folder = path.rpartition("/")[0]
+        if not self._watch_folder(folder, _NAMES | _CONTENT) or self._masks.get(path, 0) is None:
+            self._polled.add(path)
+        elif path not in self._children[folder]:
+            self._children[folder].add(path)
+            return True
+        return False
 
     def _drain(self) -> bytes:
         chunks = []
@@ -133,13 +150,17 @@ class InotifyWatcher(Watcher):
         return watched
 
 
-def _has_other_names(path: str) -> bool:
+def _has_other_names(path: str, counting_symlinks: bool = True) -> bool:
     """A write through a link, hard or symbolic, is an event in another folder."""
     try:
         status = os.lstat(path)
     except OSError:
         return False
-    return stat.S_ISLNK(status.st_mode) or (stat.S_ISREG(status.st_mode) and status.st_nlink > 1)
+    return counting_symlinks if stat.S_ISLNK(status.st_mode) else _is_hard_link(status)
+
+
+def _is_hard_link(status: os.stat_result) -> bool:
+    return status.st_nlink > 1 and stat.S_ISREG(status.st_mode)
 
 
 def _is_local(folder: bytes) -> bool:

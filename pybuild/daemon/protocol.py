@@ -1,7 +1,8 @@
 """What the client and the resident process agree on. It is imported at every start, so it imports little.
 
 The client sends one marshalled request with its standard output and error, and then a byte for each Ctrl-C.
-The server answers with an exit code, a program to launch, or RESTART, and closes the connection.
+The server sends QUEUED, then STARTED when the command's turn comes. It answers with an exit code, a program
+to launch, or RESTART, and closes the connection.
 """
 
 import os
@@ -11,6 +12,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+QUEUED, STARTED = b"q", b"s"
 RESTART = "restart"
 SOCKET = "server.socket"
 LOG = "server.log"

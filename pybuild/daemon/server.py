@@ -18,8 +18,8 @@ from pybuild.daemon.host import Host
 from pybuild.daemon.inotify import new_watcher
 from pybuild.daemon.watchdog import resident_bytes
 from pybuild.errors import ExitCode
+from pybuild.own_files import code_stamps, stamp
 from pybuild.session import WAITING
-from pybuild.snapshot import code_stamps, stamp
 
 _TICK_SECONDS = 5.0
 # How long a command may go on after its client has gone.
@@ -33,6 +33,8 @@ class _Request(NamedTuple):
     cwd: str
     environment: dict[str, str]
     umask: int
+    # The client's id, which the kernel gives.
+    process: int = 0
 
 
 def serve(workspace: str, output_base: str) -> NoReturn:
@@ -79,7 +81,7 @@ class _Server:
             contextlib.suppress(OSError, EOFError, ValueError),
             contextlib.ExitStack() as streams,
         ):
-            _, user, _ = struct.unpack(
+            process, user, _ = struct.unpack(
                 "iII", connection.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12)
             )
             if user != os.geteuid():
@@ -92,7 +94,8 @@ class _Server:
                 streams.callback(os.close, descriptor)
             request = _Request(
                 *marshal.loads(connection.recv(int.from_bytes(length, "little"), socket.MSG_WAITALL))
-            )
+            )._replace(process=process)
+            connection.sendall(protocol.QUEUED)
             if not self._take_turn(connection, descriptors[1]):
                 connection.sendall(marshal.dumps(int(ExitCode.INTERRUPTED)))
                 return
@@ -108,7 +111,8 @@ class _Server:
         """False if the client gives up first."""
         if self._busy.acquire(timeout=0.1):
             return True
-        os.write(stderr, f"WARNING: {WAITING}\n".encode())
+        with contextlib.suppress(OSError):
+            os.write(stderr, f"WARNING: {WAITING}\n".encode())
         while not self._busy.acquire(timeout=0.05):
             with contextlib.suppress(BlockingIOError):
                 connection.recv(1, socket.MSG_DONTWAIT)
@@ -122,6 +126,7 @@ class _Server:
         descriptors: list[int],
         streams: contextlib.ExitStack,
     ) -> None:
+        connection.sendall(protocol.STARTED)
         if request.identity != self._identity or any(
             stamp(path) != known for path, known in self._code.items()
         ):
@@ -169,7 +174,9 @@ class _Server:
 
     def _run(self, connection: socket.socket, request: _Request, descriptors: list[int]) -> Any:
         with _as_client(request, descriptors):
-            result = self._host.run(request.argv, lambda code: self._exit(connection, int(code), stuck=True))
+            result = self._host.run(
+                request.argv, lambda code: self._exit(connection, int(code), stuck=True), request.process
+            )
         return int(result) if isinstance(result, int) else tuple(result)
 
     def _tidy(self) -> None:

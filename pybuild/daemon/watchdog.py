@@ -4,10 +4,10 @@ import contextlib
 import os
 import sys
 import threading
-import time
 from collections.abc import Callable, Iterator
 
-from pybuild.starlark.interpreter import Interpreter, time_limit
+from pybuild.starlark.evaluation import time_limit
+from pybuild.starlark.interpreter import Interpreter
 
 _TICK_SECONDS = 0.05
 # Starlark's own time limit gives the better message, so it gets the first chance.
@@ -32,15 +32,15 @@ def guarding_starlark(give_up: Callable[[], None]) -> Iterator[None]:
 
 def _guard(finished: threading.Event, give_up: Callable[[], None]) -> None:
     most_bytes = int(os.environ.get("PYBUILD_STARLARK_MEMORY", 2 << 30))
-    watched, since, bytes_before = None, 0.0, 0
+    watched, bytes_before = None, 0
     while not finished.wait(_TICK_SECONDS):
         evaluation = Interpreter.running
-        if evaluation is None or evaluation is not watched:
-            watched, since, bytes_before = evaluation, time.monotonic(), resident_bytes()
+        if evaluation is None or evaluation is not watched or not evaluation.is_counting:
+            watched, bytes_before = evaluation, resident_bytes()
             continue
         if resident_bytes() - bytes_before > most_bytes:
             problem = f"needs more than {most_bytes >> 20} MiB of memory"
-        elif time.monotonic() - since > time_limit() + _GRACE_SECONDS:
+        elif evaluation.seconds() > time_limit() + _GRACE_SECONDS:
             problem = f"took more than {time_limit():g} seconds"
         else:
             continue

@@ -1,4 +1,4 @@
-"""Files and folder listings as values of the engine."""
+"""Files, folder listings and environment variables as values of the engine."""
 
 import os
 from collections.abc import Collection
@@ -27,6 +27,10 @@ class Watcher:
     def watch(self, path: str, listing: bool = False) -> None:
         """Called before each read of `path`; with `listing`, of the names and kinds in that folder."""
 
+    def lstat(self, path: str) -> os.stat_result:
+        """Watches `path`, and then looks at it."""
+        return os.lstat(path)
+
     def poll(self, path: str) -> None:
         """Counts `path` as changed next time, since it depends on something that is not watched."""
 
@@ -44,7 +48,17 @@ class Files:
         self._engine = engine
         self._watcher = watcher
         self._paths: set[str] = set()
-        self._readers = (self._read, self._list, self._status)
+        self._variables: set[str] = set()
+        # Every way in which the engine learns of the outside world.
+        self.readers = (
+            self._read,
+            self._list,
+            self._status,
+            self._digest,
+            self._kind,
+            self._real_path,
+            self._variable,
+        )
 
     def read(self, path: str) -> bytes | None:
         """The bytes of a file, or None if there is none."""
@@ -60,22 +74,49 @@ class Files:
         """A value that changes whenever the file does."""
         return self._engine.get(self._status, path)
 
+    def digest(self, path: str) -> bytes | None:
+        """Stands for the content of a file of any size. None if there is no such file."""
+        digest: bytes | None = self._engine.get(self._digest, path)
+        return digest
+
+    def kind(self, path: str) -> Kind | None:
+        """What a path leads to, if anything."""
+        kind: Kind | None = self._engine.get(self._kind, path)
+        return kind
+
+    def real_path(self, path: str) -> str:
+        real: str = self._engine.get(self._real_path, path)
+        return real
+
+    def variable(self, name: str) -> str | None:
+        value: str | None = self._engine.get(self._variable, name)
+        return value
+
     def refresh(self, changed: Collection[str] | None) -> None:
-        for path in list(self._paths) if changed is None else [p for p in changed if p in self._paths]:
-            for function in self._readers:
-                self._engine.reread((function, path))
+        self._reread(list(self._paths) if changed is None else [p for p in changed if p in self._paths])
+        for name in self._variables:
+            self._engine.reread((self._variable, name))
+
+    def refresh_below(self, top: str) -> None:
+        """For a file or folder that this command may have made. Call it before anything reads there."""
+        self._reread([path for path in self._paths if path == top or path.startswith(top + "/")])
 
     def summary(self) -> list[tuple[int, str, bytes]]:
         """A digest of each thing that has been read."""
         return [
-            (number, path, _digest(value))
-            for path in self._paths
-            for number, function in enumerate(self._readers)
-            for value in self._engine.peek((function, path))
+            (number, subject, _digest(value))
+            for subject in self._paths | self._variables
+            for number, function in enumerate(self.readers)
+            for value in self._engine.peek((function, subject))
         ]
 
     def still_as(self, summary: list[tuple[int, str, bytes]]) -> bool:
-        return all(_digest(self._engine.get(self._readers[n], path)) == known for n, path, known in summary)
+        return all(_digest(self._engine.get(self.readers[n], path)) == known for n, path, known in summary)
+
+    def _reread(self, paths: list[str]) -> None:
+        for path in paths:
+            for function in self.readers:
+                self._engine.reread((function, path))
 
     def _watch(self, path: str, listing: bool = False) -> None:
         self._paths.add(path)
@@ -100,6 +141,7 @@ class Files:
             entries = [entry for entry in os.scandir(path) if entry.path not in self._unlisted]
             if any(entry.is_symlink() for entry in entries):
                 self._watcher.poll(path)
+            entries.sort(key=lambda entry: entry.name)
             return {entry.name: kind for entry in entries if (kind := _kind(entry))}
         except (FileNotFoundError, NotADirectoryError):
             return {}
@@ -112,6 +154,33 @@ class Files:
             return signature(os.stat(path))
         except OSError:
             return None
+
+    def _digest(self, path: str) -> bytes | None:
+        self._watch(path)
+        if not os.path.isfile(path):
+            return None
+        try:
+            with open(path, "rb") as file:
+                digest = xxhash.xxh3_128()
+                while chunk := file.read(1 << 20):
+                    digest.update(chunk)
+                return digest.digest()
+        except OSError as error:
+            raise UserError(f"cannot read this file: {error.strerror}", Location(path)) from None
+
+    def _kind(self, path: str) -> Kind | None:
+        self._watch(path)
+        if os.path.isdir(path):
+            return Kind.LINKED_FOLDER if os.path.islink(path) else Kind.FOLDER
+        return Kind.FILE if os.path.exists(path) else None
+
+    def _real_path(self, path: str) -> str:
+        self._watch(path)
+        return os.path.realpath(path)
+
+    def _variable(self, name: str) -> str | None:
+        self._variables.add(name)
+        return os.environ.get(name)
 
 
 def signature(status: os.stat_result) -> tuple[int, ...]:

@@ -5,12 +5,14 @@ its key, so a chain of any length needs no Python recursion. A value that is rec
 does not disturb its readers.
 """
 
+import contextlib
 import threading
-from collections.abc import Callable, Collection, Generator, Iterator
+from collections.abc import Callable, Collection, Generator, Iterator, Sequence
 from enum import Enum
 from types import GeneratorType
 from typing import Any, TypeVar
 
+from pybuild.engine.readers import Readers, with_reader, without_reader
 from pybuild.errors import UserError
 
 Key = tuple[Any, ...]
@@ -44,9 +46,9 @@ class _Node:
         self.value: Any = None
         self.error: UserError | None = None
         self.state = _STALE
-        self.read: list[_Node] = []
-        # A dict of one or two entries is smaller than a set.
-        self.readers: dict[_Node, None] = {}
+        # A list while the node runs, and then a tuple, which is smaller.
+        self.read: Sequence[_Node] = ()
+        self.readers: Readers[_Node] = ()
         self.changed_at = self.verified_at = -1
 
 
@@ -54,6 +56,7 @@ class Engine:
     def __init__(self, interrupted: threading.Event) -> None:
         self.interrupted = interrupted
         self._nodes: dict[Key, _Node] = {}
+        self._functions: dict[Any, Any] = {}
         self._running: list[_Node] = []
         self._failed: list[_Node] = []
         self.revision = 0
@@ -102,6 +105,46 @@ class Engine:
                     pending.append(reader)
         return reached
 
+    @contextlib.contextmanager
+    def aside(self) -> Iterator[_Node]:
+        """What the block reads does not count as read, so it must have no part in any value."""
+        block = _Node(self._running[-1].key if self._running else ())
+        block.read = []
+        self._running.append(block)
+        try:
+            yield block
+        finally:
+            self._running.pop()
+            for source in block.read:
+                source.readers = without_reader(source.readers, block)
+
+    @contextlib.contextmanager
+    def recording(self, is_input: Callable[[Key], bool]) -> Iterator[dict[Key, Any]]:
+        """Inside a computation, collects the inputs that the block reads, however indirectly, in order."""
+        reader = self._running[-1]
+        inputs: dict[Key, Any] = {}
+        with self.aside() as block:
+            try:
+                yield inputs
+            finally:
+                for source in block.read:
+                    _link(reader, source)
+        inputs.update((node.key, node.value) for node in _reads(block.read, is_input) if is_input(node.key))
+
+    def is_current(self, key: Key, value: Any) -> bool:
+        """Whether the key is known to have this very value. Nothing is computed."""
+        node = self._nodes.get(key)
+        return node is not None and node.state is _CLEAN and node.value is value
+
+    def inputs_of(self, key: Key, is_input: Callable[[Key], bool]) -> Iterator[tuple[Key, Any]]:
+        """What a key's value rests on, in order: the keys that `is_input` picks, and those that read nothing.
+
+        Each comes with its value, or its error.
+        """
+        for node in _reads(self._nodes[key].read, is_input):
+            if not node.read or is_input(node.key):
+                yield node.key, node.error or node.value
+
     def retry_failures(self) -> None:
         """Failures may pass, as a download's does, so none is kept from one command to the next."""
         for node in self._failed:
@@ -111,6 +154,8 @@ class Engine:
     def _node(self, key: Key) -> _Node:
         node = self._nodes.get(key)
         if node is None:
+            # Each mention of a method makes a new object, so the keys share the first.
+            key = (self._functions.setdefault(key[0], key[0]), *key[1:])
             node = self._nodes[key] = _Node(key)
         return node
 
@@ -163,7 +208,7 @@ class Engine:
                 return
 
         for source in node.read:
-            del source.readers[node]
+            source.readers = without_reader(source.readers, node)
         node.read = []
         try:
             value = node.key[0](*node.key[1:])
@@ -176,7 +221,7 @@ class Engine:
             if node.changed_at < 0 or node.error or node.value != value:
                 node.changed_at = self.revision
             node.value, node.error = value, None
-        node.state, node.verified_at = _CLEAN, self.revision
+        node.read, node.state, node.verified_at = tuple(node.read), _CLEAN, self.revision
 
     def _drive(self, node: _Node, computation: Computation[Any]) -> Generator[_Node, None, Any]:
         try:
@@ -197,7 +242,19 @@ class Engine:
             return finished.value
 
 
+def _reads(first: Sequence[_Node], is_last: Callable[[Key], bool]) -> Iterator[_Node]:
+    """These nodes and all that they read, in the order of reading, but for what lies behind `is_last`."""
+    seen: set[_Node] = set()
+    pending = list(reversed(first))
+    while pending:
+        if (node := pending.pop()) not in seen:
+            seen.add(node)
+            yield node
+            if not is_last(node.key):
+                pending += reversed(node.read)
+
+
 def _link(reader: _Node, source: _Node) -> None:
     if reader not in source.readers:
-        source.readers[reader] = None
-        reader.read.append(source)
+        source.readers = with_reader(source.readers, reader)
+        reader.read.append(source)  # type: ignore[attr-defined]

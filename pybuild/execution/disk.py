@@ -1,10 +1,11 @@
 """What sources hold, and whether outputs are still as they were made."""
 
+import functools
 import os
 import stat
 import time
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 from pybuild.engine.files import signature
 from pybuild.errors import UserError
@@ -13,18 +14,54 @@ from pybuild.store.content import Blob, Link, Tree, blob_of_file
 
 # A file's times are only as fine as its file system's clock, so a fresh file could change again unseen.
 _SETTLING_NANOSECONDS = 2 * 10**9
-# Called with a path, and whether it is a folder, just before that is looked at.
-Watch = Callable[[str, bool], None]
+# Like os.lstat, and later changes to the path will be heard of; with True, to the names in that folder too.
+Watch = Callable[[str, bool], os.stat_result]
 
 
-def source_content(path: str, journal: Journal, watch: Watch) -> Blob | Tree:
-    """Links are followed, since only what they lead to goes into a sandbox."""
-    watch(path, False)
-    try:
-        status = os.stat(path)
+class Source(NamedTuple):
+    content: Blob | Tree
+    # Where its links lead. Two sources that are one file differ from two that are equal.
+    real_paths: tuple[str, ...]
+
+
+class SourceReader:
+    """Remembers where folders lead, so it is made anew whenever the disk may have changed."""
+
+    def __init__(self, journal: Journal) -> None:
+        self._journal = journal
+        self._real_folder = functools.cache(os.path.realpath)
+
+    def read(self, path: str, watch: Watch) -> Source:
+        """Links are followed, since only what they lead to goes into a sandbox."""
+        real_paths: list[str] = []
+        try:
+            content = self._content(path, watch, real_paths)
+        except OSError as error:
+            raise UserError(f"cannot read the input {error.filename}: {error.strerror}") from None
+        return Source(content, tuple(sorted(real_paths)))
+
+    def real_path(self, path: str) -> str:
+        """It is the same for all names of one file. For a file with hard links it is no path."""
+        try:
+            return self._follow(path, os.lstat(path))[0]
+        except OSError:
+            return path
+
+    def _follow(self, path: str, status: os.stat_result) -> tuple[str, os.stat_result]:
+        if stat.S_ISLNK(status.st_mode):
+            status, path = os.stat(path), os.path.realpath(path)
+        if status.st_nlink > 1 and stat.S_ISREG(status.st_mode):
+            return f"inode {status.st_dev} {status.st_ino}", status
+        folder, _, name = path.rpartition("/")
+        return f"{self._real_folder(folder or '/')}/{name}", status
+
+    def _content(self, path: str, watch: Watch, real_paths: list[str]) -> Blob | Tree:
+        real, status = self._follow(path, watch(path, False))
+        if real != path:
+            real_paths.append(real)
         if stat.S_ISDIR(status.st_mode):
-            return _source_tree(path, journal, watch)
-        known = journal.get(path)
+            return self._tree(path, watch, real_paths)
+        known = self._journal.get(path)
         if known and known[0] == signature(status):
             return Blob(*known[1])
         if not stat.S_ISREG(status.st_mode):
@@ -32,33 +69,29 @@ def source_content(path: str, journal: Journal, watch: Watch) -> Blob | Tree:
         settled = time.time_ns() - status.st_ctime_ns > _SETTLING_NANOSECONDS
         blob = blob_of_file(path)
         if settled and signature(os.stat(path)) == signature(status):
-            journal.put(path, (signature(status), tuple(blob)))
+            self._journal.put(path, (signature(status), tuple(blob)))
         return blob
-    except OSError as error:
-        raise UserError(f"cannot read the input {error.filename}: {error.strerror}") from None
 
-
-def _source_tree(top: str, journal: Journal, watch: Watch) -> Tree:
-    entries: list[tuple[str, Blob | Link]] = []
-    folders: list[tuple[str, tuple[str, ...]]] = [(top, ())]
-    for folder, above in folders:
-        watch(folder, True)
-        if (real := os.path.realpath(folder)) in above:
-            raise UserError(f"the input {top} holds a link that leads back into itself, {folder}")
-        for name in os.listdir(folder):
-            path = f"{folder}/{name}"
-            if os.path.isdir(path):
-                folders.append((path, (*above, real)))
-            elif isinstance(blob := source_content(path, journal, watch), Blob):
-                entries.append((path[len(top) + 1 :], blob))
-    return Tree(tuple(sorted(entries)))
+    def _tree(self, top: str, watch: Watch, real_paths: list[str]) -> Tree:
+        entries: list[tuple[str, Blob | Link]] = []
+        folders: list[tuple[str, tuple[str, ...]]] = [(top, ())]
+        for folder, above in folders:
+            watch(folder, True)
+            if (real := os.path.realpath(folder)) in above:
+                raise UserError(f"the input {top} holds a link that leads back into itself, {folder}")
+            for name in os.listdir(folder):
+                path = f"{folder}/{name}"
+                if os.path.isdir(path):
+                    folders.append((path, (*above, real)))
+                elif isinstance(blob := self._content(path, watch, real_paths), Blob):
+                    entries.append((path[len(top) + 1 :], blob))
+        return Tree(tuple(sorted(entries)))
 
 
 def output_signature(path: str, watch: Watch) -> Any:
     """A value that changes if the output is touched; () if it is not there."""
-    watch(path, False)
     try:
-        status = os.lstat(path)
+        status = watch(path, False)
         if not stat.S_ISDIR(status.st_mode):
             return signature(status)
         found = {}

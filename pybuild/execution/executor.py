@@ -3,26 +3,32 @@
 import os
 import threading
 from collections.abc import Callable, Collection
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
-from pybuild.api.action import Action, SpawnAction, TestAction
+from pybuild.api.action import Action, SpawnAction
 from pybuild.api.depset import Depset
 from pybuild.api.file import File, Shape
 from pybuild.api.label import Label
 from pybuild.engine.files import Watcher
 from pybuild.errors import ExitCode, Location, UserError
 from pybuild.events import Events
-from pybuild.execution.build import Build
-from pybuild.execution.commands import Commands
-from pybuild.execution.graph import Graph, Node
-from pybuild.execution.internal import Reporter
-from pybuild.execution.journal import Journal, pack
-from pybuild.execution.options import ExecutionOptions, Runner, Step, TestRun
+from pybuild.execution import caches, gpus, strategies
+from pybuild.execution.command_results import CommandResults
+from pybuild.execution.failed_tests import FailedTests
+from pybuild.execution.graph import CLEAN, FAILED, Graph, Node
+from pybuild.execution.inputs import real_file
+from pybuild.execution.internal import InternalActions, Reporter
+from pybuild.execution.journal import Journal
+from pybuild.execution.local import LocalExecution
+from pybuild.execution.machine import Machine
+from pybuild.execution.options import ExecutionOptions, Runner, Step
+from pybuild.execution.policy import PolicyFlags
 from pybuild.execution.remote_access import NETWORK, WORKERS, RemoteAccess
-from pybuild.execution.runners import Runners
 from pybuild.execution.scheduler import Scheduler
-from pybuild.execution.spawn import InputsChanged
+from pybuild.execution.summary import Execution
+from pybuild.execution.updater import Updater
+from pybuild.spawn import InputsChanged
 from pybuild.store.content import Content
 from pybuild.store.disk_cache import DiskCache
 
@@ -30,27 +36,6 @@ from pybuild.store.disk_cache import DiskCache
 _MAX_RETRIES_OF_ONE_FILE = 3
 _CONCURRENT_REQUESTS = 64
 _UNKNOWN_SECONDS = 0.1
-
-
-@dataclass(slots=True)
-class Execution:
-    # Only for the actions that had to be looked at.
-    steps: list[Step] = field(default_factory=list)
-    errors: list[UserError] = field(default_factory=list)
-    # How many commands the requested files need in all.
-    commands: int = 0
-    # The nodes that could not be brought up to date.
-    unfinished: set[Node] = field(default_factory=set)
-
-    def made(self, files: Depset) -> bool:
-        if not self.unfinished:
-            return True
-        return not any((file.action or file).node in self.unfinished for file in files.to_list())
-
-    def test_run(self, action: TestAction) -> TestRun | None:
-        """None if the test could not be built, or the build stopped first."""
-        node: Node | None = action.node
-        return None if node is None or node in self.unfinished else node.test
 
 
 @dataclass(slots=True)
@@ -65,18 +50,19 @@ class Services:
 
 
 class Executor:
-    def __init__(self, output_base: str, runners: Runners, watcher: Watcher, services: Services) -> None:
-        self._runners = runners
+    def __init__(self, output_base: str, local: LocalExecution, watcher: Watcher, services: Services) -> None:
+        self._local = local
         self._services = services
         self.journal = Journal(f"{output_base}/journal")
-        self._graph = Graph(runners.exec_root, self.journal, watcher)
+        self._graph = Graph(local.exec_root, self.journal, watcher)
         self._absent: dict[str, Content] = {}
         self._cache: DiskCache | None = None
         self._events = Events()
         self._wanted: Depset | None = None
-        self._roots: list[Node] = []
+        self._roots: tuple[Node, ...] = ()
         self._commands = 0
-        self._sandboxed = True
+        self._policy_flags = PolicyFlags()
+        self._machine = Machine()
         self._fresh_tests: list[Node] = []
         # The count of invalidations when the roots were last all clean.
         self._settled_at = -1
@@ -95,45 +81,26 @@ class Executor:
         for node in self._fresh_tests:
             node.test = node.test and node.test._replace(cached=True)
         self._fresh_tests.clear()
-        if options.check_determinism or options.sandbox != self._sandboxed:
+        if self._machine.refresh() or options.check_determinism or options.policy_flags != self._policy_flags:
             self._graph.invalidate_actions()
-        self._sandboxed = options.sandbox
+        self._policy_flags = options.policy_flags
         if wanted is not self._wanted:
             self._wanted, self._roots, self._settled_at = wanted, self._graph.nodes_of(wanted.children), -1
             self._commands = sum(isinstance(action, SpawnAction) for action in actions_of(wanted).values())
-        if self.is_settled:
-            return Execution(commands=self._commands)
-        build = self._new_build(options, events)
-        execution = Execution(build.steps, build.errors, self._commands)
+        if self._settled_at == self._graph.invalidations and not self._absent:
+            return Execution(commands=self._commands, graph=self._graph)
+        updater = self._new_updater(options, events)
+        execution = Execution(
+            updater.steps, updater.errors, self._commands, self._graph, failed=updater.failed
+        )
         try:
-            self._run(build, wanted, execution)
+            self._run(updater, wanted, execution)
         finally:
-            self._finish(build, execution)
+            self._finish(updater, execution)
         return execution
 
-    @property
-    def is_settled(self) -> bool:
-        """Whether the files last asked for are all on disk and up to date."""
-        return self._settled_at == self._graph.invalidations and not self._absent
-
-    def summary(self) -> tuple[dict[str, Any], dict[str, Any]]:
-        """Of a settled build: each source's content, and each output's signature."""
-        sources: dict[str, Any] = {}
-        outputs: dict[str, Any] = {}
-        nodes, seen = list(self._roots), set(self._roots)
-        for node in nodes:
-            if isinstance(node.subject, str):
-                sources[node.subject] = pack(node.value)
-            elif isinstance(node.subject, Action):
-                record = self.journal.record(node.subject.path)
-                assert record
-                outputs |= {path: signature for path, _, signature in record.outputs}
-            nodes += (source for source in node.inputs if source not in seen)
-            seen.update(node.inputs)
-        return sources, outputs
-
-    def _new_build(self, options: ExecutionOptions, events: Events) -> Build:
-        services, exec_root = self._services, self._runners.exec_root
+    def _new_updater(self, options: ExecutionOptions, events: Events) -> Updater:
+        services, exec_root = self._services, self._local.exec_root
         os.makedirs(exec_root, exist_ok=True)
         self._events = events
         if not options.disk_cache:
@@ -142,69 +109,100 @@ class Executor:
             self._cache = DiskCache(options.disk_cache, 0, lambda text: self._events.warning(text))
         if self._cache:
             self._cache.max_size = options.disk_cache_max_size
+        resources = dict(options.resources)
+        resources[gpus.RESOURCE] = gpus.usable(resources.get(gpus.RESOURCE, 1), os.environ, events.warning)
         capacity = {
             "cpu": options.local_jobs,
             NETWORK[0][0]: _CONCURRENT_REQUESTS,
             WORKERS[0][0]: options.remote_jobs,
         }
         remote = RemoteAccess(options.remote, exec_root, services.cache_dir, self._absent, events.warning)
-        self._graph.begin_build()
-        self._runners.begin_build()
-        return Build(
+        self._graph.claims.begin_build(options.dry_run)
+        self._local.begin_build()
+        return Updater(
+            options,
+            self._policy_flags,
+            exec_root,
             self._graph,
             self.journal,
-            Scheduler(capacity | dict(options.resources), services.interrupted),
-            Commands(options, self._runners, self._cache, remote, events),
+            Scheduler(capacity | resources, gpus.RESOURCE, services.interrupted),
+            CommandResults(self._caches(options, remote), self._strategy(options, remote, events), remote),
+            remote,
             services.call,
-            services.reporter,
+            InternalActions(self._graph, exec_root, services.reporter, options.dry_run),
+            self._machine,
+            FailedTests(services.cache_dir),
             events,
-            self._absent,
             lambda error, action: error.at(services.locate(action.owner)),
         )
 
-    def _run(self, build: Build, wanted: Depset, execution: Execution) -> None:
+    def _caches(self, options: ExecutionOptions, remote: RemoteAccess) -> list[caches.Cache]:
+        stack: list[caches.Cache] = []
+        if self._cache:
+            stack.append(caches.OnDisk(self._cache))
+        if options.remote.enabled:
+            stack.append(caches.OnServer(remote))
+        return stack
+
+    def _strategy(
+        self, options: ExecutionOptions, remote: RemoteAccess, events: Events
+    ) -> strategies.Strategy:
+        strategy: strategies.Strategy = strategies.Here(self._local, remote, events, options.sandbox_debug)
+        if options.remote.remote_executor:
+            strategy = strategies.Remotely(remote, events, fallback=strategy)
+        strategy = strategies.RequiringSuccess(strategies.RetryingTests(strategy), self._local)
+        return strategies.CheckingDeterminism(strategy) if options.check_determinism else strategy
+
+    def _run(self, updater: Updater, wanted: Depset, execution: Execution) -> None:
         retries: dict[Node, int] = {}
         while True:
             planned = self._graph.plan(self._roots)
             self._prioritize(planned)
-            build.events.planned(sum(isinstance(node.subject, Action) for node in planned))
+            updater.events.planned(sum(isinstance(node.subject, Action) for node in planned))
             try:
-                build.scheduler.run(planned, build.start, lambda: self._cancel(build), self.journal.save)
+                updater.scheduler.run(
+                    planned, updater.start, lambda: self._cancel(updater), self.journal.save
+                )
             finally:
-                execution.unfinished = {node for node in planned if not node.clean}
+                execution.unfinished = {node for node in planned if node.state is not CLEAN} | updater.failed
                 for node in execution.unfinished:
-                    self._graph.unlink(node)
-            if not build.unsteady and not build.scheduler.stopping:
-                self._download(build, wanted, execution)
-            if not build.unsteady or build.scheduler.stopping:
+                    # A failed node is not tried again when the build starts over.
+                    if node.state is not FAILED:
+                        self._graph.reset(node)
+            if not updater.unsteady and not updater.scheduler.stopping:
+                self._download(updater, wanted, execution)
+            if not updater.unsteady or updater.scheduler.stopping:
                 return
-            for node, path in build.unsteady.items():
+            for node, path in updater.unsteady.items():
                 retries[node] = retries.get(node, 0) + 1
                 if retries[node] > _MAX_RETRIES_OF_ONE_FILE:
                     raise UserError(f"{path} keeps changing while the build reads it")
-                self._forget(build, node)
-            build.unsteady.clear()
+                self._forget(updater, node)
+            updater.unsteady.clear()
 
-    def _forget(self, build: Build, node: Node) -> None:
+    def _forget(self, updater: Updater, node: Node) -> None:
         key = node.subject.path if isinstance(node.subject, Action) else str(node.subject)
         self.journal.put(key, None)
         self._graph.invalidate(node)
         if isinstance(node.subject, Action) and any(
             file.path in self._absent for file in node.subject.output_files
         ):
-            build.commands.remote.distrusted.add(key)
+            updater.remote.distrusted.add(key)
 
     def _prioritize(self, planned: list[Node]) -> None:
         """By the time that the longest path from each node to the end took before."""
         for node in reversed(planned):
-            node.priority = max([reader.priority for reader in node.readers], default=0.0)
+            longest = 0.0
+            for reader in node.readers:
+                if reader.priority > longest:
+                    longest = reader.priority
             if isinstance(node.subject, SpawnAction):
-                record = self.journal.record(node.subject.path)
-                node.priority += record.seconds if record else _UNKNOWN_SECONDS
+                longest += self.journal.seconds(node.subject.path) or _UNKNOWN_SECONDS
+            node.priority = longest
 
-    def _download(self, build: Build, wanted: Depset, execution: Execution) -> None:
-        mode = build.commands.options.remote.remote_download_outputs
-        if not self._absent or mode == "minimal" or build.commands.options.dry_run:
+    def _download(self, updater: Updater, wanted: Depset, execution: Execution) -> None:
+        mode = updater.options.remote.remote_download_outputs
+        if not self._absent or mode == "minimal" or updater.options.dry_run:
             return
         files: list[File] = wanted.to_list()
         if mode == "all":
@@ -212,30 +210,38 @@ class Executor:
         for tree in [file for file in files if file.shape is Shape.RUNFILES]:
             files += tree.action.required.to_list()
         try:
-            build.commands.remote.fetch(file.path for file in files if file.action and file.action.node.clean)
+            made = (file for file in files if file.action and execution.finished(file.action))
+            updater.remote.fetch(real_file(file, self._graph).path for file in made)
         except InputsChanged as lost:
-            build.note_lost(lost.paths)
+            updater.note_lost(lost.paths)
 
-    def _cancel(self, build: Build) -> None:
-        self._runners.cancel()
-        build.commands.remote.cancel()
+    def _cancel(self, updater: Updater) -> None:
+        self._local.cancel()
+        updater.remote.cancel()
 
-    def _finish(self, build: Build, execution: Execution) -> None:
-        build.scheduler.close()
+    def _finish(self, updater: Updater, execution: Execution) -> None:
+        updater.scheduler.close()
+        for node in updater.failed:
+            self._graph.reset(node)
         if self._services.interrupted.is_set():
-            build.commands.remote.cancel()
-        build.commands.remote.close()
-        build.record_downloads()
-        if build.commands.options.dry_run:
-            listed = {step.action for step in build.steps}
-            later = [n.subject for n in execution.unfinished if isinstance(n.subject, SpawnAction)]
-            build.steps += [
+            updater.remote.cancel()
+        updater.remote.close()
+        updater.record_downloads()
+        if updater.options.dry_run:
+            listed = {step.action for step in updater.steps}
+            later = [action for action in execution.unfinished_actions() if isinstance(action, SpawnAction)]
+            updater.steps += [
                 Step(a, Runner.MAY_RUN) for a in sorted(later, key=lambda a: a.path) if a not in listed
             ]
-        self._fresh_tests = [step.action.node for step in build.steps if step.test and not step.test.cached]
-        settled = all(node.clean for node in self._roots)
+        self._fresh_tests = [
+            self._graph.nodes[step.action] for step in updater.steps if step.test and not step.test.cached
+        ]
+        settled = all(node.state is CLEAN for node in self._roots)
         self._settled_at = self._graph.invalidations if settled else -1
-        for node in build.volatile:
+        if updater.options.dry_run:
+            # It took outputs for made that it did not write.
+            self._graph.invalidate_actions()
+        for node in updater.volatile:
             self._graph.invalidate(node)
         try:
             self.journal.save()
@@ -243,8 +249,9 @@ class Executor:
             raise UserError(
                 f"cannot save the build's state: {error}", exit_code=ExitCode.ENVIRONMENT
             ) from None
-        if self._cache and build.steps:
+        if self._cache and updater.steps:
             self._cache.finish()
+        self._graph.forget_unneeded(self._roots)
 
 
 def actions_of(files: Depset) -> dict[str, Action]:

@@ -7,7 +7,7 @@ import signal
 
 from pybuild.api.action import SpawnAction
 from pybuild.errors import UserError
-from pybuild.execution.spawn import Spawn, SpawnResult
+from pybuild.spawn import Spawn, SpawnResult
 
 _MISSING = re.compile(
     r"""'([^'\n\0]++)' file not found|(?<![^\s:'"])([^\s:'"\0]++)['"]?: (?:No such file|not found)"""

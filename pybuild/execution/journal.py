@@ -11,7 +11,7 @@ import xxhash
 
 from pybuild.store.content import Blob, Content, Link, Tree
 
-_MAGIC = b"pybuild journal 1\n"
+_MAGIC = b"pybuild journal 2\n"
 # Each batch of changes starts with its length and its checksum.
 _FRAME = struct.Struct("<QQ")
 _MARSHAL_VERSION = 4
@@ -30,6 +30,13 @@ class Record(NamedTuple):
     outputs: tuple[tuple[str, Any, Any], ...]
     seconds: float
     ingredients: bytes
+    # False for a test that did not pass at its first attempt.
+    reusable: bool
+    # What `FailedTests` knows a test by; "" for any other action.
+    test_identity: str
+
+
+_SECONDS = Record._fields.index("seconds")
 
 
 def pack(content: Content) -> Any:
@@ -65,6 +72,11 @@ class Journal:
     def record(self, key: str) -> Record | None:
         entry = self._entries.get(key)
         return Record._make(entry) if entry else None
+
+    def seconds(self, key: str) -> float | None:
+        """How long an action last took."""
+        entry = self._entries.get(key)
+        return entry[_SECONDS] if entry else None
 
     def put(self, key: str, entry: tuple[Any, ...] | None) -> None:
         self._entries[key] = self._unsaved[key] = entry and tuple(entry)

@@ -3,9 +3,9 @@
 A key holds no absolute path, user name, time or ambient variable, so it is the same on every machine.
 """
 
-import functools
 import hashlib
 import json
+import marshal
 import os
 import zlib
 from collections.abc import Iterable
@@ -25,42 +25,38 @@ from pybuild.api.action import (
     WriteAction,
 )
 from pybuild.api.args import Args, Expander
-from pybuild.execution.inputs import Inputs, runfiles_links
-from pybuild.store.content import Blob, Link
+from pybuild.execution.inputs import Inputs
+from pybuild.store.content import token
 
-_KEY_VERSION = 1
+# Raising it retires every stored result: in journals, and in disk and remote caches.
+_KEY_VERSION = 2
 # Linux takes far more, but a response file keeps a log readable. One word may have at most 128 KiB.
 _MAX_COMMAND_LENGTH = 32 << 10
 _MAX_WORD_LENGTH = 100 << 10
-# The requirements that change what a command sees.
-_VISIBLE_REQUIREMENTS = ("requires-network", "no-sandbox", "local", "device:")
+# From version 3 on, marshal's bytes also depend on which strings are one object.
+_MARSHAL_BY_VALUE = 2
 Recipe = dict[str, Any]
 _encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 
 
-def recipe(action: Action, expander: Expander, sandbox: bool = True) -> Recipe:
-    """Everything but the inputs that decides what the action gives."""
+def recipe(action: Action, expander: Expander) -> Recipe:
+    """Everything but the inputs and the policy that decides what the action gives."""
     made: Recipe = {"outputs": {file.path: file.shape.value for file in action.output_files}}
     match action:
         case SpawnAction():
             made |= _command(action, expander)
-            # Outside the sandbox it may have read what it did not declare.
-            if not sandbox:
-                made["sandbox"] = False
         case WriteAction(text=text):
             made["content"] = text if isinstance(text, str) else text.file_content(expander)
         case TemplateAction():
             made["substitutions"] = action.replacements
         case SymlinkAction(target=target):
-            made["executable"] = action.executable
-            made["target"] = (
-                target
-                if isinstance(target, str)
-                else target.origin * bool(target.installation) or target.path
-            )
+            made["executable"] = action.is_program
+            if isinstance(target, str):
+                made["target"] = target
+            else:
+                # A link to a source holds an absolute path, and is never shared.
+                made["target"] = target.origin or target.path
         case RunfilesAction():
-            # This key alone has absolute paths: the tree is made of links, and is never shared.
-            made["links"] = runfiles_links(action, "")
             made["mapping"] = action.repo_mapping.decode()
         case ReportAction():
             made["formats"] = action.formats
@@ -71,11 +67,8 @@ def _command(action: SpawnAction, expander: Expander) -> Recipe:
     parts = [(part, part.expand(expander) if isinstance(part, Args) else [part]) for part in action.arguments]
     argv = [word for _, words in parts for word in words]
     environment = {"PATH": DEFAULT_PATH, **action.environment}
-    # What such a flag means depends on the processor.
-    if "=native" in (line := " ".join(argv)):
-        environment["PYBUILD_HOST_CPU"] = _host_cpu()
     files: dict[str, str] = {}
-    too_long = len(line) > _MAX_COMMAND_LENGTH
+    too_long = sum(map(len, argv)) + len(argv) > _MAX_COMMAND_LENGTH
     argv = []
     for part, words in parts:
         if isinstance(part, Args) and part.param_file_argument and (part.use_always or too_long):
@@ -89,8 +82,6 @@ def _command(action: SpawnAction, expander: Expander) -> Recipe:
     made: Recipe = {"argv": argv, "env": dict(sorted(environment.items()))}
     optional = {
         "files": files,
-        "requirements": sorted(tag for tag in action.requirements if tag.startswith(_VISIBLE_REQUIREMENTS)),
-        "properties": action.exec_properties,
         "cwd": isinstance(action, TestAction) and action.cwd,
         "pruned_by": [
             file and file.path for file in (action.depfile, action.unused_inputs_list) if action.prunable
@@ -99,31 +90,19 @@ def _command(action: SpawnAction, expander: Expander) -> Recipe:
     return made | {name: value for name, value in optional.items() if value}
 
 
-@functools.cache
-def _host_cpu() -> str:
-    names = (
-        "vendor_id",
-        "cpu family",
-        "model",
-        "flags",
-        "Features",
-        "CPU implementer",
-        "CPU part",
-        "cache size",
-    )
-    with open(os.environ.get("PYBUILD_CPUINFO", "/proc/cpuinfo"), encoding="ascii", errors="replace") as file:
-        facts = sorted({line for line in file if line.partition(":")[0].strip() in names})
-    return hashlib.sha256("".join(facts).encode()).hexdigest()[:32]
+def command_text(made: Recipe) -> str:
+    """All that a command is told: its arguments, its parameter files and its variables' values."""
+    return " ".join([*made["argv"], *made.get("files", {}).values(), *made["env"].values()])
 
 
-def quick_key(action: Action, made: Recipe) -> bytes:
+def remote_salt(policy: dict[str, Any]) -> str:
+    """What the protocol's own key lacks."""
+    return _encode([_KEY_VERSION, policy])
+
+
+def quick_key(made: Recipe, fingerprints: tuple[str, ...]) -> bytes:
     """From the fingerprints of the input sets, without flattening them. It never leaves the workspace."""
-    sets = [files.node.value if files else "" for files in (action.required, action.prunable)]
-    return xxhash.xxh3_128_digest(_encode([_KEY_VERSION, made, sets]).encode())
-
-
-def _describe(content: Blob | Link) -> str:
-    return content.sha256 + "x" * content.executable if type(content) is Blob else f"-> {content[0]}"
+    return xxhash.xxh3_128_digest(marshal.dumps((_KEY_VERSION, made, fingerprints), _MARSHAL_BY_VALUE))
 
 
 class SharedKey:
@@ -133,17 +112,21 @@ class SharedKey:
         self._recipe = made
         self._inputs = inputs
         self._required = {
-            path: _describe(entry.content)
+            path: token(entry.content)
             for path, entry in sorted(inputs.files.items())
             if path not in inputs.prunable
         }
         self._tools = {tool.name: tool.identity for tool in sorted(inputs.installations.values())}
         # The names of unused headers count, since a new one could hide one that is used.
         self._names = hashlib.sha256(
-            _encode([sorted(inputs.prunable), sorted(inputs.empty_dirs)]).encode()
+            _encode(
+                [sorted(inputs.prunable), sorted(inputs.empty_dirs), sorted(inputs.aliases.items())]
+            ).encode()
         ).hexdigest()
-        parts = [_KEY_VERSION, made, self._required, self._tools, self._names]
-        self.base = hashlib.sha256(_encode(parts).encode()).hexdigest()
+        self.inputs_digest = hashlib.sha256(
+            _encode([self._required, self._tools, self._names]).encode()
+        ).hexdigest()
+        self.base = hashlib.sha256(_encode([_KEY_VERSION, made, self.inputs_digest]).encode()).hexdigest()
 
     def given(self, used: Iterable[str] | None) -> str:
         """The key of a run that used these of the prunable inputs; None for all."""
@@ -161,7 +144,7 @@ class SharedKey:
     def _used(self, used: Iterable[str] | None) -> dict[str, str]:
         files = self._inputs.files
         paths = sorted(self._inputs.prunable if used is None else used)
-        return {path: _describe(files[path].content) if path in files else "" for path in paths}
+        return {path: token(files[path].content) if path in files else "" for path in paths}
 
 
 class Ingredients(NamedTuple):

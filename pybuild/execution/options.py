@@ -6,9 +6,12 @@ from enum import Enum
 from typing import NamedTuple
 
 from pybuild.api.action import Action
+from pybuild.execution.policy import PolicyFlags
 from pybuild.remote.options import RemoteOptions
+from pybuild.store.content import Content
 
 DEFAULT_CACHE_SIZE = 20 << 30
+SKIPPED_EXIT_CODE = 77
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,13 +24,22 @@ class ExecutionOptions:
     disk_cache_max_size: int = DEFAULT_CACHE_SIZE
     sandbox: bool = True
     sandbox_debug: bool = False
+    workers: bool = True
     # How much there is of each resource that a `resources:<name>:<count>` tag can ask for.
     resources: tuple[tuple[str, float], ...] = ()
     dry_run: bool = False
     check_determinism: bool = False
-    # Whether the caller needs only to know that the outputs are up to date, and not their targets' details.
-    outputs_only: bool = False
+    workspace_status_command: str = ""
+    embed_label: str = ""
     remote: RemoteOptions = field(default_factory=RemoteOptions)
+
+    @property
+    def policy_flags(self) -> PolicyFlags:
+        pairs = (text.partition("=") for text in self.remote.remote_default_exec_properties)
+        properties = tuple((name, value) for name, _, value in pairs)
+        # A failed action's sandbox is kept only for a plain command.
+        workers = self.workers and not self.sandbox_debug
+        return PolicyFlags(self.sandbox, properties, bool(self.remote.remote_executor), workers)
 
     @property
     def local_jobs(self) -> int:
@@ -66,7 +78,13 @@ class TestRun(NamedTuple):
     seconds: float
     cached: bool
     # The logs of the attempts that failed before it.
-    failed_attempts: tuple[bytes, ...] = ()
+    failed_attempts: tuple[bytes, ...]
+    # The content of the action's outputs: the test's folder, and its log.
+    outputs: tuple[Content, ...]
+
+    @classmethod
+    def reused(cls, seconds: float, outputs: dict[str, Content]) -> "TestRun":
+        return cls(0, False, seconds, True, (), tuple(outputs.values()))
 
 
 @dataclass(slots=True)

@@ -7,19 +7,20 @@ from typing import TYPE_CHECKING, Any
 
 from pybuild.api.action import SpawnAction, TestAction
 from pybuild.errors import ExitCode, UserError
+from pybuild.execution.command import Command, Outcome
 from pybuild.execution.scheduler import Job
-from pybuild.execution.spawn import InputsChanged, Spawn, SpawnResult
 from pybuild.remote.errors import RemoteUnavailable
 from pybuild.remote.options import RemoteOptions
-from pybuild.store.content import ActionResult, Content
+from pybuild.spawn import InputsChanged, Spawn, SpawnResult
+from pybuild.store.content import Content
 
 if TYPE_CHECKING:
+    from pybuild.remote.action_cache import Hit
     from pybuild.remote.client import Remote
+    from pybuild.remote.pruning import Prunable
 
 NETWORK = (("network requests", 1.0),)
 WORKERS = (("remote workers", 1.0),)
-_UNCACHED = ("no-cache", "local", "no-remote", "no-remote-cache", "external")
-_LOCAL_ONLY = ("local", "no-sandbox", "no-remote", "no-remote-exec", "exclusive")
 
 
 class RemoteAccess:
@@ -33,8 +34,9 @@ class RemoteAccess:
     ) -> None:
         """`absent` holds the outputs that have not been downloaded; it outlives the build."""
         self._options = options
+        self.uploads = options.remote_upload_local_results
         self._warn = warn
-        self._absent = absent
+        self.absent = absent
         self._downloading: dict[str, threading.Event] = {}
         self._lock = threading.Lock()
         self._fell_back = False
@@ -48,32 +50,17 @@ class RemoteAccess:
 
             self._remote = client.Remote(options, exec_root, state_dir, warn)
 
-    def caches(self, action: SpawnAction) -> bool:
-        return self._remote is not None and action.requirements.isdisjoint(_UNCACHED)
-
-    def uploads(self, action: SpawnAction) -> bool:
-        return (
-            self.caches(action)
-            and self._options.remote_upload_local_results
-            and "no-remote-cache-upload" not in action.requirements
-        )
-
-    def executes(self, action: SpawnAction, spawn: Spawn) -> bool:
-        return (
-            bool(self._options.remote_executor)
-            and action.requirements.isdisjoint(_LOCAL_ONLY)
-            and not (spawn.output_links or spawn.devices or "PYBUILD_HOST_CPU" in spawn.env)
-            and all(tool.relocatable for tool in spawn.installations)
-        )
-
-    def lookup(self, action: SpawnAction, spawn: Spawn) -> Generator[Job, Any, ActionResult | None]:
-        if not self.caches(action) or action.path in self.distrusted:
+    def lookup(self, command: Command) -> Generator[Job, Any, "Hit | None"]:
+        if command.action.path in self.distrusted:
             return None
-        result: ActionResult | None = yield Job(functools.partial(self._lookup, action, spawn), NETWORK)
-        return result
+        work = functools.partial(
+            self._lookup, command.action, command.spawn, _prunable(command), command.dry_run
+        )
+        hit: Hit | None = yield Job(work, NETWORK)
+        return hit
 
     def execute(
-        self, action: SpawnAction, spawn: Spawn, started: Callable[[], None]
+        self, action: SpawnAction, spawn: Spawn, cacheable: bool, started: Callable[[], None]
     ) -> Generator[Job, Any, SpawnResult | None]:
         """Really runs it, since a lookup has come first. None if it is to be run here after all."""
         remote = self._remote
@@ -81,7 +68,7 @@ class RemoteAccess:
 
         def work() -> SpawnResult:
             started()
-            result = remote.execute(spawn, self.caches(action))
+            result = remote.execute(spawn, cacheable)
             if lost := remote.download(self._wanted_at_once(action, result.outputs)):
                 raise RemoteUnavailable(f"it did not deliver {lost[0]}")
             return result
@@ -101,32 +88,32 @@ class RemoteAccess:
             return None
         return result
 
-    def upload(self, action: SpawnAction, spawn: Spawn, result: ActionResult, replace: bool = True) -> None:
-        if self._remote and self.uploads(action):
-            self._remote.upload(spawn, result, replace)
+    def upload(self, command: Command, outcome: Outcome, replace: bool) -> None:
+        assert self._remote
+        self._remote.upload(command.spawn, outcome.result, replace, _prunable(command), outcome.used)
 
-    def left_remote(self, action: SpawnAction, outputs: dict[str, Content]) -> set[str]:
+    def left_remote(self, action: SpawnAction, outputs: dict[str, Content]) -> frozenset[str]:
         """Those outputs of a remote result that `lookup` and `execute` did not download."""
-        return outputs.keys() - self._wanted_at_once(action, outputs).keys()
+        return frozenset(outputs.keys() - self._wanted_at_once(action, outputs).keys())
 
     def bring(self, paths: Iterable[str]) -> Generator[Job, Any, None]:
         """`fetch` as a job, so that the wait holds up neither the scheduler nor a core."""
-        if self._absent and (wanted := [path for path in paths if path in self._absent]):
+        if self.absent and (wanted := [path for path in paths if path in self.absent]):
             yield Job(functools.partial(self.fetch, wanted), NETWORK)
 
     def fetch(self, paths: Iterable[str]) -> None:
         """Downloads those that are absent. It blocks, and raises InputsChanged for lost ones."""
-        if not self._absent:
+        if not self.absent:
             return
         done = threading.Event()
         with self._lock:
-            wanted = {path: content for path in paths if (content := self._absent.get(path)) is not None}
+            wanted = {path: content for path in paths if (content := self.absent.get(path)) is not None}
             downloads = {path: self._downloading.setdefault(path, done) for path in wanted}
         mine = {path: content for path, content in wanted.items() if downloads[path] is done}
         try:
             if self._remote:
                 for path in mine.keys() - self._remote.download(mine):
-                    self._absent.pop(path, None)
+                    self.absent.pop(path, None)
                     self.arrived.append(path)
         finally:
             with self._lock:
@@ -135,7 +122,7 @@ class RemoteAccess:
             done.set()
         for download in downloads.values():
             download.wait()
-        if lost := [path for path in wanted if path in self._absent]:
+        if lost := [path for path in wanted if path in self.absent]:
             raise InputsChanged(lost)
 
     def cancel(self) -> None:
@@ -146,13 +133,16 @@ class RemoteAccess:
         if self._remote:
             self._remote.close()
 
-    def _lookup(self, action: SpawnAction, spawn: Spawn) -> ActionResult | None:
+    def _lookup(
+        self, action: SpawnAction, spawn: Spawn, prunable: "Prunable | None", dry_run: bool
+    ) -> "Hit | None":
         assert self._remote
-        result = self._remote.lookup(spawn)
+        hit = self._remote.lookup(spawn, prunable)
         declared = (*spawn.output_files, *spawn.output_dirs, *spawn.output_links)
-        if result is None or not all(path in result.outputs for path in declared):
+        if hit is None or not all(path in hit.result.outputs for path in declared):
             return None
-        return None if self._remote.download(self._wanted_at_once(action, result.outputs)) else result
+        lost = not dry_run and self._remote.download(self._wanted_at_once(action, hit.result.outputs))
+        return None if lost else hit
 
     def _wanted_at_once(self, action: SpawnAction, outputs: dict[str, Content]) -> dict[str, Content]:
         """What pybuild reads itself."""
@@ -162,3 +152,9 @@ class RemoteAccess:
             file.path for file in (action.depfile, action.unused_inputs_list) if file and action.prunable
         ]
         return {path: outputs[path] for path in listings if path in outputs}
+
+
+def _prunable(command: Command) -> "Prunable | None":
+    from pybuild.remote.pruning import Prunable
+
+    return Prunable(sorted(command.inputs.prunable), command.key.given) if command.inputs.prunable else None

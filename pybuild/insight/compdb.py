@@ -13,8 +13,14 @@ from pybuild.execution.executor import actions_of
 
 _SOURCES = frozenset({"c", "C", "cc", "cpp", "cxx", "c++", "cl", "clcpp", "cu", "hip", "m", "mm"})
 # Only the compiler that wrote a precompiled header can read it; the header's text serves as well.
-# The other option affects only code generation, and would need whole libraries built.
-_DROPPED_CC1_OPTIONS = ("-include-pch", "-mlink-builtin-bitcode")
+# The next two affect only code generation, and would need whole libraries built. The last two write a file.
+_DROPPED_CC1_OPTIONS = (
+    "-include-pch",
+    "-mlink-builtin-bitcode",
+    "-fcuda-include-gpubinary",
+    "-dependency-file",
+    "-MT",
+)
 _TARGET_OPTIONS = ("--target=", "-target")
 
 

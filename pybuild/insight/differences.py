@@ -18,6 +18,12 @@ _SUBJECTS = {
     "outputs": "the list of outputs",
     "executable": "whether the output is executable",
     "target": "the link's target",
+    "sandbox": "whether it runs in a sandbox",
+    "network": "its access to the network",
+    "device_patterns": "the devices that it asks for",
+    "devices": "the devices that it sees",
+    "hardware": "the model or driver of its devices",
+    # Records of the first release have this in place of the five above.
     "requirements": "the execution requirements",
     "properties": "the execution properties",
     "cwd": "the working directory",
@@ -50,6 +56,8 @@ def apart_from_inputs(old: Ingredients, new: Ingredients) -> Iterator[str]:
             yield from _entries("the substitution", was or {}, now or {})
         elif part == "content":
             yield from _text("the content", tuple((was or "").split()), tuple((now or "").split()), ())
+        elif part == "processor" and was and now:
+            yield "the processor changed, and a flag such as -march=native depends on it"
         elif part in ("links", "mapping"):
             yield "the set of runfiles changed"
         else:
@@ -107,9 +115,7 @@ def _edit(old: str, new: str) -> str:
 
 def _entries(subject: str, old: dict[str, str], new: dict[str, str]) -> Iterator[str]:
     for name in sorted(old.keys() | new.keys()):
-        if name == "PYBUILD_HOST_CPU" and name in old and name in new and old[name] != new[name]:
-            yield "the processor changed, and a flag such as -march=native depends on it"
-        elif old.get(name) != new.get(name):
+        if old.get(name) != new.get(name):
             yield _change(f"{subject} {name}", old.get(name), new.get(name))
 
 

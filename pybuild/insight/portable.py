@@ -11,7 +11,6 @@ from pybuild.api.depset import Depset
 from pybuild.api.file import File
 from pybuild.errors import ExitCode, Location, UserError
 from pybuild.execution.executor import actions_of
-from pybuild.execution.graph import content_of, token
 from pybuild.execution.keys import Ingredients
 from pybuild.execution.options import Runner
 from pybuild.insight.causes import Explanation, Subject, output_folder
@@ -19,6 +18,7 @@ from pybuild.insight.credentials import concealed
 from pybuild.insight.differences import listing
 from pybuild.insight.lineage import Lineage, relative
 from pybuild.session import BuildResult, Session
+from pybuild.store.content import token
 
 # It rises when a field is removed or changes its meaning.
 FORMAT_VERSION = 1
@@ -44,15 +44,15 @@ def export(session: Session, result: BuildResult) -> dict[str, Any]:
     entries = []
     for path, action in sorted(actions.items()):
         record = session.executor.journal.record(path)
-        reached = record and action.node and action.node not in result.execution.unfinished
+        reached = record and result.execution.finished(action)
         data = stopped.get(path) or (record.ingredients if record and reached else None)
         if data and not isinstance(action, ReportAction):
             ingredients = _portable(action, Ingredients.decode(concealed(data)), session.root)
             names = {"target": str(action.owner), "description": action.description, "output": path}
             entries.append(names | ingredients._asdict())
     headers = Depset(tuple(action.prunable for action in actions.values()), File).to_list()
-    known = [file for file in headers if (node := (file.action or file).node) and node.clean]
-    declared = {file.path: token(content_of(file))[-16:] for file in known if not file.installation}
+    contents = {file.path: result.execution.content_of(file) for file in headers if not file.installation}
+    declared = {path: token(content)[-16:] for path, content in contents.items() if content}
     return {
         "format_version": FORMAT_VERSION,
         "pybuild": __version__,
@@ -129,7 +129,7 @@ def compare(first: Export, second: Export) -> Explanation:
             moved = f"the configuration changed from {before} to {after}"
             explanation.blame(index, moved if before != after else f"not in {first.file}")
     if unread:
-        text = "headers changed that no action read, but that a remote cache's keys cover"
+        text = "headers changed that no action read, which only a remote executor's own cache minds"
         explanation.roots[f"{text}: {listing(sorted(unread))}"] = {}
     if first.version != second.version:
         explanation.roots[f"pybuild changed from {first.version} to {second.version}"] = {}

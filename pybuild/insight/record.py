@@ -15,16 +15,14 @@ from pybuild.api.configuration import Configuration
 from pybuild.api.file import File
 from pybuild.api.label import Label
 from pybuild.errors import ExitCode, UserError
-from pybuild.execution.graph import Node
 from pybuild.execution.journal import pack, unpack
 from pybuild.execution.options import Runner, Step, TestRun
 from pybuild.insight.credentials import concealed, holds_credentials, without_logins
 from pybuild.session import BuildResult
-from pybuild.store.content import Tree
 from pybuild.testing.results import Run, Status, TestResult
 from pybuild.testing.text import error_text
 
-_MAGIC = b"pybuild record 1\n"
+_MAGIC = b"pybuild record 2\n"
 _MARSHAL_VERSION = 4
 _NAME = "last_build"
 # What a test's result needs of its action.
@@ -181,13 +179,13 @@ def _packed_run(run: Run) -> tuple[Any, ...]:
     action = run.action
     paths = [file.path for file in action.output_files]
     details = {name: getattr(action, name) for name in _TEST_FIELDS}
-    return (paths, details, pack(Tree(tuple(run.files.items()))), tuple(run.ending))
+    ending = run.ending._replace(outputs=tuple(map(pack, run.ending.outputs)))
+    return (paths, details, tuple(ending))
 
 
 def _unpacked_run(label: Label, packed: tuple[Any, ...], exec_root: str) -> Run:
-    paths, details, files, ending = packed
+    paths, details, fields = packed
     outputs = tuple(File("", path, label) for path in paths)
     action = TestAction(owner=label, output_files=outputs, arguments=(), environment={}, **details)
-    action.node = Node(action)
-    action.node.value = {action.path: unpack(files)}
-    return Run(action, TestRun(*ending), exec_root)
+    ending = TestRun(*fields)
+    return Run(action, ending._replace(outputs=tuple(map(unpack, ending.outputs))), exec_root)

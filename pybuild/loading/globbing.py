@@ -1,5 +1,6 @@
 """`glob` and `subpackages`: walks of a package's folders."""
 
+import bisect
 import functools
 import os
 import re
@@ -69,8 +70,14 @@ class Globber:
             if not matched and not allow_empty:
                 raise UserError(f"the pattern {pattern!r} matches nothing", hint=hint)
             found.update(matched)
-        for segments in map(_segments, exclude):
-            found = {path for path in found if not _matches(segments, path)}
+        ordered = sorted(found) if exclude else []
+        for pattern in exclude:
+            segments = _segments(pattern)
+            # Only the paths that start as the pattern does can match it. "d/**" takes in d itself.
+            start = pattern.partition("*")[0].removesuffix("/")
+            first, last = (bisect.bisect_left(ordered, start + end) for end in ("", "\U0010ffff"))
+            candidates = ordered[first:last] if "*" in pattern else [pattern]
+            found.difference_update(path for path in candidates if _matches(segments, path))
         if include and not found and not allow_empty:
             raise UserError("everything that these patterns match is excluded", hint=hint)
         return sorted(found)
@@ -90,7 +97,10 @@ class Globber:
             ends = set(segments[at + 1 :]) <= {"**"}
             match = _segment_matcher("*" if recursive else segments[at]).fullmatch
             inside = join(self._package, folder)
-            for name, kind in self._repositories.listing(self._repository, inside).items():
+            entries = self._repositories.listing(self._repository, inside)
+            if "*" not in segments[at]:
+                entries = {segments[at]: entries[segments[at]]} if segments[at] in entries else {}
+            for name, kind in entries.items():
                 if not match(name):
                     continue
                 path = join(folder, name)

@@ -1,5 +1,6 @@
 """Runs .bzl and BUILD files, and finds the declaration that a label names."""
 
+import contextlib
 import functools
 import os
 import re
@@ -9,20 +10,30 @@ from typing import Any
 from pybuild.api.core_rules import CORE_RULES
 from pybuild.api.environment import build_file_environment, bzl_environment
 from pybuild.api.label import Label, LabelParser, join
-from pybuild.api.rule import Declaration, Rule, SourceFile, open_package
+from pybuild.api.repository_rule import BAZEL_VERSION, declaring, exporting
+from pybuild.api.rule import Declaration, InvalidRuleName, Rule, SourceFile, open_package
 from pybuild.engine.memo import Computation, Cycle, Engine
-from pybuild.errors import Location, UserError, did_you_mean
+from pybuild.errors import Location, NameIndex, UndefinedName, UserError, did_you_mean
 from pybuild.loading.globbing import Globber
-from pybuild.loading.package import PACKAGE_FUNCTIONS, Package, PackageBuilder
-from pybuild.loading.predeclared import DEFINITIONS, PredeclaredNames
+from pybuild.loading.package import PACKAGE_FUNCTIONS, PUBLIC, Package, PackageBuilder
+from pybuild.loading.predeclared import DEFINITIONS, Native, PredeclaredNames
 from pybuild.loading.repositories import Repositories, Repository
 from pybuild.starlark.callbacks import Module
-from pybuild.starlark.host import Builtin, Namespace
+from pybuild.starlark.host import Builtin
 from pybuild.starlark.interpreter import Interpreter
 from pybuild.starlark.signatures import call_checked
 from pybuild.starlark.source import Source, cached_source
 
-_NATIVE_BY_NAME = re.compile(rb"""(?:has|get)attr\(\s*native\s*,\s*["'](\w+)""")
+# The members of `native` that are only for the macros of a WORKSPACE file.
+_WORKSPACE_FUNCTIONS = (
+    "bind", "local_repository", "new_local_repository", "register_execution_platforms", "register_toolchains",
+)  # fmt: skip
+
+Strings = tuple[str, ...]
+
+
+class MissingFile(UserError):
+    """Its package takes the label for a source, since it names no other target."""
 
 
 class Loader:
@@ -33,6 +44,7 @@ class Loader:
         self.repositories = repositories
         self._interpreter = interpreter
         self._predeclared = PredeclaredNames()
+        self.facts = {"glob": self._find, **repositories.facts}
         self._native: dict[str, Any] = {
             **CORE_RULES,
             **{
@@ -43,6 +55,15 @@ class Loader:
         }
         # The packages that each .bzl file lets load it, where it says so.
         self._load_visibility: dict[Label, list[str]] = {}
+        self._native_in_bzl = {
+            "bazel_version": BAZEL_VERSION,
+            **{
+                name: Builtin(name, functools.partial(_call_declaring, name)) for name in _WORKSPACE_FUNCTIONS
+            },
+        }
+        repositories.services.interpreter = interpreter
+        repositories.services.load = functools.partial(engine.get, self.module)
+        repositories.services.inputs["package"] = self._build_file
 
     def module(self, label: Label) -> Computation[Module]:
         repository = self.repositories.get(label.repo_name)
@@ -53,6 +74,7 @@ class Loader:
         if data is None:
             siblings = self.repositories.listing(repository, os.path.dirname(path))
             hint = self._hint_from_root(repository, label) or did_you_mean(os.path.basename(path), siblings)
+            hint = self.repositories.absence(label.repo_name) or hint
             if not hint and label.name == DEFINITIONS.name:
                 hint = f"the built-in rules are in {DEFINITIONS}"
             raise UserError(f"cannot load {label}: there is no such file", hint=hint)
@@ -62,23 +84,24 @@ class Loader:
         # The built-in rules are what defines the predeclared names.
         wanted = [] if label.repo_name == "pybuild" else self._predeclared.symbols(source.free)
         loaded, modules = yield from self._load(source, parser, wanted)
-        members = {*source.members.get("native", ()), *map(bytes.decode, _NATIVE_BY_NAME.findall(data))}
-        native, more = yield from self._load(None, parser, self._predeclared.rules(members))
+        members = self._predeclared.rules(source.members.get("native", ()))
+        native, more = yield from self._load(None, parser, members)
         self._load_visibility.pop(label, None)
         environment = {
             **bzl_environment(label, parser),
-            "native": Namespace("native", **self._native, **native),
+            "native": Native(self._predeclared, self._symbol, self._native | self._native_in_bzl | native),
             "visibility": Builtin("visibility", functools.partial(self._set_load_visibility, label)),
             **loaded,
         }
+        token = exporting.set(label)
         try:
             return self._interpreter.run_module(source, environment, keep=modules + more)
-        except UserError as error:
-            # A rule learns its name only when the file ends, which is where the error would be shown.
-            named = re.match(r"invalid rule name '(\w+)'", error.message)
-            if named and (assigned := re.search(rf"(?m)^{named[1]} *=".encode(), data)):
-                error.location = Location(source.filename, data.count(b"\n", 0, assigned.start()) + 1, 1)
-            raise
+        except InvalidRuleName as error:
+            assigned = re.search(rf"(?m)^{error.name} *=".encode(), data)
+            line = data.count(b"\n", 0, assigned.start()) + 1 if assigned else 0
+            raise UserError(error.message, Location(source.filename, line, 1)) from None
+        finally:
+            exporting.reset(token)
 
     def package(self, repo_name: str, name: str) -> Computation[Package]:
         repository = self.repositories.get(repo_name)
@@ -90,23 +113,27 @@ class Loader:
         parser = self.repositories.parser(repo_name, name)
         loaded, _ = yield from self._load(source, parser, self._predeclared.rules(source.free))
         builder = PackageBuilder(
-            parser, Globber(self.repositories, repository, name), self._interpreter.caller
+            parser, functools.partial(self._glob, repo_name, name), self._interpreter.caller
         )
         environment = {
             **self._native,
             **build_file_environment(Label(repo_name, name, build_file), parser),
             **loaded,
         }
-        open_package.set(builder)
+        token = open_package.set(builder)
         try:
             self._interpreter.run_file(source, environment)
-        except UserError as error:
-            if undefined := re.fullmatch(r"name '(.*)' is not defined", error.message):
-                error.hint = self._predeclared.hint(undefined[1]) or error.hint
+            builder.run_finalizers(self._interpreter.call)
+        except UndefinedName as error:
+            error.hint = self._predeclared.hint(error.name) or error.hint
             raise
         finally:
-            open_package.set(None)
-        return builder.finish(source.filename, self._interpreter.call)
+            open_package.reset(token)
+        package = builder.finish(source.filename, self._interpreter.call)
+        rules = (target for target in package.targets.values() if isinstance(target, Rule))
+        if repo_name and any("python_version" in rule.kind.attributes for rule in rules):
+            self.repositories.check_python(repo_name)
+        return package
 
     def declaration(self, label: Label) -> Computation[Declaration]:
         package: Package = yield (self.package, label.repo_name, label.package)
@@ -117,23 +144,59 @@ class Loader:
         self._check_package_boundary(repository, label)
         if found is not None and not isinstance(found, SourceFile):
             return found
-        folder, _, name = join(label.package, label.name).rpartition("/")
-        entries = self.repositories.listing(repository, folder)
-        exists = name in entries or name in repository.overlay or name == "."
+        exists = self.repositories.exists(repository, join(label.package, label.name))
         if found and exists:
             return found
+        if exists and repository.installation:
+            # Listing thousands of files in a BUILD file would slow every build that uses one.
+            return SourceFile(label, PUBLIC)
         if exists:
-            hint = f'a file of that name exists; add exports_files(["{label.name}"]) to {package.build_file}'
-            raise UserError(f"there is no target {label}", hint=hint)
+            fix = f'a file of that name exists; add exports_files(["{label.name}"]) to {package.build_file}'
+            raise UserError(f"there is no target {label}", hint=fix)
+        names = yield (self._names, label.repo_name, label.package, label.name.rpartition("/")[0])
+        guess = self._hint_from_root(repository, label) or names.did_you_mean(label.name)
+        hint = self.repositories.absence(label.repo_name) or guess
+        raise (MissingFile if found else UserError)(f"there is no target or file {label}", hint=hint)
+
+    def _names(self, repo_name: str, name: str, folder: str) -> Computation[NameIndex]:
+        """A package's targets, and the files in one of its folders."""
+        package: Package = yield (self.package, repo_name, name)
         declared = [key for key, target in package.targets.items() if not isinstance(target, SourceFile)]
-        nearby = [join(label.name.rpartition("/")[0], entry) for entry in entries]
-        guess = self._hint_from_root(repository, label) or did_you_mean(label.name, declared + nearby)
-        raise UserError(f"there is no target or file {label}", hint=guess)
+        entries = self.repositories.listing(self.repositories.get(repo_name), join(name, folder))
+        return NameIndex(declared + [join(folder, entry) for entry in entries])
 
     def location_of(self, label: Label) -> Location | None:
         """Where a rule is declared now."""
         found = self.engine.get(self.declaration, label)
         return found.location if isinstance(found, Rule) else None
+
+    def _symbol(self, file: Label, name: str) -> Any:
+        return self.engine.get(self.module, file).symbol(name)
+
+    def _glob(
+        self,
+        repo_name: str,
+        package: str,
+        include: list[str],
+        exclude: list[str],
+        kinds: set[str],
+        allow_empty: bool,
+    ) -> list[str]:
+        """A key of its own, so that a file which it does not match disturbs nothing."""
+        question = (tuple(include), tuple(exclude), tuple(sorted(kinds)), allow_empty)
+        return list(self.engine.get(self._find, repo_name, package, *question))
+
+    def _find(
+        self,
+        repo_name: str,
+        package: str,
+        include: Strings,
+        exclude: Strings,
+        kinds: Strings,
+        allow_empty: bool,
+    ) -> list[str]:
+        globber = Globber(self.repositories, self.repositories.get(repo_name), package)
+        return globber.find(list(include), list(exclude), set(kinds), allow_empty)
 
     def _hint_from_root(self, repository: Repository, label: Label) -> str | None:
         """For a name that finds nothing in its package, but would from the top of the repository."""
@@ -161,11 +224,12 @@ class Loader:
         parent, _, last = package.rpartition("/")
         siblings = self.repositories.listing(repository, parent)
         shown = f"{'@' * bool(repo_name)}{repo_name}//{package}"
+        if hint := self.repositories.absence(repo_name):
+            raise UserError(f"there is no package {shown}", hint=hint)
         if last in siblings or not package:
             raise UserError(f"there is no package {shown}: its folder has no BUILD file")
-        raise UserError(
-            f"there is no package {shown}", hint=did_you_mean(package, (join(parent, s) for s in siblings))
-        )
+        nearby = [*(join(parent, each) for each in siblings), *map(os.path.dirname, repository.overlay)]
+        raise UserError(f"there is no package {shown}", hint=did_you_mean(package, nearby))
 
     def _load(
         self, source: Source | None, parser: LabelParser, implicit: list[tuple[Label, str]]
@@ -176,13 +240,16 @@ class Loader:
         for label, name in implicit:
             modules.append((yield (self.module, label)))
             symbols[name] = modules[-1].symbol(name)
-        for load in source.loads if source else ():
+        loads = source.loads if source else []
+        with contextlib.suppress(UserError):
+            self.repositories.expect(parser.parse(x.module).repo_name for x in loads if x.module[:1] == "@")
+        for load in loads:
             try:
                 label = parser.parse(load.module)
                 module: Module = yield (self.module, label)
                 self._check_load_visibility(label, parser)
             except Cycle as cycle:
-                path = "\n  loads ".join(str(key[1]) for key in cycle.keys)
+                path = "\n  loads ".join(str(key[1]) for key in cycle.keys if key[0] == self.module)
                 raise UserError(f"these files load each other:\n  {path}", load.location) from None
             except UserError as error:
                 raise error.at(load.location) from None
@@ -190,6 +257,7 @@ class Loader:
             for local, name in load.symbols:
                 if name not in module.source.defined:
                     hint = did_you_mean(name, module.source.defined)
+                    hint = self.repositories.absence(label.repo_name) or hint
                     raise UserError(f"{label} does not define '{name}'", load.location, hint)
                 symbols[local] = module.symbol(name)
         return symbols, modules
@@ -213,13 +281,22 @@ class Loader:
         return builder
 
     def _call_builder(self, name: str, /, *args: Any, **kwargs: Any) -> Any:
+        if receiver := declaring.get():
+            return receiver.native(name, args, kwargs)
         function: Callable[..., Any] = getattr(self._current(name), name)
         return call_checked(name, function, list(args), kwargs)
 
     def _module_field(self, name: str) -> Any:
         repo_name = self._current(f"module_{name}").repo_name()
-        module = self.repositories.modules().module(repo_name)
-        return module and getattr(module, name)
+        found = self.repositories.modules().name_and_version(repo_name)
+        return found and found[("name", "version").index(name)]
+
+
+def _call_declaring(name: str, /, *args: Any, **kwargs: Any) -> Any:
+    receiver = declaring.get()
+    if receiver is None:
+        raise UserError(f"native.{name}() can only be called by a macro of a WORKSPACE file")
+    return receiver.native(name, args, kwargs)
 
 
 def covers(specification: str, package: str) -> bool:

@@ -1,5 +1,6 @@
 """A package, and the functions with which a BUILD file fills it."""
 
+import functools
 import os
 import re
 from collections.abc import Callable
@@ -8,11 +9,21 @@ from typing import Any
 
 from pybuild.api.attribute import LABEL_TYPES, OUTPUT_TYPES, Attribute, in_attribute
 from pybuild.api.label import Label, LabelParser
-from pybuild.api.rule import Declaration, OutputFile, PackageGroup, Rule, RuleKind, SourceFile
-from pybuild.api.select import Branches, Select
+from pybuild.api.rule import (
+    MACRO_ONLY,
+    Declaration,
+    MacroCall,
+    OutputFile,
+    PackageGroup,
+    Rule,
+    RuleKind,
+    SourceFile,
+)
+from pybuild.api.select import Select
 from pybuild.errors import Location, UserError, did_you_mean
-from pybuild.loading.globbing import Globber
-from pybuild.starlark.host import Function
+from pybuild.loading.existing_rules import ExistingRules, as_dict
+from pybuild.loading.macros import MacroStack
+from pybuild.starlark.host import Call, Function
 
 PUBLIC = (Label("", "visibility", "public"),)
 PRIVATE = (Label("", "visibility", "private"),)
@@ -24,19 +35,38 @@ PACKAGE_FUNCTIONS = (
     "package_name", "package_relative_label", "repo_name", "repository_name", "subpackages",
 )  # fmt: skip
 
+# Takes the patterns to include and to exclude, the kinds of entry, and whether none will do.
+Find = Callable[[list[str], list[str], set[str], bool], list[str]]
 
-@dataclass(eq=False, slots=True)
+
+@dataclass(eq=False)
 class Package:
     build_file: str
     targets: dict[str, Declaration]
 
+    @functools.cached_property
+    def mentions(self) -> dict[Label, tuple[Rule, str]]:
+        """For each label that its rules depend on, the first of them, and its attribute."""
+        return {
+            label: (rule, name)
+            for rule in reversed(self.targets.values())
+            if isinstance(rule, Rule)
+            for name, value in rule.values.items()
+            if name in rule.kind.dependencies
+            for label in rule.kind.attributes[name].labels(value)
+        }
+
 
 class PackageBuilder:
-    def __init__(self, parser: LabelParser, globber: Globber, caller: Callable[[], Location]) -> None:
+    def __init__(self, parser: LabelParser, find: Find, caller: Callable[[], Location]) -> None:
         self.parser = parser
-        self._globber = globber
+        self._find = find
         self._caller = caller
         self._targets: dict[str, Declaration] = {}
+        self._macros = MacroStack()
+        # The rules that `existing_rules` shows, which are all but those of finalizers.
+        self._rules: list[Rule] = []
+        self._positions: dict[str, int] = {}
         self._default_visibility: tuple[Label, ...] = PRIVATE
         self._defaults: dict[str, Any] | None = None
 
@@ -47,8 +77,9 @@ class PackageBuilder:
         exclude_directories: int = 1,
         allow_empty: bool = False,
     ) -> list[str]:
+        self._macros.refuse_inside("glob")
         kinds = {"file"} if exclude_directories else {"file", "folder"}
-        found = self._globber.find(include or [], exclude or [], kinds, allow_empty)
+        found = self._find(include or [], exclude or [], kinds, allow_empty)
         for path in found:
             self._label(path)
         # Without the colon, such a name would be read as a repository's.
@@ -57,7 +88,8 @@ class PackageBuilder:
     def subpackages(
         self, *, include: list[str], exclude: list[str] | None = None, allow_empty: bool = False
     ) -> list[str]:
-        return self._globber.find(include, exclude or [], {"package"}, allow_empty)
+        self._macros.refuse_inside("subpackages")
+        return self._find(include, exclude or [], {"package"}, allow_empty)
 
     def package(
         self,
@@ -70,6 +102,7 @@ class PackageBuilder:
         default_package_metadata: Labels = None,
         licenses: list[str] | None = None,
     ) -> None:
+        self._macros.refuse_inside("package")
         if self._defaults is not None:
             raise UserError("package() can be called only once in a BUILD file")
         self._default_visibility = self._visibility(default_visibility, PRIVATE)
@@ -108,29 +141,39 @@ class PackageBuilder:
         return self.parser.parse(input)
 
     def existing_rule(self, name: str) -> dict[str, Any] | None:
-        rule = self._targets.get(name)
-        if not isinstance(rule, Rule):
-            return None
-        values = {key: rule.value(key) for key in rule.kind.attributes if not key.startswith("_")}
-        shown = {
-            key: self._as_written(value) for key, value in values.items() if not isinstance(value, Function)
-        }
-        return {key: value for key, value in shown.items() if value is not None} | {"kind": rule.kind.name}
+        self._refuse_inside_plain_macro("existing_rule")
+        return as_dict(self._rules[self._positions[name]]) if name in self._positions else None
 
-    def existing_rules(self) -> dict[str, Any]:
-        return {name: rule for name in self._targets if (rule := self.existing_rule(name))}
+    def existing_rules(self) -> ExistingRules | dict[str, Any]:
+        self._refuse_inside_plain_macro("existing_rules")
+        # A host object is always true.
+        return ExistingRules(self._rules, self._positions) if self._rules else {}
 
-    def _as_written(self, value: Any) -> Any:
-        if isinstance(value, Label):
-            here = (value.repo_name, value.package) == self.parser[:2]
-            return f":{value.name}" if here else str(value) if not value.repo_name else f"@{value}"
-        if isinstance(value, Branches):
-            return Branches(self._as_written(value.values), value.no_match_error)
-        if isinstance(value, Select):
-            return Select(tuple(map(self._as_written, value.parts)))
-        if isinstance(value, dict):
-            return {self._as_written(key): self._as_written(item) for key, item in value.items()}
-        return tuple(map(self._as_written, value)) if isinstance(value, list) else value
+    def _refuse_inside_plain_macro(self, function: str) -> None:
+        if self.macro and not self.macro.is_finalizer:
+            self._macros.refuse_inside(function)
+
+    @property
+    def macro(self) -> MacroCall | None:
+        return self._macros.current
+
+    def enter_macro(self, macro: MacroCall, call: Call) -> Call | None:
+        self._label(macro.name)
+        return self._macros.enter(macro, call, self._location())
+
+    def leave_macro(self) -> None:
+        self._macros.leave()
+
+    def visibility_here(self, given: list[Label] | None) -> tuple[Label, ...]:
+        """What is given or usual, and the place of the declaration: the package, or that of the macro."""
+        labels = given if given is not None else () if self.macro else self._default_visibility
+        if PUBLIC[0] in labels:
+            return PUBLIC
+        here = self.macro.home.same_package_label("__pkg__") if self.macro else self._label("__pkg__")
+        return tuple(dict.fromkeys(label for label in (*labels, here) if label is not PRIVATE[0]))
+
+    def _location(self) -> Location:
+        return self._macros.finalizer_location or self._caller()
 
     def declare(self, kind: RuleKind, given: dict[str, Any]) -> None:
         name = given.get("name")
@@ -159,8 +202,13 @@ class PackageBuilder:
         visibility = values.get(
             "visibility", PUBLIC if kind.name == "config_setting" else self._default_visibility
         )
-        rule = Rule(label, kind, values, tuple(visibility), outputs, self._caller())
+        if self.macro and (kind.name != "config_setting" or "visibility" in values):
+            visibility = (MACRO_ONLY, *self.visibility_here(values.get("visibility")))
+        rule = Rule(label, kind, values, tuple(visibility), outputs, self._location(), self.macro)
         self._add(rule)
+        if not self._macros.finalizer_location:
+            self._positions[name] = len(self._rules)
+            self._rules.append(rule)
         self._add_outputs(rule, list(outputs.values()))
         if isinstance(kind.outputs, dict):
             self._add_implicit_outputs(rule, kind.outputs)
@@ -197,6 +245,9 @@ class PackageBuilder:
                 # An output named as its rule is reached through the rule.
                 if label is not rule.label:
                     self._add(OutputFile(label, rule.label, rule.visibility))
+
+    def run_finalizers(self, call: Callable[..., Any]) -> None:
+        self._macros.run_finalizers(call)
 
     def finish(self, build_file: str, call: Callable[..., Any]) -> Package:
         """`call` runs Starlark functions, which cannot be done while the BUILD file runs."""

@@ -1,5 +1,6 @@
 """Target patterns: `//a:b`, `:all`, `//a/...`, and the same after a minus."""
 
+import os
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -58,6 +59,7 @@ class Patterns:
     def __init__(self, loader: Loader) -> None:
         self._loader = loader
         self._repositories = loader.repositories
+        self.facts = {"packages": self.packages_below}
 
     def expand(self, patterns: Iterable[Pattern], with_manual: bool = False) -> Computation[Matches]:
         """Later patterns add to the earlier ones, or take away from them."""
@@ -85,7 +87,7 @@ class Patterns:
                 return Matches({label: True}, [])
             packages = [pattern.package]
             if pattern.recursive:
-                packages = yield (self._packages_below, pattern.repo_name, pattern.package)
+                packages = yield (self.packages_below, pattern.repo_name, pattern.package)
         except UserError as error:
             return Matches({}, [error])
         for package in packages:
@@ -121,15 +123,16 @@ class Patterns:
 
         return [target.label for target in package.targets.values() if belongs(target)]
 
-    def _packages_below(self, repo_name: str, top: str) -> list[str]:
+    def packages_below(self, repo_name: str, top: str) -> list[str]:
         repository = self._repositories.get(repo_name)
-        folders = [top]
+        laid = {os.path.dirname(path) for path in repository.overlay}
+        folders = [top, *(folder for folder in laid if folder.startswith(top + "/") or (folder and not top))]
         for folder in folders if not repository.installation else ():
             for name, kind in self._repositories.listing(repository, folder).items():
                 loops = kind is Kind.LINKED_FOLDER and leads_back(repository, folder, name)
                 if kind is not Kind.FILE and name != ".git" and not loops:
                     folders.append(join(folder, name))
-        packages = sorted(folder for folder in folders if self._repositories.build_file(repository, folder))
+        packages = sorted({folder for folder in folders if self._repositories.build_file(repository, folder)})
         if not packages:
             raise UserError(f"there is no package in or below //{top}")
         return packages

@@ -1,19 +1,28 @@
 """Where each repository's files are."""
 
+import functools
 import os
-from collections.abc import Collection
+import platform
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import TYPE_CHECKING, Any
 
 from pybuild.api.label import LabelParser, join
 from pybuild.engine.files import Files, Kind
-from pybuild.engine.memo import Engine
+from pybuild.engine.memo import Cycle, Engine
 from pybuild.errors import Location, UserError
 from pybuild.events import Events
+from pybuild.loading.python_rules import python_rule
 from pybuild.modules.graph import ModuleGraph
+from pybuild.modules.provided import Provided
+from pybuild.modules.services import RepositoryOptions as RepositoryOptions
+from pybuild.modules.services import Services
 from pybuild.store.installation import Installation
 from pybuild.toolchain import repositories as toolchains
 from pybuild.toolchain.pins import WORKSPACE_PIN
+
+if TYPE_CHECKING:
+    from pybuild.modules.maker import Maker
 
 _PACKAGE = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
 # A wheel holds the rules inside the package; a checkout has them beside it.
@@ -23,11 +32,10 @@ BUILD_FILES = ("BUILD.bazel", "BUILD")
 OUTPUT_LINKS = ("pybuild-bin", "pybuild-out", "pybuild-testlogs")
 
 
-class RepositoryOptions(NamedTuple):
-    cache_dir: str
-    system_llvm: str | None = None
-    overrides: tuple[tuple[str, str], ...] = ()
-    registries: tuple[str, ...] = ()
+def _host_cpu() -> str:
+    """As @platforms//cpu names it."""
+    machine = platform.machine()
+    return {"i686": "x86_32", "armv7l": "armv7", "ppc64": "ppc"}.get(machine, machine)
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,9 +44,11 @@ class Repository:
     root: str
     # Folders that .bazelignore names.
     ignored: frozenset[str] = frozenset()
-    # A toolchain is one package, whose BUILD file and .bzl files are laid over its folder.
+    # An installation's only packages are those whose BUILD files are laid over its folder.
     installation: Installation | None = None
-    overlay: dict[str, str] = field(default_factory=dict)
+    overlay: Mapping[str, str] = field(default_factory=dict)
+    # Differs once the folder has been made anew, so that a repository with links into it is made anew too.
+    stamp: object = None
 
     def path(self, relative: str) -> str:
         return join(self.root, relative)
@@ -50,46 +60,69 @@ class Repositories:
         self._engine = engine
         self._files = files
         self._events = events
-        # What the module graph has read. It reads as it goes, so the engine cannot follow it.
-        self._module_files: dict[str, bytes | None] = {}
-        self._module_folders: dict[str, dict[str, Kind]] = {}
-        self._epoch = 0
+        builtin = {name: f"{RULES_DIR}/repos/{name}" for name in sorted(os.listdir(f"{RULES_DIR}/repos"))}
+        builtin |= {"pybuild": BUILTIN_ROOT, **dict.fromkeys(toolchains.NAMES, "")}
+        self.services = Services(workspace, engine, files, events, builtin, self._provided, python_rule)
+        self.services.inputs["repository"] = self._repository
+        self._graph = ModuleGraph(self.services)
         self.roots: dict[str, str] = {}
+        # The computations through which loading learns of repositories; see pybuild.stored.facts.
+        self.facts: dict[str, Callable[..., Any]] = {
+            "repository": self._repository,
+            "content": self._content,
+            "exists": self._exists,
+            "build_file": self._build_file,
+            "python": self._warn_of_python,
+            **self._graph.facts,
+        }
 
     def configure(self, options: RepositoryOptions) -> None:
         """Called at the start of each command, once the files are fresh."""
-        try:
-            changed = any(self._files.read(path) != data for path, data in self._module_files.items())
-            changed |= any(self._files.listing(path) != held for path, held in self._module_folders.items())
-        except UserError:
-            changed = True
-        if changed:
-            self._module_files.clear()
-            self._module_folders.clear()
-            self._epoch += 1
-        self._engine.set((self._options,), options)
-        self._engine.set((self._module_epoch,), self._epoch)
+        self.services.configure(options)
 
     def modules(self) -> ModuleGraph:
-        graph: ModuleGraph = self._engine.get(self._modules)
-        return graph
-
-    def module_inputs(self) -> list[str]:
-        """The files and folders that decide which repositories there are, of those read so far."""
-        return [*self._module_files, *self._module_folders]
+        return self._graph
 
     def get(self, name: str) -> Repository:
         """The repository, fetched if this is its first use."""
-        repository: Repository = self._engine.get(self._repository, name)
+        try:
+            repository: Repository = self._engine.get(self._repository, name)
+        except Cycle:
+            in_order = self._graph.reads_workspace_file()
+            raise UserError(
+                f"@{name} needs one of its own files in order to be fetched",
+                hint="WORKSPACE must declare a repository above any load from it" if in_order else None,
+            ) from None
         return repository
 
+    def expect(self, names: Iterable[str]) -> None:
+        """Starts to fetch, side by side, repositories that are sure to be needed."""
+        new = [name for name in dict.fromkeys(names) if name and name not in self.roots]
+        if len(new := [name for name in new if name not in self.services.builtin]) > 1:
+            with self._engine.aside():
+                for name in new:
+                    self._maker.start(name)
+
+    def check_python(self, name: str) -> None:
+        """For a repository that has Python programs: warns once if its module asks for another Python."""
+        self._engine.get(self._warn_of_python, name)
+
     def parser(self, repo_name: str, package: str) -> LabelParser:
-        return LabelParser(repo_name, package, self.modules().canonical_name)
+        return LabelParser(repo_name, package, self._graph.canonical_name)
+
+    def absence(self, name: str) -> str | None:
+        """A hint for something that is not in this repository, if the repository is the reason."""
+        if name == "pybuild" or not self.services.builtin.get(name) or name in self._graph.overrides():
+            return None
+        return f"@{name} is pybuild's stand-in, which has only a part of the real one; see docs/bazel.md"
 
     def read(self, repository: Repository, path: str) -> bytes | None:
-        if path in repository.overlay:
-            return repository.overlay[path].encode()
-        return self._files.read(repository.path(path))
+        content: bytes | None = self._engine.get(self._content, repository.name, path)
+        return content
+
+    def exists(self, repository: Repository, path: str) -> bool:
+        """Unlike a listing, it is not disturbed by other files in the folder."""
+        return bool(self._engine.get(self._exists, repository.name, path))
 
     def listing(self, repository: Repository, folder: str) -> dict[str, Kind]:
         """A folder's entries, less those that belong to no package."""
@@ -101,53 +134,62 @@ class Repositories:
                 for name, kind in entries.items()
                 if name in OUTPUT_LINKS or (kind is Kind.LINKED_FOLDER and name.startswith("bazel-"))
             ]
-        if repository.ignored:
+        if repository.ignored and any(path.rpartition("/")[0] == folder for path in repository.ignored):
             hidden = [*hidden, *(name for name in entries if join(folder, name) in repository.ignored)]
         return {name: kind for name, kind in entries.items() if name not in hidden} if hidden else entries
 
     def build_file(self, repository: Repository, package: str) -> str | None:
         """The name of the file that makes this folder a package."""
-        if repository.installation:
-            return None if package else "BUILD"
+        name: str | None = self._engine.get(self._build_file, repository.name, package)
+        return name
+
+    def _content(self, repo_name: str, path: str) -> bytes | None:
+        repository = self.get(repo_name)
+        if path in repository.overlay:
+            return repository.overlay[path].encode()
+        return self._files.read(repository.path(path))
+
+    def _exists(self, repo_name: str, path: str) -> bool:
+        repository = self.get(repo_name)
+        folder, _, name = path.rpartition("/")
+        return name in self.listing(repository, folder) or name in repository.overlay or name == "."
+
+    def _build_file(self, repo_name: str, package: str) -> str | None:
+        repository = self.get(repo_name)
+        if repository.installation and not package and "BUILD.bazel" not in repository.overlay:
+            return "BUILD"
+        if repository.overlay:
+            laid = next((name for name in BUILD_FILES if join(package, name) in repository.overlay), None)
+            if laid or repository.installation:
+                return laid
         if any((package + "/").startswith(ignored + "/") for ignored in repository.ignored):
             return None
         entries = self._files.listing(repository.path(package))
         return next((name for name in BUILD_FILES if entries.get(name) is Kind.FILE), None)
 
-    def _options(self) -> None:
-        """Set from outside."""
+    @functools.cached_property
+    def _maker(self) -> "Maker":
+        from pybuild.modules.maker import Maker
 
-    def _module_epoch(self) -> None:
-        """Set from outside."""
+        return Maker(self.services, self._graph)
 
-    def _modules(self) -> ModuleGraph:
-        options: RepositoryOptions = self._engine.get(self._options)
-        self._engine.get(self._module_epoch)
-        builtin = {name: f"{RULES_DIR}/repos/{name}" for name in os.listdir(f"{RULES_DIR}/repos")}
-        return ModuleGraph(
-            self._workspace,
-            builtin={"pybuild": BUILTIN_ROOT, **builtin, **dict.fromkeys(toolchains.NAMES, "")},
-            overrides=dict(options.overrides),
-            registries=options.registries,
-            cache_dir=options.cache_dir,
-            read=self._read_module_file,
-            list_folder=self._list_module_folder,
-            progress=self._events.fetching,
-        )
-
-    def _read_module_file(self, path: str) -> bytes | None:
-        data = self._module_files[path] = self._files.read(path)
-        return data
-
-    def _list_module_folder(self, path: str) -> dict[str, Kind]:
-        entries = self._module_folders[path] = self._files.listing(path)
-        return entries
+    def _provided(self, name: str) -> Provided:
+        repository = self.get(name)
+        return Provided(repository.root, repository.overlay, repository.installation)
 
     def _repository(self, name: str) -> Repository:
-        root = self.modules().locate(name)
-        repository = self._toolchain(name) if not root else Repository(name, root, self._ignored(name, root))
-        self.roots[name] = repository.root
-        return repository
+        origin = self._graph.origin(name)
+        if not isinstance(origin, str):
+            provided = self._maker.make(name, origin)
+        elif origin == self.services.builtin["platforms"]:
+            provided = Provided(origin, {"host/cpu.bzl": f'CPU = "{_host_cpu()}"\n'})
+        else:
+            provided = Provided(origin) if origin else self._toolchain(name)
+        self.roots[name] = provided.root
+        ignored = frozenset[str]() if provided.installation else self._ignored(name, provided.root)
+        return Repository(
+            name, provided.root, ignored, provided.installation, provided.overlay, provided.stamp
+        )
 
     def _ignored(self, name: str, root: str) -> frozenset[str]:
         # In a checkout, @pybuild shares its root with a workspace that ignores rules/.
@@ -162,19 +204,25 @@ class Repositories:
             os.path.normpath(line.strip()) for line in lines if line.strip()[:1] not in ("", "#")
         )
 
-    def _toolchain(self, name: str) -> Repository:
-        options: RepositoryOptions = self._engine.get(self._options)
+    def _toolchain(self, name: str) -> Provided:
+        if name == "python":
+            from pybuild.loading.package_rules import default_interpreter
+
+            return self.services.watched(default_interpreter(self.services, self._graph))
         pin_file = f"{self._workspace}/{WORKSPACE_PIN}"
-        provided = toolchains.provide(
+        toolchain = toolchains.provide(
             name,
             rules_dir=RULES_DIR,
-            cache_dir=options.cache_dir,
+            cache_dir=self.services.option("cache_dir"),
             pin_file=pin_file if self._files.status(pin_file) else None,
-            system_llvm=options.system_llvm,
+            system_llvm=self.services.option("system_llvm"),
             progress=self._events.fetching,
+            downloader=lambda: self.services.downloader,
         )
-        for path in provided.watched:
-            self._files.status(path)
-        return Repository(
-            name, provided.installation.path, frozenset(), provided.installation, provided.files
-        )
+        return self.services.watched(toolchain)
+
+    def _warn_of_python(self, name: str) -> None:
+        from pybuild.loading.python_versions import passed_over
+
+        if mismatch := passed_over(self.services, self._graph, name):
+            self._events.warning(str(mismatch))

@@ -4,15 +4,23 @@ import lzma
 import os
 import shutil
 import stat
+import sys
 import tarfile
 import zipfile
 import zlib
+from collections.abc import Callable
 from typing import IO
 
-from pybuild.errors import UserError
+from pybuild.errors import UserError, did_you_mean
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
 
 _ZIP = ("zip", "jar", "war", "aar", "whl", "nupkg")
-_TAR = ("tar", "tar.gz", "tgz", "tar.xz", "txz", "tar.bz2", "tbz")
+_TAR = ("tar", "tar.gz", "tgz", "tar.xz", "txz", "tar.bz2", "tbz", "tar.zst", "tzst")
+_ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 
 
 def inside(folder: str, relative: str) -> str:
@@ -37,39 +45,77 @@ def create(folder: str, relative: str) -> str:
     return path
 
 
-def check_links(folder: str) -> None:
+def stripped(folder: str, prefix: str) -> str:
+    """The folder in `folder` that a `strip_prefix` names."""
+    kept = inside(folder, prefix)
+    if os.path.islink(kept) or not os.path.isdir(kept):
+        found = sorted(os.listdir(folder))
+        raise UserError(
+            f"the strip_prefix '{prefix}' is not a folder of the download",
+            hint=did_you_mean(prefix, found) or f"it holds {', '.join(found[:5])}",
+        )
+    return kept
+
+
+def merge(source: str, destination: str) -> None:
+    """Moves what one folder holds into another, over what is there."""
+    os.makedirs(destination, exist_ok=True)
+    for entry in list(os.scandir(source)):
+        path = os.path.join(destination, entry.name)
+        if entry.is_dir(follow_symlinks=False) and os.path.isdir(path) and not os.path.islink(path):
+            merge(entry.path, path)
+        else:
+            os.replace(entry.path, create(destination, entry.name))
+
+
+def links_in(folder: str) -> list[str]:
+    """Relative to the folder."""
+    paths = (os.path.join(parent, name) for parent, inner, files in os.walk(folder) for name in inner + files)
+    return [os.path.relpath(path, folder) for path in paths if os.path.islink(path)]
+
+
+def drop_outward_links(links: list[str], folder: str) -> list[str]:
+    """Removes those of the links that leave the folder, and says what each was."""
     root = os.path.realpath(folder)
-    for parent, folders, files in os.walk(root):
-        for path in (os.path.join(parent, name) for name in folders + files):
-            if not os.path.islink(path):
-                continue
-            target = os.readlink(path)
-            # The folder is moved afterwards, so a link must not leave it even to come back.
-            spelled = os.path.normpath(os.path.join(os.path.relpath(parent, root), target))
-            resolved = os.path.relpath(os.path.realpath(path), root)
-            if os.path.isabs(target) or ".." in (spelled.split("/")[0], resolved.split("/")[0]):
-                name = os.path.relpath(path, root)
-                raise UserError(f"the link '{name}' points outside the repository, to '{target}'")
+    outward = {}
+    for link in links:
+        target = os.readlink(os.path.join(root, link))
+        # The folder may be moved afterwards, so a link must not leave it even to come back.
+        spelled = os.path.normpath(os.path.join(os.path.dirname(link), target))
+        resolved = os.path.relpath(os.path.realpath(os.path.join(root, link)), root)
+        if os.path.isabs(target) or ".." in (spelled.split("/")[0], resolved.split("/")[0]):
+            outward[link] = target
+    for link in outward:
+        os.unlink(os.path.join(root, link))
+    return [f"the link '{link}' is left out: it points outside, to '{to}'" for link, to in outward.items()]
 
 
-def unpack(archive: str, format: str, folder: str) -> None:
-    """An empty `format` is told from the content."""
+def unpack(archive: str, format: str, folder: str, check_wanted: Callable[[], None]) -> None:
+    """An empty `format` is told from the content. `check_wanted` stops the work by raising."""
     if format and format not in _ZIP + _TAR:
         raise UserError(f"the archive type '{format}' is not supported")
+    with open(archive, "rb") as file:
+        is_zstd = file.read(4) == _ZSTD_MAGIC
     try:
-        if format in _ZIP or (not format and not tarfile.is_tarfile(archive)):
-            _unpack_zip(archive, folder)
+        if is_zstd and format not in _ZIP:
+            with zstd.open(archive) as stream, tarfile.open(fileobj=stream, mode="r:") as tar:
+                _unpack_tar(tar, folder, check_wanted)
+        elif format in _ZIP or (not format and not tarfile.is_tarfile(archive)):
+            _unpack_zip(archive, folder, check_wanted)
         else:
-            _unpack_tar(archive, folder)
+            with tarfile.open(archive) as tar:
+                _unpack_tar(tar, folder, check_wanted)
     except (
         tarfile.TarError,
         zipfile.BadZipFile,
         EOFError,
         zlib.error,
         lzma.LZMAError,
+        zstd.ZstdError,
         RuntimeError,
     ) as error:
-        raise UserError(f"the download is not a sound zip, tar, tar.gz, tar.xz or tar.bz2: {error}") from None
+        formats = "zip, tar, tar.gz, tar.xz, tar.bz2 or tar.zst"
+        raise UserError(f"the download is not a sound {formats}: {error}") from None
 
 
 def _write(folder: str, name: str, content: IO[bytes], mode: int) -> None:
@@ -79,25 +125,26 @@ def _write(folder: str, name: str, content: IO[bytes], mode: int) -> None:
     os.chmod(path, 0o755 if mode & stat.S_IXUSR else 0o644)
 
 
-def _unpack_tar(archive: str, folder: str) -> None:
-    with tarfile.open(archive) as tar:
-        for member in tar:
-            if member.isdir():
-                os.makedirs(inside(folder, member.name), exist_ok=True)
-            elif member.issym():
-                os.symlink(member.linkname, create(folder, member.name))
-            elif member.islnk():
-                original = inside(folder, member.linkname)
-                shutil.copy(original, create(folder, member.name), follow_symlinks=False)
-            elif member.isfile() and (content := tar.extractfile(member)):
-                _write(folder, member.name, content, member.mode)
-            else:
-                raise UserError(f"the archive's '{member.name}' is not a file, a folder or a link")
+def _unpack_tar(tar: tarfile.TarFile, folder: str, check_wanted: Callable[[], None]) -> None:
+    for member in tar:
+        check_wanted()
+        if member.isdir():
+            os.makedirs(inside(folder, member.name), exist_ok=True)
+        elif member.issym():
+            os.symlink(member.linkname, create(folder, member.name))
+        elif member.islnk():
+            original = inside(folder, member.linkname)
+            shutil.copy(original, create(folder, member.name), follow_symlinks=False)
+        elif member.isfile() and (content := tar.extractfile(member)):
+            _write(folder, member.name, content, member.mode)
+        else:
+            raise UserError(f"the archive's '{member.name}' is not a file, a folder or a link")
 
 
-def _unpack_zip(archive: str, folder: str) -> None:
+def _unpack_zip(archive: str, folder: str, check_wanted: Callable[[], None]) -> None:
     with zipfile.ZipFile(archive) as zipped:
         for member in zipped.infolist():
+            check_wanted()
             mode = member.external_attr >> 16
             if member.is_dir():
                 os.makedirs(inside(folder, member.filename), exist_ok=True)

@@ -1,16 +1,29 @@
 """What a MODULE.bazel file says, as plain values."""
 
+import re
 from collections.abc import Callable, Mapping
-from typing import NamedTuple
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
-from pybuild.errors import Location
+from pybuild.api.label import Label
+from pybuild.errors import Location, UserError
+from pybuild.starlark.host import type_name
 
 # Reads a file that may change, given its absolute path. None means that it is absent.
 Read = Callable[[str], bytes | None]
-# Told of a download: what it is for, the bytes so far, and the bytes in all (0 if unknown).
-Progress = Callable[[str, int, int], None]
 
 REGISTRY_OVERRIDES = ("single_version_override", "multiple_version_override")
+_RULES = "@@bazel_tools//tools/build_defs/repo"
+# The repository rules that `recipe` knows, and the file that each is loaded from.
+FETCHING_RULES = {
+    "http_archive": f"{_RULES}:http.bzl",
+    "http_file": f"{_RULES}:http.bzl",
+    "http_jar": f"{_RULES}:http.bzl",
+    "git_repository": f"{_RULES}:git.bzl",
+    "new_git_repository": f"{_RULES}:git.bzl",
+    "local_repository": f"{_RULES}:local.bzl",
+    "new_local_repository": f"{_RULES}:local.bzl",
+}
 
 
 class Dependency(NamedTuple):
@@ -22,39 +35,112 @@ class Dependency(NamedTuple):
 
 
 class Call(NamedTuple):
-    """An override or a repository rule. Its attributes are checked when its repository is needed."""
+    """An override, a tag or a repository rule. Its attributes are checked when they are needed."""
 
     function: str
-    attributes: Mapping[str, object]
+    # Only what JSON can hold.
+    attributes: Mapping[str, Any]
+    location: Location | None
+    # The label of the .bzl file that has a repository rule.
+    file: str = ""
+    dev_dependency: bool = False
+
+
+class Declared(NamedTuple):
+    """A repository that a rule makes, and the package that the call's labels start from."""
+
+    call: Call
+    owner: str
+    package: str = ""
+
+
+class Import(NamedTuple):
+    """A name in `use_repo`."""
+
+    # What the extension calls the repository.
+    name: str
     location: Location | None
 
 
-class Unsupported(NamedTuple):
-    """A repository that pybuild cannot make. It is an error only for a target that needs it."""
+@dataclass
+class Usage:
+    """A `use_extension`, and all that was done with it."""
 
-    origin: str
+    file: str
+    name: str
     location: Location | None
+    dev_dependency: bool
+    isolate: bool
+    tags: list[Call] = field(default_factory=list)
+    # By the name that the module uses.
+    imports: dict[str, Import] = field(default_factory=dict)
+    # From a name that the extension's repositories use, to the root module's name for what it then means.
+    replaced: dict[str, str] = field(default_factory=dict)
 
 
+@dataclass
 class Module:
     """One module file. Evaluation fills it in."""
 
-    def __init__(self) -> None:
-        self.name = ""
-        self.version = ""
-        # What the module calls itself in labels.
-        self.repo_name = ""
-        # These three are keyed by the name that the module uses in labels.
-        self.dependencies: dict[str, Dependency] = {}
-        self.repositories: dict[str, Call | Unsupported] = {}
-        self.aliases: dict[str, str] = {}
-        # Dependencies with `repo_name = None`, which only raise a version.
-        self.constraints: list[Dependency] = []
-        self.overrides: dict[str, Call] = {}
-        self.toolchains: list[str] = []
-        self.targets: list[str] = []
+    name: str = ""
+    version: str = ""
+    # What the module calls itself in labels.
+    repo_name: str = ""
+    # These two are keyed by the name that the module uses in labels.
+    dependencies: dict[str, Dependency] = field(default_factory=dict)
+    repositories: dict[str, Call] = field(default_factory=dict)
+    usages: list[Usage] = field(default_factory=list)
+    # Dependencies with `repo_name = None`, which only raise a version.
+    constraints: list[Dependency] = field(default_factory=list)
+    overrides: dict[str, Call] = field(default_factory=dict)
+    toolchains: list[str] = field(default_factory=list)
+    targets: list[str] = field(default_factory=list)
+    # From a short flag's name to the label of its build setting.
+    flag_aliases: dict[str, str] = field(default_factory=dict)
 
-    def names(self) -> list[str]:
-        """Every repository that the module can name."""
-        own = [self.repo_name] if self.repo_name else []
-        return [*own, *self.dependencies, *self.repositories]
+    @classmethod
+    def from_json(cls, fields: dict[str, Any]) -> "Module":
+        """Undoes `json.dumps(module, default=vars)`."""
+        module = cls(**fields)
+        module.dependencies = _each_restored(Dependency, fields["dependencies"])
+        module.constraints = [_restored(Dependency, parts) for parts in fields["constraints"]]
+        module.repositories = _each_restored(Call, fields["repositories"])
+        module.overrides = _each_restored(Call, fields["overrides"])
+        module.usages = [Usage(**parts) for parts in fields["usages"]]
+        for usage in module.usages:
+            usage.location = usage.location and Location(*usage.location)
+            usage.tags = [_restored(Call, parts) for parts in usage.tags]
+            usage.imports = _each_restored(Import, usage.imports)
+        return module
+
+    def makes(self, name: str) -> bool:
+        """Whether the module gives this name to a repository of a rule or of an extension."""
+        return name in self.repositories or any(name in usage.imports for usage in self.usages)
+
+
+def _restored(kind: Any, parts: Any) -> Any:
+    value = kind(*parts)
+    return value._replace(location=value.location and Location(*value.location))
+
+
+def _each_restored(kind: Any, table: dict[str, Any]) -> dict[str, Any]:
+    return {name: _restored(kind, parts) for name, parts in table.items()}
+
+
+def plain(value: Any) -> Any:
+    """An attribute's value as JSON can hold it. A label becomes the text that means it everywhere."""
+    if isinstance(value, Label):
+        return value.starlark_str()
+    if type(value) in (list, tuple):
+        return [plain(item) for item in value]
+    if type(value) is dict and all(isinstance(key, str | Label) for key in value):
+        return {plain(key): plain(item) for key, item in value.items()}
+    if value is None or isinstance(value, str | int):
+        return value
+    raise UserError(f"an attribute here cannot hold this {type_name(value)}")
+
+
+def checked_repository_name(name: str) -> str:
+    if not re.fullmatch(r"[A-Za-z0-9_][A-Za-z0-9._-]*", name):
+        raise UserError(f"{name!r} is not a valid repository name")
+    return name

@@ -1,40 +1,49 @@
-"""Evaluates MODULE.bazel, and the simple form of WORKSPACE."""
+"""Evaluates MODULE.bazel."""
 
 import os
 import re
 from collections.abc import Callable
 
 from pybuild.errors import Location, UserError
-from pybuild.modules.declarations import REGISTRY_OVERRIDES, Call, Dependency, Module, Read, Unsupported
+from pybuild.modules.declarations import (
+    REGISTRY_OVERRIDES,
+    Call,
+    Dependency,
+    Import,
+    Module,
+    Read,
+    Usage,
+    checked_repository_name,
+    plain,
+)
 from pybuild.starlark.host import Builtin, HostObject
 from pybuild.starlark.script import caller, run_script
 
 _MODULE_NAME = re.compile(r"[a-z]([a-z0-9._-]*[a-z0-9])?")
-_REPOSITORY_NAME = re.compile(r"[A-Za-z0-9_][A-Za-z0-9._-]*")
 _VERSION = re.compile(r"([A-Za-z0-9]+(\.[A-Za-z0-9]+)*(-[A-Za-z0-9.-]+)?(\+[A-Za-z0-9.-]+)?)?")
-
+_IDENTIFIER = re.compile(r"[A-Za-z_]\w*")
 _OVERRIDES = ("local_path_override", "archive_override", "git_override", *REGISTRY_OVERRIDES)
-_RULE_FILES = {
-    "http_archive": "@bazel_tools//tools/build_defs/repo:http.bzl",
-    "http_file": "@bazel_tools//tools/build_defs/repo:http.bzl",
-    "git_repository": "@bazel_tools//tools/build_defs/repo:git.bzl",
-    "new_git_repository": "@bazel_tools//tools/build_defs/repo:git.bzl",
-    "local_repository": "@bazel_tools//tools/build_defs/repo:local.bzl",
-    "new_local_repository": "@bazel_tools//tools/build_defs/repo:local.bzl",
-}
 
 
 def evaluate_module(source: bytes, filename: str, folder: str | None, read: Read, root: bool) -> Module:
     """`folder` is where `include` finds files; a module from a registry has none."""
     evaluation = _Evaluation(folder, read, root)
     run_script(source, filename, evaluation.module_functions())
-    return evaluation.finish()
+    return evaluation.result
 
 
-def evaluate_workspace(source: bytes, filename: str, read: Read) -> Module:
-    evaluation = _Evaluation(None, read, root=True)
-    run_script(source, filename, evaluation.workspace_functions())
-    return evaluation.finish()
+def checked_patterns(patterns: tuple[str, ...]) -> tuple[str, ...]:
+    for pattern in patterns:
+        if not isinstance(pattern, str) or not pattern.startswith(("//", "@")):
+            raise UserError(f"expected a pattern that starts with '//' or '@', not {pattern!r}")
+    return patterns
+
+
+def refuse_execution_platforms() -> UserError:
+    return UserError(
+        "register_execution_platforms() is not supported: the host is the one execution platform",
+        hint="for a remote cluster use exec_properties or --remote_default_exec_properties",
+    )
 
 
 def _checked(value: str, pattern: re.Pattern[str], what: str) -> str:
@@ -43,8 +52,11 @@ def _checked(value: str, pattern: re.Pattern[str], what: str) -> str:
     return value
 
 
-def _ignore_tag(**attributes: object) -> None:
-    """An extension never runs, so its tags have no reader."""
+def _pairs(names: tuple[str, ...], renamed: dict[str, str]) -> list[tuple[str, str]]:
+    pairs = [*zip(names, names, strict=True), *renamed.items()]
+    if not all(isinstance(name, str) for _, name in pairs):
+        raise UserError("the name of a repository must be a string")
+    return pairs
 
 
 class _Extension(HostObject):
@@ -52,15 +64,16 @@ class _Extension(HostObject):
 
     starlark_type = "module_extension_proxy"
 
-    def __init__(self, origin: str, ignored: bool) -> None:
-        self.origin = origin
+    def __init__(self, usage: Usage, ignored: bool) -> None:
+        self.usage = usage
         self.ignored = ignored
-        # From the extension's name for a repository to the module's.
-        self.imported: dict[str, str] = {}
-        self.replaced: dict[str, str] = {}
 
     def starlark_getattr(self, name: str) -> object:
-        return Builtin(name, _ignore_tag)
+        def tag(**attributes: object) -> None:
+            call = Call(name, plain(attributes), caller(), dev_dependency=self.usage.dev_dependency)
+            self.usage.tags.append(call)
+
+        return Builtin(name, tag)
 
 
 class _Evaluation:
@@ -68,17 +81,10 @@ class _Evaluation:
         self._folder = folder
         self._read = read
         self._root = root
-        self._module = Module()
+        self.result = Module()
         self._has_header = False
         self._named_at: dict[str, Location | None] = {}
-        self._extensions: list[_Extension] = []
         self._included: set[str] = set()
-
-    def finish(self) -> Module:
-        for extension in self._extensions:
-            for name in extension.imported.keys() & extension.replaced.keys():
-                self._module.aliases[extension.imported[name]] = extension.replaced[name]
-        return self._module
 
     def module_functions(self) -> dict[str, object]:
         return {
@@ -89,17 +95,12 @@ class _Evaluation:
             "use_repo": self.use_repo,
             "use_repo_rule": self.use_repo_rule,
             "override_repo": self.override_repo,
-            "inject_repo": self.inject_repo,
-            "register_targets": self._registration(self._module.targets),
-            **self._registrations(),
+            "inject_repo": self.override_repo,
+            "register_targets": self._registration(self.result.targets),
+            "register_toolchains": self._registration(self.result.toolchains),
+            "register_execution_platforms": self.register_execution_platforms,
+            "flag_alias": self.flag_alias,
             **{name: self._override(name) for name in _OVERRIDES},
-        }
-
-    def workspace_functions(self) -> dict[str, object]:
-        return {
-            "workspace": self.workspace,
-            **self._registrations(),
-            **{name: self.use_repo_rule(file, name) for name, file in _RULE_FILES.items()},
         }
 
     def module(
@@ -114,13 +115,10 @@ class _Evaluation:
         if self._has_header:
             raise UserError("module() is called twice")
         self._has_header = True
-        self._module.name = name and _checked(name, _MODULE_NAME, "module name")
-        self._module.version = _checked(version, _VERSION, "version")
+        self.result.name = name and _checked(name, _MODULE_NAME, "module name")
+        self.result.version = _checked(version, _VERSION, "version")
         if repo_name or name:
-            self._module.repo_name = self._claim(repo_name or name)
-
-    def workspace(self, *, name: str) -> None:
-        self._module.name = self._module.repo_name = self._claim(name)
+            self.result.repo_name = self._claim(repo_name or name)
 
     def bazel_dep(
         self,
@@ -137,9 +135,9 @@ class _Evaluation:
         if self._ignores(dev_dependency):
             return
         if repo_name is None:
-            self._module.constraints.append(dependency)
+            self.result.constraints.append(dependency)
         else:
-            self._module.dependencies[self._claim(repo_name or name)] = dependency
+            self.result.dependencies[self._claim(repo_name or name)] = dependency
 
     def include(self, label: str) -> None:
         if self._folder is None:
@@ -165,62 +163,51 @@ class _Evaluation:
         dev_dependency: bool = False,
         isolate: bool = False,
     ) -> _Extension:
-        origin = f"the module extension '{extension_name}' of {extension_bzl_file}"
-        self._extensions.append(_Extension(origin, self._ignores(dev_dependency)))
-        return self._extensions[-1]
+        name = _checked(extension_name, _IDENTIFIER, "name of an extension")
+        usage = Usage(extension_bzl_file, name, caller(), dev_dependency, isolate)
+        if not self._ignores(dev_dependency):
+            self.result.usages.append(usage)
+        return _Extension(usage, self._ignores(dev_dependency))
 
     def use_repo(self, extension: _Extension, /, *names: str, **renamed: str) -> None:
         if extension.ignored:
             return
-        for ours, theirs in [*zip(names, names, strict=True), *renamed.items()]:
-            self._module.repositories[self._claim(ours)] = Unsupported(extension.origin, caller())
-            extension.imported[theirs] = ours
+        for ours, theirs in _pairs(names, renamed):
+            theirs = theirs.replace("{name}", self.result.name).replace("{version}", self.result.version)
+            extension.usage.imports[self._claim(ours)] = Import(checked_repository_name(theirs), caller())
 
     def override_repo(self, extension: _Extension, /, *names: str, **renamed: str) -> None:
+        """Serves `inject_repo` too, which differs only in that the extension lacks the name."""
         if self._root:
-            extension.replaced.update(zip(names, names, strict=True), **renamed)
-
-    def inject_repo(self, extension: _Extension, /, *names: str, **renamed: str) -> None:
-        """It changes only what the extension's own repositories see, and none of those is made."""
+            extension.usage.replaced.update(_pairs(names, renamed))
 
     def use_repo_rule(self, repo_rule_bzl_file: str, repo_rule_name: str) -> Builtin:
         def declare(*, name: str, dev_dependency: bool = False, **attributes: object) -> None:
-            if self._ignores(dev_dependency):
-                return
-            self._module.repositories[self._claim(name)] = (
-                Call(repo_rule_name, attributes, caller())
-                if _RULE_FILES.get(repo_rule_name) == repo_rule_bzl_file
-                else Unsupported(f"the repository rule '{repo_rule_name}' of {repo_rule_bzl_file}", caller())
-            )
+            if not self._ignores(dev_dependency):
+                call = Call(repo_rule_name, plain(attributes), caller(), repo_rule_bzl_file)
+                self.result.repositories[self._claim(name)] = call
 
         return Builtin(repo_rule_name, declare)
 
+    def flag_alias(self, name: str, starlark_flag: str) -> None:
+        (label,) = checked_patterns((starlark_flag,))
+        self.result.flag_aliases[_checked(name, _IDENTIFIER, "name of a flag")] = label
+
     def _override(self, function: str) -> Callable[..., None]:
         def override(*, module_name: str, **attributes: object) -> None:
-            if _checked(module_name, _MODULE_NAME, "module name") in self._module.overrides:
+            if _checked(module_name, _MODULE_NAME, "module name") in self.result.overrides:
                 raise UserError(f"the module '{module_name}' is overridden twice")
-            self._module.overrides[module_name] = Call(function, attributes, caller())
+            self.result.overrides[module_name] = Call(function, plain(attributes), caller())
 
         return override
 
-    def _registrations(self) -> dict[str, object]:
-        return {
-            "register_toolchains": self._registration(self._module.toolchains),
-            "register_execution_platforms": self.register_execution_platforms,
-        }
-
     def register_execution_platforms(self, *patterns: str, dev_dependency: bool = False) -> None:
         if patterns and self._root:
-            raise UserError(
-                "register_execution_platforms() is not supported: the host is the one execution platform",
-                hint="for a remote cluster use exec_properties or --remote_default_exec_properties",
-            )
+            raise refuse_execution_platforms()
 
     def _registration(self, registered: list[str]) -> Callable[..., None]:
         def register(*patterns: str, dev_dependency: bool = False) -> None:
-            for pattern in patterns:
-                if not pattern.startswith(("//", "@")):
-                    raise UserError(f"expected a pattern that starts with '//' or '@', not {pattern!r}")
+            checked_patterns(patterns)
             if not self._ignores(dev_dependency):
                 registered.extend(patterns)
 
@@ -230,7 +217,7 @@ class _Evaluation:
         return dev_dependency and not self._root
 
     def _claim(self, name: str) -> str:
-        if _checked(name, _REPOSITORY_NAME, "repository name") in self._named_at:
+        if checked_repository_name(name) in self._named_at:
             raise UserError(f"the repository name '{name}' is already used at {self._named_at[name]}")
         self._named_at[name] = caller()
         return name

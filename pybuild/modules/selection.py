@@ -1,6 +1,5 @@
 """Minimal version selection: each module gets the highest version that any module asks for."""
 
-from collections import deque
 from collections.abc import Callable
 
 from pybuild.modules.declarations import Dependency, Module
@@ -19,28 +18,27 @@ def version_order(version: str) -> tuple[_Identifiers, bool, _Identifiers]:
     return identifiers(release), not prerelease, identifiers(prerelease)
 
 
-def select_versions(root: Module, module_of: Callable[[Dependency], Module | None]) -> dict[str, Dependency]:
-    """The winning request for each module's name. `module_of` gives None where the walk stops."""
+def select_versions(
+    root: Module, modules_of: Callable[[list[Dependency]], list[Module]]
+) -> dict[str, Dependency]:
+    """The winning request for each module's name. `modules_of` leaves out those at which the walk stops."""
     selected: dict[str, Dependency] = {}
     seen: set[tuple[str, str]] = set()
-    constraints: list[Dependency] = []
-    requests = deque[Dependency]()
-
-    def visit(module: Module) -> None:
-        requests.extend(module.dependencies.values())
-        constraints.extend(module.constraints)
-
-    visit(root)
+    constraints = list(root.constraints)
+    requests = list(root.dependencies.values())
     while requests:
-        request = requests.popleft()
-        if (request.name, request.version) not in seen:
-            seen.add((request.name, request.version))
-            best = selected.setdefault(request.name, request)
-            if version_order(request.version) > version_order(best.version):
-                selected[request.name] = request
-            if module := module_of(request):
-                visit(module)
+        new = []
+        for request in requests:
+            if (request.name, request.version) not in seen:
+                seen.add((request.name, request.version))
+                new.append(request)
+                best = selected.setdefault(request.name, request)
+                if version_order(request.version) > version_order(best.version):
+                    selected[request.name] = request
+        modules = modules_of(new)
+        constraints += (constraint for module in modules for constraint in module.constraints)
+        requests = [request for module in modules for request in module.dependencies.values()]
         if not requests:
             # A constraint counts only once something else has brought its module in.
-            requests.extend(c for c in constraints if c.name in selected and (c.name, c.version) not in seen)
+            requests = [c for c in constraints if c.name in selected and (c.name, c.version) not in seen]
     return selected

@@ -5,6 +5,7 @@ A target that read nothing that changed is as it was, so the old revision need n
 """
 
 import contextlib
+import os
 from collections.abc import Collection, Iterable
 from typing import Any
 
@@ -47,14 +48,14 @@ def narrow(
                 candidates[label] = keys
 
     def changed(key: Key, value: Any) -> bool:
-        if isinstance(getattr(key[0], "__self__", None), Files):
+        if isinstance(getattr(key[0], "__self__", None), Files) and os.path.isabs(key[1]):
             return changes.may_touch(key[1]) if isinstance(value, bytes) else changes.touch(key[1])
         if isinstance(value, Target) and value.is_file and value.configuration is None:
             return any(not f.installation and changes.may_touch(f.origin) for f in value.files.to_list())
         return False
 
     reached = engine.reached_from(changed)
-    if options_key in reached or any(map(changes.touch, (*settings, *loader.repositories.module_inputs()))):
+    if options_key in reached or any(map(changes.touch, settings)):
         return request
     regrouped = _in_changed_suites(analyzer, suites, reached)
     spared = [

@@ -193,7 +193,7 @@ class TargetGraph:
     def _fail(self, error: UserError) -> None:
         if not self._keep_going:
             raise error
-        self.errors[str(error)] = error
+        self.errors.setdefault(error.cause, error)
 
 
 def _is_visibility_word(label: Label) -> bool:

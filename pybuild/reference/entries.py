@@ -23,6 +23,9 @@ _SHARED = {*COMMON_ATTRIBUTES.values(), *EXECUTABLE_ATTRIBUTES.values(), *TEST_A
 _ARGS_SECTION = re.compile(r"^Args:\n((?:[ \t].*\n?|\n)*)", re.MULTILINE)
 _ARGUMENT = re.compile(r"^\**(\w+)[^:\n]*:(.*(?:\n[ \t].*)*)", re.MULTILINE)
 
+# In the `doc` of an attribute that a macro fills in.
+_NOT_THE_USERS = "The macro sets this."
+
 
 @dataclass(frozen=True, slots=True)
 class Member:
@@ -131,7 +134,11 @@ def _of_function(reader: Reader, file: Label, function: ast.FunctionDef) -> Entr
         if not (wrapped and name == "name" and own.required):
             members.append(own)
     taken = {*given, *(member.name for member in members)}
-    members += [member for name, member in attributes.items() if name not in taken]
+    members += [
+        member
+        for name, member in attributes.items()
+        if name not in taken and _NOT_THE_USERS not in member.doc
+    ]
     if not wrapped:
         rest = (("*", function.args.vararg), ("**", function.args.kwarg))
         members += [Member(stars + each.arg, docs.get(each.arg, "")) for stars, each in rest if each]

@@ -12,16 +12,23 @@ class Family(NamedTuple):
 
 
 _GENERAL = Family("General")
+_OFFLOAD = Family("CUDA, HIP and embedded code", "cuda-and-hip.md")
 # By the package that defines a name.
 _FAMILIES = {
     "rules/opencl": Family("Device libraries and kernels", "device-libraries.md"),
+    "rules/kernel": Family("Kernel tests", "kernel-tests.md"),
+    "rules/cuda": _OFFLOAD,
+    "rules/hip": _OFFLOAD,
+    "rules/embed": _OFFLOAD,
     "rules/jit": Family("JIT tests", "jit.md"),
-    "rules/lit": Family("lit tests", "jit.md"),
+    "rules/llvm": Family("TableGen and plugins", "compilers.md"),
+    "rules/lit": Family("lit tests", "compilers.md"),
     "rules/hpvm": Family("HPVM", "dnn.md"),
     "rules/target": Family("Typed targets", "targets.md"),
     "rules/cc": Family("C and C++", "cc.md"),
+    "rules/release": Family("Releases", "releases.md"),
     "rules/shell": Family("Shell", "cc.md"),
-    "rules/python": Family("Python", "cc.md"),
+    "rules/python": Family("Python", "dependencies.md"),
 }
 _KINDS = ("rule", "function", "provider", "aspect", "value")
 

@@ -4,6 +4,7 @@ import ast
 import os
 import threading
 import warnings
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -43,6 +44,10 @@ class _Repositories(Repositories):
         if self.local_only and name not in ("", "pybuild", *os.listdir(f"{RULES_DIR}/repos")):
             raise UserError(f"@{name} might have to be fetched")
         return super().get(name)
+
+    def expect(self, names: Iterable[str]) -> None:
+        if not self.local_only:
+            super().expect(names)
 
 
 def _empty_toolchain(name: str) -> Repository:

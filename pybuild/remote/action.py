@@ -5,12 +5,13 @@ import os
 import re
 from typing import NamedTuple
 
-from pybuild.execution.spawn import Spawn
 from pybuild.remote.errors import Refused
 from pybuild.remote.installations import Installations
 from pybuild.remote.merkle import EMPTY_FOLDER, Node, encode_folders
 from pybuild.remote.messages import Message, reapi
 from pybuild.remote.transport import Digest
+from pybuild.spawn import Spawn
+from pybuild.store.content import Link
 
 # Some workers mount the input root as "/", where a package named `lib` or `tmp` would be hidden.
 _EXECUTION_ROOT = "execroot"
@@ -64,6 +65,7 @@ def describe(
     system = os.uname()
     try:
         nodes += ((f"external/{each.name}", installations.node(each)) for each in spawn.installations)
+        nodes += _links_from_working_folder(spawn)
         inner, folders = encode_folders(nodes)
         root, outer = encode_folders([(_EXECUTION_ROOT, inner)])
         command = _command(spawn, platform if properties else None).SerializeToString()
@@ -77,10 +79,17 @@ def describe(
         timeout=duration(spawn.timeout) if spawn.timeout else None,
         do_not_cache=not cacheable,
         # What can change a result but has no field of its own.
-        salt=json.dumps([system.sysname, system.machine, spawn.network, sorted(spawn.devices)]).encode(),
+        salt=json.dumps([system.sysname, system.machine, spawn.network, spawn.devices, spawn.salt]).encode(),
         platform=platform if properties else None,
     ).SerializeToString()
     return Action(Digest.of(action), {Digest.of(data): data for data in (action, command)}, folders | outer)
+
+
+def _links_from_working_folder(spawn: Spawn) -> list[tuple[str, Node]]:
+    """Programs that record their folder look for it in the working one, where a test would not have it."""
+    names = [each.name for each in spawn.installations if each.remote_copy and spawn.cwd]
+    up = "../" * (spawn.cwd.count("/") + 2)
+    return [(f"{spawn.cwd}/external/{name}", Link(f"{up}external/{name}")) for name in names]
 
 
 def duration(seconds: float) -> Message:

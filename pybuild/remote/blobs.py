@@ -1,13 +1,14 @@
 """Moves blobs to and from a server: batched, in parallel, each at most once, and checked both ways."""
 
 import contextlib
+import functools
 import os
 import threading
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed, wait
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
-from pybuild.remote.errors import Refused, Transient
+from pybuild.remote.errors import Denied, Refused, Transient
 from pybuild.remote.retrier import Retrier
 from pybuild.remote.transport import Digest, Transport
 from pybuild.store.content import Blob, Content, Link, Tree
@@ -27,9 +28,18 @@ Source = bytes | str
 _PARALLEL_TRANSFERS = 48
 # What a blob's digest and framing add to a batch.
 _BATCH_OVERHEAD = 100
+# Sent after a denial, to learn whether the server takes anything at all.
+_PROBE = b"pybuild\n"
 
 T = TypeVar("T")
 R = TypeVar("R")
+
+
+class Unsent(NamedTuple):
+    # The server lacks these, and their source no longer holds them.
+    lost: set[Digest]
+    # Each with its name and the server's words.
+    refused: dict[Digest, str]
 
 
 class Blobs:
@@ -46,8 +56,15 @@ class Blobs:
         self._damaged: set[Digest] = set()
 
     def upload(self, sources: Mapping[Digest, Source]) -> set[Digest]:
-        """Sees that the server has these; returns those that it lacks and their source no longer holds."""
-        lost: set[Digest] = set()
+        """As `offer`, but it raises Refused for a blob that is refused, and returns the lost ones."""
+        lost, refused = self.offer(sources)
+        if refused:
+            raise Refused(min(refused.values()))
+        return lost
+
+    def offer(self, sources: Mapping[Digest, Source]) -> Unsent:
+        """Sees that the server has as many of these as it can and will take."""
+        unsent = Unsent(set(), {})
         # Every server has the empty blob.
         wanted = [digest for digest in sources if digest.size]
         while wanted:
@@ -59,7 +76,7 @@ class Blobs:
                     digest: event for digest in wanted if (event := self._uploading[digest]) is not done
                 }
             try:
-                lost |= self._upload(mine, sources)
+                self._upload(mine, sources, unsent)
             finally:
                 with self._lock:
                     for digest in mine:
@@ -68,7 +85,7 @@ class Blobs:
             for event in others.values():
                 event.wait()
             wanted = list(others)
-        return lost
+        return unsent
 
     def forget(self, digests: Iterable[Digest]) -> None:
         """Makes the next upload ask about these again, since they may have been evicted."""
@@ -127,35 +144,47 @@ class Blobs:
         self._readers.shutdown(wait=False)
         self.writers.shutdown(wait=False)
 
-    def _upload(self, digests: list[Digest], sources: Mapping[Digest, Source]) -> set[Digest]:
+    def _upload(self, digests: list[Digest], sources: Mapping[Digest, Source], unsent: Unsent) -> None:
         if not digests:
-            return set()
+            return
         call, transport = self._retrier.call, self._transport
         limits = call(transport.limits)
         queries = [digests[at : at + limits.query_blobs] for at in range(0, len(digests), limits.query_blobs)]
         missing = self._damaged.intersection(digests).union(
             *in_parallel(self.writers, lambda query: call(transport.find_missing, query), queries)
         )
-        lost: set[Digest] = set()
+        in_parallel(self.writers, lambda batch: self._send(batch, sources, unsent), self._batches(missing))
+        with self._lock:
+            arrived = set(digests) - unsent.lost - unsent.refused.keys()
+            self._present |= arrived
+            self._damaged -= missing & arrived
 
-        def send(batch: list[Digest]) -> None:
-            small = {}
+    def _send(self, batch: list[Digest], sources: Mapping[Digest, Source], unsent: Unsent) -> None:
+        call, transport = self._retrier.call, self._transport
+        small = {}
+        try:
             for digest in batch:
+                chunks = functools.partial(_checked_chunks, digest, sources[digest])
                 try:
                     if self._is_large(digest):
-                        call(lambda d: transport.write_stream(d, _checked_chunks(d, sources[d])), digest)
+                        call(transport.write_stream, digest, chunks)
                     else:
-                        small[digest] = b"".join(_checked_chunks(digest, sources[digest]))
+                        small[digest] = b"".join(chunks())
                 except WrongContent:
-                    lost.add(digest)
+                    unsent.lost.add(digest)
             if small:
                 call(transport.write_batch, small)
-
-        in_parallel(self.writers, send, self._batches(missing))
-        with self._lock:
-            self._present.update(set(digests) - lost)
-            self._damaged -= missing - lost
-        return lost
+        except (Refused, Denied) as error:
+            if isinstance(error, Denied):
+                call(transport.write_batch, {Digest.of(_PROBE): _PROBE})
+            if len(batch) > 1:
+                # In halves, down to the ones that it objects to.
+                self._send(batch[: len(batch) // 2], sources, unsent)
+                self._send(batch[len(batch) // 2 :], sources, unsent)
+                return
+            source = sources[batch[0]]
+            name = source if isinstance(source, str) else f"a blob of {len(source)} bytes"
+            unsent.refused[batch[0]] = f"{name}: {error.answer if isinstance(error, Denied) else error}"
 
     def _fetch(
         self, digests: Collection[Digest], take: Callable[[Digest, Iterable[bytes]], None]

@@ -1,21 +1,24 @@
 """One command's use of a remote cache and a remote executor."""
 
-import contextlib
 import threading
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from pybuild.execution.spawn import InputsChanged, Spawn, SpawnResult
+from pybuild.network.credential_helper import CredentialHelpers
 from pybuild.remote import results
 from pybuild.remote.action import Action, describe
+from pybuild.remote.action_cache import ActionCache, Hit
 from pybuild.remote.blobs import Blobs, Source, digest_of
 from pybuild.remote.endpoint import Endpoint, bad_flag, parse_endpoint
-from pybuild.remote.errors import Refused, RemoteUnavailable
+from pybuild.remote.errors import Refused, RemoteUnavailable, Silent, Transient
 from pybuild.remote.installations import Installations
+from pybuild.remote.login import Login
 from pybuild.remote.options import RemoteOptions
+from pybuild.remote.pruning import Prunable, Used
 from pybuild.remote.retrier import Retrier
 from pybuild.remote.transport import Digest, Transport
-from pybuild.remote.uploader import Upload, Uploader
+from pybuild.remote.uploader import Uploader
+from pybuild.spawn import InputsChanged, Spawn, SpawnResult
 from pybuild.store.content import ActionResult, Blob, Content
 from pybuild.store.materialize import WrongContent, remove_link_above
 
@@ -39,57 +42,56 @@ class Remote:
         self._lock = threading.Lock()
         self._properties = _default_properties(options)
         self._cache, self.executor_endpoint = _endpoints(options)
-        self._retrier = Retrier(options.remote_retries)
-        self._transport = _transport(self._cache, options)
+        self._retrier = Retrier(options)
+        self._helpers = CredentialHelpers(options.credential_helpers)
+        self._transport = _transport(self._cache, Login(self._cache, self._helpers), options)
         self._blobs = Blobs(self._transport, self._retrier)
         self._installations = Installations(state_dir)
-        self._uploader = Uploader(
-            self._blobs, self._transport, self._retrier, lambda text: self._warn_once("server", text)
+        self._results = ActionCache(
+            self._transport, self._retrier, self._blobs, self._describe, exec_root, self._cache.is_grpc
         )
+        self._uploader = Uploader(
+            self._blobs, self._transport, self._retrier, self._warn_of_cache, self._uploads_failed
+        )
+        # Why no more results are asked of a cache whose executor is still in use.
+        self._lookup_failure = ""
         self._executor: Executor | None = None
-        if self.executor_endpoint:
+        if endpoint := self.executor_endpoint:
             from pybuild.remote import executor, grpc_channel
 
-            channel = grpc_channel.Channel(self.executor_endpoint, options)
+            channel = grpc_channel.Channel(endpoint, Login(endpoint, self._helpers), options)
             self._executor = executor.Executor(channel, self._retrier, self._give_up)
 
-    def lookup(self, spawn: Spawn) -> ActionResult | None:
+    def lookup(self, spawn: Spawn, prunable: Prunable | None = None) -> Hit | None:
         """A successful result of the spawn, with some or all of its outputs and no others."""
-        action = self._describe_for_cache(spawn)
-        if action is None:
+        if self._retrier.stopped or self._lookup_failure or not self._options.remote_accept_cached:
             return None
         try:
-            message = self._retrier.call(self._transport.get_result, action.digest)
-            # Some servers also keep failures.
-            if message is None or message.exit_code:
-                return None
-            result = results.decode(message, spawn, self._blobs)
-            return ActionResult(result.outputs, result.log, result.seconds)
-        except WrongContent:
-            pass
+            return self._results.lookup(spawn, prunable)
         except Refused as error:
             self._warn_once("result", f"gave a result that is ignored: {error}")
         except RemoteUnavailable as error:
-            self._give_up(error)
+            if self._executor and not isinstance(error, Silent):
+                self._lookup_failure = str(error)
+            else:
+                self._give_up(error)
         return None
 
-    def upload(self, spawn: Spawn, result: ActionResult, replace: bool = True) -> None:
+    def upload(
+        self,
+        spawn: Spawn,
+        result: ActionResult,
+        replace: bool = True,
+        prunable: Prunable | None = None,
+        used: Used | None = None,
+    ) -> None:
         """Returns at once. If an output changes before it is read, the result is not uploaded.
 
         Without `replace` a result that the server has stays, since later results may be built on it.
+        `used` must have every prunable input that can have had a part in the result.
         """
-
-        def prepare() -> Upload | None:
-            with contextlib.suppress(UnicodeError):
-                if action := self._describe_for_cache(spawn):
-                    message, blobs = results.encode(result, self._exec_root)
-                    # Only the gRPC protocol wants the action itself.
-                    blobs |= action.description if self._cache.is_grpc else {}
-                    return Upload(action.digest, message, blobs, replace)
-            return None
-
         if self._options.remote_upload_local_results:
-            self._uploader.add(prepare)
+            self._uploader.add(lambda: self._results.upload_for(spawn, Hit(result, used), prunable, replace))
 
     def download(self, outputs: dict[str, Content]) -> list[str]:
         """Returns the paths that could not be had. Raises OSError if one cannot be written."""
@@ -111,7 +113,7 @@ class Remote:
         assert self._executor, "there is no --remote_executor"
         try:
             self._executor.connect()
-            action = describe(spawn, self._installations, self._properties, cacheable)
+            action = self._describe(spawn, cacheable)
             return self._execute(self._executor, spawn, action)
         except Refused:
             raise
@@ -128,27 +130,35 @@ class Remote:
         """Waits for the uploads for as long as the server keeps taking them."""
         try:
             self._uploader.wait()
+            if self._lookup_failure:
+                self._warn_of_cache(f"could not be read, so the executor ran more: {self._lookup_failure}")
+            if doubt := self._transport.doubt():
+                self._helpers.forget()
+                self._warn_once("server", doubt)
         finally:
             self._stop("the build has ended", cancel_actions=True)
+            self._results.close()
             self._blobs.close()
 
     def _execute(self, executor: "Executor", spawn: Spawn, action: Action) -> SpawnResult:
-        from pybuild.remote.executor import DEADLINE_EXCEEDED, InputsMayBeMissing
+        from pybuild.remote.executor import DEADLINE_EXCEEDED, InputsMayBeMissing, NotRun
 
-        retried = False
+        doubt_inputs, failures = False, 0
         while True:
-            self._upload_inputs(spawn, action, again=retried)
+            self._upload_inputs(spawn, action, again=doubt_inputs)
             try:
                 response = executor.run(action.digest)
                 result = results.decode(response.result, spawn, self._blobs)
-                if response.status.code == DEADLINE_EXCEEDED:
-                    return result._replace(exit_code=-9, timed_out=True)
-                return result
-            except (InputsMayBeMissing, WrongContent) as error:
-                if retried:
-                    lost = isinstance(error, WrongContent)
-                    raise Refused("it lost a part of the result" if lost else str(error)) from None
-                retried = True
+                break
+            except NotRun as error:
+                failure: Transient = error
+            except WrongContent:
+                failure = Transient("it lost a part of the result")
+            doubt_inputs, failures = isinstance(failure, InputsMayBeMissing), failures + 1
+            self._retrier.back_off(failure, failures, final=Refused)
+        if response.status.code == DEADLINE_EXCEEDED:
+            result = result._replace(exit_code=-9, timed_out=True)
+        return result._replace(log=result.log + executor.remarks(response)) if result.exit_code else result
 
     def _upload_inputs(self, spawn: Spawn, action: Action, again: bool) -> None:
         for installation in spawn.installations:
@@ -166,16 +176,21 @@ class Remote:
         if lost:
             raise InputsChanged([path for path, digest in files.items() if digest in lost])
 
-    def _describe_for_cache(self, spawn: Spawn) -> Action | None:
-        with contextlib.suppress(Refused):
-            return None if self._retrier.stopped else describe(spawn, self._installations, self._properties)
-        return None
+    def _describe(self, spawn: Spawn, cacheable: bool = True) -> Action:
+        return describe(spawn, self._installations, self._properties, cacheable)
 
     def _give_up(self, error: RemoteUnavailable) -> None:
+        if not self._retrier.stopped:
+            self._helpers.forget()
         # With an executor the failure is reported for the action that could not run.
         if not self._executor:
             self._warn_once("server", f"is left out of this build: {error}")
         self._stop(str(error), cancel_actions=False)
+
+    def _uploads_failed(self, reason: str) -> None:
+        if not self._retrier.stopped:
+            self._helpers.forget()
+        self._warn_once("server", f"takes no more uploads in this build: {reason}")
 
     def _stop(self, reason: str, cancel_actions: bool) -> None:
         with self._lock:
@@ -189,35 +204,38 @@ class Remote:
 
     def _warn_once(self, topic: str, text: str) -> None:
         with self._lock:
-            if topic in self._warned or self._retrier.stopped:
+            if topic in self._warned:
                 return
             self._warned.add(topic)
-        self._warn(f"the remote cache {self._cache} {text}")
+        self._warn_of_cache(text)
+
+    def _warn_of_cache(self, text: str) -> None:
+        if not self._retrier.stopped:
+            self._warn(f"the remote cache {self._cache} {text.replace(self._exec_root + '/', '')}")
 
 
 def _endpoints(options: RemoteOptions) -> tuple[Endpoint, Endpoint | None]:
     if options.remote_timeout <= 0 or options.remote_retries < 0:
         raise bad_flag("--remote_timeout must be positive, and --remote_retries not negative")
+    flag = "remote_cache" if options.remote_cache else "remote_executor"
+    cache = parse_endpoint(flag, getattr(options, flag), "remote_cache_header", options)
     if not options.remote_executor:
-        return parse_endpoint("remote_cache", options.remote_cache, options), None
-    executor = parse_endpoint("remote_executor", options.remote_executor, options)
-    cache = (
-        parse_endpoint("remote_cache", options.remote_cache, options) if options.remote_cache else executor
-    )
+        return cache, None
+    executor = parse_endpoint("remote_executor", options.remote_executor, "remote_exec_header", options)
     if not (cache.is_grpc and executor.is_grpc):
         raise bad_flag("remote execution needs grpc:// or grpcs://, for --remote_cache too")
     return cache, executor
 
 
-def _transport(endpoint: Endpoint, options: RemoteOptions) -> Transport:
+def _transport(endpoint: Endpoint, login: Login, options: RemoteOptions) -> Transport:
     if endpoint.is_grpc:
         from pybuild.remote.grpc_channel import Channel
         from pybuild.remote.grpc_transport import GrpcTransport
 
-        return GrpcTransport(Channel(endpoint, options))
+        return GrpcTransport(Channel(endpoint, login, options), options.remote_cache_compression)
     from pybuild.remote.http_transport import HttpTransport
 
-    return HttpTransport(endpoint, options)
+    return HttpTransport(endpoint, login, options)
 
 
 def _default_properties(options: RemoteOptions) -> dict[str, str]:

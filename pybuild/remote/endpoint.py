@@ -1,17 +1,17 @@
-"""Where a server is and how to be let in. Credentials are held here and shown nowhere."""
+"""Where a server is, and the headers that the flags give for it."""
 
-import base64
+import os
 import re
 from dataclasses import dataclass, field
 from urllib.parse import unquote, urlsplit
 
 from pybuild.errors import ExitCode, UserError
+from pybuild.network.credential_helper import Headers
+from pybuild.network.logins import basic_authorization, netrc_login
 from pybuild.remote.options import RemoteOptions
 
 _DEFAULT_PORTS = {"grpc": 80, "grpcs": 443, "http": 80, "https": 443}
 _HEADER = re.compile(r"([\w.-]+)=([ -~]*)", re.ASCII)
-# Anything shorter would blank out ordinary words in a server's message.
-_SHORTEST_SECRET = 6
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,7 +20,9 @@ class Endpoint:
     host: str
     port: int
     path: str = field(repr=False)
-    headers: tuple[tuple[str, str], ...] = field(repr=False)
+    headers: Headers = field(repr=False)
+    # The Unix socket by which it is reached, if any.
+    socket: str = ""
 
     @property
     def is_grpc(self) -> bool:
@@ -34,20 +36,20 @@ class Endpoint:
     def address(self) -> str:
         return f"[{self.host}]:{self.port}" if ":" in self.host else f"{self.host}:{self.port}"
 
+    @property
+    def authority(self) -> str:
+        """The address as a URL has it."""
+        return self.address.removesuffix(f":{_DEFAULT_PORTS[self.scheme]}")
+
     def __str__(self) -> str:
-        return f"{self.scheme}://{self.address}"
-
-    def redact(self, text: str) -> str:
-        """A server's words on one line, without the credentials that it may have echoed."""
-        for _, value in self.headers:
-            # The last word is the token of "Bearer TOKEN".
-            if len(secret := value.rpartition(" ")[2]) >= _SHORTEST_SECRET:
-                text = text.replace(secret, "<redacted>")
-        return "".join(letter if letter.isprintable() else " " for letter in text[:400]).strip()
+        return f"unix:{self.socket}" if self.socket else f"{self.scheme}://{self.address}"
 
 
-def parse_endpoint(flag: str, url: str, options: RemoteOptions) -> Endpoint:
+def parse_endpoint(flag: str, url: str, header_flag: str, options: RemoteOptions) -> Endpoint:
     """No error repeats the URL or a header, since either may hold a password."""
+    headers = _headers("remote_header", options) + _headers(header_flag, options)
+    if socket := _socket(url):
+        return Endpoint("grpc", "localhost", 80, "", tuple(headers), socket)
     try:
         # Without a scheme, Bazel takes grpcs.
         parts = urlsplit(url if "://" in url else f"grpcs://{url}")
@@ -55,18 +57,15 @@ def parse_endpoint(flag: str, url: str, options: RemoteOptions) -> Endpoint:
     except (ValueError, KeyError):
         parts = urlsplit("")
     if not parts.hostname or parts.query or parts.fragment:
-        raise bad_flag(f"--{flag} must be grpc[s]://HOST[:PORT] or http[s]://HOST[:PORT][/PATH]")
-
-    headers = []
-    for position, header in enumerate(options.remote_header, 1):
-        if not (match := _HEADER.fullmatch(header.strip())):
-            raise bad_flag(f"--remote_header number {position} must be NAME=VALUE, in printable ASCII")
-        headers.append((match[1].lower(), match[2].strip()))
+        raise bad_flag(f"--{flag} must be grpc[s]://HOST[:PORT], http[s]://HOST[:PORT][/PATH] or unix:PATH")
     if parts.username is not None:
-        login = f"{unquote(parts.username)}:{unquote(parts.password or '')}"
-        headers.append(("authorization", "Basic " + base64.b64encode(login.encode()).decode()))
+        login = basic_authorization(unquote(parts.username), unquote(parts.password or ""))
+        headers.append(("authorization", login))
+    elif "authorization" not in dict(headers) and (entry := netrc_login(parts.hostname)):
+        headers.append(("authorization", basic_authorization(*entry)))
 
-    endpoint = Endpoint(parts.scheme, parts.hostname, port, parts.path.rstrip("/"), tuple(headers))
+    path, socket = parts.path.rstrip("/"), _socket(options.remote_proxy)
+    endpoint = Endpoint(parts.scheme, parts.hostname, port, path, tuple(headers), socket)
     if endpoint.is_grpc and endpoint.path:
         raise bad_flag(f"--{flag} takes no path with gRPC", "name the instance with --remote_instance_name")
     if endpoint.is_secure:
@@ -76,6 +75,21 @@ def parse_endpoint(flag: str, url: str, options: RemoteOptions) -> Endpoint:
 
 def bad_flag(message: str, hint: str | None = None) -> UserError:
     return UserError(message, hint=hint, exit_code=ExitCode.BAD_COMMAND_LINE)
+
+
+def _headers(flag: str, options: RemoteOptions) -> list[tuple[str, str]]:
+    headers = []
+    for position, header in enumerate(getattr(options, flag), 1):
+        if not (match := _HEADER.fullmatch(header.strip())):
+            raise bad_flag(f"--{flag} number {position} must be NAME=VALUE, in printable ASCII")
+        headers.append((match[1].lower(), match[2].strip()))
+    return headers
+
+
+def _socket(url: str) -> str:
+    """The file that unix:PATH or unix://PATH names; "" for any other URL."""
+    match = re.fullmatch(r"unix:(?://)?(.+)", url)
+    return os.path.abspath(match[1]) if match else ""
 
 
 def _check_certificates(options: RemoteOptions) -> None:

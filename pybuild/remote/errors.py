@@ -13,14 +13,19 @@ class Transient(RemoteUnavailable):
         self.delay = delay
 
 
-class Stalled(RemoteUnavailable):
+class Stalled(Transient):
     def __init__(self, seconds: float) -> None:
         super().__init__(f"no answer within {seconds:g} s (--remote_timeout)")
+
+
+class Silent(RemoteUnavailable):
+    """It stalled, and is not to be asked again."""
 
 
 class Denied(RemoteUnavailable):
     def __init__(self, answer: str) -> None:
         super().__init__(f"the credentials are wrong, missing or not enough ({answer})")
+        self.answer = answer
 
 
 class Refused(RemoteUnavailable):

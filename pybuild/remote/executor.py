@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 from google.protobuf.message import DecodeError
 
-from pybuild.remote.errors import Refused, RemoteUnavailable, Stalled, Transient
+from pybuild.remote.errors import Refused, RemoteUnavailable, Transient
 from pybuild.remote.grpc_channel import REAPI, Channel, FailedPrecondition, Internal, NotFound
 from pybuild.remote.messages import Message, reapi
 from pybuild.remote.retrier import Retrier
@@ -19,8 +19,12 @@ _CANCEL_SECONDS = 1.0
 _HEALTHY_STREAM_SECONDS = 1.0
 
 
-class InputsMayBeMissing(Refused):
-    """The action did not run, perhaps because the server evicted an input after it was checked."""
+class NotRun(Transient):
+    """The server is there, but the action did not run. It may be started again."""
+
+
+class InputsMayBeMissing(NotRun):
+    """Perhaps the server evicted an input after it was checked."""
 
 
 class Executor:
@@ -56,22 +60,18 @@ class Executor:
             action_digest=action.to_message(),
             skip_cache_lookup=True,
         )
-        failures = 0
-        while True:
-            try:
-                response = self._follow(request)
-            except FailedPrecondition as error:
-                raise InputsMayBeMissing(str(error)) from None
-            if response.status.code in (0, DEADLINE_EXCEEDED):
-                return response
-            failure = self._channel.error(response.status)
-            # buildbox-casd says INTERNAL where the protocol says FAILED_PRECONDITION.
-            if isinstance(failure, Refused | Internal):
-                raise InputsMayBeMissing(str(failure))
-            if not isinstance(failure, Transient):
-                raise failure
-            failures += 1
-            self._retrier.back_off(failure, failures)
+        operation = self._follow(request)
+        if operation.error.code:
+            raise _not_run(self._channel.error(operation.error))
+        response = _response_of(operation)
+        if response.status.code not in (0, DEADLINE_EXCEEDED):
+            raise _not_run(self._channel.error(response.status, response.message))
+        return response
+
+    def remarks(self, response: Message) -> bytes:
+        """What the server says of a finished action, such as where to see it, as lines for its log."""
+        said = filter(None, map(self._channel.login.redact, (response.status.message, response.message)))
+        return "".join(f"The remote executor says: {words}\n" for words in said).encode()
 
     def close(self, cancel: bool) -> None:
         """With `cancel`, first asks the server to stop what is running."""
@@ -87,6 +87,7 @@ class Executor:
         self._channel.close()
 
     def _follow(self, request: Message) -> Message:
+        """The Operation, once it is done."""
         name, failures = "", 0
         try:
             while True:
@@ -99,21 +100,21 @@ class Executor:
                         f"{REAPI}.Execution/{method}", question, reapi.Operation, None
                     ):
                         if operation.done:
-                            return _response_of(operation)
+                            return operation
                         self._running.add(name := operation.name or name)
                         answered = True
                     failure = Transient("the stream of an action ended before the action did")
                 except NotFound as error:
                     if not name:
-                        raise InputsMayBeMissing(str(error)) from None
+                        raise _not_run(error) from None
                     # The server has forgotten the operation, so it starts again.
                     self._running.discard(name)
                     name, failure = "", Transient(str(error))
-                except Stalled:
-                    failure = Transient("the stream of an action was cut by a deadline")
+                except FailedPrecondition as error:
+                    raise _not_run(error) from None
                 except Transient as error:
                     if not name and isinstance(error, Internal):
-                        raise InputsMayBeMissing(str(error)) from None
+                        raise _not_run(error) from None
                     failure = error
                 healthy = (
                     answered and method != "Execute" and time.monotonic() - started > _HEALTHY_STREAM_SECONDS
@@ -133,9 +134,14 @@ class Executor:
                 return
 
 
+def _not_run(error: RemoteUnavailable) -> RemoteUnavailable:
+    # buildbox-casd says INTERNAL where the protocol says FAILED_PRECONDITION.
+    if isinstance(error, FailedPrecondition | NotFound | Internal):
+        return InputsMayBeMissing(str(error), error.delay if isinstance(error, Transient) else 0.0)
+    return NotRun(str(error), error.delay) if isinstance(error, Transient) else error
+
+
 def _response_of(operation: Message) -> Message:
-    if operation.error.code:
-        return reapi.ExecuteResponse(status=operation.error)
     with contextlib.suppress(DecodeError):
         response = reapi.ExecuteResponse.FromString(operation.response.value)
         # With neither, it would read as a success that made nothing.

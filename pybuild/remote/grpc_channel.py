@@ -3,17 +3,21 @@
 import contextlib
 import functools
 import os
+import time
 import uuid
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 from google.protobuf.message import DecodeError
 
 from pybuild.remote.endpoint import Endpoint
 from pybuild.remote.errors import Denied, Refused, RemoteUnavailable, Stalled, Transient
+from pybuild.remote.login import Login
 from pybuild.remote.messages import Message, reapi
 from pybuild.remote.options import RemoteOptions
+from pybuild.remote.proxy import proxy_for
 
 # gRPC reads these as it loads. Left alone, it logs to the terminal and hooks every fork.
 os.environ.setdefault("GRPC_VERBOSITY", "NONE")
@@ -24,12 +28,21 @@ import grpc
 REAPI = "/build.bazel.remote.execution.v2"
 _SHA256 = 1
 _CODES = {code.value[0]: code.name for code in grpc.StatusCode}
-_TRANSIENT = {"UNAVAILABLE", "RESOURCE_EXHAUSTED", "ABORTED", "INTERNAL", "UNKNOWN", "CANCELLED"}
-_CHANNEL_OPTIONS = [
+_TRANSIENT = {
+    "UNAVAILABLE",
+    "DEADLINE_EXCEEDED",
+    "RESOURCE_EXHAUSTED",
+    "ABORTED",
+    "INTERNAL",
+    "UNKNOWN",
+    "CANCELLED",
+}
+# A server that enforces our deadline starts its clock a little late or early.
+_NEARLY = 0.9
+_CHANNEL_OPTIONS: list[tuple[str, int | str]] = [
     ("grpc.max_receive_message_length", 64 << 20),
     # Otherwise the first second of retries would fail without even trying to connect.
     ("grpc.initial_reconnect_backoff_ms", 100),
-    ("grpc.enable_http_proxy", 0),
     # A new command starts afresh rather than inherit the last one's wait to reconnect.
     ("grpc.use_local_subchannel_pool", 1),
 ]
@@ -48,39 +61,31 @@ class Internal(Transient):
 
 
 class Channel:
-    def __init__(self, endpoint: Endpoint, options: RemoteOptions) -> None:
+    def __init__(self, endpoint: Endpoint, login: Login, options: RemoteOptions) -> None:
         self.instance = options.remote_instance_name
         self.timeout = options.remote_timeout
-        self._endpoint = endpoint
+        self.login = login
+        self._authority = endpoint.authority
         self._closed = False
         about = reapi.RequestMetadata(
             tool_details={"tool_name": "pybuild"}, tool_invocation_id=str(uuid.uuid4())
         )
-        self._metadata = (
-            *((name, value.encode() if name.endswith("-bin") else value) for name, value in endpoint.headers),
-            ("build.bazel.remote.execution.v2.requestmetadata-bin", about.SerializeToString()),
-        )
-        if endpoint.is_secure:
-            files = (options.tls_certificate, options.tls_client_key, options.tls_client_certificate)
-            credentials = grpc.ssl_channel_credentials(*(Path(f).read_bytes() if f else None for f in files))
-            self._channel: Any = grpc.secure_channel(
-                f"dns:///{endpoint.address}", credentials, _CHANNEL_OPTIONS
-            )
-        else:
-            self._channel = grpc.insecure_channel(f"dns:///{endpoint.address}", _CHANNEL_OPTIONS)
+        self._about = ("build.bazel.remote.execution.v2.requestmetadata-bin", about.SerializeToString())
+        self._channel = _open(endpoint, options)
         # Requests and answers cross as bytes.
         self._unary = functools.cache(self._channel.unary_unary)
 
     def call(self, method: str, request: Message, answer: Message, timeout: float | None = None) -> Message:
-        with self._translated_errors():
-            data = self._unary(method)(request.SerializeToString(), timeout or self.timeout, self._metadata)
+        timeout = timeout or self.timeout
+        with self._calling(method, timeout) as metadata:
+            data = self._unary(method)(request.SerializeToString(), timeout, metadata)
             return answer.FromString(data)
 
     def receive(
         self, method: str, request: Message, answer: Message, timeout: float | None
     ) -> Iterator[Message]:
-        with self._translated_errors():
-            stream = self._channel.unary_stream(method)(request.SerializeToString(), timeout, self._metadata)
+        with self._calling(method, timeout) as metadata:
+            stream = self._channel.unary_stream(method)(request.SerializeToString(), timeout, metadata)
             try:
                 yield from map(answer.FromString, stream)
             finally:
@@ -102,8 +107,8 @@ class Channel:
                 failures.append(error)
 
         try:
-            with self._translated_errors():
-                call = self._channel.stream_unary(method).future(counted(), None, self._metadata)
+            with self._calling(method, None) as metadata:
+                call = self._channel.stream_unary(method).future(counted(), None, metadata)
                 while True:
                     sent_before = sent
                     with contextlib.suppress(grpc.FutureTimeoutError):
@@ -130,18 +135,18 @@ class Channel:
             raise RemoteUnavailable("it does not take SHA-256 digests")
         return found
 
-    def error(self, status: Message) -> RemoteUnavailable:
-        """The error for a google.rpc.Status that is not OK."""
+    def error(self, status: Message, remark: str = "") -> RemoteUnavailable:
+        """The error for a google.rpc.Status that is not OK. `remark` is what else the server said."""
         code = _CODES.get(status.code, "UNKNOWN")
-        text = f"{code}: {self._endpoint.redact(status.message)}".removesuffix(": ")
+        text = ": ".join(filter(None, [code, self.login.redact(status.message), self.login.redact(remark)]))
+        # A server that says when to come back invites a retry, whatever the code.
+        if (delay := _retry_delay(status)) is not None or code in _TRANSIENT:
+            may_lack_a_blob = code in ("INTERNAL", "FAILED_PRECONDITION")
+            return (Internal if may_lack_a_blob else Transient)(text, delay or 0.0)
         if code in ("UNAUTHENTICATED", "PERMISSION_DENIED"):
             return Denied(text)
-        if code == "DEADLINE_EXCEEDED":
-            return Stalled(self.timeout)
         if code == "UNIMPLEMENTED":
             return RemoteUnavailable(text)
-        if code in _TRANSIENT:
-            return (Internal if code == "INTERNAL" else Transient)(text, _retry_delay(status))
         return {"NOT_FOUND": NotFound, "FAILED_PRECONDITION": FailedPrecondition}.get(code, Refused)(text)
 
     def close(self) -> None:
@@ -149,17 +154,47 @@ class Channel:
         self._channel.close()
 
     @contextlib.contextmanager
-    def _translated_errors(self) -> Iterator[None]:
+    def _calling(self, method: str, timeout: float | None) -> Iterator[list[tuple[str, str | bytes]]]:
+        """Gives the metadata of a call, and translates its errors."""
+        # As Bazel names a service to a credential helper.
+        url = f"https://{self._authority}{method.rpartition('/')[0]}"
+        from_helper = self.login.from_helper(url)
+        headers = self.login.with_flags(from_helper)
+        started = time.monotonic()
         try:
-            yield
-        except grpc.RpcError as error:
-            raise self.error(_status_of(error)) from None
+            yield [*((k, v.encode() if k.endswith("-bin") else v) for k, v in headers), self._about]
+        except grpc.RpcError as failure:
+            status = _status_of(failure)
+            code, error = _CODES[status.code], self.error(status)
+            if code == "DEADLINE_EXCEEDED" and timeout and time.monotonic() - started > _NEARLY * timeout:
+                error = Stalled(self.timeout)
+            elif code == "UNAUTHENTICATED" and isinstance(error, Denied):
+                error = self.login.rejection(url, from_helper, error.answer)
+            raise error from None
         except DecodeError:
             raise Refused("its answer is not a message of the protocol") from None
         except (ValueError, grpc.FutureCancelledError):
             if not self._closed:
                 raise
             raise Transient("the connection was closed") from None
+
+
+def _open(endpoint: Endpoint, options: RemoteOptions) -> Any:
+    target, settings = f"dns:///{endpoint.address}", list(_CHANNEL_OPTIONS)
+    if proxy := proxy_for(endpoint.host, endpoint.port, endpoint.is_secure, options.remote_proxy):
+        settings.append(("grpc.http_proxy", proxy.geturl()))
+    else:
+        settings.append(("grpc.enable_http_proxy", 0))
+    if endpoint.socket:
+        target = f"unix:{quote(os.fsencode(endpoint.socket))}"
+        settings.append(("grpc.default_authority", endpoint.authority))
+        if endpoint.is_secure:
+            settings.append(("grpc.ssl_target_name_override", endpoint.host))
+    if not endpoint.is_secure:
+        return grpc.insecure_channel(target, settings)
+    files = (options.tls_certificate, options.tls_client_key, options.tls_client_certificate)
+    credentials = grpc.ssl_channel_credentials(*(Path(f).read_bytes() if f else None for f in files))
+    return grpc.secure_channel(target, credentials, settings)
 
 
 def _status_of(error: Any) -> Message:
@@ -170,10 +205,10 @@ def _status_of(error: Any) -> Message:
     return status
 
 
-def _retry_delay(status: Message) -> float:
+def _retry_delay(status: Message) -> float | None:
     for detail in status.details:
         if detail.type_url.endswith("/google.rpc.RetryInfo"):
             with contextlib.suppress(DecodeError):
                 delay = reapi.RetryInfo.FromString(detail.value).retry_delay
                 return float(delay.seconds + delay.nanos / 1e9)
-    return 0.0
+    return None

@@ -15,6 +15,10 @@ from pybuild.store.installation import Installation
 from pybuild.store.materialize import materialize, remove
 
 
+def _folder(installation: Installation) -> str:
+    return installation.remote_copy or installation.path
+
+
 class Installations:
     def __init__(self, state_dir: str) -> None:
         self._memos = f"{state_dir}/installations-v1"
@@ -46,7 +50,7 @@ class Installations:
             sources: dict[Digest, Source] = dict(encode_folders(entries)[1])
             for path, entry in entries:
                 if isinstance(entry, Blob):
-                    sources[digest_of(entry)] = f"{installation.path}/{path}"
+                    sources[digest_of(entry)] = f"{_folder(installation)}/{path}"
             if again:
                 blobs.forget(sources)
             if lost := blobs.upload(sources):
@@ -70,7 +74,7 @@ class Installations:
         return self._hash(installation)
 
     def _hash(self, installation: Installation) -> list[tuple[str, Blob | Link]]:
-        top = os.path.realpath(installation.path)
+        top = os.path.realpath(_folder(installation))
         paths = [
             path
             for folder, folders, files in os.walk(top)

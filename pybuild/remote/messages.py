@@ -16,6 +16,7 @@ Message = Any
 # where its exact encoding matters.
 SCHEMA = {
     "Any": ["string type_url 1", "bytes value 2"],
+    "StringValue": ["string value 1"],
     "Duration": ["int64 seconds 1", "int32 nanos 2"],
     "Timestamp": ["int64 seconds 1", "int32 nanos 2"],
     "Status": ["int32 code 1", "string message 2", "repeated Any details 3"],
@@ -58,6 +59,7 @@ SCHEMA = {
     "ExecutedActionMetadata": [
         "Timestamp execution_start_timestamp 7",
         "Timestamp execution_completed_timestamp 8",
+        "repeated Any auxiliary_metadata 11",
         "Duration virtual_execution_duration 12",
     ],
     "ActionResult": [
@@ -78,7 +80,12 @@ SCHEMA = {
     "RequestMetadata": ["ToolDetails tool_details 1", "string tool_invocation_id 3"],
     "GetCapabilitiesRequest": ["string instance_name 1"],
     "SemVer": ["int32 major 1"],
-    "CacheCapabilities": ["repeated int32 digest_functions 1", "int64 max_batch_total_size_bytes 4"],
+    "CacheCapabilities": [
+        "repeated int32 digest_functions 1",
+        "int64 max_batch_total_size_bytes 4",
+        "repeated int32 supported_compressors 6",
+        "repeated int32 supported_batch_update_compressors 7",
+    ],
     "ExecutionCapabilities": ["bool exec_enabled 2"],
     "ServerCapabilities": [
         "CacheCapabilities cache_capabilities 1",
@@ -95,12 +102,16 @@ SCHEMA = {
     # The content store.
     "FindMissingBlobsRequest": ["string instance_name 1", "repeated Digest blob_digests 2"],
     "FindMissingBlobsResponse": ["repeated Digest missing_blob_digests 2"],
-    "BlobToUpdate": ["Digest digest 1", "bytes data 2"],
+    "BlobToUpdate": ["Digest digest 1", "bytes data 2", "int32 compressor 3"],
     "BatchUpdateBlobsRequest": ["string instance_name 1", "repeated BlobToUpdate requests 2"],
     "UpdatedBlob": ["Digest digest 1", "Status status 2"],
     "BatchUpdateBlobsResponse": ["repeated UpdatedBlob responses 1"],
-    "BatchReadBlobsRequest": ["string instance_name 1", "repeated Digest digests 2"],
-    "ReadBlob": ["Digest digest 1", "bytes data 2", "Status status 3"],
+    "BatchReadBlobsRequest": [
+        "string instance_name 1",
+        "repeated Digest digests 2",
+        "repeated int32 acceptable_compressors 3",
+    ],
+    "ReadBlob": ["Digest digest 1", "bytes data 2", "Status status 3", "int32 compressor 4"],
     "BatchReadBlobsResponse": ["repeated ReadBlob responses 1"],
     "ReadRequest": ["string resource_name 1", "int64 read_offset 2"],
     "ReadResponse": ["bytes data 10"],
@@ -116,27 +127,27 @@ SCHEMA = {
     "WaitExecutionRequest": ["string name 1"],
     "CancelOperationRequest": ["string name 1"],
     "Operation": ["string name 1", "bool done 3", "Status error 4", "Any response 5"],
-    "ExecuteResponse": ["ActionResult result 1", "Status status 3"],
+    "ExecuteResponse": ["ActionResult result 1", "Status status 3", "string message 5"],
 }
 
 
-def _field(text: str) -> descriptor_pb2.FieldDescriptorProto:
+def _field(text: str, schema: dict[str, list[str]]) -> descriptor_pb2.FieldDescriptorProto:
     *repeated, kind, name, number = text.split()
     field = descriptor_pb2.FieldDescriptorProto
     return field(
         name=name,
         number=int(number),
         label=field.LABEL_REPEATED if repeated else field.LABEL_OPTIONAL,
-        type=field.TYPE_MESSAGE if kind in SCHEMA else field.Type.Value(f"TYPE_{kind.upper()}"),
-        type_name=f".{kind}" if kind in SCHEMA else None,
+        type=field.TYPE_MESSAGE if kind in schema else field.Type.Value(f"TYPE_{kind.upper()}"),
+        type_name=f".{kind}" if kind in schema else None,
     )
 
 
-def _classes() -> SimpleNamespace:
+def message_classes(schema: dict[str, list[str]]) -> SimpleNamespace:
     file = descriptor_pb2.FileDescriptorProto(name="reapi.proto", syntax="proto3")
-    for name, fields in SCHEMA.items():
-        file.message_type.add(name=name, field=[_field(field) for field in fields])
+    for name, fields in schema.items():
+        file.message_type.add(name=name, field=[_field(field, schema) for field in fields])
     return SimpleNamespace(**message_factory.GetMessages([file], descriptor_pool.DescriptorPool()))
 
 
-reapi = _classes()
+reapi = message_classes(SCHEMA)

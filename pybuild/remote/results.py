@@ -2,13 +2,13 @@
 
 from google.protobuf.message import DecodeError
 
-from pybuild.execution.spawn import Spawn, SpawnResult
 from pybuild.remote.action import duration
 from pybuild.remote.blobs import Blobs, Source, digest_of
 from pybuild.remote.errors import Refused
 from pybuild.remote.merkle import decode_tree, encode_tree
 from pybuild.remote.messages import Message, reapi
 from pybuild.remote.transport import Digest
+from pybuild.spawn import Spawn, SpawnResult
 from pybuild.store.content import ActionResult, Blob, Content, Link, Tree
 from pybuild.store.materialize import blobs_in, is_well_formed
 

@@ -5,7 +5,8 @@ import threading
 from collections.abc import Callable
 from typing import ParamSpec, TypeVar
 
-from pybuild.remote.errors import RemoteUnavailable, Transient
+from pybuild.remote.errors import RemoteUnavailable, Silent, Stalled, Transient
+from pybuild.remote.options import RemoteOptions
 
 _FIRST_DELAY = 0.05
 _LONGEST_DELAY = 5.0
@@ -15,8 +16,11 @@ T = TypeVar("T")
 
 
 class Retrier:
-    def __init__(self, retries: int) -> None:
-        self._retries = retries
+    def __init__(self, options: RemoteOptions) -> None:
+        self._retries = options.remote_retries
+        self._timeout = options.remote_timeout
+        # A build can do without a mere cache, and is sooner done than if it waited long for one.
+        self._patient = bool(options.remote_executor)
         self._stopped = threading.Event()
         self._reason = ""
 
@@ -39,16 +43,21 @@ class Retrier:
                 failures += 1
                 self.back_off(error, failures)
 
-    def back_off(self, error: Transient, failures: int) -> None:
-        """Waits before the next try, or raises if there is to be none."""
-        if failures <= self._retries:
-            # The jitter keeps a fleet of clients from all coming back at the same moment.
-            delay = _FIRST_DELAY * 2 ** min(failures - 1, 10) * random.uniform(0.75, 1.25)
-            self._stopped.wait(min(max(delay, error.delay), _LONGEST_DELAY))
+    def back_off(
+        self, error: Transient, failures: int, final: type[RemoteUnavailable] = RemoteUnavailable
+    ) -> None:
+        """Waits before the next try. If there is to be none it raises `final`, which no caller retries."""
         self.check()
+        if isinstance(error, Stalled) and (failures > self._retries or not self._patient):
+            raise Silent(str(error))
         if failures > self._retries:
-            # No longer transient, so that a caller's own retries do not multiply these.
-            raise RemoteUnavailable(str(error))
+            raise final(str(error))
+        if error.delay > self._timeout and not self._patient:
+            raise final(f"{error}; it asks for a wait of {error.delay:.0f} s, more than --remote_timeout")
+        # The jitter keeps a fleet of clients from all coming back at the same moment.
+        delay = min(_FIRST_DELAY * 2 ** min(failures - 1, 10), _LONGEST_DELAY) * random.uniform(0.75, 1.25)
+        self._stopped.wait(min(max(delay, error.delay), threading.TIMEOUT_MAX))
+        self.check()
 
     def check(self) -> None:
         if self.stopped:

@@ -1,10 +1,13 @@
 """What a cache server can do, whichever protocol it speaks."""
 
 import hashlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple, Protocol
 
 from pybuild.remote.messages import Message
+
+# Gives a blob's bytes from their start, as often as it is called.
+Chunks = Callable[[], Iterator[bytes]]
 
 
 class Digest(NamedTuple):
@@ -50,8 +53,11 @@ class Transport(Protocol):
     def read_stream(self, digest: Digest, offset: int) -> Iterator[bytes]:
         """Ends early if the server lacks the blob."""
 
-    def write_stream(self, digest: Digest, chunks: Iterator[bytes]) -> None:
+    def write_stream(self, digest: Digest, chunks: Chunks) -> None:
         """An exception from `chunks` abandons the write, and is passed on."""
+
+    def doubt(self) -> str:
+        """What is suspicious about all the answers together, though none was a failure; "" if nothing."""
 
     def close(self) -> None:
         """Also fails the calls that are under way."""

@@ -1,23 +1,24 @@
 """The reports on a set of tests: JUnit XML, JSON and a page."""
 
 import json
-import math
 import os
-import re
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
+from pybuild.analysis.figures import better
 from pybuild.api.action import ReportAction
+from pybuild.reports.changes_section import changes_section
+from pybuild.reports.coverage_section import coverage_section
 from pybuild.reports.page import badge, errors_section, page
 from pybuild.reports.tests_section import tests_section
 from pybuild.store.materialize import temporary_beside
 from pybuild.testing import junit, logs
-from pybuild.testing.collect import results_of_finished
-from pybuild.testing.results import Run, TestResult, count_statuses
-
-# It rises when a field is removed or changes its meaning.
-FORMAT_VERSION = 1
-_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", re.ASCII)
+from pybuild.testing.baseline import FORMAT_VERSION
+from pybuild.testing.changes import Change
+from pybuild.testing.collect import EndingOf, results_of_finished
+from pybuild.testing.coverage import Coverage, Share
+from pybuild.testing.results import Metric, Run, TestResult, count_statuses
+from pybuild.testing.text import figure_value
 
 
 class Report(NamedTuple):
@@ -25,6 +26,9 @@ class Report(NamedTuple):
     results: Sequence[TestResult]
     # Those of the build, which may have kept tests from being found at all.
     errors: Sequence[str] = ()
+    # The report that the figures were compared with.
+    baseline: str | None = None
+    coverage: Coverage | None = None
 
     @property
     def succeeded(self) -> bool:
@@ -32,8 +36,8 @@ class Report(NamedTuple):
         return bool(self.results) and not failed
 
 
-def render_action(action: ReportAction, exec_root: str) -> dict[str, bytes]:
-    report = Report(str(action.owner), results_of_finished(action.tests, exec_root))
+def render_action(action: ReportAction, ending_of: EndingOf, exec_root: str) -> dict[str, bytes]:
+    report = Report(str(action.owner), results_of_finished(action.tests, ending_of, exec_root))
     for result in report.results:
         logs.publish(result, exec_root)
     return {name: _FORMATS[name].render(report) for name in action.formats}
@@ -57,7 +61,9 @@ def _html(report: Report) -> bytes:
         f"Test results for {report.title}",
         verdict,
         errors_section(report.errors),
+        changes_section(report.baseline, report.results) if report.baseline else None,
         tests_section(report.results),
+        coverage_section(report.coverage) if report.coverage else None,
     )
 
 
@@ -69,6 +75,8 @@ def _json(report: Report) -> bytes:
         "counts": {status.value: count for status, count in count_statuses(report.results).items()},
         "errors": list(report.errors),
         "tests": [_test_entry(result) for result in report.results],
+        "baseline": report.baseline,
+        "coverage": _coverage_entry(report.coverage) if report.coverage else None,
     }
     return json.dumps(document, indent=2, allow_nan=False).encode() + b"\n"
 
@@ -82,7 +90,8 @@ def _test_entry(result: TestResult) -> dict[str, Any]:
         "reason": result.reason,
         "cached": result.cached,
         "seconds": round(result.seconds, 3),
-        "metrics": [{"name": name, "value": _typed(value)} for name, value in result.metrics],
+        "metrics": [_metric_entry(result, metric) for metric in result.metrics],
+        "changes": [_change_entry(change) for change in result.changes],
         "cases": [case._asdict() | {"status": case.status.value} for case in result.cases],
         "runs": [_run_entry(run) for run in result.runs],
     }
@@ -99,14 +108,45 @@ def _run_entry(run: Run) -> dict[str, Any]:
         "log": run.log if run.reason else None,
         "failed_attempts": run.failed_attempts,
         "outputs": run.outputs,
+        "warnings": run.warnings,
+        "metrics": [{"name": name, "value": figure_value(value)} for name, value in run.metrics],
+        **run.conditions._asdict(),
     }
 
 
-def _typed(value: str) -> float | str:
-    """JSON has no infinity or NaN, so those stay text."""
-    if not _NUMBER.fullmatch(value) or not math.isfinite(float(value)):
-        return value
-    return int(value) if re.fullmatch(r"[-+]?\d{1,308}", value) else float(value)
+def _metric_entry(result: TestResult, metric: Metric) -> dict[str, Any]:
+    way = better(metric.name, result.limits)
+    return {
+        "name": metric.name,
+        "value": figure_value(metric.value),
+        "limit": result.limit_of(metric.name) or None,
+        "better": way.value if way else None,
+    }
+
+
+def _change_entry(change: Change) -> dict[str, Any]:
+    return {
+        "name": change.figure,
+        "verdict": change.verdict.value,
+        "baseline": change.before,
+        "value": change.after,
+        "tolerance": str(change.tolerance),
+        "note": change.note,
+    }
+
+
+def _coverage_entry(coverage: Coverage) -> dict[str, Any]:
+    files = [
+        {"path": path, **Share.of(file.lines.values())._asdict(), "not_reached": file.missed_ranges()}
+        for path, file in coverage.measured
+    ]
+    return {
+        "lines": coverage.lines._asdict(),
+        "functions": coverage.functions._asdict(),
+        "branches": coverage.branches._asdict(),
+        "files": files,
+        "unmeasured": coverage.unmeasured,
+    }
 
 
 class _Format(NamedTuple):

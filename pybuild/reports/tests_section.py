@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from pybuild.reports.markup import Content, Markup, tag
 from pybuild.reports.page import Tone, badge, bar, duration, preformatted, section, table, tiles
-from pybuild.testing.results import Case, Run, Status, TestResult, count_statuses
+from pybuild.testing.results import Case, Metric, Run, Status, TestResult, count_statuses
 
 _TONES: dict[Status, Tone] = {
     Status.PASSED: "good",
@@ -52,7 +52,7 @@ def _test(result: TestResult, longest: float) -> Markup:
         tag("code", str(result.label)),
         tag("span.chip", result.target) if result.target else None,
         tag("span.note", result.reason) if result.reason else None,
-        tag("span.metrics", (tag("span", m.name, " ", tag("b", m.value)) for m in metrics))
+        tag("span.metrics", (tag("span", m.name, " ", _value(result, m)) for m in metrics))
         if metrics and inline
         else None,
         None if inline else tag("span.note", f"{len(metrics)} figures"),
@@ -65,7 +65,9 @@ def _test(result: TestResult, longest: float) -> Markup:
         if result.runs
         else None,
     )
-    details: list[Content] = [] if inline else [table(("Figure", "Value"), metrics)]
+    details: list[Content] = (
+        [] if inline else [table(("Figure", "Value"), ((m.name, _value(result, m)) for m in metrics))]
+    )
     if cases := result.cases:
         details.append(_cases(cases))
     details += (part for run in result.runs for part in _run(run))
@@ -74,6 +76,11 @@ def _test(result: TestResult, longest: float) -> Markup:
         return tag(f"div.{classes}", tag("div.row", row))
     body = tag("div.more", details)
     return tag(f"details.{classes}", tag("summary.row", row), body, open=result.status.is_failure)
+
+
+def _value(result: TestResult, metric: Metric) -> Content:
+    limit = result.limit_of(metric.name)
+    return tag("b", metric.value), tag("span.note", f" (limit {limit})") if limit else None
 
 
 def _cases(cases: Sequence[Case]) -> Markup:
@@ -92,6 +99,8 @@ def _run(run: Run) -> Iterator[Markup]:
         yield from _log(run, f"attempt {number} failed", log)
     if run.reason:
         yield from _log(run, run.reason, run.log)
+    if run.warnings:
+        yield from _log(run, "warnings", "\n".join(run.warnings))
     if outputs := run.outputs:
         yield _heading(run, "undeclared outputs")
         yield preformatted("\n".join(outputs))

@@ -1,14 +1,18 @@
-"""What the prelude asks of Python. Each method of `Callbacks` is `host_<name>` in prelude.star."""
+"""What the prelude asks of Python. Each method of `Callbacks` is `host_<name>` in prelude/."""
 
+import functools
 import itertools
 import string
 import weakref
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
-from pybuild.errors import Location, UserError
-from pybuild.starlark import display, encoding, wire
+from pybuild.errors import Location, UserError, did_you_mean
+from pybuild.starlark import encoding, wire
+from pybuild.starlark.desugar import METHODS
+from pybuild.starlark.display import starlark_repr
+from pybuild.starlark.evaluation import Evaluation, Finished
 from pybuild.starlark.host import (
     Builtin,
     Function,
@@ -35,29 +39,6 @@ class Module:
         return Held(self.slot, name)
 
 
-@dataclass(slots=True)
-class Evaluation:
-    """One entry into Starlark."""
-
-    arguments: Iterable[Any]
-    source: Source | None = None
-    alive: list[HostObject] = field(default_factory=list)
-    # The line and column of the top-level call that is running.
-    site: tuple[int, int] = (0, 0)
-    returned: list[Any] = field(default_factory=list)
-    init_depth: int = 0
-    # The binding garbles an exception's text, so the exception itself waits here.
-    error: BaseException | None = None
-
-    @property
-    def subject(self) -> str:
-        """What is being run, for a message."""
-        if self.source:
-            return self.source.filename
-        label = next((argument.label for argument in self.arguments if hasattr(argument, "label")), None)
-        return f"the implementation of {label}" if label else "a Starlark function"
-
-
 class Heap:
     """Hands out the slots of the prelude's heap, and finds the functions in it."""
 
@@ -70,10 +51,23 @@ class Heap:
     def slot(self) -> Slot:
         return Slot(self._free.pop() if self._free else next(self._fresh), self._free)
 
+    def owns(self, slot: Slot) -> bool:
+        return slot.free is self._free
+
     def add(self, module: Module) -> None:
         self.modules[module.slot.number] = module
         for name in module.source.parameters:
             self.definers.setdefault(name, weakref.WeakSet()).add(module)
+
+
+# How deep macros, subrules and the `init` functions of providers may call each other.
+MAX_DEPTH = 24
+
+
+@functools.cache
+def _refuser(type_name: str) -> HostObject:
+    refuser: HostObject = type("Refuser", (HostObject,), {"starlark_type": type_name})()
+    return refuser
 
 
 class _BothTexts(string.Formatter):
@@ -96,24 +90,19 @@ def _member(target: HostObject, name: str) -> Any:
 
 
 class Callbacks:
-    def __init__(self, heap: Heap, report: Callable[[Location, str], None]) -> None:
+    def __init__(self, heap: Heap, report: Callable[[Location, str], None], idle: Evaluation) -> None:
         self._heap = heap
         self._report = report
-        self.current = Evaluation(())
+        self._serials = itertools.count()
+        self.current = idle
 
     def arguments(self) -> Any:
-        return wire.encode(tuple(self.current.arguments), self.current.alive)
+        return self.current.encoder.encode(tuple(self.current.arguments))
 
     def attr(self, handle: bytes, name: str) -> Any:
-        return wire.encode(_member(wire.resolve(handle), name), self.current.alive)
+        return self.current.encoder.encode(_member(wire.resolve(handle), name))
 
-    def attr_of_attr(self, handle: bytes, first: str, second: str) -> Any:
-        """Whether the second member could be had here too, and the furthest member that could."""
-        value = _member(wire.resolve(handle), first)
-        done = isinstance(value, HostObject)
-        return done, wire.encode(_member(value, second) if done else value, self.current.alive)
-
-    def invoke(self, handle: bytes, name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    def invoke(self, handle: bytes, name: str, text: str, substitutes: tuple[Any, ...] = ()) -> Any:
         target = wire.resolve(handle)
         function = _member(target, name) if name else target
         if type(function) is Builtin:
@@ -122,24 +111,33 @@ class Callbacks:
             name, function = getattr(function, "name", name), function.starlark_call
         elif not callable(function):
             raise UserError(f"'{name}' is of type {type_name(function)} and cannot be called")
-        decode = wire.decode
-        kwargs = {key: value if type(value) is str else decode(value) for key, value in kwargs.items()}
-        result = call_checked(name, function, [decode(value) for value in args], kwargs)
-        return wire.encode(result, self.current.alive)
+        args, *kwargs = wire.decode(text, substitutes, nul=name in target.takes_nul)
+        if target.is_slow:
+            with self.current.uncounted():
+                result = call_checked(name, function, args, kwargs[0] if kwargs else {})
+        else:
+            result = call_checked(name, function, args, kwargs[0] if kwargs else {})
+        return None if result is None else self.current.encoder.encode(result)
 
-    def index(self, handle: bytes, key: Any) -> Any:
-        return wire.encode(wire.resolve(handle).starlark_index(wire.decode(key)), self.current.alive)
+    def index(self, handle: bytes, *key: Any) -> Any:
+        return self.current.encoder.encode(wire.resolve(handle).starlark_index(wire.decode(*key)))
 
-    def contains(self, handle: bytes, key: Any) -> Any:
-        return wire.resolve(handle).starlark_contains(wire.decode(key))
+    def contains(self, handle: bytes, *key: Any) -> Any:
+        return wire.resolve(handle).starlark_contains(wire.decode(*key))
 
     def iterate(self, handle: bytes) -> Any:
-        return wire.encode(wire.resolve(handle).starlark_iterate(), self.current.alive)
+        return self.current.encoder.encode(wire.resolve(handle).starlark_iterate())
 
-    def operate(self, operator: str, left: Any, right: Any) -> Any:
-        left, right = wire.decode(left), wire.decode(right)
-        owner = next((side for side in (left, right) if isinstance(side, HostObject)), HostObject())
-        return wire.encode(owner.starlark_operate(operator, left, right), self.current.alive)
+    def operate(self, operator: str, *operands: Any) -> Any:
+        left, right = wire.decode(*operands)
+        owner = next(side for side in (left, right) if isinstance(side, HostObject))
+        return self.current.encoder.encode(owner.starlark_operate(operator, left, right))
+
+    def refuser(self, type_name: str) -> bytes:
+        return wire.handle_of(_refuser(type_name))
+
+    def serial(self) -> int:
+        return next(self._serials)
 
     def type(self, handle: bytes) -> Any:
         return wire.resolve(handle).starlark_type
@@ -150,11 +148,8 @@ class Callbacks:
     def hasattr(self, handle: bytes, name: str) -> bool:
         return name in wire.resolve(handle).starlark_dir()
 
-    def repr(self, text: str) -> Any:
-        return display.rewrite_repr(text)
-
-    def holds_handles(self, text: str) -> bool:
-        return display.rewrite_repr(text) != text
+    def repr(self, text: str, substitutes: tuple[Any, ...] = ()) -> str:
+        return starlark_repr(wire.decode(text, substitutes, for_display=True))
 
     def text(self, handle: bytes) -> Any:
         return wire.resolve(handle).starlark_str()
@@ -162,15 +157,15 @@ class Callbacks:
     def print_text(self, handle: bytes) -> Any:
         return wire.resolve(handle).starlark_print()
 
-    def format(self, template: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> str:
+    def format(self, text: str) -> str:
         try:
-            return _BothTexts().vformat(template, args, kwargs)
+            return _BothTexts().vformat(*wire.decode(text))
         except (LookupError, ValueError, AttributeError) as error:
             raise UserError(f"format: cannot fill in {error}") from None
 
     def encoder(self, name: str) -> Any:
         function = encoding.to_json if name == "to_json" else encoding.to_text_proto
-        return wire.encode(function, self.current.alive)[2]
+        return self.current.encoder.encode(function)[2]
 
     def print(self, file: str, line: int, column: int, text: str) -> None:
         self._report(Location(file, line, column), text)
@@ -178,28 +173,61 @@ class Callbacks:
     def fail(self, text: str) -> None:
         raise UserError(text)
 
-    def no_member(self, owner: str, name: str, members: tuple[str, ...]) -> None:
-        raise no_member(f"'{owner}' value", name, members)
+    def no_member(self, owner: str, name: str, members: tuple[str, ...] | None = None) -> None:
+        raise no_member(f"'{owner}' value", name, members or METHODS.get(owner, ()))
 
     def no_field(self, constructor: bytes, name: str, fields: tuple[str, ...]) -> None:
         raise no_member(f"'{wire.resolve(constructor).name}' value", name, fields)
 
-    def check_fields(self, handle: bytes, names: tuple[str, ...]) -> Any:
+    def constructor(self, handle: bytes) -> Any:
+        """The constructor that its structs name, and the fields that they may have."""
         constructor = wire.resolve(handle)
-        constructor.check_fields(names)
-        return wire.encode(constructor.instance_type(), self.current.alive)
+        return self.current.encoder.encode((constructor.instance_type(), constructor.allowed_fields()))
+
+    def check_fields(self, handle: bytes, names: Iterable[str]) -> None:
+        constructor = wire.resolve(handle)
+        allowed = constructor.allowed_fields()
+        for name in names if allowed is not None else ():
+            if name not in allowed:
+                hint = did_you_mean(name, allowed) or f"it has: {', '.join(allowed)}"
+                raise UserError(
+                    f"provider {constructor.instance_type().name} has no field '{name}'", hint=hint
+                )
 
     def site(self, line: int, column: int) -> None:
         self.current.site = (line, column)
 
-    def init_depth(self) -> int:
-        return self.current.init_depth
+    def depth(self) -> int:
+        if self.current.depth == MAX_DEPTH:
+            raise UserError(f"macros, subrules or init functions call each other more than {MAX_DEPTH} deep")
+        return self.current.depth
 
     def enter_init(self) -> None:
-        self.current.init_depth += 1
+        self.current.depth += 1
 
-    def leave_init(self) -> None:
-        self.current.init_depth -= 1
+    def leave_init(self, handle: bytes, names: str) -> None:
+        self.current.depth -= 1
+        self.check_fields(handle, names.split("\x01") if names else ())
+
+    def enter(self, handle: bytes, *arguments: Any) -> Any:
+        args, kwargs = wire.decode(*arguments)
+        call = wire.resolve(handle).enter(*args, **kwargs)
+        if call is None:
+            return None
+        self.current.depth += 1
+        return self.current.encoder.encode((call.function.in_heap(), call.args, call.kwargs))
+
+    def leave(self, handle: bytes, returned: str) -> None:
+        self.current.depth -= 1
+        wire.resolve(handle).leave(returned)
+
+    def is_resumed(self) -> bool:
+        """Only an evaluation that is resumed here gets True, among its ready answers."""
+        self.current.resumable_at = len(self.current.answers)
+        return False
+
+    def finish(self) -> None:
+        raise Finished
 
     def functions_named(self, text: str) -> Any:
         name = _function_name(text)
@@ -214,7 +242,9 @@ class Callbacks:
         else:
             parameters = source.parameters.get(name) if source else None
             function = Function(name, Held(self._heap.slot(), 0), False, parameters)
-        return wire.encode(function, self.current.alive)
+            if self.current.resumable_at is not None:
+                function.resumption = (self.current, self.current.resumable_at)
+        return self.current.encoder.encode(function)
 
     def keeper(self, result: Any) -> Any:
         if not (isinstance(result, bytes) and wire.resolve(result).keeps_functions):
@@ -231,9 +261,12 @@ class Callbacks:
     def export(self, handle: bytes, name: str) -> None:
         wire.resolve(handle).exported_as(name)
 
-    def returned(self, values: tuple[tuple[bool, bytes | str], ...]) -> int | None:
-        slot = self._heap.slot() if any(is_struct for is_struct, _ in values) else None
-        for position, (is_struct, head) in enumerate(values):
-            value = wire.decode(head)
-            self.current.returned.append((value, Held(slot, position)) if slot and is_struct else value)
+    def returned(self, text: str) -> int | None:
+        """A struct is given as its constructor, alone in a list."""
+        values = wire.decode(text)
+        slot = self._heap.slot() if list in map(type, values) else None
+        self.current.returned = [
+            (value[0], Held(slot, value[0].handle)) if slot and type(value) is list else value
+            for value in values
+        ]
         return slot.number if slot else None

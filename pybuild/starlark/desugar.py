@@ -8,12 +8,48 @@ import re
 from collections.abc import Callable
 from typing import NamedTuple
 
+import starlark_go
+
 # From the end of an operand to the operator that follows it.
 _TO_OPERATOR = re.compile(r"(?:[\s)\\]|#[^\n]*)*+")
-_BINARY = {ast.Add: "add", ast.BitOr: "or", ast.Mod: "mod"}
+_BINARY = {
+    ast.Add: "add",
+    ast.BitAnd: "and",
+    ast.BitOr: "or",
+    ast.BitXor: "xor",
+    ast.Mod: "mod",
+    ast.Sub: "sub",
+}
 _LITERALS = (ast.Constant, ast.List, ast.Dict, ast.ListComp, ast.DictComp, ast.Tuple)
-# These would take a struct for the tuple that stands for it.
-_ITERATING = {"all", "any", "dict", "enumerate", "len", "list", "reversed", "sorted", "tuple", "zip"}
+_ORDERINGS = (ast.Lt, ast.LtE, ast.Gt, ast.GtE)
+# Built-in functions that the prelude has its own version of.
+REDEFINED = {"bytes", "dir", "enumerate", "fail", "getattr", "hasattr", "hash", "repr", "set", "str", "type"}
+# These would take a struct for the tuple that stands for it, so their arguments pass through a guard.
+_GUARDS = {
+    **dict.fromkeys(("len", "list", "reversed", "tuple", "zip"), "plain"),
+    **dict.fromkeys(("max", "min", "sorted"), "sortable"),
+    **{"all": "truths", "any": "truths", "bool": "truth", "dict": "mapping"},
+}
+# Where one is not simply called, the prelude's version stands in for it.
+GUARDED = {*_GUARDS, "print"}
+_BUILT_IN = {*REDEFINED, *GUARDED, "abs", "float", "int", "range"}
+_NEVER_TAGGED = {
+    *GUARDED,
+    "abs",
+    "dir",
+    "enumerate",
+    "hasattr",
+    "hash",
+    "int",
+    "range",
+    "repr",
+    "str",
+    "type",
+}
+_NEVER_TAGGED -= {"max", "min"}
+_SHORTEST_TAGGED = 4
+METHODS: dict[str, list[str]] = starlark_go.Starlark().eval("{type(x): dir(x) for x in ('', [], {})}")
+_METHOD_NAMES = {name for names in METHODS.values() for name in names}
 _CLOSE, _OPEN, _REPLACE = range(3)
 
 
@@ -28,24 +64,44 @@ class Edit(NamedTuple):
     blame: int
 
 
+class Names(NamedTuple):
+    """What a file binds. A name that is bound in any inner scope counts as a variable everywhere."""
+
+    variables: set[str]
+    functions: set[str]
+    # Loaded, or assigned at the top level and never again.
+    constants: set[str]
+
+
 class Desugarer:
     def __init__(
-        self, text: str, offset: Callable[[int, int], int], rebound: set[str], marks_call_sites: bool
+        self, text: str, offset: Callable[[int, int], int], names: Names, marks_call_sites: bool
     ) -> None:
         self._text = text
         self._offset = offset
-        self._rebound = rebound
+        self._names = names
+        self._bound = names.variables | names.functions | names.constants
         self._marks_call_sites = marks_call_sites
         self._callees: set[ast.AST] = set()
-        self._joined: set[ast.AST] = set()
         self._sites: set[ast.AST] = set()
+        # The `and`s and `or`s whose value matters only as true or false.
+        self._conditions: set[ast.AST] = set()
         self._edits: list[Edit] = []
+        # The globals that are called as `_pb_call_<name>`.
+        self.called: set[str] = set()
+        # The names that are read other than for a call that has been guarded.
+        self.passed_around: set[str] = set()
 
-    def edits(self, nodes: list[ast.AST]) -> list[Edit]:
+    def edits(self, nodes: list[ast.AST], top_level: list[ast.stmt]) -> list[Edit]:
         """The edits in text order. `nodes` lists each parent before its children."""
         for node in nodes:
             if rewrite := _REWRITES.get(type(node)):
                 rewrite(self, node)
+        for statement in top_level:
+            names = [name for name in assigned_names(statement) if name in self.called]
+            if names:
+                ready = "".join(f"; _pb_call_{name} = _pb_ready({name})" for name in names)
+                self._add(_REPLACE, self._end(statement), 0, ready, self._start(statement))
         return sorted(self._edits)
 
     def _start(self, node: ast.expr | ast.stmt) -> int:
@@ -73,30 +129,41 @@ class Desugarer:
         self._add(_OPEN, start, 0, " " * self._text[start - 1 : start].isalnum() + opening, blame)
         self._add(_CLOSE, self._end(node), 0, closing, blame)
 
-    def _guard(self, node: ast.expr) -> None:
-        if not isinstance(node, _LITERALS):
-            self._wrap(node, "_pb_plain(", self._start(node))
+    def _builtin(self, node: ast.expr) -> str | None:
+        is_builtin = isinstance(node, ast.Name) and node.id in _BUILT_IN and node.id not in self._bound
+        return node.id if is_builtin else None  # type: ignore[attr-defined]
+
+    def _is_plain(self, node: ast.expr) -> bool:
+        """Whether its value is surely one of starlark-go's own."""
+        if isinstance(node, ast.Call):
+            return self._builtin(node.func) in _NEVER_TAGGED
+        return isinstance(node, (*_LITERALS, ast.Compare, ast.UnaryOp))
+
+    def _guard(self, node: ast.expr, guard: str = "plain") -> None:
+        looks_inside = guard in ("sortable", "truths")
+        if looks_inside or not self._is_plain(node):
+            self._wrap(node, f"_pb_{guard}(", self._start(node))
+
+    def _name(self, node: ast.Name) -> None:
+        if node not in self._callees:
+            self.passed_around.add(node.id)
 
     def _attribute(self, node: ast.Attribute) -> None:
         dot = self._after(self._end(node.value))
         name = self._after(dot + 1)
-        inner = node.value
-        if node in self._callees:
-            self._wrap(node, "_pb_method(", dot)
-        elif node in self._joined:
-            self._joined.remove(node)
-        elif isinstance(inner, ast.Attribute) and self._start(inner) == self._start(node):
-            # `ctx.attr.name` is the commonest thing that a rule does, so it crosses to Python only once.
-            self._joined.add(inner)
-            self._wrap(node, "_pb_attr_of_attr(", dot)
-        else:
-            self._wrap(node, "_pb_attr(", dot)
+        if node.attr == "relative" and node in self._callees and "Label" not in self._bound:
+            self._wrap(node, "_pb_relative(Label,", dot)
+            self._replace(dot, 1, "")
+            self._replace(name, self._end(node) - name, "")
+            return
+        function = "method" if node in self._callees else "attr" if node.attr in _METHOD_NAMES else "field"
+        self._wrap(node, f"_pb_{function}(", dot)
         self._replace(dot, 1, ",")
         self._replace(name, self._end(node) - name, f'"{self._text[name : self._end(node)]}"')
 
     def _subscript(self, node: ast.Subscript) -> None:
         if isinstance(node.slice, ast.Slice):
-            self._guard(node.value)
+            self._guard(node.value, "sequence")
         elif isinstance(node.ctx, ast.Load):
             self._subscript_as_call(node, "_pb_index(")
 
@@ -108,15 +175,46 @@ class Desugarer:
 
     def _binary(self, node: ast.BinOp) -> None:
         if name := _BINARY.get(type(node.op)):
-            operator = self._after(self._end(node.left))
-            self._wrap(node, f"_pb_{name}(", operator)
-            self._replace(operator, 1, ",")
+            if name == "mod" or not (self._is_plain(node.left) and self._is_plain(node.right)):
+                operator = self._after(self._end(node.left))
+                self._wrap(node, f"_pb_{name}(", operator)
+                self._replace(operator, 1, ",")
         elif isinstance(node.op, ast.Mult):
-            self._guard(node.left)
-            self._guard(node.right)
+            self._guard(node.left, "sequence")
+            self._guard(node.right, "sequence")
+
+    def _condition(self, node: ast.expr) -> None:
+        """An empty set must be false, which the tuple that stands for it is not."""
+        if isinstance(node, ast.BoolOp):
+            self._conditions.add(node)
+        elif isinstance(node, ast.Name):
+            self._wrap(node, "(", self._start(node), f" and {node.id} != _pb_empty_set)")
+        elif not self._is_plain(node):
+            self._wrap(node, "(((", self._start(node), ") or _pb_empty_set) != _pb_empty_set)")
+
+    def _branch(self, node: ast.If | ast.IfExp) -> None:
+        self._condition(node.test)
+
+    def _unary(self, node: ast.UnaryOp) -> None:
+        if isinstance(node.op, ast.Not):
+            self._condition(node.operand)
+
+    def _and_or(self, node: ast.BoolOp) -> None:
+        if node in self._conditions:
+            for operand in node.values:
+                self._condition(operand)
+        else:
+            for operand in node.values[:-1]:
+                self._guard(operand, "truth")
 
     def _compare(self, node: ast.Compare) -> None:
-        if len(node.ops) != 1 or isinstance(node.comparators[0], _LITERALS):
+        operands = (node.left, node.comparators[0])
+        if len(node.ops) != 1:
+            return
+        if isinstance(node.ops[0], _ORDERINGS) and not any(isinstance(x, ast.Constant) for x in operands):
+            for operand in operands:
+                self._guard(operand, "ordered")
+        if isinstance(operands[1], _LITERALS):
             return
         operator = self._after(self._end(node.left))
         if isinstance(node.ops[0], ast.In):
@@ -128,7 +226,7 @@ class Desugarer:
             self._replace(self._after(operator + 3), 2, "")
 
     def _augmented(self, node: ast.AugAssign) -> None:
-        name = _BINARY.get(type(node.op))
+        name = "mul" if isinstance(node.op, ast.Mult) else _BINARY.get(type(node.op))
         if name is None:
             return
         target = node.target
@@ -146,22 +244,46 @@ class Desugarer:
         callee = node.func
         start = self._start(callee)
         place = f"{node.lineno},{node.col_offset + 1}"
-        builtin = callee.id if isinstance(callee, ast.Name) and callee.id not in self._rebound else None
+        builtin = self._builtin(callee)
         if builtin == "print":
+            self._callees.add(callee)
             self._replace(start, len(builtin), f"_pb_print(_pb_file,{place})")
-        elif builtin in _ITERATING or (builtin in ("min", "max") and len(node.args) == 1):
-            for argument in node.args:
-                if not isinstance(argument, ast.Starred):
-                    self._guard(argument)
+        elif builtin:
+            if builtin in _GUARDS:
+                self._guard_arguments(node, builtin)
         elif node in self._sites:
             self._wrap(callee, "_pb_site(", start, f",{place})")
         elif isinstance(callee, ast.Attribute):
             self._callees.add(callee)
-        else:
+        elif not isinstance(callee, ast.Name) or callee.id in self._names.variables:
             self._wrap(callee, "_pb_callable(", start)
+        elif callee.id not in self._names.functions:
+            self.called.add(callee.id)
+            self._wrap(callee, f"(_pb_call_{callee.id} or _pb_callable(", start, "))")
+        for keyword in node.keywords:
+            if keyword.arg is None:
+                self._guard(keyword.value, "mapping")
+
+    def _guard_arguments(self, call: ast.Call, builtin: str) -> None:
+        guard = _GUARDS[builtin]
+        if any(isinstance(argument, ast.Starred) for argument in call.args):
+            return
+        if guard == "sortable":
+            if len(call.args) != 1 or any(keyword.arg is None for keyword in call.keywords):
+                return
+            # The prelude's version would be entered twice if the key function used it too.
+            for keyword in call.keywords:
+                if keyword.arg == "key":
+                    guard = guard if isinstance(keyword.value, ast.Constant) else "plain"
+                    self._wrap(keyword.value, "_pb_key(", self._start(keyword.value))
+        self._callees.add(call.func)
+        for argument in call.args:
+            self._guard(argument, guard)
 
     def _statement(self, node: ast.Expr | ast.Assign) -> None:
         if isinstance(node, ast.Assign) and isinstance(node.targets[0], (ast.Tuple, ast.List)):
+            if paths := "".join(f",{path}" for path in _long_patterns(node.targets[0]) if path):
+                self._wrap(node.value, "_pb_rows([(", self._start(node.value), f")]{paths})[0]")
             self._guard(node.value)
         # A callback cannot see the stack, so the calls that may declare a target say where they are.
         pending = [node.value] if self._marks_call_sites else []
@@ -177,10 +299,32 @@ class Desugarer:
                     pending += (body, orelse)
 
     def _loop(self, node: ast.For | ast.comprehension) -> None:
-        self._guard(node.iter)
+        if paths := "".join(f",{path}" for path in _long_patterns(node.target)):
+            self._wrap(node.iter, "_pb_rows((", self._start(node.iter), f"){paths})")
+        else:
+            self._guard(node.iter)
+        for test in node.ifs if isinstance(node, ast.comprehension) else ():
+            self._condition(test)
 
     def _starred(self, node: ast.Starred) -> None:
         self._guard(node.value)
+
+
+def _long_patterns(target: ast.expr, path: tuple[int, ...] = ()) -> list[tuple[int, ...]]:
+    """Where an assignment unpacks so many values that a tagged tuple would fit."""
+    if not isinstance(target, (ast.Tuple, ast.List)):
+        return []
+    inner = [found for i, part in enumerate(target.elts) for found in _long_patterns(part, (*path, i))]
+    return [path, *inner] if len(target.elts) >= _SHORTEST_TAGGED else inner
+
+
+def assigned_names(statement: ast.stmt) -> list[str]:
+    match statement:
+        case ast.Assign(targets=[target]) | ast.AugAssign(target=target):
+            return [
+                n.id for n in ast.walk(target) if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)
+            ]
+    return []
 
 
 _REWRITES: dict[type, Callable[..., None]] = {
@@ -188,11 +332,16 @@ _REWRITES: dict[type, Callable[..., None]] = {
     ast.Attribute: Desugarer._attribute,
     ast.AugAssign: Desugarer._augmented,
     ast.BinOp: Desugarer._binary,
+    ast.BoolOp: Desugarer._and_or,
     ast.Call: Desugarer._call,
     ast.Compare: Desugarer._compare,
     ast.Expr: Desugarer._statement,
     ast.For: Desugarer._loop,
+    ast.If: Desugarer._branch,
+    ast.IfExp: Desugarer._branch,
+    ast.Name: Desugarer._name,
     ast.Starred: Desugarer._starred,
     ast.Subscript: Desugarer._subscript,
+    ast.UnaryOp: Desugarer._unary,
     ast.comprehension: Desugarer._loop,
 }

@@ -5,7 +5,7 @@ import math
 from typing import Any
 
 from pybuild.errors import UserError
-from pybuild.starlark.host import Namespace, Struct, type_name
+from pybuild.starlark.host import HostObject, Namespace, Set, Struct, type_name
 
 _NO_DEFAULT = object()
 
@@ -13,6 +13,10 @@ _NO_DEFAULT = object()
 def _plain(value: Any) -> Any:
     if isinstance(value, Struct):
         value = dict(value.items)
+    elif isinstance(value, Set):
+        value = value.items
+    elif isinstance(value, HostObject) and value.starlark_type == "dict":
+        value = {key: value.starlark_index(key) for key in value.starlark_iterate()}
     if isinstance(value, dict):
         if not all(isinstance(key, str) for key in value):
             raise UserError("a dict's keys must be strings to be encoded")

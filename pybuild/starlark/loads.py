@@ -8,16 +8,16 @@ from typing import NamedTuple
 
 from pybuild.errors import Location, UserError
 
-_STRING = (
+STRING = (
     r"""r?(?:\"\"\"(?:[^\\]|\\.)*?\"\"\"|'''(?:[^\\]|\\.)*?'''|"(?:[^"\\\n]|\\.)*+"|'(?:[^'\\\n]|\\.)*+')"""
 )
-_COMMENT = r"\#[^\n]*"
+COMMENT = r"\#[^\n]*"
 _STATEMENT = re.compile(
-    rf"""{_STRING}|{_COMMENT}|(?<![\w.])load[ \t]*\((?P<arguments>(?:{_STRING}|{_COMMENT}|[^()"'\#])*+)\)""",
+    rf"""{STRING}|{COMMENT}|(?<![\w.])load[ \t]*\((?P<arguments>(?:{STRING}|{COMMENT}|[^()"'\#])*+)\)""",
     re.DOTALL,
 )
-_GAP = rf"(?:\s|{_COMMENT})*+"
-_ARGUMENT = re.compile(rf"{_GAP}(?:(\w+){_GAP}={_GAP})?({_STRING}){_GAP}(?:,{_GAP}|\Z)", re.DOTALL)
+_GAP = rf"(?:\s|{COMMENT})*+"
+_ARGUMENT = re.compile(rf"{_GAP}(?:(\w+){_GAP}={_GAP})?({STRING}){_GAP}(?:,{_GAP}|\Z)", re.DOTALL)
 
 
 class Load(NamedTuple):

@@ -8,6 +8,7 @@ from pybuild.starlark.source import Source
 
 # Each script has an interpreter of its own, since one may start while another runs.
 _running: list[Interpreter] = []
+_idle: list[Interpreter] = []
 
 
 def run_script(source: bytes, filename: str, predeclared: Mapping[str, object]) -> None:
@@ -19,11 +20,11 @@ def run_script(source: bytes, filename: str, predeclared: Mapping[str, object]) 
             if name not in predeclared:
                 raise UserError(f"'{name}' of {load.module} cannot be loaded in this file", load.location)
             environment[local] = predeclared[name]
-    _running.append(Interpreter(lambda location, text: None))
+    _running.append(_idle.pop() if _idle else Interpreter(lambda location, text: None))
     try:
         _running[-1].run_file(parsed, environment)
     finally:
-        _running.pop()
+        _idle.append(_running.pop())
 
 
 def caller() -> Location:

@@ -2,9 +2,10 @@
 
 import functools
 import inspect
+import operator
 import types
 import typing
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from pybuild.errors import UserError, did_you_mean
@@ -32,12 +33,24 @@ def _checker(annotation: Any) -> Check:
     return lambda value: isinstance(value, classes) or any(check(value) for check in containers)
 
 
+def _plain_classes(annotation: Any) -> frozenset[type]:
+    """The classes whose instances pass without a closer look."""
+    return frozenset(option for option in _options(annotation) if typing.get_origin(option) is None)
+
+
+def _items_checker(annotation: Any) -> Check:
+    if Any in _options(annotation):
+        return lambda _: True
+    check, classes = _checker(annotation), _plain_classes(annotation)
+    return lambda items: classes.issuperset(map(type, items)) or all(map(check, items))
+
+
 def _container_checker(annotation: Any) -> Check:
-    checks = [_checker(argument) for argument in typing.get_args(annotation)]
+    checks = [_items_checker(argument) for argument in typing.get_args(annotation)]
     if typing.get_origin(annotation) is dict:
         keys, values = checks
-        return lambda v: type(v) is dict and all(map(keys, v)) and all(map(values, v.values()))
-    return lambda v: type(v) in (list, tuple) and all(map(checks[0], v))
+        return lambda v: type(v) is dict and keys(v) and values(v.values())
+    return lambda v: type(v) in (list, tuple) and checks[0](v)
 
 
 def _describe(annotation: Any) -> str:
@@ -74,8 +87,19 @@ class _Signature:
         self._checks = {p.name: _checker(self._hints.get(p.name, Any)) for p in named}
         self._more_positional = any(p.kind == p.VAR_POSITIONAL for p in parameters)
         self._more_named = any(p.kind == p.VAR_KEYWORD for p in parameters)
+        # Calls that were right, each as its number of positional arguments and its keywords.
+        self._shapes: dict[tuple[Any, ...], list[Check]] = {}
 
-    def check(self, name: str, args: list[Any], kwargs: dict[str, Any]) -> None:
+    def check(self, name: str, args: Sequence[Any], kwargs: dict[str, Any]) -> None:
+        shape = (len(args), *kwargs)
+        checks = self._shapes.get(shape)
+        if checks is not None and all(map(operator.call, checks, (*args, *kwargs.values()))):
+            return
+        self._explain(name, args, kwargs)
+        if not (self._more_named or self._more_positional):
+            self._shapes[shape] = [self._checks[p] for p in (*self._positional[: len(args)], *kwargs)]
+
+    def _explain(self, name: str, args: Sequence[Any], kwargs: dict[str, Any]) -> None:
         given = kwargs
         if args:
             if len(args) > len(self._positional) and not self._more_positional:
@@ -108,7 +132,7 @@ class _Signature:
 _signature = functools.lru_cache(maxsize=1024)(_Signature)
 
 
-def call_checked(name: str, function: Callable[..., Any], args: list[Any], kwargs: dict[str, Any]) -> Any:
+def call_checked(name: str, function: Callable[..., Any], args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
     if isinstance(function, types.MethodType):
         _signature(function.__func__, True).check(name, args, kwargs)
     elif isinstance(function, types.FunctionType):

@@ -2,6 +2,7 @@
 
 import ast
 import bisect
+import collections
 import functools
 import itertools
 import re
@@ -10,14 +11,19 @@ import warnings
 import starlark_go
 
 from pybuild.errors import Location, UserError
-from pybuild.starlark.desugar import Desugarer, Edit
-from pybuild.starlark.loads import extract_loads
+from pybuild.starlark.desugar import Desugarer, Edit, Names, assigned_names
+from pybuild.starlark.loads import COMMENT, STRING, extract_loads
 
 # Valid Python that starlark-go refuses. Desugaring must not hide it, nor trip over it.
 _PYTHON_ONLY = (
     ast.AnnAssign, ast.Assert, ast.Await, ast.GeneratorExp, ast.JoinedStr, ast.Match,
     ast.NamedExpr, ast.Set, ast.SetComp, ast.While, ast.Yield, ast.Is, ast.IsNot,
 )  # fmt: skip
+# A list of plain strings that is an argument's value, or else anything in which one must not be looked for.
+_STRING_LIST = re.compile(
+    rf"""(=[ ]?\[)((?:\s*+"[ !#-\[\]-~]*+"\s*+(?:,|(?=\])))++\s*+)(?=\])|{STRING}|{COMMENT}""", re.DOTALL
+)
+_NAME = re.compile(r"\w+")
 # By what the line holds.
 _HINTS = {
     r"(?<!\S)while\s": "loop with 'for' over a range",
@@ -37,7 +43,7 @@ class Source:
         self._lines = self._original.split("\n")
         self._line_starts = [0, *itertools.accumulate(len(line) + 1 for line in self._lines)]
         text, self.loads = extract_loads(self._original, self._location)
-        tree = self._parse(text)
+        tree = self._parse(_STRING_LIST.sub(_emptied, text))
         nodes = _walk(tree)
         self.defined = self._top_level_names(tree)
         # The parameters without a default of each top-level function.
@@ -49,7 +55,10 @@ class Source:
             if isinstance(node, ast.FunctionDef)
         }
         loaded = {local for load in self.loads for local, _ in load.symbols}
-        used, rebound = self._check(nodes)
+        used, bindings = self._check(nodes)
+        if "relative" in text:
+            # Desugaring calls it.
+            used.add("Label")
         # Names that the environment may have to supply.
         self.free = sorted(used - loaded - (set() if declarative else set(self.defined)))
         # The members read from each name, such as {"native": {"genrule"}}.
@@ -57,7 +66,12 @@ class Source:
         for node in nodes:
             if isinstance(node, ast.Attribute) and isinstance(node.value, ast.Name):
                 self.members.setdefault(node.value.id, set()).add(node.attr)
-        self._edits = Desugarer(text, self._offset, rebound | loaded, declarative).edits(nodes)
+        # Each of a .bzl file's globals is bound once at the top level. Any other binding may hide it.
+        once = set() if declarative else {name for name in self.defined if bindings[name] == 1}
+        names = Names(bindings.keys() - once, once & self.parameters.keys(), loaded | once)
+        desugarer = Desugarer(text, self._offset, names, declarative)
+        self._edits = desugarer.edits(nodes, tree.body)
+        self.called, self.passed_around = sorted(desugarer.called), desugarer.passed_around
         self.text = _splice(text, self._edits)
 
     def original_location(self, line: int, column: int) -> Location:
@@ -72,6 +86,10 @@ class Source:
                 return self._location(edit.blame)
             position -= len(edit.text) - (edit.end - edit.start)
         return self._location(position)
+
+    def name_after(self, place: Location) -> str:
+        name = _NAME.search(self._original, self._line_starts[place.line - 1] + place.column)
+        return name[0] if name else ""
 
     def _location(self, offset: int) -> Location:
         line = min(bisect.bisect_right(self._line_starts, offset), len(self._lines))
@@ -118,7 +136,7 @@ class Source:
         names = {} if self._declarative else {local: 0 for load in self.loads for local, _ in load.symbols}
         loaded = set(names)
         for statement in tree.body:
-            bound: list[str] = []
+            bound = assigned_names(statement)
             match statement:
                 case ast.If() | ast.For():
                     raise self._error(
@@ -130,36 +148,32 @@ class Source:
                     raise self._error(statement, "functions cannot be defined here", "move it to a .bzl file")
                 case ast.FunctionDef():
                     bound = [statement.name]
-                case ast.Assign(targets=[target]) | ast.AugAssign(target=target):
-                    bound = _assigned_names(target)
             for name in bound:
                 if name in names and not self._declarative:
                     raise self._error(statement, f"'{name}' is defined twice at the top level")
                 names[name] = 0
         return [name for name in names if name not in loaded]
 
-    def _check(self, nodes: list[ast.AST]) -> tuple[set[str], set[str]]:
-        """Refuses what Bazel's dialect lacks. Gives the names used, and those bound in any scope."""
+    def _check(self, nodes: list[ast.AST]) -> tuple[set[str], collections.Counter[str]]:
+        """Refuses what Bazel's dialect lacks. Gives the names used, and how often each is bound."""
         used: set[str] = set()
-        rebound: set[str] = set()
+        bound: list[str] = []
         for node in nodes:
             match node:
                 case ast.Constant():
                     if isinstance(node.value, bytes):
                         raise self._error(node, "bytes literals are not supported")
-                case ast.Name():
-                    (used if isinstance(node.ctx, ast.Load) else rebound).add(node.id)
-                case ast.arg():
-                    rebound.add(node.arg)
-                case ast.FunctionDef():
-                    rebound.add(node.name)
+                case ast.Name(ctx=ast.Load()):
+                    used.add(node.id)
+                case ast.Name(id=name) | ast.arg(arg=name) | ast.FunctionDef(name=name):
+                    bound.append(name)
                 case ast.Attribute(ctx=ast.Store()):
                     raise self._error(node, f"cannot assign to field '{node.attr}': fields are immutable")
                 case _ if isinstance(node, _PYTHON_ONLY):
                     raise self._starlark_syntax_error() or self._error(node, "this is Python, not Starlark")
-        if reserved := next((name for name in used | rebound if name.startswith("_pb_")), None):
+        if reserved := next((name for name in (*used, *bound) if name.startswith("_pb_")), None):
             raise UserError(f"the name '{reserved}' is reserved", Location(self.filename))
-        return used, rebound
+        return used, collections.Counter(bound)
 
 
 # Going back to a branch, or to an earlier edit, finds its .bzl files here.
@@ -177,6 +191,13 @@ def _decode(data: bytes, filename: str) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
+def _emptied(match: re.Match[str]) -> str:
+    """Such lists are most of a BUILD file, and Python's parser need not see their items."""
+    if match[1] is None:
+        return match[0]
+    return match[1] + "\n".join(" " * len(line) for line in match[2].split("\n"))
+
+
 def _walk(tree: ast.AST) -> list[ast.AST]:
     nodes = [tree]
     for node in nodes:
@@ -187,10 +208,6 @@ def _walk(tree: ast.AST) -> list[ast.AST]:
         elif kind is not ast.Constant and kind is not ast.Name:
             nodes.extend(ast.iter_child_nodes(node))
     return nodes
-
-
-def _assigned_names(target: ast.expr) -> list[str]:
-    return [n.id for n in _walk(target) if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)]
 
 
 def _splice(text: str, edits: list[Edit]) -> str:

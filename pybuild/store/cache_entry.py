@@ -48,6 +48,17 @@ def decode_input_sets(key: str, record: bytes) -> list[tuple[str, ...]]:
         raise WrongContent(key) from error
 
 
+def encode_data(key: str, data: bytes) -> bytes:
+    return _seal(key, None, data)
+
+
+def decode_data(key: str, record: bytes) -> bytes:
+    try:
+        return _unseal(key, record)[1]
+    except (ValueError, RecursionError) as error:
+        raise WrongContent(key) from error
+
+
 def _seal(key: str, header: object, data: bytes) -> bytes:
     body = json.dumps(header).encode() + b"\n" + data
     return _checksum(key, body) + b"\n" + body

@@ -32,6 +32,7 @@ class Usage(NamedTuple):
     results: int
     blobs: int
     size: int
+    analyses: int = 0
 
 
 class _File(NamedTuple):
@@ -193,4 +194,5 @@ def _usage(files: list[_File]) -> Usage:
         results=sum(file.path.endswith(".result") for file in files),
         blobs=sum(file.path.endswith(".blob") for file in files),
         size=sum(file.size for file in files),
+        analyses=sum(file.path.endswith(".graph") for file in files),
     )

@@ -5,6 +5,8 @@ import os
 import stat
 from typing import NamedTuple
 
+import xxhash
+
 _CHUNK = 1 << 20
 
 
@@ -54,3 +56,12 @@ def blob_of_file(path: str) -> Blob:
         return Blob(digest.hexdigest(), size, bool(os.fstat(descriptor).st_mode & stat.S_IXUSR))
     finally:
         os.close(descriptor)
+
+
+def token(content: Content) -> str:
+    """A short text that differs for different content. That of a folder is not for shared keys."""
+    if isinstance(content, Blob):
+        return content.sha256 + "x" if content.executable else content.sha256
+    if isinstance(content, Link):
+        return f"-> {content.target}"
+    return xxhash.xxh3_128_hexdigest(ascii(content).encode())

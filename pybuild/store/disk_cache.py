@@ -32,8 +32,8 @@ class DiskCache:
         self._writable = True
         self._lock = threading.Lock()
 
-    def restore(self, key: str, exec_root: str, declared: Collection[str]) -> ActionResult | None:
-        """Writes the outputs of the result under `key`, if there is a sound one, and returns it."""
+    def restore(self, key: str, exec_root: str | None, declared: Collection[str]) -> ActionResult | None:
+        """The result under `key`, if there is a sound one. Its outputs are written to `exec_root`, if any."""
         path = self._folder.path(key, "result")
         try:
             record = self._folder.read(path)
@@ -42,7 +42,8 @@ class DiskCache:
             result, inline = cache_entry.decode_result(key, record)
             if not all(output in declared for output in result.outputs):
                 raise WrongContent(key)
-            self._write_outputs(result, inline, exec_root)
+            if exec_root:
+                self._write_outputs(result, inline, exec_root)
             return result
         except WrongContent:
             self._folder.discard(path)
@@ -90,6 +91,22 @@ class DiskCache:
         record = cache_entry.encode_input_sets(key, sets[:_INPUT_SETS_KEPT])
         try:
             self._folder.write(self._folder.path(key, "inputs"), len(record), [record])
+        except OSError as error:
+            self._stop_writing(error)
+
+    def read_record(self, key: str, kind: str) -> bytes | None:
+        """What `write_record` was given, if it is still there and whole."""
+        try:
+            record = self._folder.read(self._folder.path(key, kind))
+            return record and cache_entry.decode_data(key + kind, record)
+        except (WrongContent, OSError):
+            return None
+
+    def write_record(self, key: str, kind: str, data: bytes) -> None:
+        record = cache_entry.encode_data(key + kind, data)
+        try:
+            if self._writable:
+                self._folder.write(self._folder.path(key, kind), len(record), [record])
         except OSError as error:
             self._stop_writing(error)
 

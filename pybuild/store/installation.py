@@ -2,6 +2,9 @@
 
 from typing import NamedTuple
 
+# Where a sandbox of namespaces shows each relocatable installation, under its name.
+SANDBOX_FOLDER = "/pybuild/installations"
+
 
 class Installation(NamedTuple):
     """An action that reads any file of it sees all of it, read-only, at `external/<name>`."""
@@ -12,3 +15,7 @@ class Installation(NamedTuple):
     path: str
     # A pinned toolchain works from any folder; a system one only from its own.
     relocatable: bool
+    # Some programs have their own folder written into them. These copies of `path` name the folder that
+    # a sandbox of namespaces shows, and the one that a remote executor does. Otherwise they are "".
+    sandbox_copy: str = ""
+    remote_copy: str = ""

@@ -5,10 +5,10 @@ import hashlib
 import itertools
 import os
 import re
-import shutil
 from collections.abc import Callable, Iterable, Iterator
 
 from pybuild.store.content import Blob, Content, Link, Tree
+from pybuild.store.removal import remove as remove
 
 TEMPORARY_PREFIX = ".pybuild-tmp-"
 _CHUNK = 1 << 20
@@ -129,20 +129,6 @@ def remove_link_above(root: str, relative: str) -> None:
             return
 
 
-def remove(path: str) -> None:
-    """Removes a file, link or folder if there is one, read-only folders included."""
-    try:
-        os.unlink(path)
-    except (FileNotFoundError, NotADirectoryError):
-        pass
-    except (IsADirectoryError, PermissionError):
-        if os.path.islink(path) or not os.path.isdir(path):
-            raise
-        for folder, _, _ in os.walk(path):
-            os.chmod(folder, 0o700)
-        shutil.rmtree(path)
-
-
 def _create(path: str, content: Content, read: BlobReader) -> None:
     if isinstance(content, Blob):
         mode = 0o555 if content.executable else 0o444
@@ -157,14 +143,14 @@ def _create(path: str, content: Content, read: BlobReader) -> None:
 
 
 def _make_folder(path: str) -> None:
-    try:
-        os.makedirs(path, exist_ok=True)
-    except (FileExistsError, NotADirectoryError):
-        # An earlier build left a file where a folder now belongs.
-        blocker = path
-        while not os.path.lexists(blocker):
-            blocker = os.path.dirname(blocker)
+    """Unlike os.makedirs, it takes any depth, and replaces a file that an earlier build left in the way."""
+    missing = []
+    while not os.path.isdir(path):
+        missing.append(path)
+        path = os.path.dirname(path)
+    for folder in reversed(missing):
+        # Another thread may be first.
         with contextlib.suppress(FileNotFoundError, IsADirectoryError):
-            if not os.path.isdir(blocker):
-                os.unlink(blocker)
-        os.makedirs(path, exist_ok=True)
+            os.unlink(folder)
+        with contextlib.suppress(FileExistsError):
+            os.mkdir(folder)

@@ -79,6 +79,9 @@ def _run_llc(llc: str, triple: str) -> Backend:
             f"cannot ask {llc} for its processors: {error.strerror}", exit_code=ExitCode.ENVIRONMENT
         ) from None
     processors, found, features = ran.stderr.partition("Available features for this target:")
+    # A back end without processors, such as SPIR-V's, lists nothing.
+    if not ran.returncode and not ran.stderr:
+        return Backend([], [])
     if ran.returncode or not found:
         reason = ran.stderr.strip().rpartition("error: ")[2].partition("\n")[0]
         raise UserError(f"the toolchain cannot compile for {triple!r}: {reason}")

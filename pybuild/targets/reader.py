@@ -123,8 +123,9 @@ class Reader:
             raise UserError("a target needs a 'kind'", hint=f"the kinds are {', '.join(sorted(self.kinds))}")
         with inside(".kind"):
             kind = self.kind(self._value(spec["kind"], OptionType("string")))
-        # A transition may hand back the configuration's own JSON.
-        return self.of_kind(kind, {name: spec[name] for name in spec if name not in ("kind", KIND_ATTRS)})
+        # A transition may hand back the configuration's own JSON, and TVM's has what it derives from `mcpu`.
+        derived = [name for name in spec if name == KIND_ATTRS or str(name).startswith("feature.")]
+        return self.of_kind(kind, {name: spec[name] for name in spec if name not in ("kind", *derived)})
 
     def _from_text(self, text: str) -> TypedTarget:
         name, texts = text_form.split(text)

@@ -54,7 +54,7 @@ def report(results: Sequence[TestResult], errors: Sequence[str]) -> bytes:
         if result.runs:
             worst = max(result.runs, key=lambda run: run.status.severity)
             cases += filter(None, [_case_for_whole(result.name, worst, cases)])
-        if not result.runs or result.status in (Status.NO_STATUS, Status.FAILED_TO_BUILD):
+        if result.reason or not result.runs or result.status in (Status.NO_STATUS, Status.FAILED_TO_BUILD):
             cases.append(Case("", result.name, result.status, 0.0, result.reason or result.status.value))
         suite = _suite(result.name, cases, result.seconds)
         properties = Element("properties")

@@ -4,18 +4,20 @@ import contextlib
 import os
 import re
 import shutil
+from pathlib import Path
 
 import xxhash
 
 from pybuild.analysis.test_runs import log_folder
-from pybuild.execution.graph import content_of, token
 from pybuild.execution.internal import write_file
+from pybuild.store.content import token
 from pybuild.store.materialize import remove
+from pybuild.testing.coverage import COVERAGE_FILE
 from pybuild.testing.results import Run, TestResult
 
 _STAMP = ".test.stamp"
-_FILES = ("test.log", "test.xml", "test.outputs", "test_attempts")
-_RUN_FOLDER = re.compile(r"shard_\d+_of_\d+(_run_\d+_of_\d+)?|run_\d+_of_\d+")
+_FILES = ("test.log", "test.xml", "test.outputs", "test.outputs_manifest", "test_attempts", COVERAGE_FILE)
+_RUN_FOLDER = re.compile(r"shard_\d+_of_\d+|(shard_\d+_of_\d+_)?(run_\d+_of_\d+|timing_\d+)")
 
 
 def publish(result: TestResult, exec_root: str) -> None:
@@ -44,6 +46,11 @@ def publish_run(run: Run) -> None:
     shutil.copyfile(run.log_file, f"{folder}/test.log")
     if run.outputs:
         shutil.copytree(f"{run.folder}/outputs", f"{folder}/test.outputs", symlinks=True)
+    if COVERAGE_FILE in run.files:
+        shutil.copyfile(f"{run.folder}/{COVERAGE_FILE}", f"{folder}/{COVERAGE_FILE}")
+    if parts := [name for name in run.files if name.startswith("annotations/") and name.endswith(".part")]:
+        annotations = b"".join(Path(run.folder, name).read_bytes() for name in parts)
+        write_file(f"{folder}/test.outputs_manifest/ANNOTATIONS", annotations)
     for number, log in enumerate(run.ending.failed_attempts, 1):
         write_file(f"{folder}/test_attempts/attempt_{number}.log", log)
     write_file(f"{folder}/{_STAMP}", _stamp(run, folder))
@@ -56,7 +63,7 @@ def _clear(folder: str) -> None:
 
 def _stamp(run: Run, folder: str) -> bytes:
     """What the folder was made from, and the state in which it was left."""
-    facts: list[object] = [token(content_of(file)) for file in run.action.output_files]
+    facts: list[object] = [token(content) for content in run.ending.outputs]
     facts += (run.reason, f"{run.ending.seconds:.3f}", run.ending.failed_attempts)
     for name in _FILES:
         with contextlib.suppress(FileNotFoundError):

@@ -1,24 +1,29 @@
 """The result of a test, gathered from its runs."""
 
+import dataclasses
 import functools
+import re
 import signal
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from enum import Enum
 from typing import NamedTuple
 
+from pybuild.analysis.figures import Limit
+from pybuild.analysis.test_script import limits_in
 from pybuild.api.action import TestAction
 from pybuild.api.configuration import Configuration
 from pybuild.api.label import Label
-from pybuild.execution.commands import SKIPPED_EXIT_CODE
-from pybuild.execution.graph import content_of
-from pybuild.execution.options import TestRun
+from pybuild.execution.conditions import CONDITIONS_FILE, METRICS_FILE, Conditions
+from pybuild.execution.options import SKIPPED_EXIT_CODE, TestRun
 from pybuild.store.content import Blob, Link, Tree
+from pybuild.testing.changes import Change, Verdict
 from pybuild.testing.text import as_text, printable, read_text
 
 _MAX_LOG_BYTES = 256 << 10
 _MAX_METRICS_BYTES = 1 << 20
+_MAX_NOTE_BYTES = 16 << 10
 
 
 class Status(Enum):
@@ -41,6 +46,10 @@ class Status(Enum):
     def phrase(self) -> str:
         """As in "2 timed out"."""
         return {Status.NO_STATUS: "not run", Status.TIMEOUT: "timed out"}.get(self, self.value.lower())
+
+    @property
+    def is_pass(self) -> bool:
+        return self in (Status.PASSED, Status.FLAKY)
 
     @property
     def is_failure(self) -> bool:
@@ -98,10 +107,22 @@ class Run:
         code = self.ending.exit_code
         if self.ending.timed_out:
             return f"timed out after {self.action.timeout:g}s"
+        if code and (found := self._lines("failure")):
+            return "; ".join(found)
+        if code and (found := self._lines("infrastructure")):
+            return f"infrastructure failure: {': '.join(found[:2])}"
+        if code == SKIPPED_EXIT_CODE and self.skip_reason:
+            return self.skip_reason
         # The shell that starts a test gives 128 more than the signal that killed it.
         if code and (number := -code if code < 0 else code - 128) in set(signal.Signals):
             return f"killed by {signal.Signals(number).name}"
         return f"exited with code {code}" if code else ""
+
+    @property
+    def skip_reason(self) -> str:
+        """What follows "SKIPPED: " in the last line of its log that starts so."""
+        reasons = re.findall(r"^SKIPPED: (.*)", self.log, re.MULTILINE)
+        return printable(reasons[-1].strip()) if reasons else ""
 
     @property
     def folder(self) -> str:
@@ -111,12 +132,23 @@ class Run:
     @functools.cached_property
     def files(self) -> dict[str, Blob | Link]:
         """What it left in its folder. The disk may hold more: an earlier run's files, or unusable ones."""
-        tree = content_of(self.action.output_files[0])
+        tree = self.ending.outputs[0]
         return dict(tree.entries) if isinstance(tree, Tree) else {}
 
     def read(self, name: str, limit: int) -> str:
         """The text of one of its files; "" if it wrote none of that name."""
         return read_text(f"{self.folder}/{name}", limit) if isinstance(self.files.get(name), Blob) else ""
+
+    def _lines(self, name: str) -> list[str]:
+        return [line for line in self.read(name, _MAX_NOTE_BYTES).split("\n") if line.strip()]
+
+    @property
+    def warnings(self) -> list[str]:
+        return self._lines("warnings")
+
+    @functools.cached_property
+    def conditions(self) -> Conditions:
+        return Conditions.decode(self.read(CONDITIONS_FILE, _MAX_NOTE_BYTES))
 
     @property
     def log_file(self) -> str:
@@ -133,7 +165,7 @@ class Run:
 
     @functools.cached_property
     def metrics(self) -> tuple[Metric, ...]:
-        lines = self.read("metrics", _MAX_METRICS_BYTES).split("\n")
+        lines = self.read(METRICS_FILE, _MAX_METRICS_BYTES).split("\n")
         pairs = [line.partition("\t") for line in lines]
         return tuple(
             Metric(name.strip(), value.strip()) for name, tab, value in pairs if tab and name.strip()
@@ -160,10 +192,20 @@ class TestResult:
     configuration: Configuration
     status: Status
     runs: tuple[Run, ...] = ()
-    # Why it was skipped without running.
+    # Why it was skipped without running, or why it failed although its runs did not.
     reason: str = ""
     # The short name of the typed target that it was built for.
     target: str = ""
+    # How its figures compare with a baseline's.
+    changes: tuple[Change, ...] = ()
+
+    def failed_for(self, reasons: Sequence[str]) -> "TestResult":
+        """With no reason, it stays as it is."""
+        return dataclasses.replace(self, status=Status.FAILED, reason="; ".join(reasons)) if reasons else self
+
+    def with_runs(self, more: Sequence[Run]) -> "TestResult":
+        status = max([self.status, *(run.status for run in more)], key=lambda status: status.severity)
+        return dataclasses.replace(self, status=status, runs=(*self.runs, *more))
 
     @property
     def name(self) -> str:
@@ -195,6 +237,27 @@ class TestResult:
     def metrics(self) -> list[Metric]:
         """Those of every shard's first run."""
         return [metric for run in self.runs if run.action.run == 0 for metric in run.metrics]
+
+    @property
+    def limits(self) -> list[Limit]:
+        return limits_in(self.runs[0].action.environment) if self.runs else []
+
+    def limit_of(self, figure: str) -> str:
+        return ", ".join(str(limit) for limit in self.limits if limit.figure == figure)
+
+    @property
+    def runs_timed_alone(self) -> int:
+        """The shards of a run count as one."""
+        timed = [run for run in self.runs if run.metrics]
+        return len(
+            {run.action.run for run in timed} - {r.action.run for r in timed if not r.conditions.alone}
+        )
+
+
+def changes_in(results: Iterable[TestResult]) -> list[tuple[TestResult, Change]]:
+    """Regressions first."""
+    found = [(result, change) for result in results for change in result.changes]
+    return sorted(found, key=lambda pair: list(Verdict).index(pair[1].verdict))
 
 
 def count_statuses(items: Iterable[TestResult | Case]) -> dict[Status, int]:

@@ -1,12 +1,16 @@
 """The lines with which `pybuild test` ends, in Bazel's style."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 
 import click
 
-from pybuild.testing.results import Case, Run, Status, TestResult, count_statuses
+from pybuild.testing.changes import Verdict
+from pybuild.testing.coverage import Coverage, Share
+from pybuild.testing.results import Case, Run, Status, TestResult, changes_in, count_statuses
+from pybuild.testing.text import printable
 
-STYLES = ("short", "terse", "detailed", "none")
+STYLES = ("short", "short_uncached", "terse", "detailed", "detailed_uncached", "testcase", "none")
 _COLOURS = {
     Status.PASSED: "green",
     Status.SKIPPED: "yellow",
@@ -17,20 +21,90 @@ _MAX_NAME_WIDTH = 70
 # Of each test, unless the summary is detailed.
 _MAX_METRICS = 8
 _MAX_CASES = 20
+_MAX_CHANGES = 20
+_MAX_FILES = 30
+_MAX_RANGES = 6
+_VERDICT_COLOURS = {
+    Verdict.REGRESSED: "red",
+    Verdict.NOT_COMPARED: "yellow",
+    Verdict.GONE: "yellow",
+    Verdict.IMPROVED: "green",
+}
 
 
 def summary(results: Sequence[TestResult], style: str, log_path: Callable[[Run], str]) -> Iterator[str]:
-    shown = [r for r in results if style != "terse" or r.status not in (Status.PASSED, Status.SKIPPED)]
+    shown = [result for result in results if _is_listed(result, style)]
+    style = style.removesuffix("_uncached")
     width = min(max((len(result.name) for result in shown), default=0), _MAX_NAME_WIDTH)
     # Failures come last, where they are seen.
     for result in sorted(shown, key=lambda result: result.status.severity):
         cached = "(cached)" if result.cached else ""
         yield f"{result.name:<{width}}  {cached:>8} {coloured(result.status)}{_outcome(result)}"
         yield from (f"    {line}" for line in _details(result, style == "detailed", log_path))
-    if style == "detailed" and (cases := [case for result in results for case in result.cases]):
+    if style in ("detailed", "testcase") and (cases := [case for result in results for case in result.cases]):
         yield f"Test cases: {tally(cases)}."
     executed = sum(bool(result.runs) and not result.cached for result in results)
     yield f"Executed {executed} out of {len(results)} test{'s' * (len(results) != 1)}: {tally(results)}."
+
+
+def changes(results: Sequence[TestResult], baseline: str, style: str) -> Iterator[str]:
+    """A line for each figure that has moved."""
+    found = changes_in(results)
+    counts = Counter(change.verdict for _, change in found)
+    tallies = ", ".join(f"{count} {verdict.value}" for verdict, count in counts.items())
+    yield f"Figures against {baseline}: {tallies or 'no test that passed has any'}."
+    moved = [(result, change) for result, change in found if change.verdict is not Verdict.UNCHANGED]
+    listed = moved if style == "detailed" else moved[: max(_MAX_CHANGES, counts[Verdict.REGRESSED])]
+    cells = _aligned(
+        [[result.name, change.figure, change.values, change.amount] for result, change in listed]
+    )
+    for start, (_, change) in zip(cells, listed, strict=True):
+        verdict = click.style(change.verdict.value, fg=_VERDICT_COLOURS.get(change.verdict))
+        yield f"    {start}  {verdict}" + (f" ({change.note})" if change.note else "")
+    yield from (f"    {line}" for line in _rest(len(moved) - len(listed)))
+
+
+def coverage(
+    measured: Coverage, results: Sequence[TestResult], instrumented: str, style: str
+) -> Iterator[str]:
+    """The totals, and the files with the most lines that no test reaches."""
+    total = measured.lines
+    if not total.total:
+        yield f"Coverage: no line was measured, with --instrumentation_filter='{instrumented}'."
+    else:
+        shares = {"lines": total, "functions": measured.functions, "branches": measured.branches}
+        parts = [f"{s.percentage} of {s.total} {name}" for name, s in shares.items() if s.total]
+        yield f"Coverage of '{instrumented}': {', '.join(parts)}."
+    files = [(Share.of(file.lines.values()), path, file.missed_ranges()) for path, file in measured.measured]
+    files.sort(key=lambda entry: entry[0].reached - entry[0].total)
+    incomplete = [entry for entry in files if entry[2]]
+    listed = files if style == "detailed" else incomplete[:_MAX_FILES]
+    cells = _aligned([[printable(path), f"{s.reached} of {s.total}", s.percentage] for s, path, _ in listed])
+    for start, (_, _, missed) in zip(cells, listed, strict=True):
+        if style != "detailed" and len(missed) > _MAX_RANGES:
+            missed = [*missed[:_MAX_RANGES], "..."]
+        yield f"    {start}  not reached: {', '.join(missed)}" if missed else f"    {start}".rstrip()
+    if style == "detailed":
+        yield from (f"    {printable(path)}  no line measured" for path in measured.unmeasured)
+    else:
+        yield from (f"    {line}" for line in _rest(len(incomplete) - len(listed)))
+        if len(files) > len(incomplete):
+            yield f"    Files whose every line is reached: {len(files) - len(incomplete)}"
+        if measured.unmeasured:
+            yield f"    Files with no code, or that no test runs here: {len(measured.unmeasured)}"
+    if any(result.status.is_failure for result in results):
+        yield "    Only runs that passed are counted."
+
+
+def _is_listed(result: TestResult, style: str) -> bool:
+    if result.status not in (Status.PASSED, Status.SKIPPED):
+        return True
+    return not result.cached if style.endswith("_uncached") else style not in ("terse", "testcase")
+
+
+def _aligned(rows: list[list[str]]) -> list[str]:
+    widths = [min(max(map(len, column)), _MAX_NAME_WIDTH) for column in zip(*rows, strict=True)]
+    return ["  ".join(map(str.ljust, row, widths)) for row in rows]
 
 
 def coloured(status: Status) -> str:
@@ -44,6 +118,8 @@ def tally(items: Sequence[TestResult | Case]) -> str:
 def _outcome(result: TestResult) -> str:
     if not result.runs:
         return f": {result.reason}" if result.reason else ""
+    if result.status is Status.SKIPPED and (reason := result.runs[0].skip_reason):
+        return f" in {result.seconds:.1f}s: {reason}"
     retried = sum(len(run.ending.failed_attempts) for run in result.runs)
     failed = retried + sum(run.status.is_failure for run in result.runs)
     attempts = retried + len(result.runs)
@@ -71,6 +147,8 @@ def _details(result: TestResult, detailed: bool, log_path: Callable[[Run], str])
             yield f"{log_path(run).removesuffix('test.log')}test_attempts/attempt_{number + 1}.log"
         if run.status.is_failure:
             yield f"{log_path(run)} ({run.reason})"
+    if result.runs and result.reason:
+        yield result.reason
 
 
 def _rest(count: int) -> Iterator[str]:

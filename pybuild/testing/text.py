@@ -1,8 +1,10 @@
 """Whatever bytes a test wrote, as text that a terminal, XML and HTML can all hold."""
 
+import math
 import os
 import re
 
+from pybuild.analysis.figures import NUMBER
 from pybuild.errors import UserError
 
 _MAX_ERROR_LOG_BYTES = 64 << 10
@@ -30,6 +32,13 @@ def read_text(path: str, limit: int) -> str:
         head = file.read(half)
         file.seek(size - half)
         return _ends(head, file.read(half), size)
+
+
+def figure_value(text: str) -> float | str:
+    """A number if it is a finite one. JSON has no infinity or NaN, so those stay text."""
+    if not re.fullmatch(NUMBER, text) or not math.isfinite(float(text)):
+        return printable(text)
+    return int(text) if re.fullmatch(r"[-+]?\d{1,308}", text) else float(text)
 
 
 def error_text(error: UserError) -> str:

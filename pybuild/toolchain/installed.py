@@ -19,8 +19,13 @@ PROGRAM_FOLDERS = ("bin", "libexec/llvm")
 _PROGRAM = re.compile(
     r"(clang|llvm-|mlir-|lld|lli|ld\.lld|wasm-ld).*|(opt|llc|FileCheck|not|count|split-file)(-\d+)?|.*\.cfg"
 )
-_LIBRARY = re.compile(r"(lib)?(LLVM|MLIR|LTO|clang|mlir|omp|c\+\+|unwind).*\.so[.\d]*")
-_RESOURCE_FOLDERS = ("lib/clang", "lib64/clang", "include/llvm-c")
+_LIBRARY = re.compile(r"(lib)?(LLVM|MLIR|LTO|clang|mlir|omp|c\+\+|unwind|Polly|lld).*\.(so[.\d]*|a)")
+_HEADERS = re.compile(r"(llvm|mlir|clang|lld|flang|polly|omp|c\+\+|_*(lib)?unwind|_*cxxabi).*")
+# Their include/ holds the headers of every library on the machine.
+_SYSTEM_PREFIXES = ("/", "/usr", "/usr/local")
+_RESOURCE_FOLDERS = ("lib/clang", "lib64/clang")
+# It names the memo, and changes with what the identity covers.
+_SURVEY_VERSION = 2
 # A file this young could change again without its time stamp moving.
 _SETTLED_NS = 100_000_000
 
@@ -38,7 +43,7 @@ class InstalledLlvm(NamedTuple):
 def identify(folder: str, cache_dir: str) -> InstalledLlvm:
     """Reads the LLVM in `folder`, unless none of its files was touched since it was last read."""
     name = hashlib.sha256(os.fsencode(folder)).hexdigest()
-    memo = os.path.join(cache_dir, "toolchains", "installed", f"{name}.json")
+    memo = os.path.join(cache_dir, "toolchains", "installed", f"{name}-{_SURVEY_VERSION}.json")
     with contextlib.suppress(OSError, ValueError, TypeError), open(memo, "rb") as file:
         known = InstalledLlvm(*json.load(file))
         if all(_stamp(path) == stamp for path, stamp in known.stamps.items()):
@@ -78,11 +83,11 @@ def _survey(folder: str) -> InstalledLlvm:
         raise _unusable(folder, "it has no bin/clang")
     version = _version(folder)
 
-    resources = [path for top in _RESOURCE_FOLDERS for path in _tree(folder, top)]
     # A folder's stamp moves when a file is added to it, and ld.so.cache's when a library is.
-    paths = {
-        path: f"{folder}/{path}" for path in (*PROGRAM_FOLDERS, "lib", *programs, *libraries, *resources)
-    }
+    listed = (*PROGRAM_FOLDERS, "lib", "lib64", "include", "tools", *programs, *libraries)
+    paths = {path: f"{folder}/{path}" for path in listed}
+    for top in (*_RESOURCE_FOLDERS, *_header_trees(folder)):
+        paths.update(_tree(top, f"{folder}/{top}"))
     paths |= {os.path.basename(path): path for path in _loaded_libraries([paths[each] for each in programs])}
     stamps = {path: _stamp(path) for path in (*paths.values(), "/etc/ld.so.cache")}
 
@@ -93,11 +98,24 @@ def _survey(folder: str) -> InstalledLlvm:
     return InstalledLlvm(identity, version, programs, libraries, stamps)
 
 
-def _tree(prefix: str, top: str) -> Iterator[str]:
-    """`top` and all below it. Debian links the resource headers in from elsewhere."""
-    yield top
-    for parent, folders, files in os.walk(f"{prefix}/{top}", followlinks=True):
-        yield from (os.path.relpath(f"{parent}/{name}", prefix) for name in folders + files)
+def _header_trees(folder: str) -> list[str]:
+    if folder not in _SYSTEM_PREFIXES:
+        # LLVM's own build folder keeps the generated headers of clang and MLIR under tools/.
+        return ["include", *(f"{project}/include" for project in files_in(folder, "tools"))]
+    entries = files_in(folder, "include")
+    own = [path for path in entries if _HEADERS.fullmatch(os.path.basename(path))]
+    return own + [f"{path}/c++" for path in entries if "-linux-" in path]
+
+
+def _tree(name: str, path: str, ancestors: tuple[str, ...] = ()) -> Iterator[tuple[str, str]]:
+    """The name and path of an entry and of all below it. Debian links headers in from elsewhere.
+
+    What lies behind a link gets its real path, which the resident process can watch at no cost.
+    """
+    yield name, path
+    if os.path.isdir(path) and (real := os.path.realpath(path)) not in ancestors:
+        for entry in os.listdir(real):
+            yield from _tree(f"{name}/{entry}", f"{real}/{entry}", (*ancestors, real))
 
 
 def _version(folder: str) -> str:

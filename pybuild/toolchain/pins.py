@@ -1,28 +1,19 @@
 """Pin files: which conda packages make up each toolchain repository."""
 
-import hashlib
-import json
 import os
 import re
 from typing import Any, NamedTuple
 
 from pybuild.errors import ExitCode, Location, UserError
+from pybuild.packages.conda.document import read_document, write_document
+from pybuild.packages.conda.environment import Environment
+from pybuild.packages.conda.package import Package, checked_channel, host_platform, read_package
 
-FORMAT = 1
 WORKSPACE_PIN = "pybuild-toolchain.json"
 REPIN_HINT = "'pybuild toolchain pin --llvm_version=N' writes a pin; delete a damaged one first"
 
-# Part of every identity. Raise it when the same packages come to be laid out differently.
-_LAYOUT = 1
-_PACKAGE_FILE = re.compile(r"[\w-]+/\w[\w.+!-]*\.(conda|tar\.bz2)")
-_SHA256 = re.compile(r"[0-9a-f]{64}")
-
-
-class Package(NamedTuple):
-    # Relative to the channel: <platform>/<file name>.
-    file: str
-    sha256: str
-    size: int
+# A gigabyte that only repeats what the shared libraries hold.
+_UNUSED = r"lib/(lib(LLVM|MLIR|lld)\w*\.a|objects-Release/.*)"
 
 
 class Pin(NamedTuple):
@@ -32,74 +23,55 @@ class Pin(NamedTuple):
     version: str
     packages: tuple[Package, ...]
 
+    def environment(self, name: str) -> Environment:
+        """A toolchain's programs find their files relative to themselves, so none records a prefix."""
+        return Environment(name, self.packages, _UNUSED, records_prefix=False)
+
     @property
     def identity(self) -> str:
-        digests = " ".join(package.sha256 for package in self.packages)
-        return hashlib.sha256(f"{_LAYOUT} {digests}".encode()).hexdigest()
+        return self.environment("").identity
 
 
 # By platform, then by repository.
 Pins = dict[str, dict[str, Pin]]
 
 
-def host_platform() -> str:
-    """This machine, as conda names it."""
-    system = os.uname()
-    name = {"Darwin": "osx"}.get(system.sysname, system.sysname.lower())
-    return f"{name}-{'64' if system.machine == 'x86_64' else system.machine}"
-
-
 def default_pin_file(rules_dir: str) -> str:
     return os.path.join(rules_dir, "toolchains", "pin.json")
 
 
+def find_pin(name: str, pin_files: list[str]) -> Pin:
+    """From the first of the files that has it."""
+    platform = host_platform()
+    for path in pin_files:
+        pins = read_pins(path)
+        if pin := pins.get(platform, {}).get(name):
+            if not pin.packages:
+                problem = f"{pin.channel} has no @{name} to go with LLVM {pin.version} on {platform}"
+                break
+            return pin
+        problem = f"@{name} is not pinned for {platform}"
+        # Falling back on the default would give this platform another version than the others.
+        if any(name in repositories for repositories in pins.values()):
+            break
+    raise UserError(problem, Location(path), REPIN_HINT, ExitCode.ENVIRONMENT)
+
+
 def read_pins(path: str) -> Pins:
-    def invalid(reason: str, line: int = 0) -> UserError:
-        return UserError(reason, Location(path, line), REPIN_HINT, ExitCode.ENVIRONMENT)
-
-    try:
-        with open(path, encoding="utf-8-sig") as file:
-            document = json.load(file)
-        if document["format"] != FORMAT:
-            raise invalid(f"this toolchain pin has format {document['format']!r}; pybuild reads {FORMAT}")
-        return {
-            platform: {name: _pin(entry) for name, entry in repositories.items()}
-            for platform, repositories in document["platforms"].items()
-        }
-    except OSError as error:
-        raise invalid(f"cannot read the toolchain pin: {error.strerror}") from None
-    except json.JSONDecodeError as error:
-        raise invalid(f"the toolchain pin is not JSON: {error.msg}", error.lineno) from None
-    except KeyError as error:
-        raise invalid(f"the toolchain pin lacks the field {error}") from None
-    except (AttributeError, TypeError, ValueError) as error:
-        raise invalid(f"the toolchain pin is malformed: {error}") from None
-
-
-def _pin(entry: dict[str, Any]) -> Pin:
-    packages = tuple(Package(each["file"], each["sha256"], int(each["size"])) for each in entry["packages"])
-    for package in packages:
-        if not _PACKAGE_FILE.fullmatch(package.file):
-            raise ValueError(f"{package.file!r} does not name a conda package")
-        if not _SHA256.fullmatch(package.sha256):
-            raise ValueError(f"{package.sha256!r} is not a SHA-256")
-    if not re.fullmatch(r"\d+(\.\w+)*", entry["version"]):
-        raise ValueError(f"{entry['version']!r} is not a version")
-    if not re.fullmatch(r"\w[\w./-]*", entry["channel"]):
-        raise ValueError(f"{entry['channel']!r} is not the name of a channel")
-    return Pin(entry["channel"], entry["version"], packages)
+    return read_document(path, "toolchain pin", REPIN_HINT, _read_pin)
 
 
 def write_pins(path: str, pins: Pins) -> None:
-    platforms = {
-        platform: {
-            name: {**pin._asdict(), "packages": [package._asdict() for package in pin.packages]}
-            for name, pin in repositories.items()
-        }
-        for platform, repositories in sorted(pins.items())
-    }
-    partial = f"{path}.{os.getpid()}"
-    with open(partial, "w", encoding="utf-8") as file:
-        json.dump({"format": FORMAT, "platforms": platforms}, file, indent=1)
-        file.write("\n")
-    os.replace(partial, path)
+    write_document(path, pins, _write_pin)
+
+
+def _read_pin(entry: dict[str, Any]) -> Pin:
+    channel = checked_channel(entry["channel"])
+    if not re.fullmatch(r"\d+(\.\w+)*", entry["version"]):
+        raise ValueError(f"{entry['version']!r} is not a version")
+    return Pin(channel, entry["version"], tuple(read_package(each, channel) for each in entry["packages"]))
+
+
+def _write_pin(pin: Pin) -> object:
+    packages = [{"file": each.file, "sha256": each.sha256, "size": each.size} for each in pin.packages]
+    return {**pin._asdict(), "packages": packages}

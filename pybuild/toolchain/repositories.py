@@ -4,26 +4,34 @@ import json
 import os
 import re
 from collections.abc import Callable
-from functools import partial
-from typing import NamedTuple
+from typing import TYPE_CHECKING
 
-from pybuild.errors import ExitCode, Location, UserError
+from pybuild.modules.provided import Provided
+from pybuild.packages.conda.environment import install, markers
+from pybuild.packages.fetching import Fetching, Progress, plain_downloader
 from pybuild.store.installation import Installation
 from pybuild.toolchain.installed import PROGRAM_FOLDERS, files_in, identify
-from pybuild.toolchain.pins import REPIN_HINT, Pin, default_pin_file, host_platform, read_pins
+from pybuild.toolchain.llvm_config import CONFIG_FILES, built_with
+from pybuild.toolchain.pins import Pin, default_pin_file, find_pin
 
-NAMES = ("llvm", "mlir", "onednn", "gtest", "python")
+if TYPE_CHECKING:
+    from pybuild.modules.download import Downloader
 
-_MARKER = "pybuild-packages.txt"
+# What `pybuild toolchain fetch` installs when it is given no names.
+USUAL = ("llvm", "mlir", "onednn", "gtest", "python")
+NAMES = (
+    *USUAL,
+    "patchelf",
+    "auditwheel",
+    "cuda",
+    "clang_tools",
+    "rocm_device_libs",
+    "spirv_tools",
+    "opencl",
+    "pocl",
+)
+
 _SHARED_LIBRARY = re.compile(r"\w+/(lib[\w+-]+?)(-[\d.]+)?\.so[.\d]*")
-
-
-class ToolchainRepository(NamedTuple):
-    installation: Installation
-    # Text that overlays the root of the installation, by file name.
-    files: dict[str, str]
-    # Absolute paths. When the status of one changes, the repository must be provided again.
-    watched: tuple[str, ...]
 
 
 def provide(
@@ -33,49 +41,38 @@ def provide(
     cache_dir: str,
     pin_file: str | None,
     system_llvm: str | None,
-    progress: Callable[[str, int, int], None],
-) -> ToolchainRepository:
-    """The repository `name`, fetched if need be. `progress` gets (what, bytes done, bytes in all)."""
+    progress: Progress,
+    downloader: "Callable[[], Downloader]" = plain_downloader,
+) -> Provided:
+    """The repository `name`, fetched if need be."""
     build_file = os.path.join(rules_dir, "toolchains", f"{name}.BUILD")
     watched = [build_file]
 
     if system_llvm and name in ("llvm", "mlir"):
         folder = os.path.realpath(system_llvm)
         llvm = identify(folder, cache_dir)
-        watched += [os.path.abspath(system_llvm), *llvm.stamps]
+        watched += [
+            os.path.abspath(system_llvm),
+            *llvm.stamps,
+            *(f"{folder}/{path}" for path in CONFIG_FILES),
+        ]
         if name == "llvm" or "bin/mlir-opt" in llvm.programs:
             installation = Installation(name, llvm.identity, folder, relocatable=False)
             files = _overlay(build_file, installation, llvm.version, llvm.programs, llvm.libraries)
-            return ToolchainRepository(installation, files, tuple(watched))
+            return Provided(folder, files, installation, tuple(watched))
 
     pin_files = [path for path in (pin_file, default_pin_file(rules_dir)) if path]
-    pin = _find_pin(name, pin_files)
-    prefix = os.path.join(os.path.abspath(cache_dir), "toolchains", pin.identity)
-    marker = os.path.join(prefix, _MARKER)
-    if not os.path.exists(marker):
-        from pybuild.toolchain.prefix import install
+    provided = provide_pinned(
+        name, find_pin(name, pin_files), build_file, Fetching(cache_dir, progress, downloader)
+    )
+    return provided._replace(watched=(*watched, *pin_files, *provided.watched))
 
-        install(pin, marker, partial(progress, f"@{name} {pin.version}"))
-    installation = Installation(name, pin.identity, prefix, relocatable=True)
-    programs, libraries = files_in(prefix, *PROGRAM_FOLDERS), files_in(prefix, "lib")
+
+def provide_pinned(name: str, pin: Pin, build_file: str, fetching: Fetching) -> Provided:
+    installation = install(pin.environment(name), f"@{name} {pin.version}", fetching)
+    programs, libraries = files_in(installation.path, *PROGRAM_FOLDERS), files_in(installation.path, "lib")
     files = _overlay(build_file, installation, pin.version, programs, libraries)
-    return ToolchainRepository(installation, files, (*watched, *pin_files, marker))
-
-
-def _find_pin(name: str, pin_files: list[str]) -> Pin:
-    platform = host_platform()
-    for path in pin_files:
-        pins = read_pins(path)
-        if pin := pins.get(platform, {}).get(name):
-            if not pin.packages:
-                problem = f"{pin.channel} has no @{name} to go with LLVM {pin.version} on {platform}"
-                break
-            return pin
-        problem = f"@{name} is not pinned for {platform}"
-        # Falling back on the default would give this platform another version than the others.
-        if any(name in repositories for repositories in pins.values()):
-            break
-    raise UserError(problem, Location(path), REPIN_HINT, ExitCode.ENVIRONMENT)
+    return Provided(installation.path, files, installation, (build_file, *markers(installation)))
 
 
 def _overlay(
@@ -87,7 +84,7 @@ def _overlay(
     for path in sorted(libraries, key=len, reverse=True):
         if found := _SHARED_LIBRARY.fullmatch(path):
             shared_libraries[found[1]] = path
-    stem = installation.name.upper()
+    stem = os.path.basename(build_file).removesuffix(".BUILD").upper()
     values = {
         f"{stem}_VERSION": version,
         f"{stem}_MAJOR": int(version.partition(".")[0]),
@@ -95,6 +92,8 @@ def _overlay(
         "PROGRAMS": {path.rpartition("/")[2]: path for path in programs if not path.endswith(".cfg")},
         "LIBRARIES": shared_libraries,
     }
+    if installation.name == "llvm":
+        values["BUILT_WITH"] = built_with(installation.path)
     with open(build_file, encoding="utf-8") as file:
         build = file.read()
     constants = (

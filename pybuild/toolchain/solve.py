@@ -1,22 +1,13 @@
-"""Turns an LLVM version into pins, with conda's solver."""
+"""Turns an LLVM version into pins."""
 
-import asyncio
-import multiprocessing
 import re
 from collections.abc import Iterable
-from concurrent.futures import ProcessPoolExecutor
-from pathlib import Path
-
-import rattler
-from rattler.exceptions import GatewayError, SolverError
-from rattler.package import BuildString
 
 from pybuild.errors import ExitCode, UserError
-from pybuild.toolchain.download import channel_url
+from pybuild.packages.conda.package import DEFAULT_CHANNEL, Package, name_in
+from pybuild.packages.conda.solve import Problem, Solution, Unsolvable, solve
 from pybuild.toolchain.installed import OLDEST_LLVM
-from pybuild.toolchain.pins import Package, Pin
-
-CHANNEL = "conda-forge"
+from pybuild.toolchain.pins import Pin
 
 # The first package of each gives the repository its version. FileCheck is in llvmdev.
 _SPECS = {
@@ -25,61 +16,80 @@ _SPECS = {
     "onednn": ("onednn",),
     "gtest": ("gtest",),
     "python": ("python=3.12", "lit"),
+    # clang's wrapper around CUDA's headers includes one of cuRAND's.
+    "cuda": (
+        "cuda-nvcc-tools={cuda}",
+        "cuda-nvcc-dev_{platform}",
+        "cuda-nvvm-tools",
+        "cuda-crt-dev_{platform}",
+        "cuda-cudart-dev_{platform}",
+        "cuda-cuobjdump",
+        "libcurand-dev",
+    ),
+    "clang_tools": ("clang-tools={llvm}",),
+    "rocm_device_libs": ("rocm-device-libs=6",),
+    "spirv_tools": ("spirv-tools",),
+    "opencl": ("ocl-icd", "opencl-headers"),
+    "pocl": ("pocl-cpu", "ocl-icd"),
+    # 0.18 damages some of the libraries that it edits.
+    "patchelf": ("patchelf !=0.18.*",),
+    "auditwheel": ("auditwheel", "python=3.12"),
 }
-# Solving for an old system, not for this one, gives a pin that a whole team can use.
-_SYSTEM = {"__glibc": "2.28", "__linux": "4.18", "__unix": "0"}
+# Large packages that the solver brings along, and that nothing in the repository's BUILD file needs.
+_LEFT_OUT = {
+    "cuda": r"libcurand",
+    "clang_tools": r"libclang13|clang-format.*",
+    "rocm_device_libs": r"(?!rocm-device-libs).*",
+}
+DEFAULT_CUDA = "12.8"
+_VERSION = re.compile(r"\d+(\.\d+){0,2}")
 
 
-def solve_pins(names: Iterable[str], llvm_version: str, platform: str, cache_dir: str) -> dict[str, Pin]:
-    """Pins for the repositories `names`, the newest that agree with `llvm_version`."""
-    if not re.fullmatch(r"\d+(\.\d+){0,2}", llvm_version) or int(llvm_version.split(".")[0]) < OLDEST_LLVM:
+def solve_pins(
+    names: Iterable[str], llvm_version: str, platform: str, cache_dir: str, cuda_version: str = DEFAULT_CUDA
+) -> dict[str, Pin]:
+    """Pins for the repositories `names`, the newest that agree with the two versions."""
+    if not _VERSION.fullmatch(cuda_version):
+        raise UserError(
+            f"'{cuda_version}' is not a CUDA version",
+            hint="give one such as 12 or 12.4",
+            exit_code=ExitCode.BAD_COMMAND_LINE,
+        )
+    if not _VERSION.fullmatch(llvm_version) or int(llvm_version.split(".")[0]) < OLDEST_LLVM:
         raise UserError(
             f"'{llvm_version}' is not a supported LLVM version",
             hint=f"give {OLDEST_LLVM} or later, such as 19 or 19.1.7",
             exit_code=ExitCode.BAD_COMMAND_LINE,
         )
-    # The solver's threads can abort an interpreter that is shutting down. A forked child never does that.
-    with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as child:
-        outcome = child.submit(_solve_all, tuple(names), llvm_version, platform, cache_dir).result()
-    if isinstance(outcome, str):
-        raise UserError(outcome, exit_code=ExitCode.ENVIRONMENT)
-    return outcome
-
-
-def _solve_all(names: tuple[str, ...], llvm: str, platform: str, cache_dir: str) -> dict[str, Pin] | str:
-    """The pins, or why there are none."""
-    gateway = rattler.Gateway(cache_dir=Path(cache_dir, "toolchains", "repodata"))
-    pins = {}
-    for name in names:
+    pins, llvm = {}, llvm_version
+    for name in (names := tuple(names)):
+        specs = tuple(spec.format(llvm=llvm, cuda=cuda_version, platform=platform) for spec in _SPECS[name])
         try:
-            pins[name] = asyncio.run(_solve(gateway, [s.format(llvm=llvm) for s in _SPECS[name]], platform))
-        except GatewayError as error:
-            return f"cannot read the index of {CHANNEL}: {error}"
-        except SolverError as error:
-            if name == "llvm":
-                return f"{CHANNEL} has no LLVM {llvm} for {platform}: {str(error).strip()}"
-            pins[name] = Pin(CHANNEL, llvm, ())
+            pins[name] = solve_pin(specs, platform, cache_dir, _LEFT_OUT.get(name, ""))
+        except Unsolvable as error:
+            if name == "llvm" or names == ("cuda",):
+                wanted = f"LLVM {llvm}" if name == "llvm" else f"CUDA {cuda_version}"
+                message = f"{DEFAULT_CHANNEL} has no {wanted} for {platform}: {error.message}"
+                raise UserError(message, exit_code=ExitCode.ENVIRONMENT) from None
+            pins[name] = Pin(DEFAULT_CHANNEL, llvm, ())
         if name == "llvm":
             llvm = pins[name].version
     return pins
 
 
-async def _solve(gateway: rattler.Gateway, specs: list[str], platform: str) -> Pin:
-    records = await rattler.solve(
-        [channel_url(CHANNEL)],
-        specs,
-        gateway=gateway,
-        platforms=[rattler.Subdir(platform), "noarch"],
-        virtual_packages=[
-            rattler.GenericVirtualPackage(
-                rattler.PackageName(name), rattler.Version(version), BuildString("0")
-            )
-            for name, version in _SYSTEM.items()
-        ],
-    )
-    version = next(each.version for each in records if each.name.normalized == specs[0].partition("=")[0])
-    packages = (
-        Package(f"{each.subdir}/{each.file_name}", (each.sha256 or b"").hex(), each.size or 0)
-        for each in records
-    )
-    return Pin(CHANNEL, str(version), tuple(sorted(packages)))
+def solve_pin(specs: tuple[str, ...], platform: str, cache_dir: str, left_out: str = "") -> Pin:
+    solution = solve(Problem(specs, platform), cache_dir)
+    version = next(each.version for each in solution if each.name == name_in(specs[0]))
+    return Pin(DEFAULT_CHANNEL, version, tuple(sorted(_needed(solution, specs, left_out))))
+
+
+def _needed(solution: Solution, specs: tuple[str, ...], left_out: str) -> list[Package]:
+    """The packages that `specs` depend on, other than through one whose name matches `left_out`."""
+    unreached = {each.name: each for each in solution}
+    needed, pending = [], list(map(name_in, specs))
+    while pending:
+        name = pending.pop()
+        if name in unreached and not re.fullmatch(left_out, name):
+            needed.append(unreached.pop(name))
+            pending += solution[needed[-1]]
+    return needed

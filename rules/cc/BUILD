@@ -1,5 +1,6 @@
 load("@llvm//:version.bzl", "PINNED")
 load("@platforms//host:constraints.bzl", "HOST_CPU")
+load(":current.bzl", "cc_toolchain_alias")
 load(":flags.bzl", "clang_toolchain")
 
 package(default_visibility = ["//visibility:public"])
@@ -10,14 +11,33 @@ SYSTEMS = "android emscripten freebsd fuchsia ios netbsd none openbsd osx qnx wa
 
 FOREIGN = ["@platforms//cpu:" + cpu for cpu in CPUS.split() if cpu != HOST_CPU] + ["@platforms//os:" + os for os in SYSTEMS.split()]
 
-clang_toolchain(
-    name = "toolchain",
+config_setting(
+    name = "coverage",
+    values = {"collect_code_coverage": "true"},
+)
+
+# `:toolchain` is for the rules that can use no other. Only that one warns of a registered toolchain.
+[clang_toolchain(
+    name = name,
+    coverage_tools = select({
+        ":coverage": [
+            "@llvm//:llvm-cov",
+            "@llvm//:llvm-profdata",
+        ],
+        "//conditions:default": [],
+    }),
     foreign_platform = select({constraint: True for constraint in FOREIGN} | {"//conditions:default": False}),
     pinned = PINNED,
-)
+    runtime = "@llvm//:libstdc++" if PINNED else None,
+) for name in [
+    "clang",
+    "toolchain",
+]]
 
 toolchain(
     name = "default_toolchain",
-    toolchain = ":toolchain",
+    toolchain = ":clang",
     toolchain_type = "@bazel_tools//tools/cpp:toolchain_type",
 )
+
+cc_toolchain_alias(name = "current")

@@ -1,20 +1,28 @@
 """cc_binary and cc_test."""
 
 load("//rules/shell:runfiles.bzl", "PROGRAM_ATTRS", "TEST_ATTRS", "gather_runfiles", "run_environment")
+load(":flags.bzl", "file_name")
 load(":info.bzl", "CcInfo", "create_linker_input")
-load(":link.bzl", "library_file_name", "link_inputs")
+load(":link.bzl", "link_inputs")
 load(":shared_library.bzl", "DYNAMIC_DEPS", "choose_linker_inputs")
 load(":sources.bzl", "SOURCE_ATTRS", "cc_infos", "compile_target", "is_shared_library", "link_options")
 load(":toolchain.bzl", "find_toolchain")
 
-def _output_name(ctx):
+visibility("//rules/...")
+
+def _output_name(ctx, toolchain):
     name = ctx.label.name
-    return library_file_name(name, "so") if ctx.attr.linkshared and not is_shared_library(name) else name
+    if ctx.attr.linkshared:
+        return name if is_shared_library(name) else file_name(toolchain, "dynamic_library", name)
+    return file_name(toolchain, "executable", name.removesuffix(toolchain.file_names["executable"][1]))
+
+def _links_statically(ctx):
+    return {"FULLY": False, "OFF": True}.get(ctx.fragments.cpp.dynamic_mode(), ctx.attr.linkstatic)
 
 def _cc_program(ctx):
     toolchain = find_toolchain(ctx)
     compiled = compile_target(ctx, toolchain)
-    output = ctx.actions.declare_file(_output_name(ctx))
+    output = ctx.actions.declare_file(_output_name(ctx, toolchain))
     deps = ctx.attr.deps + ([ctx.attr.malloc] if ctx.attr.malloc else [])
     prebuilt = create_linker_input(owner = ctx.label, libraries = compiled.libraries)
     linkopts, inputs = link_options(ctx)
@@ -27,7 +35,8 @@ def _cc_program(ctx):
         linkopts = linkopts,
         inputs = inputs,
         shared = ctx.attr.linkshared,
-        prefer_static = ctx.attr.linkstatic or "fully_static_link" in ctx.features or "-static" in linkopts,
+        prefer_static = _links_statically(ctx) or "fully_static_link" in ctx.features or "-static" in linkopts,
+        keep_debug = compiled.has_debug,
     )
     return [
         DefaultInfo(
@@ -36,9 +45,13 @@ def _cc_program(ctx):
             runfiles = gather_runfiles(ctx, deps + ctx.attr.dynamic_deps + compiled.loading, [output] + loaded),
         ),
         CcInfo(compilation_context = compiled.context),
-        OutputGroupInfo(compilation_outputs = depset(compiled.objects)),
+        OutputGroupInfo(
+            compilation_outputs = depset(compiled.objects),
+            # On Linux a shared library is its own interface.
+            interface_library = depset([output] if ctx.attr.linkshared else []),
+        ),
         run_environment(ctx),
-    ]
+    ] + compiled.coverage
 
 def _attributes(linkstatic):
     return SOURCE_ATTRS | {

@@ -1,10 +1,25 @@
-"""The part of Bazel's `cc_common` that rules use to make, merge, compile and link libraries."""
+"""The part of Bazel's `cc_common` that rules use to make, merge, compile and link libraries, and to call the tools."""
 
+load("//rules/cc/registered:config.bzl", "create_cc_toolchain_config_info")
+load(
+    ":commands.bzl",
+    "action_is_enabled",
+    "configure_features",
+    "create_compile_variables",
+    "create_link_variables",
+    "empty_variables",
+    "get_environment_variables",
+    "get_execution_requirements",
+    "get_memory_inefficient_command_line",
+    "get_tool_for_action",
+    "is_enabled",
+)
 load(":compile.bzl", "compile_sources", "language_of")
-load(":flags.bzl", "CcToolchainInfo")
+load(":flags.bzl", "CcToolchainInfo", "file_name")
 load(":headers.bzl", "move_headers", "repository_roots")
 load(
     ":info.bzl",
+    "NO_DEBUG_FILES",
     "create_compilation_context",
     "create_library_to_link",
     "create_linker_input",
@@ -16,25 +31,22 @@ load(
     "merge_linking_contexts",
 )
 load(":library.bzl", "package_objects")
-load(":link.bzl", "library_file_name", "link_inputs")
+load(":link.bzl", "link_inputs")
 
-def _configure_features(*, ctx, cc_toolchain, language = "c++", requested_features = [], unsupported_features = []):
-    """Returns a feature configuration: the rule's context, with the features that were asked for."""
-    return struct(
-        actions = ctx.actions,
-        bin_dir = ctx.bin_dir,
-        disabled_features = unsupported_features,
-        features = [name for name in requested_features if name not in unsupported_features],
-        fragments = ctx.fragments,
-        label = ctx.label,
-        workspace_name = ctx.workspace_name,
-    )
+visibility("//rules/...")
 
-def _is_enabled(*, feature_configuration, feature_name):
-    return feature_name in feature_configuration.features or feature_name in ("pic", "supports_pic", "supports_dynamic_linker")
+def _as_list(values):
+    return values.to_list() if type(values) == "depset" else list(values)
+
+def _no_temporary_files():
+    return depset()
 
 def _outputs(objects):
-    return struct(objects = objects, pic_objects = objects)
+    return struct(objects = objects, pic_objects = objects, temps = _no_temporary_files)
+
+def _debug_context(sources = None):
+    """Debug information stays in the objects, so there are no .dwo files to collect."""
+    return NO_DEBUG_FILES
 
 def _create_compilation_outputs(*, objects = None, pic_objects = None):
     return _outputs((pic_objects or objects or depset()).to_list())
@@ -87,6 +99,8 @@ def _compile(
         name,
         srcs,
         context,
+        own = context,
+        direct = compilation_contexts,
         copts = user_compile_flags,
         conlyopts = conly_flags,
         cxxopts = cxx_flags,
@@ -114,6 +128,9 @@ def _create_linking_context_from_compilation_outputs(
             compilation_outputs.objects,
             alwayslink = alwayslink,
             static_only = disallow_dynamic_library,
+            linkopts = _as_list(user_link_flags),
+            inputs = _as_list(additional_inputs),
+            contexts = linking_contexts,
         )
     linker_input = create_linker_input(
         owner = ctx.label,
@@ -139,7 +156,7 @@ def _link(
     if output_type not in ("executable", "dynamic_library"):
         fail("output_type must be 'executable' or 'dynamic_library', not '%s'" % output_type)
     shared = output_type == "dynamic_library"
-    output = actions.declare_file(library_file_name(name, "so") if shared else name)
+    output = actions.declare_file(file_name(cc_toolchain, output_type, name))
     loaded = link_inputs(
         feature_configuration,
         cc_toolchain,
@@ -147,7 +164,7 @@ def _link(
         compilation_outputs.objects if compilation_outputs else [],
         extend_linking_contexts(linking_contexts).linker_inputs.to_list(),
         linkopts = user_link_flags,
-        inputs = additional_inputs.to_list() if type(additional_inputs) == "depset" else additional_inputs,
+        inputs = _as_list(additional_inputs),
         shared = shared,
         prefer_static = link_deps_statically,
     )
@@ -159,18 +176,29 @@ def _link(
 
 cc_common = struct(
     CcToolchainInfo = CcToolchainInfo,
+    action_is_enabled = action_is_enabled,
     compile = _compile,
-    configure_features = _configure_features,
+    configure_features = configure_features,
+    create_cc_toolchain_config_info = create_cc_toolchain_config_info,
     create_compilation_context = create_compilation_context,
     create_compilation_outputs = _create_compilation_outputs,
+    create_compile_variables = create_compile_variables,
+    create_debug_context = _debug_context,
     create_library_to_link = create_library_to_link,
+    create_link_variables = create_link_variables,
     create_linker_input = create_linker_input,
     create_linking_context = create_linking_context,
     create_linking_context_from_compilation_outputs = _create_linking_context_from_compilation_outputs,
-    is_enabled = _is_enabled,
+    empty_variables = empty_variables,
+    get_environment_variables = get_environment_variables,
+    get_execution_requirements = get_execution_requirements,
+    get_memory_inefficient_command_line = get_memory_inefficient_command_line,
+    get_tool_for_action = get_tool_for_action,
+    is_enabled = is_enabled,
     link = _link,
     merge_cc_infos = merge_cc_infos,
     merge_compilation_contexts = merge_compilation_contexts,
     merge_compilation_outputs = _merge_compilation_outputs,
+    merge_debug_context = _debug_context,
     merge_linking_contexts = merge_linking_contexts,
 )

@@ -1,7 +1,15 @@
 """Turns sources into objects."""
 
-load("//rules/general:words.bzl", "operand")
+load("//rules/cc/registered:actions.bzl", "compile_objects")
+load("//rules/general:defaults.bzl", "yield_to")
+load("//rules/general:depfile.bzl", "run_clang", "screen_flags")
+load("//rules/general:paths.bzl", "fit_name")
+load("//rules/general:words.bzl", "foldable", "long_arguments", "operand")
 load(":features.bzl", "feature_flags")
+load(":layering.bzl", "CHECKING", "module_flags", "write_module_map")
+load(":precompiled_header.bzl", "include_precompiled")
+
+visibility("//rules/...")
 
 _LANGUAGES = {
     "c": "c",
@@ -27,66 +35,147 @@ def compile_flags(toolchain, language):
 
 def include_flags(ctx, context):
     """Returns an `Args` with the search paths and macros of a `CompilationContext`."""
-    args = ctx.actions.args()
-    args.add_all(context.defines, format_each = "-D%s")
-    args.add_all(context.local_defines, format_each = "-D%s")
-    args.add_all(context.quote_includes, format_each = "-iquote%s")
-    args.add_all(context.includes, format_each = "-I%s")
-    args.add_all(context.system_includes, format_each = "-isystem%s")
+    args = long_arguments(ctx)
+    for values, form in [
+        (context.required_flags, "%s"),
+        (context.defines, "-D%s"),
+        (context.local_defines, "-D%s"),
+        (context.quote_includes, "-iquote%s"),
+        (context.includes, "-I%s"),
+        (context.system_includes, "-isystem%s"),
+    ]:
+        if values:
+            args.add_all(values, format_each = form)
     return args
 
-def _compile(ctx, toolchain, source, output, language, headers, includes, flags, inputs):
-    path = operand(source.path)
-    arguments = compile_flags(toolchain, language) + [includes] + flags
-    arguments += ["-c", "-x", language, path, "-o", output.path]
-    outputs, pruning = [output], {}
-    if language != "assembler":
-        depfile = ctx.actions.declare_file(output.basename + ".d", sibling = output)
+def _precompiling_flags(own, header):
+    """Is `include_flags`, as a list: the macros of one `CompilationContext`, and the search paths of another."""
+    return own.required_flags.to_list() + [
+        option + value
+        for option, values in [
+            ("-D", own.defines),
+            ("-D", own.local_defines),
+            ("-iquote", header.quote_includes),
+            ("-I", header.includes),
+            ("-isystem", header.system_includes),
+        ]
+        for value in values.to_list()
+    ]
 
-        # -MMD would leave out the headers that are found through `includes`.
-        arguments += ["-MD", "-MF", depfile.path]
-        outputs.append(depfile)
-        pruning = {"depfile": depfile, "depfile_inputs": headers, "depfile_attribute": "hdrs"}
-    ctx.actions.run(
-        executable = toolchain.clang,
-        arguments = arguments,
+def _foldable(ctx, flags):
+    """Returns `flags` in a form that can go into a response file."""
+    if not flags or [flag for flag in flags if type(flag) != "string"]:
+        return flags
+    return foldable(ctx, flags)
+
+def _options(ctx, toolchain, language, features, defaults, includes, flags):
+    """Returns the `arguments` for all sources of a language, whether a depfile `lists_reads`, and whether all of them."""
+    stages = toolchain.stages.languages[language]
+    own = screen_flags(ctx, flags)
+
+    # Even `-x` comes first, so that every flag of the user's has the last word.
+    ours = ["-x", language] + stages.base + features.mode + defaults + features.compile + stages.code
+    before = yield_to(ours, stages.user.kept + own.kept) + stages.user.kept
+    return struct(
+        arguments = before + [includes] + _foldable(ctx, own.kept),
+        before_includes = before,
+        after_includes = own.kept,
         # Assembly has `.include` and `.incbin`, which no depfile records.
-        inputs = [source] + inputs if language in ("c", "c++") else depset([source] + inputs, transitive = [headers]),
-        outputs = outputs,
-        mnemonic = "CppCompile",
-        progress_message = "Compiling " + path,
-        **pruning
+        lists_all_reads = stages.user.can_prune and own.can_prune and language in ("c", "c++", "cl"),
+        lists_reads = stages.user.can_prune and own.can_prune and language != "assembler",
     )
 
-def compile_source(ctx, toolchain, source, output, context, *, flags = [], inputs = []):
-    """Compiles one C, C++ or assembly file. Only the headers that it reads can make it run again.
+def _compile(ctx, toolchain, source, output, options, headers, inputs, mnemonic = "CppCompile", more_flags = []):
+    path = operand(source.path)
+    run_clang(
+        ctx,
+        executable = toolchain.clang,
+        arguments = options.arguments + more_flags + ["-c", path, "-o", output.path],
+        inputs = [source] + inputs if options.lists_all_reads else depset([source] + inputs, transitive = [headers]),
+        headers = headers,
+        output = output,
+        prune = options.lists_reads,
+        mnemonic = mnemonic,
+        progress_message = "Compiling " + path,
+    )
+
+def compile_source(ctx, toolchain, source, output, context, *, flags = [], defaults = [], inputs = []):
+    """Compiles one C, C++, OpenCL C or assembly file. Only the headers that it reads can make it run again.
 
     Args:
       ctx: The rule's context.
       toolchain: A `CcToolchainInfo`.
       source: The File to compile.
-      output: The File to write: an object, or bitcode when `flags` has `-emit-llvm`.
+      output: The File to write: an object, or bitcode when `flags` or `defaults` has `-emit-llvm`.
       context: The `CompilationContext` that holds the headers.
       flags: Flags that follow, and so override, the toolchain's.
+      defaults: The rule's own choices. They override the mode, and yield to the typed target and to `--copt`.
       inputs: Other files that the compiler reads.
     """
-    includes = include_flags(ctx, context)
-    _compile(ctx, toolchain, source, output, language_of(source), context.headers, includes, flags, inputs)
+    language = "cl" if source.extension == "cl" else language_of(source)
+    if not language:
+        fail("%s is not a C, C++, OpenCL C or assembly source" % source.short_path)
+    if toolchain.registered:
+        fail("compile_source needs clang: take the toolchain from TOOLCHAIN_ATTRS, or call cc_common.compile")
+    if "layering_check" in ctx.features:
+        ctx.warn("the feature 'layering_check' has no effect on this kind of rule")
+    features = feature_flags(ctx, toolchain, bitcode = "-emit-llvm" in defaults + flags)
+    options = _options(ctx, toolchain, language, features, defaults, include_flags(ctx, context), flags)
+    _compile(ctx, toolchain, source, output, options, context.headers, inputs, "OpenClCompile" if language == "cl" else "CppCompile")
 
-def compile_sources(ctx, toolchain, name, sources, context, *, copts = [], conlyopts = [], cxxopts = [], inputs = []):
-    """Compiles each of `sources` into `_objs/<name>/`, and returns the objects."""
-    if not sources:
-        return []
-    includes = include_flags(ctx, context)
-    copts = feature_flags(ctx).compile + copts
-    flags = {"c": copts + conlyopts, "c++": copts + cxxopts}
+def _declare_objects(ctx, toolchain, name, sources):
+    prefix, extension = toolchain.file_names["object_file"]
     objects, seen = [], {}
     for source in sources:
-        stem = source.basename.rpartition(".")[0]
+        stem = fit_name(source.basename.rpartition(".")[0])
         seen[stem] = seen.get(stem, 0) + 1
         folder = name if seen[stem] == 1 else "%s/%d" % (name, seen[stem])
-        output = ctx.actions.declare_file("_objs/%s/%s.o" % (folder, stem))
+        objects.append(ctx.actions.declare_file("_objs/%s/%s%s%s" % (folder, prefix, stem, extension)))
+    return objects
+
+def compile_sources(ctx, toolchain, name, sources, context, *, own, direct, copts = [], conlyopts = [], cxxopts = [], inputs = [], precompiled = None):
+    """Compiles each of `sources` into `_objs/<name>/`, and returns the objects.
+
+    C++ sources start from `precompiled`, a `PrecompiledHeaderInfo`, if there is one. For `layering_check`,
+    `own` is the `CompilationContext` with the target's own headers, and `direct` has those of its dependencies.
+    """
+    if not sources:
+        return []
+    objects = _declare_objects(ctx, toolchain, name, sources)
+    flags = {"c": copts + conlyopts, "c++": copts + cxxopts}
+    cpp = ctx.fragments.cpp
+    if toolchain.registered:
+        units = [
+            struct(
+                source = source,
+                output = output,
+                language = language_of(source),
+                flags = flags.get(language_of(source), copts) + cpp.per_file_copts(ctx.label, source),
+            )
+            for source, output in zip(sources, objects)
+        ]
+        compile_objects(ctx, toolchain, name, units, context, inputs = inputs, precompiled = precompiled, own = own, direct = direct)
+        return objects
+
+    features, includes = feature_flags(ctx, toolchain), include_flags(ctx, context)
+    module_map = write_module_map(ctx, name, context, own = own, direct = direct) if "layering_check" in ctx.features else None
+    options, header = {}, None
+    for source, output in zip(sources, objects):
         language = language_of(source)
-        _compile(ctx, toolchain, source, output, language, context.headers, includes, flags.get(language, copts), inputs)
-        objects.append(output)
+        if language not in options:
+            options[language] = _options(ctx, toolchain, language, features, [], includes, flags.get(language, copts))
+        chosen, more_flags, more_inputs = options[language], [], inputs
+        special = cpp.per_file_copts(ctx.label, source) if cpp.has_per_file_copts else []
+        if special:
+            chosen = _options(ctx, toolchain, language, features, [], includes, flags.get(language, copts) + special)
+        if module_map and language in flags:
+            more_flags, more_inputs = CHECKING + module_flags(ctx, module_map), inputs + [module_map]
+        if precompiled and language == "c++":
+            if special:
+                fail("--per_file_copt matches %s, which must have the flags of its precompiled header" % source.short_path)
+            if not header:
+                words = chosen.before_includes + _precompiling_flags(context, precompiled.context) + chosen.after_includes
+                header = include_precompiled(ctx, toolchain, precompiled, words + (CHECKING if module_map else []), inputs, chosen.lists_all_reads)
+            more_flags, more_inputs = more_flags + header.flags, more_inputs + header.inputs
+        _compile(ctx, toolchain, source, output, chosen, context.headers, more_inputs, "CppCompile", more_flags)
     return objects

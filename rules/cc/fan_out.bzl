@@ -3,15 +3,19 @@
 The whole rule is configured once for each typed target, so its `select`s and generated sources follow.
 """
 
+load("//rules/general:checked_outputs.bzl", "with_dependencies")
 load("//rules/target:fan_out.bzl", "FAN_OUT_ATTRS", "fan_out", "per_target")
 load(":binary.bzl", _cc_binary = "cc_binary")
 load(":info.bzl", "CcInfo")
 load(":library.bzl", _cc_library = "cc_library")
 
+visibility("//rules/...")
+
 def _cc_library_fan_out(ctx):
     return [
         DefaultInfo(files = depset(ctx.files.srcs), runfiles = ctx.attr.actual[DefaultInfo].default_runfiles),
         ctx.attr.actual[CcInfo],
+        OutputGroupInfo(**with_dependencies(ctx.attr.srcs)),
     ]
 
 cc_library_fan_out = rule(

@@ -1,27 +1,67 @@
 """How clang is called in a configuration. One target works it out, and every C++ rule reads it."""
 
 load("@platforms//host:constraints.bzl", "HOST_CPU")
+load("//rules/general:depfile.bzl", "screen_flags")
 load("//rules/target:info.bzl", "TargetInfo")
 load("//rules/target:transitions.bzl", "on_cpu")
+load(":features.bzl", "MODE_FLAGS")
+
+_OF_CLANG = {
+    "clang": "The compiler, a File. An action that has it sees all of LLVM.",
+    "ar": "`llvm-ar`, a File.",
+    "c_flags": "Flags for compiling C.",
+    "cxx_flags": "Flags for compiling C++.",
+    "assembler_flags": "Flags for assembling.",
+    "link_flags": "Flags for linking.",
+    "stages": "The flags above, apart, so that a target's own go between them. It is private to the built-in rules.",
+    "sanitizer_setup": "The script that a sanitized program has among its runfiles, a File.",
+    "triple": "The triple that code is compiled for.",
+    "runs_here": "Whether that is the architecture and system of this machine.",
+    "own_runtime": "Whether libstdc++ comes with the compiler, rather than with the system.",
+    "runtime": "If so, a list of one File that stands for the runtime libraries among runfiles.",
+}
+
+_PROGRAMS = {"ar": "llvm-ar", "compiler": "clang", "gcov": "", "ld": "ld.lld", "preprocessor": "clang-cpp"} | {
+    name: "llvm-" + name
+    for name in ("nm", "objcopy", "objdump", "strip")
+}
 
 CcToolchainInfo = provider(
-    doc = "Clang and its flags, for the current typed target, `-c` mode and `--copt` family.",
-    fields = {
-        "clang": "The compiler, a File. An action that has it sees all of LLVM.",
-        "ar": "`llvm-ar`, a File.",
-        "c_flags": "Flags for compiling C.",
-        "cxx_flags": "Flags for compiling C++.",
-        "assembler_flags": "Flags for assembling.",
-        "link_flags": "Flags for linking.",
-        "triple": "The triple that code is compiled for.",
-        "runs_here": "Whether that is the architecture and system of this machine.",
-        "own_runtime": "Whether libstdc++ comes with the compiler, rather than with the system.",
+    doc = "A compiler, for the current typed target and `-c` mode. Only pybuild's own clang has the fields up to `runtime`.",
+    fields = _OF_CLANG | {
+        "registered": "The features and files of a `cc_toolchain`, or None. It is private to the built-in rules.",
+        "mode": "The value of `-c`.",
+        "coverage_tools": "`llvm-cov` and `llvm-profdata` if coverage is collected, and otherwise nothing.",
+        "file_names": "The prefix and the extension of each kind of output.",
+        "make_variables": "Its Make variables, such as `CC`.",
         "all_files": "A depset of what an action needs to run the tools.",
-        "compiler": "`clang`.",
-        "compiler_executable": "The path of `clang`.",
-        "ar_executable": "The path of `ar`.",
-    },
+        "compiler": "The compiler's name, such as `clang` or `gcc`.",
+        "cpu": "The processor that code is compiled for.",
+        "libc": "The name of the C library.",
+        "target_gnu_system_name": "The system that code is compiled for.",
+        "toolchain_id": "Its name.",
+        "sysroot": "The path of the sysroot, or None.",
+        "built_in_include_directories": "The folders that the compiler searches by itself, as far as they are declared.",
+        "needs_pic_for_dynamic_libraries": "A function of `feature_configuration`.",
+        "static_runtime_lib": "A function of `feature_configuration`: a depset of the archives that every link needs.",
+        "dynamic_runtime_lib": "The same, of shared libraries.",
+    } | {name + "_executable": "The path of that program, or empty." for name in _PROGRAMS},
 )
+
+# By Bazel's names for the kinds of output.
+FILE_NAMES = {
+    "alwayslink_static_library": ("lib", ".lo"),
+    "dynamic_library": ("lib", ".so"),
+    "executable": ("", ""),
+    "object_file": ("", ".o"),
+    "static_library": ("lib", ".a"),
+}
+
+def file_name(toolchain, kind, name):
+    """Returns `a/libb.so` for a `dynamic_library` with the name `a/b`."""
+    prefix, extension = toolchain.file_names[kind]
+    folder, slash, base = name.rpartition("/")
+    return "%s%s%s%s%s" % (folder, slash, prefix, base, extension)
 
 _DRIVER_FLAGS = [
     # conda's configuration files add the whole prefix to the search paths, and an absolute rpath.
@@ -41,23 +81,20 @@ _COMPILE_FLAGS = [
     "-D__TIMESTAMP__=\"redacted\"",
 ]
 
-_MODE_FLAGS = {
-    "fastbuild": [],
-    "dbg": ["-g"],
-    "opt": ["-O2", "-DNDEBUG", "-ffunction-sections", "-fdata-sections"],
-}
-
-def _architecture(triple):
+def architecture(triple):
+    """Returns the first part of a triple, in its usual spelling."""
     name = triple.partition("-")[0]
-    return {"amd64": "x86_64", "arm64": "aarch64"}.get(name, name)
+    return {"amd64": "x86_64", "arm64": "aarch64", "k8": "x86_64"}.get(name, name)
 
-def _runs_here(triple):
-    return _architecture(triple) == HOST_CPU and triple.endswith(("-linux", "-linux-gnu"))
+def is_this_machine(triple):
+    """Whether code for `triple` runs here."""
+    return architecture(triple) == HOST_CPU and triple.endswith(("-linux", "-linux-gnu"))
 
-def _machine_flags(triple, processor):
+def machine_flags(triple, processor):
+    """Returns the flags for a typed target's CPU and ABI. An empty `triple` is this machine's."""
     flags = ["-%s=%s" % (name, processor.options[name]) for name in ("mabi", "mfloat-abi") if name in processor.options]
     if processor.cpu not in ("", "generic"):
-        is_x86 = _architecture(triple) in ("x86_64", "i386", "i686")
+        is_x86 = architecture(triple or HOST_CPU) in ("x86_64", "i386", "i686")
         flags.append(("-march=" if is_x86 else "-mcpu=") + processor.cpu)
     return flags
 
@@ -73,55 +110,97 @@ def names_sysroot(flags):
     """Whether the user's `flags` supply a C library."""
     return any([flag.startswith("--sysroot") for flag in flags])
 
-def _link_mode_flags(mode, copts):
-    if mode == "opt":
+def asks_for_debug(flags):
+    """Whether the user's `flags` ask for debug information."""
+    return any([flag.startswith("-g") for flag in flags])
+
+def link_mode_flags(modes, keep_debug):
+    """Returns the linker's flags for a list of values of `-c`."""
+    if "opt" in modes:
         return ["-Wl,--gc-sections"]
-    asked_for_debug = any([flag.startswith("-g") for flag in copts])
-    return [] if mode == "dbg" or asked_for_debug else ["-Wl,--strip-debug"]
+    return ["-Wl,--strip-debug"] if modes == ["fastbuild"] and not keep_debug else []
+
+def _stages(ctx, base, code, options):
+    """Returns, for each language, the flags before the mode's, those after it, and the user's."""
+    assembler = struct(base = base + ["-Wno-unused-command-line-argument"], code = [], user = screen_flags(ctx, options.copts))
+    return {
+        "c": struct(base = base, code = code, user = screen_flags(ctx, options.copts + options.conlyopts)),
+        "c++": struct(base = base + ["-std=c++17"], code = code, user = screen_flags(ctx, options.copts + options.cxxopts)),
+        "cl": struct(base = base + ["-cl-std=CL2.0"], code = code, user = assembler.user),
+        "assembler": assembler,
+        "assembler-with-cpp": assembler,
+    }
+
+def _always(*, feature_configuration):
+    return True
+
+def _no_files(*, feature_configuration):
+    return depset()
 
 def _clang_toolchain(ctx):
     clang, ar = ctx.file._clang, ctx.file._ar
     options, mode = ctx.fragments.cpp, ctx.var["COMPILATION_MODE"]
     processor = ctx.attr._target[0][TargetInfo]
     triple = processor.triple or HOST_CPU + "-unknown-linux-gnu"
-    runs_here = _runs_here(triple)
+    runs_here = is_this_machine(triple)
     if runs_here and ctx.attr.foreign_platform:
         fail("the platform is not this machine's, and clang needs a triple: add --target='llvm -mtriple=...'")
 
+    sysroot = "%s/%s-conda-linux-gnu/sysroot" % (clang.owner.workspace_root, HOST_CPU) if runs_here and ctx.attr.pinned else None
     if runs_here:
         # Clang finds its libstdc++ only under its own spelling of the triple, so none is passed.
-        system = ["--sysroot=%s/%s-conda-linux-gnu/sysroot" % (clang.owner.workspace_root, HOST_CPU)] if ctx.attr.pinned else []
+        system = ["--sysroot=" + sysroot] if sysroot else []
     else:
         system = ["--target=" + triple]
-    driver = _DRIVER_FLAGS + system + _machine_flags(triple, processor)
-    common = driver + _COMPILE_FLAGS + _MODE_FLAGS[mode]
+    driver = _DRIVER_FLAGS + system + machine_flags(triple, processor)
+    common = driver + _COMPILE_FLAGS
     if not runs_here and not names_sysroot(options.copts):
         # The only C library at hand is this machine's, and its headers would be wrong.
         common += ["-ffreestanding", "-nostdlibinc"]
-    code = common + _code_flags(processor)
+    languages = _stages(ctx, common, _code_flags(processor), options)
+    whole = {name: each.base + MODE_FLAGS[mode] + each.code + each.user.kept for name, each in languages.items()}
+    link = ["--driver-mode=g++", "-fuse-ld=lld", "-Wl,-z,relro,-z,now"] + driver
+    keep_debug = asks_for_debug(options.copts + options.cxxopts + options.conlyopts)
+    programs = {name: program and clang.dirname + "/" + program for name, program in _PROGRAMS.items()}
+    programs |= {"ar": ar.path, "compiler": clang.path}
+    variables = {name.upper(): programs[name] for name in ("ar", "ld", "nm", "objcopy", "strip")}
+    variables |= {"CC": clang.path, "CC_FLAGS": " ".join(driver), "C_COMPILER": "clang"}
 
     info = CcToolchainInfo(
         clang = clang,
         ar = ar,
-        c_flags = code + options.copts + options.conlyopts,
-        cxx_flags = code + ["-std=c++17"] + options.copts + options.cxxopts,
-        assembler_flags = common + options.copts + ["-Wno-unused-command-line-argument"],
-        link_flags = (
-            ["--driver-mode=g++", "-fuse-ld=lld", "-Wl,-z,relro,-z,now"] + driver +
-            _link_mode_flags(mode, options.copts + options.cxxopts + options.conlyopts)
-        ),
+        c_flags = whole["c"],
+        cxx_flags = whole["c++"],
+        assembler_flags = whole["assembler"],
+        link_flags = link + link_mode_flags([mode], keep_debug),
+        mode = mode,
+        stages = struct(languages = languages, link = link, keep_debug = keep_debug),
+        coverage_tools = ctx.files.coverage_tools if runs_here else [],
+        sanitizer_setup = ctx.file._sanitizer_setup,
         triple = triple,
         runs_here = runs_here,
         own_runtime = runs_here and ctx.attr.pinned,
+        runtime = ctx.files.runtime,
         all_files = depset([clang, ar]),
         compiler = "clang",
-        compiler_executable = clang.path,
-        ar_executable = ar.path,
+        registered = None,
+        file_names = FILE_NAMES,
+        make_variables = variables,
+        cpu = {"x86_64": "k8"}.get(architecture(triple), architecture(triple)),
+        libc = "glibc" if runs_here else "unknown",
+        target_gnu_system_name = triple,
+        toolchain_id = "clang",
+        sysroot = sysroot,
+        built_in_include_directories = [],
+        needs_pic_for_dynamic_libraries = _always,
+        static_runtime_lib = _no_files,
+        dynamic_runtime_lib = _no_files,
+        **{name + "_executable": path for name, path in programs.items()}
     )
     return [
         info,
         DefaultInfo(files = info.all_files),
-        platform_common.TemplateVariableInfo({"AR": ar.path, "CC": clang.path, "CC_FLAGS": " ".join(driver), "C_COMPILER": "clang"}),
+        platform_common.TemplateVariableInfo(variables),
         platform_common.ToolchainInfo(cc = info, cc_provider_in_toolchain = True),
     ]
 
@@ -130,7 +209,10 @@ clang_toolchain = rule(
     doc = "Gives the `CcToolchainInfo` of `@llvm`.",
     attrs = {
         "pinned": attr.bool(doc = "Whether `@llvm` comes from conda-forge, with a C library of its own."),
+        "runtime": attr.label(allow_single_file = True, doc = "Its libstdc++, if it is pinned."),
         "foreign_platform": attr.bool(doc = "Whether `--platforms` names another CPU or system than this machine's."),
+        "coverage_tools": attr.label_list(allow_files = True, doc = "The programs that read what coverage counts."),
+        "_sanitizer_setup": attr.label(default = "//rules/cc:setup/sanitizers.sh", allow_single_file = True),
         "_target": attr.label(default = "//rules/target:current", cfg = on_cpu),
         "_clang": attr.label(default = "@llvm//:clang", executable = True, cfg = "exec", allow_single_file = True),
         "_ar": attr.label(default = "@llvm//:llvm-ar", executable = True, cfg = "exec", allow_single_file = True),

@@ -3,6 +3,8 @@
 load("//rules/general:paths.bzl", "normalize")
 load("//rules/target:bin_dirs.bzl", "bin_dirs")
 
+visibility("//rules/...")
+
 def _source_and_output_folders(ctx, folder):
     path = normalize(ctx.label.workspace_root + "/" + folder)
     return [path] + [root + "/" + path for root in bin_dirs(ctx)] if path else ["."] + bin_dirs(ctx)

@@ -1,5 +1,7 @@
 """What C++ targets tell their dependents, with Bazel's field names."""
 
+visibility("//rules/...")
+
 _NOTHING = depset()
 
 CompilationContext = provider(
@@ -8,6 +10,7 @@ CompilationContext = provider(
         "headers": "Every header that a dependent may reach.",
         "defines": "Macros for the library and all its dependents.",
         "local_defines": "Macros for the library alone.",
+        "required_flags": "Flags that all dependents need, such as `-fno-rtti`. Bazel has no such field.",
         "includes": "Folders for `-I`.",
         "quote_includes": "Folders for `-iquote`.",
         "system_includes": "Folders for `-isystem`.",
@@ -17,6 +20,7 @@ CompilationContext = provider(
         "direct_public_headers": "Its `hdrs`.",
         "direct_private_headers": "The headers among its `srcs`.",
         "direct_textual_headers": "Its `textual_hdrs`.",
+        "exported_headers": "More headers that `layering_check` lets a dependent include. Bazel has no such field.",
     },
 )
 
@@ -28,6 +32,7 @@ LibraryToLink = provider(
         "dynamic_library": "A shared library.",
         "resolved_symlink_dynamic_library": "The same as `dynamic_library`.",
         "interface_library": "A shared library to link against that the system provides at run time.",
+        "resolved_symlink_interface_library": "The same as `interface_library`.",
         "objects": "The members of `static_library`, when they are known.",
         "pic_objects": "The members of `pic_static_library`, when they are known.",
         "alwayslink": "Whether to link the members that nothing refers to.",
@@ -57,17 +62,20 @@ def create_compilation_context(
         headers = None,
         defines = None,
         local_defines = None,
+        required_flags = None,
         includes = None,
         quote_includes = None,
         system_includes = None,
         direct_public_headers = [],
         direct_private_headers = [],
-        direct_textual_headers = []):
-    """Returns a `CompilationContext`. The arguments are its fields."""
+        direct_textual_headers = [],
+        exported_headers = None):
+    """Returns a `CompilationContext`. The arguments are its fields. By default, it exports all its `headers`."""
     return CompilationContext(
         headers = headers or _NOTHING,
         defines = defines or _NOTHING,
         local_defines = local_defines or _NOTHING,
+        required_flags = required_flags or _NOTHING,
         includes = includes or _NOTHING,
         quote_includes = quote_includes or _NOTHING,
         system_includes = system_includes or _NOTHING,
@@ -77,6 +85,7 @@ def create_compilation_context(
         direct_public_headers = direct_public_headers,
         direct_private_headers = direct_private_headers,
         direct_textual_headers = direct_textual_headers,
+        exported_headers = (headers or _NOTHING) if exported_headers == None else exported_headers,
     )
 
 def _gather(direct, transitive):
@@ -89,9 +98,15 @@ def _gather(direct, transitive):
 def _own_first(folders, transitive):
     return _gather([], [_gather(folders, [])] + transitive)
 
+def offered_headers(contexts):
+    """Returns a depset of the headers that a target may include if it depends directly on `contexts`."""
+    direct = [header for c in contexts for header in c.direct_public_headers + c.direct_textual_headers]
+    return _gather(direct, [c.exported_headers for c in contexts])
+
 def extend_compilation_contexts(
         contexts,
         *,
+        exported = [],
         public_headers = [],
         private_headers = [],
         textual_headers = [],
@@ -100,22 +115,27 @@ def extend_compilation_contexts(
         includes = [],
         quote_includes = [],
         system_includes = []):
-    """Returns a `CompilationContext` that holds the given lists and all that `contexts` pass on."""
+    """Returns a `CompilationContext` that holds the given lists and all that `contexts` pass on.
+
+    It also offers its dependents what those of them that are `exported` offer.
+    """
     return create_compilation_context(
         headers = _gather(public_headers + private_headers + textual_headers, [c.headers for c in contexts]),
         defines = _gather(defines, [c.defines for c in contexts]),
         local_defines = _gather(local_defines, []),
+        required_flags = _gather([], [c.required_flags for c in contexts]),
         includes = _own_first(includes, [c.includes for c in contexts]),
         quote_includes = _own_first(quote_includes, [c.quote_includes for c in contexts]),
         system_includes = _own_first(system_includes, [c.system_includes for c in contexts]),
         direct_public_headers = public_headers,
         direct_private_headers = private_headers,
         direct_textual_headers = textual_headers,
+        exported_headers = offered_headers(exported) if exported else _NOTHING,
     )
 
 def merge_compilation_contexts(*, compilation_contexts = []):
     """Returns one `CompilationContext` for several."""
-    return extend_compilation_contexts(compilation_contexts)
+    return extend_compilation_contexts(compilation_contexts, exported = compilation_contexts)
 
 def create_library_to_link(
         *,
@@ -138,6 +158,7 @@ def create_library_to_link(
         dynamic_library = dynamic_library,
         resolved_symlink_dynamic_library = dynamic_library,
         interface_library = interface_library,
+        resolved_symlink_interface_library = interface_library,
         objects = _sequence(objects),
         pic_objects = _sequence(pic_objects),
         alwayslink = alwayslink,
@@ -170,9 +191,15 @@ def merge_linking_contexts(*, linking_contexts = []):
 
 _NO_HEADERS = create_compilation_context()
 _NO_LIBRARIES = LinkingContext(linker_inputs = _NOTHING)
+NO_DEBUG_FILES = struct(files = _NOTHING, pic_files = _NOTHING)
 
-def _cc_info_fields(*, compilation_context = None, linking_context = None):
+def _no_debug_files():
+    return NO_DEBUG_FILES
+
+def _cc_info_fields(*, compilation_context = None, linking_context = None, debug_context = None):
     return {
+        "_debug_context": debug_context or NO_DEBUG_FILES,
+        "debug_context": (lambda: debug_context) if debug_context else _no_debug_files,
         "compilation_context": compilation_context or _NO_HEADERS,
         "linking_context": linking_context or _NO_LIBRARIES,
     }
@@ -182,6 +209,8 @@ CcInfo, _new_cc_info = provider(
     fields = {
         "compilation_context": "A `CompilationContext`.",
         "linking_context": "A `LinkingContext`.",
+        "_debug_context": "The .dwo files, of which the built-in rules make none.",
+        "debug_context": "A function that returns the same, as before Bazel 9.",
     },
     init = _cc_info_fields,
 )
@@ -193,6 +222,7 @@ def merge_cc_infos(*, direct_cc_infos = [], cc_infos = []):
     return CcInfo(
         compilation_context = extend_compilation_contexts(
             [info.compilation_context for info in infos],
+            exported = direct or [info.compilation_context for info in cc_infos],
             public_headers = [h for context in direct for h in context.direct_public_headers],
             private_headers = [h for context in direct for h in context.direct_private_headers],
             textual_headers = [h for context in direct for h in context.direct_textual_headers],

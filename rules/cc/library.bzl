@@ -1,12 +1,18 @@
 """cc_library and cc_import."""
 
+load("//rules/cc/registered:actions.bzl", "makes_shared_libraries")
+load("//rules/general:checked_outputs.bzl", "with_dependencies")
+load("//rules/general:paths.bzl", "fit_name")
 load("//rules/shell:expand.bzl", "expand_words")
 load("//rules/shell:runfiles.bzl", "gather_runfiles")
+load(":flags.bzl", "file_name")
 load(":headers.bzl", "move_headers", "repository_roots")
 load(":info.bzl", "CcInfo", "create_library_to_link", "create_linker_input", "extend_compilation_contexts", "extend_linking_contexts")
-load(":link.bzl", "archive", "library_file_name", "link_alone")
+load(":link.bzl", "archive", "link_alone")
 load(":sources.bzl", "SOURCE_ATTRS", "cc_infos", "compile_target", "expand_defines", "expand_includes", "is_shared_library", "link_options")
 load(":toolchain.bzl", "find_toolchain")
+
+visibility("//rules/...")
 
 _HEADER_ATTRS = {
     "hdrs": attr.label_list(allow_files = True, doc = "Headers that dependents may include."),
@@ -22,16 +28,32 @@ def _unique_name(ctx, name):
     # A program finds a shared library by its file name alone.
     path = "/".join([part for part in (ctx.label.repo_name, ctx.label.package) if part])
     escaped = [part.replace("_", "_U").replace("/", "_S").replace(" ", "_W") for part in (path, name)]
-    return "lib%s_C%s.so" % tuple(escaped)
+    return "lib%s.so" % fit_name("_C".join(escaped))
 
-def package_objects(ctx, toolchain, name, objects, *, alwayslink, static_only):
-    """Returns a `LibraryToLink` for `objects`. Each form is built only if something asks for it."""
-    static = ctx.actions.declare_file(library_file_name(name, "lo" if alwayslink else "a"))
+def _shared_form_options(linkopts, inputs, contexts):
+    """Returns a library's `linkopts` and their files, with the folders in which dependencies let `-l` look."""
+    if not any([flag.startswith("-l") for flag in linkopts]):
+        return linkopts, inputs
+    folders, files = [], []
+    for linker_input in extend_linking_contexts(contexts).linker_inputs.to_list():
+        flags = list(linker_input.user_link_flags)
+        found = [flag for before, flag in zip([""] + flags, flags) if before == "-L" or flag.startswith(("-L", "-Wl,-L"))]
+        folders += found
+        files += linker_input.additional_inputs if found else []
+    return linkopts + folders, inputs + files
+
+def package_objects(ctx, toolchain, name, objects, *, alwayslink, static_only, linkopts, inputs, contexts, keep_debug = False):
+    """Returns a `LibraryToLink` for `objects`. Each form is built only if something asks for it.
+
+    The shared form is linked with `linkopts`, which may name `inputs`. `contexts` are those of the dependencies.
+    """
+    static = ctx.actions.declare_file(file_name(toolchain, "alwayslink_static_library" if alwayslink else "static_library", name))
     archive(ctx, toolchain, static, objects)
     dynamic = None
-    if toolchain.runs_here and not static_only:
+    if not static_only and (makes_shared_libraries(ctx, toolchain) if toolchain.registered else toolchain.runs_here):
         dynamic = ctx.actions.declare_file(_unique_name(ctx, name))
-        link_alone(ctx, toolchain, dynamic, objects)
+        linkopts, inputs = _shared_form_options(linkopts, inputs, contexts)
+        link_alone(ctx, toolchain, dynamic, objects, linkopts = linkopts, inputs = inputs, keep_debug = keep_debug)
     return create_library_to_link(
         static_library = static,
         pic_static_library = static,
@@ -41,11 +63,14 @@ def package_objects(ctx, toolchain, name, objects, *, alwayslink, static_only):
         alwayslink = alwayslink,
     )
 
-def _linking_context(ctx, deps, libraries, flags, inputs = []):
+def _linking_contexts(deps):
+    return [info.linking_context for info in cc_infos(deps)]
+
+def _linking_context(ctx, contexts, libraries, flags, inputs = []):
     own = []
     if libraries or flags or inputs:
         own = [create_linker_input(owner = ctx.label, libraries = libraries, user_link_flags = flags, additional_inputs = inputs)]
-    return extend_linking_contexts([info.linking_context for info in cc_infos(deps)], own)
+    return extend_linking_contexts(contexts, own)
 
 def _cc_library(ctx):
     toolchain = find_toolchain(ctx)
@@ -58,6 +83,9 @@ def _cc_library(ctx):
         prefixes = (ctx.attr.strip_include_prefix, ctx.attr.include_prefix),
         alwayslink = ctx.attr.alwayslink,
     )
+    deps = ctx.attr.deps + ctx.attr.implementation_deps
+    contexts = _linking_contexts(deps)
+    linkopts, inputs = link_options(ctx)
     built = []
     if compiled.objects:
         built.append(package_objects(
@@ -67,21 +95,25 @@ def _cc_library(ctx):
             compiled.objects,
             alwayslink = ctx.attr.alwayslink,
             static_only = ctx.attr.linkstatic,
+            linkopts = linkopts,
+            inputs = inputs,
+            contexts = contexts,
+            keep_debug = compiled.has_debug,
         ))
-    deps = ctx.attr.deps + ctx.attr.implementation_deps
     archives = depset([library.static_library for library in built])
     return [
         DefaultInfo(files = archives, runfiles = gather_runfiles(ctx, deps + compiled.loading)),
         CcInfo(
             compilation_context = compiled.context,
-            linking_context = _linking_context(ctx, deps, built + compiled.libraries, *link_options(ctx)),
+            linking_context = _linking_context(ctx, contexts, built + compiled.libraries, linkopts, inputs),
         ),
         OutputGroupInfo(
             archive = archives,
             compilation_outputs = depset(compiled.objects),
             dynamic_library = depset([library.dynamic_library for library in built if library.dynamic_library]),
+            **with_dependencies(deps, compiled.objects)
         ),
-    ]
+    ] + compiled.coverage
 
 cc_library = rule(
     implementation = _cc_library,
@@ -117,8 +149,11 @@ def _imported_libraries(ctx):
 
 def _cc_import(ctx):
     moved, moved_folders = move_headers(ctx, ctx.label.name, ctx.files.hdrs, ctx.attr.strip_include_prefix, ctx.attr.include_prefix)
+    direct = [info.compilation_context for info in cc_infos(ctx.attr.deps)]
     context = extend_compilation_contexts(
-        [info.compilation_context for info in cc_infos(ctx.attr.deps)],
+        direct,
+        # Prebuilt libraries often have one set of headers between them.
+        exported = [] if ctx.files.hdrs else direct,
         public_headers = moved + ctx.files.hdrs,
         textual_headers = ctx.files.textual_hdrs,
         defines = expand_defines(ctx, "defines"),
@@ -132,8 +167,9 @@ def _cc_import(ctx):
         DefaultInfo(runfiles = gather_runfiles(ctx, ctx.attr.deps + shared)),
         CcInfo(
             compilation_context = context,
-            linking_context = _linking_context(ctx, ctx.attr.deps, _imported_libraries(ctx), flags),
+            linking_context = _linking_context(ctx, _linking_contexts(ctx.attr.deps), _imported_libraries(ctx), flags),
         ),
+        OutputGroupInfo(**with_dependencies(ctx.attr.deps)),
     ]
 
 cc_import = rule(

@@ -1,28 +1,27 @@
 """Turns objects into archives, shared libraries and programs."""
 
+load("//rules/cc/registered:actions.bzl", "archive_objects", "link_objects", "runtime_libraries")
 load("//rules/general:paths.bzl", "runfiles_path")
-load("//rules/general:words.bzl", "operand")
+load("//rules/general:words.bzl", "foldable", "operand")
 load(":features.bzl", "feature_flags")
-load(":flags.bzl", "names_sysroot")
-load(":info.bzl", "extend_linking_contexts")
+load(":flags.bzl", "asks_for_debug", "link_mode_flags", "names_sysroot")
+load(":info.bzl", "create_library_to_link", "create_linker_input", "extend_linking_contexts")
+load(":sanitizers.bzl", "SANITIZERS", "sanitizers_in")
 
-def _long_arguments(ctx, values):
-    args = ctx.actions.args()
-    args.add_all(values)
-    args.use_param_file("@%s")
-    return args
+visibility("//rules/...")
 
-def library_file_name(name, extension):
-    """Returns `a/libb.so` for the name `a/b`."""
-    folder, slash, base = name.rpartition("/")
-    return "%s%slib%s.%s" % (folder, slash, base, extension)
+# These make a program of a certain kind, and clash with `-shared`.
+_FOR_PROGRAMS = ("-no-pie", "-pie", "-static", "-static-pie")
 
 def archive(ctx, toolchain, output, objects):
     """Writes `objects` into the archive `output`."""
+    if toolchain.registered:
+        archive_objects(ctx, toolchain, output, objects)
+        return
     ctx.actions.run(
         executable = toolchain.ar,
         # `q` keeps members that share a name; `D` leaves out times and owners.
-        arguments = ["qcsD", output.path, _long_arguments(ctx, [operand(o.path) for o in objects])],
+        arguments = ["qcsD", output.path] + foldable(ctx, [operand(o.path) for o in objects]),
         inputs = objects,
         outputs = [output],
         mnemonic = "CppArchive",
@@ -59,38 +58,54 @@ def _choose_libraries(linker_inputs, prefer_static):
     """Picks a form of each library.
 
     Returns:
-      A struct: the `flags`, the `inputs` that they name, the shared libraries that are `loaded`, one of
-      those for each of their `folders`, and whether the link `is_dynamic`.
+      A struct: the `chosen` libraries, all `inputs`, the shared libraries that are `loaded`, one of those
+      for each of their `folders`, and whether the link `is_dynamic`. A chosen library is a tuple: its File,
+      whether that is an archive, and whether it is linked whole.
     """
-    flags, inputs, loaded, folders, searched, paths = [], [], [], {}, {}, {}
+    chosen, inputs, loaded, folders, paths = [], [], [], {}, {}
     for linker_input in linker_inputs:
         for library in linker_input.libraries:
             static = library.pic_static_library or library.static_library
             dynamic = library.interface_library or library.dynamic_library
             if static and (prefer_static or not dynamic):
                 inputs.append(static)
-                path = operand(static.path)
-                flags += ["-Wl,--whole-archive", path, "-Wl,--no-whole-archive"] if library.alwayslink else [path]
+                chosen.append((static, True, library.alwayslink))
                 continue
             path = dynamic.path
             folder, _, name = path.rpartition("/")
             if paths.setdefault(name, path) != path:
                 fail("a program cannot load two libraries of one name: %s and %s" % (paths[name], path))
             inputs.append(dynamic)
-
-            # Given by its path, a library without a soname would be loaded by that path.
-            searched["-L" + (folder or ".")] = None
-            flags.append("-l:" + name)
+            chosen.append((dynamic, False, False))
             if library.dynamic_library:
                 loaded.append(library.dynamic_library)
                 folders[library.dynamic_library.dirname if library.interface_library else folder] = library.dynamic_library
         inputs += linker_input.additional_inputs
-    return struct(flags = searched.keys() + flags, inputs = inputs, loaded = loaded, folders = folders, is_dynamic = bool(paths))
+    return struct(chosen = chosen, inputs = inputs, loaded = loaded, folders = folders, is_dynamic = bool(paths))
 
-def _run_linker(ctx, toolchain, output, flags, inputs):
+def _library_flags(chosen):
+    flags, searched = [], {}
+    for file, is_static, is_whole in chosen:
+        if is_static:
+            path = operand(file.path)
+            flags += ["-Wl,--whole-archive", path, "-Wl,--no-whole-archive"] if is_whole else [path]
+        else:
+            # Given by its path, a library without a soname would be loaded by that path.
+            folder, _, name = file.path.rpartition("/")
+            searched["-L" + (folder or ".")] = None
+            flags.append("-l:" + name)
+    return searched.keys() + flags
+
+def _run_linker(ctx, toolchain, features, output, flags, inputs, keep_debug):
+    stages = toolchain.stages
+    keep_debug = keep_debug or stages.keep_debug or bool(sanitizers_in(flags))
+    defaults = stages.link + link_mode_flags(features.modes, keep_debug)
+    if toolchain.coverage_tools and "-nostdlib" not in flags:
+        # Any of the libraries may be instrumented.
+        defaults.append("-fprofile-instr-generate")
     ctx.actions.run(
         executable = toolchain.clang,
-        arguments = toolchain.link_flags + ["-o", output.path, _long_arguments(ctx, flags)],
+        arguments = defaults + ["-o", output.path] + foldable(ctx, flags),
         inputs = inputs,
         outputs = [output],
         mnemonic = "CppLink",
@@ -100,41 +115,97 @@ def _run_linker(ctx, toolchain, output, flags, inputs):
 def _shared_flags(output):
     return ["-shared", "-Xlinker", "-soname=" + output.basename]
 
-def link_alone(ctx, toolchain, output, objects):
+def link_alone(ctx, toolchain, output, objects, *, linkopts = [], inputs = [], keep_debug = False):
     """Links `objects` into a shared library that leaves its dependencies to the program that loads it."""
-    flags = _shared_flags(output) + [operand(o.path) for o in objects]
-    flags += [flag for flag in feature_flags(ctx).link if flag != "-static"]
-    _run_linker(ctx, toolchain, output, flags + ctx.fragments.cpp.linkopts + ["-Wl,--as-needed"], objects)
+    if toolchain.registered:
+        flags = [flag for flag in linkopts + ctx.fragments.cpp.linkopts if flag not in _FOR_PROGRAMS]
+        keep_debug = keep_debug or _wants_debug(ctx, flags)
+        link_objects(ctx, toolchain, "c++-link-nodeps-dynamic-library", output, objects, flags = flags, inputs = inputs, keep_debug = keep_debug)
+        return
+    features = feature_flags(ctx, toolchain)
+    options = [flag for flag in features.link + linkopts + ctx.fragments.cpp.linkopts if flag not in _FOR_PROGRAMS]
+    if toolchain.own_runtime and _uses_openmp(options):
+        options.append("-L%s/lib" % toolchain.clang.owner.workspace_root)
+    flags = _shared_flags(output) + [operand(o.path) for o in objects] + options + ["-Wl,--as-needed"]
+    _run_linker(ctx, toolchain, features, output, flags, objects + inputs, keep_debug or asks_for_debug(options))
 
-def _system_libraries(toolchain, options):
-    # `--as-needed` also covers what the driver appends, so a C program does not load libstdc++.
+def _uses_openmp(options):
+    return any([flag.startswith("-fopenmp") for flag in options])
+
+def _system_libraries(toolchain, options, is_dynamic):
+    # `--as-needed` also covers what the driver appends, so a C program does not load libstdc++. But it would
+    # drop a runtime that only the program's shared libraries call.
+    linker_options = [word for flag in options if flag.endswith("as-needed") for word in flag.split(",")[-1:]]
+    keep_all = (is_dynamic and _uses_openmp(options)) or linker_options[-1:] == ["--no-as-needed"]
+    last = "-Wl,--no-as-needed" if keep_all else "-Wl,--as-needed"
     if not toolchain.own_runtime or "-nostdlib" in options:
-        return ["-Wl,--as-needed"]
+        return [last]
 
     # Today's glibc has these in libc, and the pinned one does not. libstdc++ refers to threads weakly.
-    return ["-Wl,--whole-archive", "-lpthread", "-Wl,--no-whole-archive", "-Wl,--as-needed", "-ldl", "-lrt", "-lutil"]
+    flags = ["-Wl,--whole-archive", "-lpthread", "-Wl,--no-whole-archive", "-Wl,--as-needed", "-ldl", "-lrt", "-lutil"]
+    return flags + [last] if keep_all else flags
 
-def link_inputs(ctx, toolchain, output, objects, linker_inputs, *, linkopts = [], inputs = [], shared = False, prefer_static = True):
+def _wants_debug(ctx, flags):
+    cpp = ctx.fragments.cpp
+    return asks_for_debug(flags + cpp.copts + cpp.conlyopts + cpp.cxxopts) or any([name in SANITIZERS for name in ctx.features])
+
+def _link_by_features(ctx, toolchain, output, objects, linker_inputs, linkopts, inputs, shared, prefer_static, keep_debug):
+    files, is_static = runtime_libraries(ctx, toolchain, prefer_static)
+    runtime = [create_library_to_link(static_library = file) if is_static else create_library_to_link(dynamic_library = file) for file in files]
+    libraries = _choose_libraries(linker_inputs + [create_linker_input(owner = ctx.label, libraries = runtime)], prefer_static)
+    folders = {folder: _runfiles_folder(ctx, library) for folder, library in libraries.folders.items()}
+    flags = linkopts + [flag for each in linker_inputs for flag in each.user_link_flags] + ctx.fragments.cpp.linkopts
+    link_objects(
+        ctx,
+        toolchain,
+        "c++-link-dynamic-library" if shared else "c++-link-executable",
+        output,
+        objects,
+        libraries = libraries.chosen,
+        search_path = [place.removeprefix("$ORIGIN").removeprefix("/") for place in _search_path(ctx, output, folders)],
+        flags = flags,
+        inputs = libraries.inputs + inputs,
+        keep_debug = keep_debug or _wants_debug(ctx, flags),
+    )
+    return libraries.loaded
+
+def link_inputs(
+        ctx,
+        toolchain,
+        output,
+        objects,
+        linker_inputs,
+        *,
+        linkopts = [],
+        inputs = [],
+        shared = False,
+        prefer_static = True,
+        keep_debug = False):
     """Is `link`, for a list of `LinkerInput`."""
-    libraries = _choose_libraries(linker_inputs, prefer_static)
-    options = linkopts + [flag for each in linker_inputs for flag in each.user_link_flags]
-    options += feature_flags(ctx).link + ctx.fragments.cpp.linkopts
+    if toolchain.registered:
+        return _link_by_features(ctx, toolchain, output, objects, linker_inputs, linkopts, inputs, shared, prefer_static, keep_debug)
+    libraries, features = _choose_libraries(linker_inputs, prefer_static), feature_flags(ctx, toolchain)
+    options = features.link + linkopts + [flag for each in linker_inputs for flag in each.user_link_flags]
+    options += ctx.fragments.cpp.linkopts
     if not (toolchain.runs_here or "-nostdlib" in options or names_sysroot(options)):
         fail("there is no C library to link for %s: put -nostdlib or a --sysroot in linkopts" % toolchain.triple)
 
-    flags = (_shared_flags(output) if shared else []) + [operand(o.path) for o in objects] + libraries.flags
+    flags = (_shared_flags(output) if shared else []) + [operand(o.path) for o in objects] + _library_flags(libraries.chosen)
     folders = {}
     if toolchain.own_runtime:
         # The system's libstdc++ may be older than the compiler's, so a program never loads it.
         options = [flag for flag in options if flag != "-lstdc++"]
-        if shared or libraries.is_dynamic or any([flag.startswith("-fopenmp") for flag in options]):
+        if shared or libraries.is_dynamic or _uses_openmp(options) or "-shared-libgcc" in options:
             # Shared libraries and their program must have one C++ runtime between them.
             root = toolchain.clang.owner.workspace_root
             folders[root + "/lib"] = root.rpartition("/")[2] + "/lib"
             options.append("-L%s/lib" % root)
         elif "-nostdlib" not in options:
             flags += ["-static-libstdc++", "-static-libgcc"]
-    runtime = [toolchain.clang] if folders else []
+    runtime = toolchain.runtime if folders else []
+    if sanitizers_in(options):
+        # llvm-symbolizer is beside clang.
+        runtime = [toolchain.clang, toolchain.sanitizer_setup]
 
     for folder, library in libraries.folders.items():
         folders[folder] = _runfiles_folder(ctx, library)
@@ -142,8 +213,8 @@ def link_inputs(ctx, toolchain, output, objects, linker_inputs, *, linkopts = []
         # Unlike DT_RUNPATH, DT_RPATH also serves the libraries that those libraries load.
         flags += ["-Wl,--disable-new-dtags", "-Xlinker", "-rpath=" + ":".join(_search_path(ctx, output, folders))]
 
-    flags += options + _system_libraries(toolchain, options)
-    _run_linker(ctx, toolchain, output, flags, objects + libraries.inputs + inputs)
+    flags += options + _system_libraries(toolchain, options, libraries.is_dynamic)
+    _run_linker(ctx, toolchain, features, output, flags, objects + libraries.inputs + inputs, keep_debug or asks_for_debug(options))
     return libraries.loaded + runtime
 
 def link(ctx, toolchain, output, objects, deps = [], *, linkopts = [], inputs = [], shared = False, prefer_static = True):

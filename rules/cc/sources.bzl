@@ -2,15 +2,23 @@
 
 load("//rules/shell:expand.bzl", "expand", "expand_words")
 load(":compile.bzl", "compile_sources", "language_of")
+load(":coverage.bzl", "clang_coverage", "coverage_flags")
+load(":current.bzl", "CURRENT_TOOLCHAIN_ATTRS")
+load(":flags.bzl", "asks_for_debug")
 load(":headers.bzl", "include_folders", "move_headers", "repository_roots")
 load(":info.bzl", "CcInfo", "create_library_to_link", "extend_compilation_contexts")
-load(":toolchain.bzl", "TOOLCHAIN_ATTRS")
+load(":precompiled_header.bzl", "precompiled_header_among")
+
+visibility("//rules/...")
 
 _HEADER_EXTENSIONS = ("h", "hh", "hpp", "hxx", "h++", "H", "inc", "inl", "ipp", "tcc", "tlh", "tli", "def")
 _LINKER_SCRIPTS = [".ld", ".lds", ".ldscript"]
 _RUNFILES_LIBRARIES = [Label("@bazel_tools//tools/cpp/runfiles"), Label("@rules_cc//cc/runfiles")]
 
-SOURCE_ATTRS = TOOLCHAIN_ATTRS | {
+# Threads must lose no count, since others are worked out from it. And llvm-cov cannot read LTO's objects.
+_COUNTED_OBJECT = ["-fprofile-update=atomic", "-fno-lto"]
+
+SOURCE_ATTRS = CURRENT_TOOLCHAIN_ATTRS | {
     "srcs": attr.label_list(
         allow_files = True,
         doc = "C, C++ and assembly sources, private headers, and objects or libraries that are already built.",
@@ -18,6 +26,7 @@ SOURCE_ATTRS = TOOLCHAIN_ATTRS | {
     "deps": attr.label_list(
         providers = [CcInfo],
         allow_files = _LINKER_SCRIPTS,
+        allow_rules = ["genrule"],
         doc = "Libraries to compile and link against, and linker scripts.",
     ),
     "data": attr.label_list(allow_files = True, doc = "Files that are needed at run time."),
@@ -30,6 +39,7 @@ SOURCE_ATTRS = TOOLCHAIN_ATTRS | {
     "linkopts": attr.string_list(doc = "Flags for every link that has this target in it."),
     "additional_compiler_inputs": attr.label_list(allow_files = True, doc = "Files that `copts` name."),
     "additional_linker_inputs": attr.label_list(allow_files = True, doc = "Files that `linkopts` name."),
+    "hdrs_check": attr.string(doc = "As in Bazel, it has no effect: every header must be declared."),
     "win_def_file": attr.label(allow_single_file = [".def"], doc = "As in Bazel, it has no effect on Linux."),
 }
 
@@ -93,20 +103,28 @@ def _local_defines(ctx, deps, targets):
         defines.append("BAZEL_CURRENT_REPOSITORY=\"%s\"" % ctx.label.repo_name)
     return defines
 
+def _compiler_options(ctx, attribute, inputs):
+    texts = getattr(ctx.attr, attribute)
+    if texts and "no_copts_tokenization" in ctx.features:
+        return [expand(ctx, attribute, text, inputs) for text in texts]
+    return expand_words(ctx, attribute, texts, inputs)
+
 def compile_target(ctx, toolchain, *, hdrs = [], textual_hdrs = [], private_deps = [], prefixes = ("", ""), alwayslink = False):
     """Compiles a target that has `SOURCE_ATTRS`.
 
     Returns:
-      A struct: the `context` for dependents, the `objects`, the prebuilt `libraries` of `srcs`,
-      and `loading`, the targets whose runfiles those libraries may need.
+      A struct: the `context` for dependents, the `objects`, the prebuilt `libraries` of `srcs`, `loading`,
+      the targets whose runfiles those libraries may need, whether its own flags say that it `has_debug`,
+      and its providers for `coverage`.
     """
     attrs = ctx.attr
     name, inputs = ctx.label.name, attrs.additional_compiler_inputs
     sources = _sort_sources(ctx)
     moved, moved_folders = move_headers(ctx, name, hdrs, *prefixes)
     local_defines = _local_defines(ctx, attrs.deps + private_deps, inputs)
+    direct = [info.compilation_context for info in cc_infos(attrs.deps)]
     context = extend_compilation_contexts(
-        [info.compilation_context for info in cc_infos(attrs.deps)],
+        direct,
         public_headers = moved + hdrs,
         private_headers = sources.headers,
         textual_headers = textual_hdrs,
@@ -120,20 +138,30 @@ def compile_target(ctx, toolchain, *, hdrs = [], textual_hdrs = [], private_deps
     if private_deps:
         private_contexts = [info.compilation_context for info in cc_infos(private_deps)]
         own_context = extend_compilation_contexts([context] + private_contexts, local_defines = local_defines)
+        direct = direct + private_contexts
+    copts = _compiler_options(ctx, "copts", inputs)
+    conlyopts = _compiler_options(ctx, "conlyopts", inputs)
+    cxxopts = _compiler_options(ctx, "cxxopts", inputs)
+    instrumenting = coverage_flags(ctx, toolchain, attrs.deps + private_deps)
     objects = compile_sources(
         ctx,
         toolchain,
         name,
         sources.compiled,
         own_context,
-        copts = expand_words(ctx, "copts", attrs.copts, inputs),
-        conlyopts = expand_words(ctx, "conlyopts", attrs.conlyopts, inputs),
-        cxxopts = expand_words(ctx, "cxxopts", attrs.cxxopts, inputs),
+        own = context,
+        direct = direct,
+        copts = instrumenting + _COUNTED_OBJECT + copts if instrumenting else copts,
+        conlyopts = conlyopts,
+        cxxopts = cxxopts,
         # What is not source code may be there for an inline `.incbin`, which no depfile records.
         inputs = ctx.files.additional_compiler_inputs + [file for file in hdrs + textual_hdrs if _kind(file) == "others"],
+        precompiled = precompiled_header_among(attrs.deps + private_deps) if sources.compiled else None,
     )
     return struct(
         context = context,
+        coverage = clang_coverage(ctx, toolchain, objects if instrumenting else [], zip(moved, hdrs)),
+        has_debug = asks_for_debug(copts + conlyopts + cxxopts),
         objects = objects + sources.objects,
         libraries = [_prebuilt_library(file, alwayslink) for file in sources.libraries],
         loading = attrs.srcs if sources.libraries else [],
@@ -142,5 +170,10 @@ def compile_target(ctx, toolchain, *, hdrs = [], textual_hdrs = [], private_deps
 def link_options(ctx):
     """Returns the expanded `linkopts`, and the files that they may name."""
     flags = expand_words(ctx, "linkopts", ctx.attr.linkopts, ctx.attr.additional_linker_inputs)
-    scripts = [file for dep in ctx.attr.deps if CcInfo not in dep for file in dep.files.to_list()]
+    scripts = []
+    for dep in [dep for dep in ctx.attr.deps if CcInfo not in dep]:
+        found = [file for file in dep.files.to_list() if "." + file.extension in _LINKER_SCRIPTS]
+        if not found:
+            ctx.warn("deps: %s gives no library or linker script, and has no effect there" % dep.label)
+        scripts += found
     return flags, ctx.files.additional_linker_inputs + scripts

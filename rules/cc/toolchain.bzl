@@ -1,4 +1,4 @@
-"""The C++ toolchain, for rules that call clang themselves.
+"""pybuild's own clang, for rules that call it themselves. They do not use a registered `cc_toolchain`.
 
     def _program(ctx):
         toolchain = find_toolchain(ctx)

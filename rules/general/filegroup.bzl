@@ -1,5 +1,7 @@
 """`filegroup`: a name for a set of files."""
 
+visibility("//rules/...")
+
 def _filegroup(ctx):
     if ctx.attr.output_group:
         groups = [src[OutputGroupInfo] for src in ctx.attr.srcs if OutputGroupInfo in src]

@@ -2,6 +2,8 @@
 
 load(":words.bzl", "shell_path")
 
+visibility("//rules/...")
+
 def _variables(ctx, command, srcs, outs):
     variables = {}
     if "$(SRCS)" in command:
@@ -19,6 +21,9 @@ def _variables(ctx, command, srcs, outs):
             fail("$%s needs exactly one file in '%s', not %d; use $(%s)" % (name, attribute, len(files), attribute.upper()))
     return variables
 
+def _is_stamped(ctx):
+    return ctx.configuration.stamp_binaries() if ctx.attr.stamp == -1 else ctx.attr.stamp == 1
+
 def _genrule(ctx):
     attr = ctx.attr
     srcs = ctx.files.srcs
@@ -26,10 +31,17 @@ def _genrule(ctx):
     command = attr.cmd_bash or attr.cmd
     if not command:
         fail("a genrule needs a 'cmd'")
+    status = [ctx.info_file, ctx.version_file] if _is_stamped(ctx) else []
+    for file in status:
+        # Commands that were written for Bazel spell out its path.
+        command = command.replace("bazel-out/" + file.basename, file.path)
+    if "TMPDIR" in command:
+        # Bazel always sets it.
+        command = "export TMPDIR=$${TMPDIR:-/tmp}; " + command
     tools = attr.tools + attr.exec_tools + attr.toolchains
     ctx.actions.run_shell(
         command = "set -euo pipefail; " + ctx.expand_make_variables("cmd", command, _variables(ctx, command, srcs, outs)),
-        inputs = srcs,
+        inputs = srcs + status if status else srcs,
         tools = [tool.files for tool in tools] + [tool.files_to_run for tool in tools],
         outputs = outs,
         mnemonic = "Genrule",
@@ -64,6 +76,9 @@ genrule = rule(
         "message": attr.string(doc = "What is shown while it runs."),
         "output_licenses": attr.string_list(doc = "Has no effect on the build."),
         "output_to_bindir": attr.bool(doc = "Has no effect: every output goes to `pybuild-bin`."),
-        "stamp": attr.int(values = [-1, 0], doc = "pybuild does not stamp, so it cannot be 1."),
+        "stamp": attr.int(
+            values = [-1, 0, 1],
+            doc = "Whether it may read `pybuild-out/stable-status.txt` and `volatile-status.txt`; -1 follows `--stamp`.",
+        ),
     },
 )

@@ -1,5 +1,11 @@
 """Paths, as text."""
 
+visibility("//rules/...")
+
+# Linux allows 255 bytes.
+_LONGEST_NAME = 200
+_PORTABLE = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.-"
+
 def normalize(path):
     """Returns `path` without `.`, `..` and empty parts, or None if it climbs out of its root."""
     parts = []
@@ -16,3 +22,16 @@ def runfiles_path(ctx, file):
     """Returns the path of `file` from the root of the runfiles."""
     path = file.short_path
     return path[len("../"):] if path.startswith("../") else ctx.workspace_name + "/" + path
+
+def digest(text):
+    """Returns up to 17 characters that tell `text` from other texts."""
+    return "%x-%x" % (hash(text) & 0xffffffff, hash(text[::-1]) & 0xffffffff)
+
+def fit_name(path):
+    """Returns `path`, with a shorter last part if that would leave no room for suffixes in a file name."""
+    if len(path) <= _LONGEST_NAME:
+        return path
+    folder, slash, name = path.rpartition("/")
+    if len(name) <= _LONGEST_NAME:
+        return path
+    return folder + slash + digest(name) + "-" + "".join([each for each in name[-80:].elems() if each in _PORTABLE])

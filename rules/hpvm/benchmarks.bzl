@@ -3,6 +3,8 @@
 load(":binary.bzl", "hpvm_binary")
 load(":dnn_test.bzl", "hpvm_dnn_test")
 
+visibility("//rules/...")
+
 def hpvm_dnn_benchmarks(
         accuracies,
         name = "dnn_benchmarks",

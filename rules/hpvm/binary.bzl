@@ -6,6 +6,8 @@ load("//rules/general:words.bzl", "operand")
 load("//rules/target:transitions.bzl", "on_cpu")
 load(":toolchain.bzl", "HpvmProgram", "TOOLCHAIN_TYPE")
 
+visibility("//rules/...")
+
 HpvmBinaryInfo = provider(
     doc = "Marks a program that `hpvm_dnn_test` can run.",
     fields = {"codegen_target": "`tensor` or `cudnn`."},

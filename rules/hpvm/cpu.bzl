@@ -2,8 +2,10 @@
 
 load("//rules/cc:info.bzl", "CcInfo")
 load("//rules/cc:toolchain.bzl", "TOOLCHAIN_ATTRS", "compilation_context", "compile_source", "find_toolchain", "link")
-load("//rules/general:words.bzl", "operand")
+load("//rules/general:words.bzl", "long_arguments", "operand")
 load(":toolchain.bzl", "HpvmToolchainInfo")
+
+visibility("//rules/...")
 
 # The runtime's rounding to half precision and its checks for NaN need exact arithmetic.
 _RUNTIME_FLAGS = ["-O2", "-fno-exceptions", "-fno-fast-math", "-emit-llvm"]
@@ -25,17 +27,15 @@ def _compile(ctx, tools, program):
         program.source,
         own,
         compilation_context(ctx, [], headers = program.headers + tools.headers, defines = defines),
-        flags = (
-            # HPVM's own benchmarks leave variables unused.
-            ["-O3", "-fno-exceptions", "-Wno-unused-variable", "-emit-llvm"] +
-            ["-iquote" + folder for folder in program.includes] + ["-I" + tools.include] + program.copts
-        ),
+        # HPVM's own benchmarks leave variables unused.
+        defaults = ["-O3", "-fno-exceptions", "-Wno-unused-variable", "-emit-llvm"],
+        flags = ["-iquote" + folder for folder in program.includes] + ["-I" + tools.include] + program.copts,
     )
 
     modules = [own] + program.bitcode + backend.modules
     ctx.actions.run(
         executable = tools.llvm_link,
-        arguments = ["-o", linked.path] + [operand(module.path) for module in modules],
+        arguments = ["-o", linked.path, long_arguments(ctx).add_all([operand(module.path) for module in modules])],
         inputs = modules,
         outputs = [linked],
         mnemonic = "HpvmLink",

@@ -5,6 +5,8 @@ load("//rules/target:transitions.bzl", "on_cpu")
 load(":binary.bzl", "HpvmBinaryInfo")
 load(":toolchain.bzl", "TOOLCHAIN_TYPE")
 
+visibility("//rules/...")
+
 def _array(words):
     return "(" + " ".join([quote(word) for word in words]) + ")"
 

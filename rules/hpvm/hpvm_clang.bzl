@@ -3,6 +3,8 @@
 load("//rules/general:words.bzl", "operand")
 load(":toolchain.bzl", "HpvmToolchainInfo")
 
+visibility("//rules/...")
+
 def _compile(ctx, tools, program):
     arguments = [program.source.path, program.output.path, "-O3", "-fno-exceptions", "-t", program.codegen_target]
     if program.conf_path:

@@ -1,5 +1,7 @@
 """What a toolchain for HPVM-C provides."""
 
+visibility("//rules/...")
+
 TOOLCHAIN_TYPE = Label("//rules/hpvm:toolchain_type")
 
 HpvmProgram = provider(

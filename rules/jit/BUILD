@@ -10,15 +10,36 @@ cc_library(
     includes = ["include"],
 )
 
+COPTS = [
+    "-O1",
+    "-fvisibility=hidden",
+    # Random values must be the same on processors with and without FMA.
+    "-ffp-contract=off",
+]
+
+IN_LLI = [
+    "harness/harness.cc",
+    "harness/opencl.cc",
+    "harness/opencl.h",
+    "harness/signature.cc",
+    "harness/signature.h",
+]
+
+# Buffers and comparisons, which kernel_test has too.
+cc_library(
+    name = "checks",
+    srcs = glob(["harness/*.cc"], exclude = IN_LLI),
+    hdrs = glob(["harness/*.h"], exclude = IN_LLI),
+    copts = COPTS,
+    linkstatic = True,
+    deps = [":packed"],
+    alwayslink = True,
+)
+
 cc_binary(
     name = "libjit_harness.so",
-    srcs = glob(["harness/*"]),
-    copts = [
-        "-O1",
-        "-fvisibility=hidden",
-        # Random values must be the same on processors with and without FMA.
-        "-ffp-contract=off",
-    ],
+    srcs = IN_LLI,
+    copts = COPTS,
     linkshared = True,
-    deps = [":packed"],
+    deps = [":checks"],
 )

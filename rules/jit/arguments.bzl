@@ -1,5 +1,7 @@
 """The values that go in the `arguments` of a `jit_test`."""
 
+visibility("//rules/...")
+
 # Each element type, as an LLVM parameter.
 ELEMENT_TYPES = {
     "i8": "i8 signext",
@@ -139,3 +141,31 @@ def jit_random(seed, low = 0, high = 1):
 def jit_iota():
     """Returns a `fill` in which each element is its own flat index."""
     return struct(generator = "iota", bounds = [])
+
+ARGUMENT_ATTRS = {
+    "arguments": attr.string_list(doc = "A list of `jit_input`, `jit_output`, `jit_scratch` and `jit_scalar`."),
+    "argument_files": attr.label_keyed_string_dict(
+        doc = "The files that `arguments` name. The macro sets this.",
+        allow_files = True,
+    ),
+}
+
+def argument_attributes(kind, name, arguments):
+    """Returns the values of `ARGUMENT_ATTRS` for the `arguments` that the macro `kind` was given."""
+    if type(arguments) != "list" or not all([hasattr(argument, "role") for argument in arguments]):
+        fail("the arguments of %s `%s` must be a list of jit_input, jit_output, jit_scratch and jit_scalar" % (kind, name))
+    contents = [each for argument in arguments for each in (argument.fill, argument.expected)]
+    return {
+        "arguments": [json.encode(argument) for argument in arguments],
+        "argument_files": {each["file"]: each["file"] for each in contents if type(each) == "dict"},
+    }
+
+def argument_files(ctx):
+    """Returns the files that `arguments` name, by the label that they are named with."""
+    files = {}
+    for target, label in ctx.attr.argument_files.items():
+        found = target[DefaultInfo].files.to_list()
+        if len(found) != 1:
+            fail("%s is the contents of a buffer, so it must be one file, but it is %d" % (target.label, len(found)))
+        files[label] = found[0]
+    return files

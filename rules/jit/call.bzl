@@ -5,6 +5,8 @@ Neither is linked into the module, so new buffers or a new tolerance compile not
 
 load(":arguments.bzl", "ELEMENT_TYPES")
 
+visibility("//rules/...")
+
 CONVENTIONS = ["direct", "memref", "packed"]
 
 _MAIN_DRIVER = """\
@@ -84,15 +86,22 @@ def driver_ir(functions, arguments):
         )
     return text
 
+def program_driver_ir(functions, arguments):
+    """Is `driver_ir`, for a program that is linked with `--wrap=main`."""
+    text = driver_ir(functions, arguments)
+    for name in '@"main"', "@main":
+        text = text.replace(name, "@__real_main")
+    return text.replace("@jit_driver(", "@__wrap_main(")
+
 def _words(numbers):
     return " ".join([str(number) for number in numbers])
 
 def _recipe(contents, paths):
     return "file " + paths[contents["file"]] if type(contents) == "dict" else contents
 
-def plan_text(functions, arguments, *, global_size, repeat, paths):
+def plan_text(functions, arguments, *, global_size, repeat, paths, local_size = []):
     """Returns what harness/plan.cc reads. `paths` maps the label of each data file to its path."""
-    rows = [["global_size", _words(global_size)], ["repeat", str(repeat)]]
+    rows = [["global_size", _words(global_size)], ["local_size", _words(local_size)], ["repeat", str(repeat)]]
     for role, function, convention in functions:
         _, operands = _operands(arguments, convention)
         rows.append([role, function, ", ".join([operand.split(" ")[0] for operand in operands])])

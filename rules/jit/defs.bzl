@@ -1,6 +1,6 @@
 """Tests that run code in LLVM's JIT. See docs/jit.md."""
 
-load(":arguments.bzl", _jit_input = "jit_input", _jit_iota = "jit_iota", _jit_output = "jit_output", _jit_random = "jit_random", _jit_scalar = "jit_scalar", _jit_scratch = "jit_scratch")
+load(":arguments.bzl", "argument_attributes", _jit_input = "jit_input", _jit_iota = "jit_iota", _jit_output = "jit_output", _jit_random = "jit_random", _jit_scalar = "jit_scalar", _jit_scratch = "jit_scratch")
 load(":mlir.bzl", _DEFAULT_MLIR_PASSES = "DEFAULT_MLIR_PASSES", _mlir_library = "mlir_library")
 load(":modules.bzl", _JitInfo = "JitInfo", _jit_library = "jit_library")
 load(":test.bzl", _jit_test = "jit_test")
@@ -16,7 +16,7 @@ jit_scalar = _jit_scalar
 jit_scratch = _jit_scratch
 mlir_library = _mlir_library
 
-def jit_test(name, srcs = [], deps = [], arguments = [], mlir_passes = None, **kwargs):
+def jit_test(name, srcs = [], deps = [], arguments = [], mlir_passes = None, plugins = [], **kwargs):
     """Compiles sources to one LLVM module, and runs its `main` or its `entry` in LLVM's JIT.
 
     Args:
@@ -26,6 +26,7 @@ def jit_test(name, srcs = [], deps = [], arguments = [], mlir_passes = None, **k
       deps: `jit_library`, `mlir_library` and C++ library targets.
       arguments: A list of `jit_input`, `jit_output`, `jit_scratch` and `jit_scalar`.
       mlir_passes: Flags for `mlir-opt` that lower to the LLVM dialect, instead of `DEFAULT_MLIR_PASSES`.
+      plugins: `llvm_plugin` targets. `mlir-opt` loads those for MLIR, and `opt` those for LLVM.
       **kwargs: The other attributes of the rule.
     """
     mlir_srcs = [src for src in srcs if str(src).endswith(".mlir")] if type(srcs) == "list" else []
@@ -34,6 +35,9 @@ def jit_test(name, srcs = [], deps = [], arguments = [], mlir_passes = None, **k
             name = name + "_mlir",
             srcs = mlir_srcs,
             passes = mlir_passes,
+            plugins = plugins,
+            shares_plugins = True,
+            features = kwargs.get("features"),
             tags = ["manual"],
             testonly = True,
             visibility = ["//visibility:private"],
@@ -43,14 +47,11 @@ def jit_test(name, srcs = [], deps = [], arguments = [], mlir_passes = None, **k
     elif mlir_passes != None:
         fail("jit_test `%s` has mlir_passes, but no .mlir file in srcs" % name)
 
-    if type(arguments) != "list" or not all([hasattr(argument, "role") for argument in arguments]):
-        fail("the arguments of jit_test `%s` must be a list of jit_input, jit_output, jit_scratch and jit_scalar" % name)
-    contents = [each for argument in arguments for each in (argument.fill, argument.expected)]
     _jit_test(
         name = name,
         srcs = srcs,
         deps = deps,
-        arguments = [json.encode(argument) for argument in arguments],
-        argument_files = {each["file"]: each["file"] for each in contents if type(each) == "dict"},
-        **kwargs
+        plugins = plugins,
+        shares_plugins = bool(mlir_srcs),
+        **(argument_attributes("jit_test", name, arguments) | kwargs)
     )

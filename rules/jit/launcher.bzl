@@ -2,6 +2,8 @@
 
 load("//rules/general:words.bzl", "quote")
 
+visibility("//rules/...")
+
 # A test runner starts it among its runfiles, and a user from anywhere.
 _PREAMBLE = """\
 #!/bin/bash

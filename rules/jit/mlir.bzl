@@ -1,6 +1,10 @@
 """Lowers MLIR to LLVM IR. Only this rule refers to @mlir, so only its targets cause that to be fetched."""
 
+load("//rules/cc:sanitizers.bzl", "refuse_sanitizers")
+load("//rules/llvm:loading.bzl", "load_plugins", "plugins_attribute")
 load(":modules.bzl", "DEPS_ATTR", "derived_file", "jit_info", "library_providers", "tool", "verify")
+
+visibility("//rules/...")
 
 # From tensor, linalg, affine, scf, vector, memref, math, arith and func to the LLVM dialect.
 DEFAULT_MLIR_PASSES = [
@@ -18,26 +22,50 @@ DEFAULT_MLIR_PASSES = [
     "--reconcile-unrealized-casts",
 ]
 
-def _transform(ctx, program, flags, source, output, mnemonic, message):
+def _transform(ctx, program, flags, source, output, mnemonic, message, inputs = []):
     ctx.actions.run(
         executable = program,
         arguments = flags + [source.path, "-o", output.path],
-        inputs = [source],
+        inputs = [source] + inputs,
         outputs = [output],
         mnemonic = mnemonic,
         progress_message = message,
     )
 
+def _stages(ctx):
+    """Returns the flags of each run of mlir-opt. It takes a plugin's pass only in a pipeline, and a pipeline only alone."""
+    if not ctx.attr.plugins:
+        return [ctx.attr.passes]
+    stages = [[]]
+    for flag in ctx.attr.passes:
+        if flag.lstrip("-").startswith("pass-pipeline="):
+            stages += [[flag], []]
+        else:
+            stages[-1].append(flag)
+    return [stage for stage in stages if stage] or [[]]
+
+def _lower(ctx, source, verified, plugins):
+    module, stages = verified, _stages(ctx)
+    for index, flags in enumerate(stages):
+        is_last = index == len(stages) - 1
+        output = derived_file(ctx, source, ".lowered" if is_last else ".stage%d" % index)
+        flags = plugins.flags + flags + ([] if is_last else ["--mlir-print-debuginfo"])
+        _transform(ctx, ctx.executable.mlir_opt, flags, module, output, "MlirLower", "Lowering " + source.short_path, plugins.inputs)
+        module = output
+    return module
+
 def _mlir_library(ctx):
+    refuse_sanitizers(ctx, "MLIR", ["ubsan"])
     mlir_opt, translate = ctx.executable.mlir_opt, ctx.file._mlir_translate
+    plugins = load_plugins(ctx, "mlir-opt", all_must_fit = not ctx.attr.shares_plugins)
     modules, logs = [], []
     for source in ctx.files.srcs:
-        verified, lowered, module = [derived_file(ctx, source, suffix) for suffix in (".verified", ".lowered", ".ll")]
+        verified, module = derived_file(ctx, source, ".verified"), derived_file(ctx, source, ".ll")
         name = source.short_path
 
         # With their locations kept, errors in lowering point into the source.
-        logs.append(verify(ctx, mlir_opt, ["--mlir-print-debuginfo"], source, verified))
-        _transform(ctx, mlir_opt, ctx.attr.passes, verified, lowered, "MlirLower", "Lowering " + name)
+        logs.append(verify(ctx, mlir_opt, plugins.flags + ["--mlir-print-debuginfo"], source, verified, plugins.inputs))
+        lowered = _lower(ctx, source, verified, plugins)
         _transform(ctx, translate, ["--mlir-to-llvmir"], lowered, module, "MlirTranslate", "Translating " + name)
         modules.append(module)
     return library_providers(ctx, jit_info(ctx, modules, logs, ctx.files._runtime))
@@ -59,6 +87,8 @@ mlir_library = rule(
             cfg = "exec",
             allow_files = True,
         ),
+        "plugins": plugins_attribute("`llvm_plugin` targets with dialects and passes for `mlir_opt`."),
+        "shares_plugins": attr.bool(doc = "Whether some of `plugins` may be for LLVM alone. `jit_test` sets this."),
         "_mlir_translate": tool("@mlir//:mlir-translate"),
         "_runtime": attr.label_list(
             default = ["@mlir//:libmlir_c_runner_utils", "@mlir//:libmlir_runner_utils"],

@@ -52,11 +52,21 @@ trap 'rm -rf "$scratch"' EXIT
 : >"$scratch/verdict"
 export JIT_MODULE=$module JIT_PLAN=$plan JIT_VERDICT=$scratch/verdict
 
+command=("$lli" --jit-kind=orc "-O$opt_level" "${libraries[@]/#/--dlopen=}" --extra-module="$driver"
+  --entry-function=jit_driver "$module" "$@")
+[[ -z $program ]] || command=("$program" "$@")
+if [[ $PYBUILD_RUN_UNDER ]]; then
+  command=(/bin/bash -c "$PYBUILD_RUN_UNDER"' "$@"' run_under "${command[@]}")
+  unset PYBUILD_RUN_UNDER
+  # A debugger needs the terminal for itself.
+  if [[ -t 0 && -t 1 ]]; then
+    "${command[@]}"
+    exit
+  fi
+fi
+
 set -o pipefail
-{
-  "$lli" --jit-kind=orc "-O$opt_level" "${libraries[@]/#/--dlopen=}" --extra-module="$driver" \
-    --entry-function=jit_driver "$module" "$@" 2>&1 >&3 | filter_errors >&2
-} 3>&1 | tee "$scratch/output"
+{ "${command[@]}" 2>&1 >&3 | filter_errors >&2; } 3>&1 | tee "$scratch/output"
 status=$?
 
 if [[ -e $scratch/unresolved ]]; then

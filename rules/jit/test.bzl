@@ -1,13 +1,31 @@
 """The rule behind the `jit_test` macro: compile, link, optimize, and run in LLVM's ORC JIT."""
 
+load("//rules/cc:coverage.bzl", "clang_coverage")
+load("//rules/cc:features.bzl", "feature_flags")
 load("//rules/cc:info.bzl", "CcInfo", "create_library_to_link", "create_linker_input", "create_linking_context", "merge_cc_infos")
 load("//rules/cc:toolchain.bzl", "find_toolchain", "link")
-load("//rules/general:words.bzl", "operand", "quote")
+load("//rules/general:words.bzl", "long_arguments", "operand", "quote")
+load("//rules/llvm:loading.bzl", "NO_PLUGINS", "load_plugins", "plugins_attribute")
 load("//rules/target:info.bzl", "TargetInfo")
 load("//rules/target:transitions.bzl", "on_cpu")
-load(":call.bzl", "CONVENTIONS", "driver_ir", "plan_text")
+load(":arguments.bzl", "ARGUMENT_ATTRS", "argument_files")
+load(":call.bzl", "CONVENTIONS", "driver_ir", "plan_text", "program_driver_ir")
 load(":launcher.bzl", "run_path", "write_launcher")
 load(":modules.bzl", "MODULE_ATTRS", "cc_infos", "compile_modules", "tool")
+load(":native.bzl", "native_program", "sanitizer_attributes")
+
+visibility("//rules/...")
+
+JIT_ATTRS = {
+    "opt_level": attr.int(doc = "The level of `opt` and of the JIT's code generator. With `-c dbg` it is 0.", default = 2, values = [0, 1, 2, 3]),
+    "_cxxfilt": tool("@llvm//:llvm-cxxfilt"),
+    "_filecheck": tool("@llvm//:FileCheck"),
+    "_harness": attr.label(default = Label("//rules/jit:libjit_harness.so"), cfg = "exec", allow_single_file = True),
+    "_lli": tool("@llvm//:lli"),
+    "_llvm_link": tool("@llvm//:llvm-link"),
+    "_run": attr.label(default = Label("//rules/jit:run.sh"), allow_single_file = True),
+    "_target": attr.label(default = Label("//rules/target:current")),
+}
 
 def _functions(ctx):
     """Returns (role, name, convention) for each function that the harness calls with the arguments."""
@@ -17,15 +35,16 @@ def _functions(ctx):
     ]
     return [function for function in functions if function[1]]
 
-def _check_call(ctx, arguments):
+def check_call(ctx, arguments):
+    """Fails unless `entry`, `reference`, `global_size`, `repeat` and the decoded `arguments` make a test."""
     if not ctx.attr.entry:
         for name in ("arguments", "reference", "global_size"):
             if getattr(ctx.attr, name):
                 fail("`%s` needs an `entry`: without one, the test runs main" % name)
         if ctx.attr.repeat != 1:
             fail("`repeat` needs an `entry`: without one, the test runs main")
-    for role, name, _ in _functions(ctx):
-        if not name.replace("_", "a").replace(".", "a").replace("$", "a").isalnum():
+    for role, name in ("entry", ctx.attr.entry), ("reference", ctx.attr.reference):
+        if name and not name.replace("_", "a").replace(".", "a").replace("$", "a").isalnum():
             fail("the %s %r is not the name of a symbol" % (role, name))
     if ctx.attr.reference and ctx.attr.reference == ctx.attr.entry:
         fail("`%s` is its own reference, so the test could not fail" % ctx.attr.entry)
@@ -53,9 +72,7 @@ def _write(ctx, name, text):
 
 def _link_modules(ctx, modules):
     linked = _declare(ctx, "linked.bc")
-    sources = ctx.actions.args()
-    sources.add_all([operand(module.path) for module in modules.to_list()])
-    sources.use_param_file("@%s")
+    sources = long_arguments(ctx).add_all([operand(module.path) for module in modules.to_list()])
     ctx.actions.run(
         executable = ctx.file._llvm_link,
         # The warnings are about modules that name no triple, as MLIR's do not.
@@ -67,25 +84,41 @@ def _link_modules(ctx, modules):
     )
     return linked
 
-def _optimize(ctx, toolchain, linked, exported):
+# Only `optnone` keeps the code generator from moving code past the lines that a debugger steps through.
+_DEBUGGABLE = [
+    "-avail-extern-to-local",
+    "-force-attribute=noinline",
+    "-force-attribute=optnone",
+    "-force-remove-attribute=alwaysinline",
+    "-force-remove-attribute=minsize",
+    "-force-remove-attribute=optsize",
+]
+
+def _optimize(ctx, toolchain, linked, exported, *, sanitizers, debug, own_passes, plugins):
     optimized = _declare(ctx, "bc")
 
     # opt writes these into the functions that came from LLVM IR and MLIR, as clang did for the others.
     target = ctx.attr._target[TargetInfo]
     processor = (["-mcpu=" + target.cpu] if target.cpu else []) + ["-mattr=" + feature for feature in target.features]
+    passes, marks = "default<O%d>" % ctx.attr.opt_level, sanitizer_attributes(sanitizers)
+    if debug:
+        # Nothing is inlined, so C's `inline` functions need bodies.
+        passes, marks = "elim-avail-extern,default<O0>,forceattrs", marks + _DEBUGGABLE
+    elif marks:
+        passes = "forceattrs," + passes
     ctx.actions.run(
         executable = ctx.file._opt,
-        arguments = processor + [
+        arguments = processor + marks + plugins.flags + [
             # Given no triple, lli would use the features of whichever processor it runs on.
             "-mtriple=" + toolchain.triple,
             # What the test cannot reach is dropped, so that it is neither compiled nor resolved.
-            "-passes=internalize,globaldce,default<O%d>" % ctx.attr.opt_level,
+            "-passes=" + ",".join(own_passes + ["internalize", "globaldce", passes]),
             "-internalize-public-api-list=" + ",".join(exported),
             linked.path,
             "-o",
             optimized.path,
         ],
-        inputs = [linked],
+        inputs = [linked] + plugins.inputs,
         outputs = [optimized],
         mnemonic = "JitOptimize",
         progress_message = "Optimizing the module of %{label}",
@@ -118,16 +151,6 @@ def _link_native_deps(ctx, toolchain):
     library = _declare(ctx, "deps.so")
     return [library], link(ctx, toolchain, library, [], [info], shared = True)
 
-def _data_files(ctx):
-    """Returns the files that `arguments` name, by the label that they are named with."""
-    files = {}
-    for target, label in ctx.attr.argument_files.items():
-        found = target[DefaultInfo].files.to_list()
-        if len(found) != 1:
-            fail("%s is the contents of a buffer, so it must be one file, but it is %d" % (target.label, len(found)))
-        files[label] = found[0]
-    return files
-
 def _golden(ctx):
     if ctx.attr.expected_output and ctx.file.golden:
         fail("give `expected_output` or `golden`, not both")
@@ -135,24 +158,33 @@ def _golden(ctx):
         return [_write(ctx, "expected", "".join([line + "\n" for line in ctx.attr.expected_output]))]
     return ctx.files.golden
 
-def _jit_test(ctx):
+def run_in_jit(ctx, code, functions, arguments, *, global_size = [], repeat = 1, golden = [], check = [], passes = [], plugins = NO_PLUGINS):
+    """Builds a module and what it takes to run it, for a rule that has `MODULE_ATTRS`, `ARGUMENT_ATTRS` and `JIT_ATTRS`.
+
+    Returns:
+      A struct: the `module`, the `lines` of bash that run and judge it, the `runfiles` that they need, and
+      the providers for `coverage`.
+    """
     toolchain = find_toolchain(ctx)
-    arguments = [json.decode(argument) for argument in ctx.attr.arguments]
-    _check_call(ctx, arguments)
-    if not toolchain.runs_here:
-        reason = "SKIPPED: code for %s cannot run on this machine" % toolchain.triple
-        return [DefaultInfo(executable = write_launcher(ctx, ["echo " + quote(reason), "exit 77"]))]
+    sanitizers, debug = code.sanitizers.to_list(), "dbg" in feature_flags(ctx, toolchain, bitcode = True).modes
+    opt_level = 0 if debug else ctx.attr.opt_level
+    exported = [name for _, name, _ in functions] or ["main"]
+    linked = _link_modules(ctx, code.modules)
+    module = _optimize(ctx, toolchain, linked, exported, sanitizers = sanitizers, debug = debug, own_passes = passes, plugins = plugins)
+    libraries = code.shared_libraries.to_list() + [ctx.file._harness]
+    programs = []
+    if sanitizers or toolchain.coverage_tools:
+        driver, program = _write(ctx, "driver.ll", program_driver_ir(functions, arguments)), _declare(ctx, "program")
+        loaded = native_program(ctx, toolchain, program, module = module, driver = driver, libraries = libraries, sanitizers = sanitizers, opt_level = opt_level)
+        programs = [program]
+    else:
+        driver = _write(ctx, "driver.ll", driver_ir(functions, arguments))
+        native_deps, loaded = _link_native_deps(ctx, toolchain)
+        libraries = native_deps + libraries
 
-    code = compile_modules(ctx)
-    if not code.modules:
-        fail("there is nothing to run: the test needs `srcs`, or a jit_library or mlir_library in `deps`")
-    functions = _functions(ctx)
-    module = _optimize(ctx, toolchain, _link_modules(ctx, code.modules), [name for _, name, _ in functions] or ["main"])
-    native_deps, loaded = _link_native_deps(ctx, toolchain)
-
-    data = _data_files(ctx)
+    data = argument_files(ctx)
     paths = {label: file.short_path for label, file in data.items()}
-    plan = plan_text(functions, arguments, global_size = ctx.attr.global_size, repeat = ctx.attr.repeat, paths = paths)
+    plan = plan_text(functions, arguments, global_size = global_size, repeat = repeat, paths = paths)
 
     # The variables of run.sh.
     files = {
@@ -160,36 +192,62 @@ def _jit_test(ctx):
         "demangler": [ctx.file._cxxfilt],
         "filecheck": [ctx.file._filecheck],
         "module": [module],
-        "driver": [_write(ctx, "driver.ll", driver_ir(functions, arguments))],
+        "driver": [driver],
+        "program": programs,
         "plan": [_write(ctx, "plan", plan)],
         "verifier_logs": code.verifier_logs.to_list(),
-        "libraries": native_deps + code.shared_libraries.to_list() + [ctx.file._harness],
-        "golden": _golden(ctx),
-        "check": ctx.files.check,
+        "libraries": libraries,
+        "golden": golden,
+        "check": check,
     }
     lines = ["%s=(%s)" % (name, " ".join([quote(run_path(file)) for file in files[name]])) for name in files]
-    launcher = write_launcher(ctx, lines + ["opt_level=%d" % ctx.attr.opt_level, "source " + quote(run_path(ctx.file._run))])
+    needed = [file for group in files.values() for file in group] + loaded + data.values() + [ctx.file._run]
+    targets = ctx.attr.deps + ctx.attr.shared_libraries + [ctx.attr._harness]
+    return struct(
+        module = module,
+        coverage = clang_coverage(ctx, toolchain, programs),
+        lines = lines + ["opt_level=%d" % opt_level, "source " + quote(run_path(ctx.file._run))],
+        runfiles = ctx.runfiles(needed).merge_all([target[DefaultInfo].default_runfiles for target in targets]),
+    )
 
-    needed = [file for group in files.values() for file in group] + loaded + data.values() + ctx.files.data
-    targets = ctx.attr.deps + ctx.attr.shared_libraries + ctx.attr.data + [ctx.attr._harness]
-    runfiles = ctx.runfiles(needed + [ctx.file._run]).merge_all([target[DefaultInfo].default_runfiles for target in targets])
+def _jit_test(ctx):
+    toolchain = find_toolchain(ctx)
+    arguments = [json.decode(argument) for argument in ctx.attr.arguments]
+    check_call(ctx, arguments)
+    if not toolchain.runs_here:
+        reason = "SKIPPED: code for %s cannot run on this machine" % toolchain.triple
+        return [DefaultInfo(executable = write_launcher(ctx, ["echo " + quote(reason), "exit 77"]))]
+
+    code = compile_modules(ctx)
+    if not code.modules:
+        fail("there is nothing to run: the test needs `srcs`, or a jit_library or mlir_library in `deps`")
+    run = run_in_jit(
+        ctx,
+        code,
+        _functions(ctx),
+        arguments,
+        global_size = ctx.attr.global_size,
+        repeat = ctx.attr.repeat,
+        golden = _golden(ctx),
+        check = ctx.files.check,
+        passes = ctx.attr.passes,
+        plugins = load_plugins(ctx, "opt", all_must_fit = not ctx.attr.shares_plugins),
+    )
+    launcher = write_launcher(ctx, run.lines)
+    runfiles = ctx.runfiles(ctx.files.data).merge_all([run.runfiles] + [target[DefaultInfo].default_runfiles for target in ctx.attr.data])
     environment = {name: ctx.expand_location(value, ctx.attr.data) for name, value in ctx.attr.env.items()}
     return [
-        DefaultInfo(executable = launcher, files = depset([launcher, module]), runfiles = runfiles),
+        DefaultInfo(executable = launcher, files = depset([launcher, run.module]), runfiles = runfiles),
         RunEnvironmentInfo(environment = environment),
-    ]
+        testing.ExecutionInfo({"applies-run-under": ""}),
+    ] + run.coverage
 
 jit_test = rule(
     implementation = _jit_test,
     doc = "Compiles sources to one LLVM module and runs it in LLVM's JIT: either its `main`, or an `entry` " +
           "whose outputs are compared with a reference function or with given values.",
-    attrs = MODULE_ATTRS | {
+    attrs = MODULE_ATTRS | ARGUMENT_ATTRS | JIT_ATTRS | {
         "entry": attr.string(doc = "The function to call with `arguments`. Without one, the test runs `main`."),
-        "arguments": attr.string_list(doc = "A list of `jit_input`, `jit_output`, `jit_scratch` and `jit_scalar`."),
-        "argument_files": attr.label_keyed_string_dict(
-            doc = "The files that `arguments` name. The macro sets this.",
-            allow_files = True,
-        ),
         "convention": attr.string(
             doc = "How buffers are passed: as pointers, as MLIR's memrefs, or as CINN's packed `(args, count)`.",
             default = "direct",
@@ -205,16 +263,11 @@ jit_test = rule(
         "expected_output": attr.string_list(doc = "The lines that standard output must consist of."),
         "golden": attr.label(doc = "A file with those lines.", allow_single_file = True),
         "check": attr.label(doc = "A file with FileCheck patterns for standard output.", allow_single_file = True),
-        "opt_level": attr.int(doc = "The level of `opt` and of the JIT's code generator.", default = 2, values = [0, 1, 2, 3]),
+        "passes": attr.string_list(doc = "What `opt` runs on the linked module, before it optimizes."),
+        "plugins": plugins_attribute("`llvm_plugin` targets for `opt`."),
+        "shares_plugins": attr.bool(doc = "Whether some of `plugins` may be for MLIR alone. The macro sets this."),
         "data": attr.label_list(doc = "Files that the code opens when it runs.", allow_files = True),
         "env": attr.string_dict(doc = "Environment variables, with `$(location)` expansion."),
-        "_cxxfilt": tool("@llvm//:llvm-cxxfilt"),
-        "_filecheck": tool("@llvm//:FileCheck"),
-        "_harness": attr.label(default = Label("//rules/jit:libjit_harness.so"), cfg = "exec", allow_single_file = True),
-        "_lli": tool("@llvm//:lli"),
-        "_llvm_link": tool("@llvm//:llvm-link"),
-        "_run": attr.label(default = Label("//rules/jit:run.sh"), allow_single_file = True),
-        "_target": attr.label(default = Label("//rules/target:current")),
     },
     cfg = on_cpu,
     fragments = ["cpp"],

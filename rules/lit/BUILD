@@ -1,4 +1,5 @@
 exports_files([
-    "lit.cfg.py",
+    "build_tree.py",
     "run_lit.py",
+    "site_config.py",
 ])

@@ -1,4 +1,4 @@
-"""Tests that are files with RUN lines. See docs/jit.md."""
+"""Tests that are files with RUN lines. See docs/compilers.md."""
 
 load(":test.bzl", _lit_test = "lit_test")
 
@@ -9,11 +9,27 @@ _MLIR_LIBRARIES = {
     "%mlir_runner_utils": Label("@mlir//:libmlir_runner_utils"),
 }
 
+_LOCAL_CONFIG = "lit.local.cfg"
+
 def _add_missing(labels, more):
     present = [native.package_relative_label(label) for label in labels] if type(labels) == "list" else []
     return labels + [label for label in more if label not in present]
 
-def lit_test(name, src, tools = [], data = [], substitutions = {}, **kwargs):
+def _local_configs(src):
+    """Returns this package's lit.local.cfg files that lie beside or above `src`."""
+    if type(src) == "select":
+        return native.glob(["**/" + _LOCAL_CONFIG], allow_empty = True)
+    label = native.package_relative_label(src)
+    if label != native.package_relative_label(":" + label.name):
+        return []
+
+    # A folder whose name has a wildcard in it may match others too.
+    folders = ["*" if "*" in name else name for name in label.name.split("/")[:-1]]
+    patterns = ["/".join(folders[:depth] + [_LOCAL_CONFIG]) for depth in range(len(folders) + 1)]
+    found = native.glob(patterns, allow_empty = True)
+    return [path for path in found if label.name.startswith(path.removesuffix(_LOCAL_CONFIG))]
+
+def lit_test(name, src, tools = [], data = [], substitutions = {}, config_values = {}, **kwargs):
     """Runs the RUN lines of one file with LLVM's lit.
 
     A `.mlir` file also gets `mlir-opt`, `mlir-translate`, `mlir-runner`, `%mlir_runner_utils` and
@@ -25,15 +41,29 @@ def lit_test(name, src, tools = [], data = [], substitutions = {}, **kwargs):
       tools: More programs, which RUN lines call by the targets' names.
       data: Files that RUN lines read.
       substitutions: Text to replace in RUN lines.
+      config_values: What the project's site file would set on `config`: strings, numbers, booleans and lists.
+        In a string, `%{build}` is a folder with every program in `bin/` and every shared library in `lib/`,
+        and `$(location)` gives a file of `data` or `tools`.
       **kwargs: The other attributes of the rule.
     """
+    if type(config_values) != "dict":
+        fail("the config_values of `%s` must be a dict, not a %s" % (name, type(config_values)))
     if type(src) != "select" and str(src).endswith(".mlir"):
         # A project's own mlir-opt takes the place of the toolchain's.
         own = [native.package_relative_label(tool).name for tool in tools] if type(tools) == "list" else []
         tools = tools + [tool for tool in _MLIR_TOOLS if tool.name not in own]
         data = _add_missing(data, _MLIR_LIBRARIES.values())
         substitutions = {key: "$(location %s)" % label for key, label in _MLIR_LIBRARIES.items()} | substitutions
-    _lit_test(name = name, src = src, tools = tools, data = data, substitutions = substitutions, **kwargs)
+    _lit_test(
+        name = name,
+        src = src,
+        tools = tools,
+        data = data,
+        substitutions = substitutions,
+        config_values = {key: json.encode(value) for key, value in config_values.items()},
+        local_configs = [":" + path for path in _local_configs(src)],
+        **kwargs
+    )
 
 def lit_test_suite(name, srcs, **kwargs):
     """Declares a `lit_test` named `<file>.test` for each file, and a `test_suite` of them all.

@@ -1,61 +1,86 @@
 """Runs one file with lit, and turns lit's result into a test's exit code.
 
-Usage, on the toolchain's Python: run_lit.py LIT_CONFIG PLAN [LIT_OPTION...]
+Usage, on the toolchain's Python: run_lit.py PLAN [LIT_OPTION...]
 """
 
-import contextlib
 import json
 import os
-import re
-import shutil
 import sys
 import tempfile
 from pathlib import Path
+from typing import Any
 
+import lit.discovery
 import lit.main
+import lit.Test
+from build_tree import SHELL_SYNTAX, Tree, lay_out
+from lit.TestingConfig import TestingConfig
+from site_config import add_last_substitutions, site_config
 
-EXIT_CODES = {"PASS": 0, "FLAKYPASS": 0, "XFAIL": 0, "UNSUPPORTED": 77}
-# lit pastes paths into RUN lines unquoted, so those that it is shown must be free of these.
-SHELL_SYNTAX = re.compile(r"[^\w./+-]")
-
-
-def plainly_named(scratch: Path, source: Path) -> Path:
-    """Returns a path to `source` that is free of shell syntax, with the same files beside it."""
-    if not SHELL_SYNTAX.search(str(source)):
-        return source
-    alias = scratch / "renamed" / SHELL_SYNTAX.sub("_", source.name)
-    alias.parent.mkdir()
-    alias.symlink_to(source)
-    for neighbour in source.parent.iterdir():
-        if neighbour.name != alias.name:
-            alias.with_name(neighbour.name).symlink_to(neighbour)
-    return alias
+SKIPPED = 77
+LIT_ERROR = 2
 
 
-def run(scratch: Path, lit_config: str, plan_path: str, *options: str) -> int:
+def load_test(lit_config: Any, plan: dict[str, Any], tree: Tree) -> lit.Test.Test:
+    """Applies the site's configuration, the project's, and each lit.local.cfg down to the test."""
+    config = site_config(lit_config, plan, tree)
+    root = tree.workspace if tree.source.is_relative_to(tree.workspace) else tree.runfiles
+    config.test_source_root, config.test_exec_root = str(root), str(tree.build / "test")
+    if plan["config"]:
+        lit_config.load_config(config, os.path.normpath(tree.workspace / plan["config"]))
+    if config.test_source_root and tree.source.is_relative_to(os.path.normpath(config.test_source_root)):
+        root = Path(os.path.normpath(config.test_source_root))
+
+    suite = lit.Test.TestSuite(config.name, str(root), config.test_exec_root or str(tree.build), config)
+    path = tree.source.relative_to(root).parts
+    local_configs: dict[Any, TestingConfig] = {}
+    excluded = []
+    # The file that was the last to turn the tests off.
+    decided_in = plan["config"] or "config_values"
+    for depth, name in enumerate(path):
+        was_unsupported = config.unsupported
+        config = lit.discovery.getLocalConfig(suite, path[:depth], lit_config, local_configs)
+        if config.unsupported and not was_unsupported:
+            decided_in = os.path.relpath(root.joinpath(*path[:depth], "lit.local.cfg"), tree.workspace)
+        if name in config.excludes:
+            excluded.append(name)
+    config.skip_reason = f"{decided_in} sets config.unsupported"
+    if excluded:
+        config.unsupported, config.skip_reason = True, f"the lit configuration excludes {excluded[0]}"
+    add_last_substitutions(config, tree)
+    return lit.Test.Test(suite, path, config)
+
+
+def explain_error(error: BaseException | None) -> None:
+    if isinstance(error, AttributeError) and isinstance(error.obj, TestingConfig):
+        print(f'If the site file sets that, give the test config_values = {{"{error.name}": ...}}.')
+
+
+def run(scratch: Path, plan_path: str, *options: str) -> int:
     plan = json.loads(Path(plan_path).read_text(encoding="utf-8"))
-    (scratch / "runfiles").symlink_to(Path.cwd().parent)
-    os.environ.setdefault("RUNFILES_DIR", str(scratch / "runfiles"))
-    workspace = scratch / "runfiles" / Path.cwd().name
-    for folder in ("suite", "programs"):
-        (scratch / folder).mkdir()
-    shutil.copyfile(lit_config, scratch / "suite/lit.cfg.py")
-    for name, program in plan["programs"].items():
-        (scratch / "programs" / name).symlink_to(workspace / program)
-    source = plainly_named(scratch, Path(os.path.normpath(workspace / plan["source"])))
+    tree = lay_out(scratch, plan)
+    os.environ.setdefault("RUNFILES_DIR", str(tree.runfiles))
+    tests = []
 
-    path = [str(scratch / "programs"), str(workspace / plan["llvm"])]
-    settings = {**plan, "scratch": str(scratch), "workspace": str(workspace), "path": path}
-    results = scratch / "results.json"
-    # lit finds a test's configuration in the folders above it, and then looks for it under the source root.
-    test_path = scratch / "suite" / source.relative_to(scratch)
-    sys.argv = ["lit", "--show-all", f"--output={results}", *options, str(test_path)]
-    with contextlib.suppress(SystemExit):
-        lit.main.main({"settings": settings})
-    if not results.exists():
-        return 1
-    [test] = json.loads(results.read_text(encoding="utf-8"))["tests"]
-    return EXIT_CODES.get(test["code"], 1)
+    def discover(lit_config: Any, paths: list[str]) -> list[lit.Test.Test]:
+        tests.append(load_test(lit_config, plan, tree))
+        return list(tests)
+
+    # lit's own search needs the test's path below the source root, which only the configuration knows.
+    lit.discovery.find_tests_for_inputs = discover
+    sys.argv = ["lit", "--show-all", "--skip-test-time-recording", *options, str(tree.source)]
+    try:
+        lit.main.main()
+    except SystemExit as ending:
+        if ending.code == LIT_ERROR:
+            explain_error(ending.__context__)
+            return 1
+    result = tests[0].result if tests else None
+    if result and result.code is lit.Test.UNSUPPORTED:
+        config = tests[0].config
+        print("SKIPPED:", config.skip_reason if config.unsupported else result.output.strip())
+        return SKIPPED
+    return 0 if result and result.code in (lit.Test.PASS, lit.Test.FLAKYPASS, lit.Test.XFAIL) else 1
 
 
 def main() -> int:

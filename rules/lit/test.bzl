@@ -3,6 +3,9 @@
 load("@platforms//host:constraints.bzl", "HOST_CPU")
 load("//rules/general:words.bzl", "quote")
 load("//rules/jit:launcher.bzl", "run_path", "write_launcher")
+load("//rules/llvm:loading.bzl", "PLUGIN_OPTIONS", "PluginInfo")
+
+visibility("//rules/...")
 
 def _programs(ctx):
     """Returns the programs that RUN lines can name, by that name."""
@@ -22,10 +25,16 @@ def _programs(ctx):
 def _expand(ctx, text):
     # RUN lines run in a scratch folder, from which a relative path would find nothing.
     text = text.replace("$(location ", "%{workspace}/$(rootpath ")
-    return ctx.expand_location(text, ctx.attr.data + ctx.attr.tools)
+    return ctx.expand_location(text, ctx.attr.data + ctx.attr.tools + ctx.attr.plugins)
+
+def _config_value(ctx, value):
+    if type(value) == "list":
+        return [_expand(ctx, each) if type(each) == "string" else each for each in value]
+    return _expand(ctx, value) if type(value) == "string" else value
 
 def _lit_test(ctx):
     programs = _programs(ctx)
+    plugins = [target[PluginInfo] for target in ctx.attr.plugins]
     triple = HOST_CPU + "-unknown-linux-gnu"
     plan = ctx.actions.declare_file(ctx.label.name + ".lit.json")
     ctx.actions.write(plan, json.encode({
@@ -33,17 +42,24 @@ def _lit_test(ctx):
         "config": ctx.file.config.short_path if ctx.file.config else None,
         "llvm": ctx.file._opt.short_path.rpartition("/")[0],
         "programs": {name: file.short_path for name, file in programs.items()},
+        "libraries": [file.short_path for file in ctx.files.data + ctx.files.plugins if ".so" in file.basename],
+        "plugins": [(plugin.library.short_path, plugin.entry_points.short_path) for plugin in plugins],
+        "plugin_options": PLUGIN_OPTIONS,
+        "config_values": {name: _config_value(ctx, json.decode(text)) for name, text in ctx.attr.config_values.items()},
         "substitutions": {name: _expand(ctx, text) for name, text in ctx.attr.substitutions.items()},
         "features": ["system-linux", HOST_CPU, "target=" + triple] + ctx.attr.available_features,
         "triple": triple,
     }))
 
-    python, script, config = ctx.file._python, ctx.file._run_lit, ctx.file._lit_config
-    words = [quote(run_path(python)), "-I"] + [quote(run_path(file)) for file in (script, config, plan)]
+    # No variable and nothing in the user's home may change what is imported, and no bytecode is left behind.
+    python, script = ctx.file._python, ctx.file._run_lit
+    words = [quote(run_path(python)), "-BEs"] + [quote(run_path(file)) for file in (script, plan)]
     launcher = write_launcher(ctx, ["exec %s \"$@\"" % " ".join(words)])
 
-    files = [python, script, config, plan, ctx.file.src, ctx.file._opt] + programs.values() + ctx.files.config + ctx.files.data
-    runfiles = ctx.runfiles(files).merge_all([target[DefaultInfo].default_runfiles for target in ctx.attr.tools + ctx.attr.data])
+    files = [python, script, plan, ctx.file.src, ctx.file._opt] + ctx.files._modules + programs.values()
+    files += ctx.files.config + ctx.files.local_configs + ctx.files.data + [plugin.entry_points for plugin in plugins]
+    targets = ctx.attr.tools + ctx.attr.data + ctx.attr.plugins
+    runfiles = ctx.runfiles(files).merge_all([target[DefaultInfo].default_runfiles for target in targets])
     return [DefaultInfo(executable = launcher, runfiles = runfiles), RunEnvironmentInfo(environment = ctx.attr.env)]
 
 lit_test = rule(
@@ -58,13 +74,22 @@ lit_test = rule(
             doc = "Text to replace in RUN lines. In a replacement, `$(location)` gives a file of `data` or `tools`.",
         ),
         "available_features": attr.string_list(doc = "More names that hold in REQUIRES, UNSUPPORTED and XFAIL."),
-        "config": attr.label(doc = "A lit configuration to apply on top of the rule's.", allow_single_file = True),
+        "config": attr.label(
+            doc = "The project's `lit.cfg.py`. The rule plays the part of the site file that CMake would write.",
+            allow_single_file = True,
+        ),
+        "config_values": attr.string_dict(doc = "What the site file sets on `config`, each as JSON. The macro sets this."),
+        "local_configs": attr.label_list(doc = "The `lit.local.cfg` files above `src`. The macro sets this.", allow_files = True),
+        "plugins": attr.label_list(
+            doc = "`llvm_plugin` targets that `opt`, `clang` and `mlir-opt` load in every RUN line.",
+            providers = [PluginInfo],
+        ),
         "env": attr.string_dict(doc = "Environment variables."),
-        "_lit_config": attr.label(default = Label("//rules/lit:lit.cfg.py"), allow_single_file = True),
         "_llvm_helpers": attr.label_list(
             default = ["@llvm//:FileCheck", "@llvm//:count", "@llvm//:not", "@llvm//:split-file"],
             allow_files = True,
         ),
+        "_modules": attr.label_list(default = [":build_tree.py", ":site_config.py"], allow_files = True),
         "_opt": attr.label(default = "@llvm//:opt", allow_single_file = True),
         "_python": attr.label(default = "@python//:python", allow_single_file = True),
         "_run_lit": attr.label(default = Label("//rules/lit:run_lit.py"), allow_single_file = True),

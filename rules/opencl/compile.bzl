@@ -1,15 +1,22 @@
 """Compiles OpenCL C and LLVM's assembly to bitcode, one action to a file."""
 
-load("//rules/general:words.bzl", "operand")
+load("//rules/cc:sanitizers.bzl", "refuse_sanitizers")
+load("//rules/general:defaults.bzl", "yield_to")
+load("//rules/general:depfile.bzl", "run_clang", "screen_flags")
+load("//rules/general:paths.bzl", "digest")
+load("//rules/general:words.bzl", "long_arguments", "operand")
+load("//rules/llvm:loading.bzl", "NO_PLUGINS")
 load("//rules/target:bin_dirs.bzl", "bin_dirs")
+load(":fork_server.bzl", "FORK_SERVER_ATTRS", "through_fork_server")
 load(":info.bzl", "names_opencl_header")
 load(":paths.bzl", "join", "path_in_package")
 load(":tools.bzl", "CLANG_ENV", "llvm_program", "scratch_file")
 
+visibility("//rules/...")
+
 _OPENCL_FLAGS = [
     "-x",
     "cl",
-    "-Xclang",
     "-cl-std=CL2.0",
     "-Werror",
     "-Wno-error=atomic-alignment",
@@ -24,11 +31,11 @@ _OPENCL_FLAGS = [
 ]
 
 # A header compiled with one of these would read, or could depend on, files of the user's.
-_FILE_OPTIONS = ("-include", "--include", "-imacros", "--imacros", "-Wp,", "--config", "@", "-fmodule")
+_FILE_OPTIONS = ("-include", "--include", "-imacros", "--imacros", "-Wp,")
 
 _MODULES = ("cl", "ll", "bc")
 
-COMPILE_ATTRS = {
+COMPILE_ATTRS = FORK_SERVER_ATTRS | {
     "srcs": attr.label_list(
         doc = "OpenCL C (.cl), LLVM assembly (.ll) and bitcode (.bc), and private headers (.h, .inc).",
         allow_files = [".cl", ".ll", ".bc", ".h", ".inc"],
@@ -47,7 +54,7 @@ COMPILE_ATTRS = {
     "_clang": llvm_program("clang"),
 }
 
-def compile_sources(ctx, device, info, flags = [], builtin_bitcode = []):
+def compile_sources(ctx, device, info, flags = [], builtin_bitcode = [], plugins = NO_PLUGINS):
     """One bitcode file for each of the rule's `srcs`, headers aside, in their order.
 
     Args:
@@ -56,6 +63,7 @@ def compile_sources(ctx, device, info, flags = [], builtin_bitcode = []):
       info: the OpenClInfo of the rule and its dependencies.
       flags: options that the user's own may override.
       builtin_bitcode: files from which clang links in what each source calls.
+      plugins: what `load_plugins` gives for clang.
     """
     sources = [file for file in ctx.files.srcs if file.extension in _MODULES]
     if not sources:
@@ -63,10 +71,14 @@ def compile_sources(ctx, device, info, flags = [], builtin_bitcode = []):
     private_headers = [file for file in ctx.files.srcs if file.extension not in _MODULES]
     headers = depset(private_headers, transitive = [info.headers])
 
-    common = device.flags + _OPENCL_FLAGS + flags + ["-D" + define for define in info.defines.to_list()]
+    defaults = device.flags + _OPENCL_FLAGS + flags + ["-D" + define for define in info.defines.to_list()]
     if ctx.var["COMPILATION_MODE"] == "dbg":
-        common.append("-g")
-    common += ctx.fragments.cpp.copts + ctx.attr.copts
+        defaults.append("-g")
+    refuse_sanitizers(ctx, "code for a device")
+    for name in ctx.features:
+        # -Werror is among the defaults.
+        if name != "treat_warnings_as_errors":
+            ctx.warn("the feature '%s' has no effect on OpenCL C" % name)
     search = ["-I" + folder for folder in info.includes.to_list()]
     for root in [""] + bin_dirs(ctx):
         search += ["-iquote", join(root, ctx.label.workspace_root)]
@@ -75,16 +87,21 @@ def compile_sources(ctx, device, info, flags = [], builtin_bitcode = []):
     precompile = ctx.attr.precompile_header and not (info.replaces_opencl_header or names_opencl_header(private_headers))
     modules = {}
     for own_flags, group in _group_by_flags(ctx, sources).items():
-        options, inputs = common + list(own_flags), builtin_bitcode
+        user = screen_flags(ctx, user_flags(ctx) + list(own_flags))
+        options, inputs = yield_to(defaults, user.kept) + user.kept, builtin_bitcode + plugins.inputs
 
         # Precompiling costs more than it saves for options that only one file will ever have.
-        if precompile and (len(group) > 1 or not own_flags) and not _reads_files(options):
+        if precompile and (len(group) > 1 or not own_flags) and user.can_prune and not _reads_files(options):
             header = _precompile_header(ctx, options)
             options, inputs = options + _to_cc1("-include-pch", header.path), inputs + [header]
-        shared = ctx.actions.args().add_all(options + search + builtins)
+        shared = long_arguments(ctx).add_all(options + search + builtins + plugins.flags)
         for source in group:
-            modules[source] = _compile(ctx, device, source, shared, inputs, headers)
+            modules[source] = _compile(ctx, device, source, shared, inputs, headers, user.can_prune)
     return [modules.get(source) or as_bitcode(ctx, device, source) for source in sources]
+
+def user_flags(ctx):
+    """Those of `--copt` and `copts`."""
+    return ctx.fragments.cpp.copts + ctx.attr.copts
 
 def compile_generated(ctx, device, name, text, flags):
     """Compiles OpenCL C that a rule wrote. It needs no header, and none of the user's options."""
@@ -135,12 +152,11 @@ def _reads_files(options):
 
 def _precompile_header(ctx, options):
     """opencl-c.h, parsed. Every target with these options registers this same action, so it runs once."""
-    text = repr(options)
-    name = "%x-%x" % (hash(text) & 0xffffffff, hash(text[::-1]) & 0xffffffff)
-    header = ctx.actions.declare_shareable_artifact("_opencl/%s.pch" % name)
+    header = ctx.actions.declare_shareable_artifact("_opencl/%s.pch" % digest(repr(options)))
+    output = ["-Xclang", "-emit-pch", "-Xclang", "-fno-pch-timestamp", "/dev/null", "-o", header.path]
     ctx.actions.run(
         executable = ctx.executable._clang,
-        arguments = options + ["-Xclang", "-emit-pch", "-Xclang", "-fno-pch-timestamp", "/dev/null", "-o", header.path],
+        arguments = [long_arguments(ctx).add_all(options)] + output,
         outputs = [header],
         env = CLANG_ENV,
         mnemonic = "OpenClHeader",
@@ -148,20 +164,19 @@ def _precompile_header(ctx, options):
     )
     return header
 
-def _compile(ctx, device, source, shared, inputs, headers):
+def _compile(ctx, device, source, shared, inputs, headers, prune):
     # The whole path keeps a/x.cl and b/x.cl apart.
-    name = device.folder + source.path
-    output, depfile = scratch_file(ctx, name + ".bc"), scratch_file(ctx, name + ".d")
-    ctx.actions.run(
+    output = scratch_file(ctx, device.folder + source.path + ".bc")
+    run_clang(
+        ctx,
         executable = ctx.executable._clang,
-        arguments = [shared, operand(source.path), "-o", output.path, "-MD", "-MF", depfile.path],
+        arguments = [shared, operand(source.path), "-o", output.path],
         inputs = [source] + inputs,
-        outputs = [output, depfile],
-        depfile = depfile,
-        depfile_inputs = headers,
-        depfile_attribute = "hdrs",
-        env = CLANG_ENV,
+        headers = headers,
+        output = output,
+        prune = prune,
         mnemonic = "OpenClCompile",
         progress_message = "Compiling " + source.short_path,
+        **through_fork_server(ctx, CLANG_ENV)
     )
     return output

@@ -1,7 +1,10 @@
 """What a typed target means to the OpenCL rules."""
 
+load("//rules/general:defaults.bzl", "last_value")
 load("//rules/target:info.bzl", "TargetInfo", "target_info")
 load(":control.bzl", "isa_version")
+
+visibility("//rules/...")
 
 _TARGET = "//command_line_option:target"
 _DEFAULT_TRIPLE = "amdgcn-amd-amdhsa"
@@ -12,7 +15,10 @@ def _triple(target):
 
 def _arch(target):
     arch = _triple(target).partition("-")[0]
-    return "nvptx" if arch.startswith("nvptx") else "spir" if arch.startswith("spir") else arch or "host"
+    for family in ("nvptx", "spirv", "spir"):
+        if arch.startswith(family):
+            return family
+    return arch or "host"
 
 def _any_chip_impl(settings, attr):
     target = target_info(settings[_TARGET])
@@ -31,15 +37,20 @@ def library_device(ctx):
     target = ctx.attr._target[TargetInfo]
     return _device(target, target.cpu, "")
 
-def kernel_device(target, name):
-    """The device for one of a kernel's targets. `name` tells its files from those of the others."""
-    if _arch(target) not in ("amdgcn", "nvptx", "spir", "x86_64", "host"):
-        fail("LLVM cannot generate OpenCL kernels for %s; of CPUs, only x86-64 has them" % target.triple)
-    return _device(target, target.cpu or (_DEFAULT_AMD_CHIP if _arch(target) == "amdgcn" else ""), name)
+def kernel_device(target, name, flags = []):
+    """The device for one of a kernel's targets. `name` tells its files from those of the others.
 
-def _device(target, chip, name):
+    The user's `flags` may choose another AMD chip or wavefront size, and the control constants must follow.
+    """
+    if _arch(target) not in ("amdgcn", "nvptx", "spir", "spirv", "x86_64", "host"):
+        fail("LLVM cannot generate OpenCL kernels for %s; of CPUs, only x86-64 has them" % target.triple)
+    if _arch(target) != "amdgcn":
+        return _device(target, target.cpu, name)
+    return _device(target, last_value(flags, "-mcpu=") or target.cpu or _DEFAULT_AMD_CHIP, name, flags)
+
+def _device(target, chip, name, user_flags = []):
     arch = _arch(target)
-    wave64 = arch == "amdgcn" and _is_wave64(target, chip)
+    wave64 = arch == "amdgcn" and _is_wave64(target, chip, user_flags)
     flags = ["-no-canonical-prefixes"] + (["--target=" + _triple(target)] if _triple(target) else [])
 
     # Left to itself, clang would look for ROCm or CUDA on the machine.
@@ -49,7 +60,7 @@ def _device(target, chip, name):
             flags.append("-mwavefrontsize64")
     elif arch == "nvptx":
         flags += ["--start-no-unused-arguments", "-nogpulib", "--cuda-path=/dev/null", "--end-no-unused-arguments"]
-    elif arch != "spir":
+    elif arch not in ("spir", "spirv"):
         # clang knows of no OpenCL extension for most CPUs, though all have doubles.
         flags += ["-Xclang", "-cl-ext=+cl_khr_fp64"]
     if chip and arch != "amdgcn":
@@ -71,12 +82,16 @@ def _device(target, chip, name):
 def _has_wave32(chip):
     return isa_version(chip) >= 10000
 
-def _is_wave64(target, chip):
+def _is_wave64(target, chip, user_flags):
     if not chip:
         return True
-    size = target.options.get("thread_warp_size", 32 if _has_wave32(chip) else 64)
+    size = 32 if _has_wave32(chip) else 64
+    if last_value(user_flags, "-mcpu=") in (None, target.cpu):
+        size = target.options.get("thread_warp_size", size)
     for feature in target.features:
         size = {"+wavefrontsize32": 32, "+wavefrontsize64": 64}.get(feature, size)
+    for flag in user_flags if _has_wave32(chip) else []:
+        size = {"-mno-wavefrontsize64": 32, "-mwavefrontsize64": 64}.get(flag, size)
     if size != 64 and not _has_wave32(chip):
         fail("%s has only wavefronts of 64, and the target asks for %s" % (chip, size))
     return size == 64

@@ -2,6 +2,8 @@
 
 load(":paths.bzl", "include_folders")
 
+visibility("//rules/...")
+
 OpenClInfo = provider(
     doc = "The headers and bitcode of a device library, with those of its dependencies.",
     fields = {
@@ -11,6 +13,11 @@ OpenClInfo = provider(
         "libraries": "depset of struct(name, bitcode), each before those that it calls",
         "replaces_opencl_header": "whether one of the headers is named like clang's opencl-c.h",
     },
+)
+
+ChipsInfo = provider(
+    doc = "What each output of a rule with `targets` was built for.",
+    fields = {"chips": "dict from File to a chip such as gfx90a"},
 )
 
 INTERFACE_ATTRS = {

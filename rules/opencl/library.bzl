@@ -1,10 +1,16 @@
 """Device libraries: bitcode that kernels link."""
 
+load("//rules/general:checked_outputs.bzl", "with_dependencies")
+load("//rules/llvm:loading.bzl", "load_plugins", "plugins_attribute")
+load("//rules/general:coverage.bzl", "coverage_providers")
 load(":compile.bzl", "COMPILE_ATTRS", "as_bitcode", "compile_sources")
 load(":device.bzl", "LIBRARY_DEVICE_ATTRS", "any_chip", "library_device")
 load(":info.bzl", "INTERFACE_ATTRS", "OpenClInfo", "opencl_info")
+load(":modules.bzl", "LINK_ATTRS", "PASS_ATTRS", "link", "link_needed", "run_passes")
 load(":prepare_builtins.bzl", "PREPARE_BUILTINS_ATTRS", "prepare_builtins")
-load(":tools.bzl", "link", "link_needed", "llvm_program", "scratch_file")
+load(":tools.bzl", "llvm_program", "scratch_file")
+
+visibility("//rules/...")
 
 # A library that names no code object version links into kernels of any.
 _ANY_CODE_OBJECT = ["-Xclang", "-mcode-object-version=none"]
@@ -16,27 +22,16 @@ def _opencl_bc_lib_impl(ctx):
     flags = _ANY_CODE_OBJECT if device.arch == "amdgcn" else []
     internal = [as_bitcode(ctx, device, file) for file in ctx.files.internal_link_libs]
 
-    modules = compile_sources(ctx, device, info, flags, ctx.files.builtin_bitcode)
+    modules = compile_sources(ctx, device, info, flags, ctx.files.builtin_bitcode, load_plugins(ctx, "clang"))
     linked = link(ctx, modules, scratch_file(ctx, "linked"))
     internalized = link_needed(ctx, linked, internal, scratch_file(ctx, "internalized"))
     prepare_builtins(ctx, _run_passes(ctx, internalized), library)
-    return [DefaultInfo(files = depset([library])), info]
+    return [DefaultInfo(files = depset([library])), OutputGroupInfo(**with_dependencies(ctx.attr.deps, [library])), info] + coverage_providers(ctx, ["srcs"])
 
 def _run_passes(ctx, module):
     debug = ctx.var["COMPILATION_MODE"] == "dbg"
     passes = [name for name in ctx.attr.passes if not (debug and name == "strip")]
-    if not passes:
-        return module
-    output = scratch_file(ctx, "optimized")
-    ctx.actions.run(
-        executable = ctx.executable._opt,
-        arguments = ["-passes=" + ",".join(passes), module.path, "-o", output.path],
-        inputs = [module],
-        outputs = [output],
-        mnemonic = "LlvmOpt",
-        progress_message = "Running opt on %{label}",
-    )
-    return output
+    return run_passes(ctx, module, passes, "optimized", load_plugins(ctx, "opt")) if passes else module
 
 opencl_bc_lib = rule(
     doc = """A device library, `<name>.amdgcn.bc`.
@@ -45,7 +40,7 @@ Each source is compiled by clang; llvm-link joins them and then takes in what th
 `internal_link_libs`; opt strips the result; and every public definition becomes `linkonce_odr`, so that
 a kernel keeps only what it calls.""",
     implementation = _opencl_bc_lib_impl,
-    attrs = COMPILE_ATTRS | INTERFACE_ATTRS | LIBRARY_DEVICE_ATTRS | PREPARE_BUILTINS_ATTRS | {
+    attrs = COMPILE_ATTRS | INTERFACE_ATTRS | LIBRARY_DEVICE_ATTRS | LINK_ATTRS | PASS_ATTRS | PREPARE_BUILTINS_ATTRS | {
         "builtin_bitcode": attr.label_list(
             doc = "Bitcode, such as an `llvm_link`'s, from which clang copies what each source calls.",
             allow_files = [".bc"],
@@ -62,8 +57,7 @@ a kernel keeps only what it calls.""",
             doc = "What opt runs on the linked library. `-c dbg` leaves out `strip`.",
             default = ["strip"],
         ),
-        "_llvm_link": llvm_program("llvm-link"),
-        "_opt": llvm_program("opt"),
+        "plugins": plugins_attribute("`llvm_plugin` targets, which clang loads for each source and opt for `passes`."),
     },
     cfg = any_chip,
     fragments = ["cpp"],
@@ -71,7 +65,7 @@ a kernel keeps only what it calls.""",
 )
 
 def _opencl_headers_impl(ctx):
-    return [opencl_info(ctx, ctx.attr.deps)]
+    return [OutputGroupInfo(**with_dependencies(ctx.attr.deps)), opencl_info(ctx, ctx.attr.deps)]
 
 opencl_headers = rule(
     doc = "Headers, include folders, macros and other libraries, to share through `deps`.",
@@ -90,7 +84,7 @@ llvm_link = rule(
     doc = "Links LLVM assembly and bitcode into `<name>.bc` and no more, as for `builtin_bitcode`.",
     implementation = _llvm_link_impl,
     cfg = any_chip,
-    attrs = LIBRARY_DEVICE_ATTRS | {
+    attrs = LIBRARY_DEVICE_ATTRS | LINK_ATTRS | {
         "srcs": attr.label_list(
             doc = "LLVM assembly (.ll), which is given the device's triple, and bitcode (.bc).",
             allow_files = [".ll", ".bc"],
@@ -99,6 +93,5 @@ llvm_link = rule(
         ),
         "out": attr.output(doc = "Another name for the linked file."),
         "_clang": llvm_program("clang"),
-        "_llvm_link": llvm_program("llvm-link"),
     },
 )

@@ -3,6 +3,8 @@
 load("//rules/general:paths.bzl", "normalize")
 load("//rules/target:bin_dirs.bzl", "bin_dirs")
 
+visibility("//rules/...")
+
 def join(*parts):
     """Joins paths and resolves their dots. None if the result would climb out of its root."""
     path = normalize("/".join(parts))

@@ -1,8 +1,10 @@
 #!/bin/bash
-# Runs a py_binary or a py_test with the interpreter and the modules of its runfiles.
+# Runs a Python program with the interpreter and the modules of its runfiles.
 set -eu
 main=%main%
 python=%python%
+checker=%checker%
+arguments=(%arguments%)
 imports=(%imports%)
 
 self=$0
@@ -28,4 +30,11 @@ done
 # A safe path keeps the folder of the sources, with its undeclared modules, out of sys.path.
 export RUNFILES_DIR=$runfiles PYTHONPATH=$path PYTHONSAFEPATH=1 PYTHONNOUSERSITE=1 PYTHONDONTWRITEBYTECODE=1
 unset PYTHONHOME
-exec "$runfiles/$python" "$runfiles/$main" "$@"
+if [[ $checker ]]; then
+  # Most tests plainly have a runner or plainly need none, and are spared the checker's start.
+  text=$(<"$runfiles/$main")
+  if [[ $text == *"def test"* && $text != *.main\(* ]]; then
+    "$runfiles/$python" -I -S -B "$runfiles/$checker" "$runfiles/$main"
+  fi
+fi
+exec "$runfiles/$python" "$runfiles/$main" ${arguments[@]+"${arguments[@]}"} "$@"

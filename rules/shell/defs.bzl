@@ -9,10 +9,10 @@ _ATTRS = {
 }
 
 def _sh_library(ctx):
-    files = ctx.files.srcs + ctx.files.deps
+    scripts = ctx.attr.srcs + ctx.attr.deps
     return [DefaultInfo(
-        files = depset(files + ctx.files.data),
-        runfiles = gather_runfiles(ctx, ctx.attr.srcs + ctx.attr.deps, files),
+        files = depset(transitive = [target.files for target in scripts + ctx.attr.data]),
+        runfiles = gather_runfiles(ctx, scripts, files_of = scripts),
     )]
 
 sh_library = rule(
@@ -31,7 +31,7 @@ def _sh_program(ctx):
         DefaultInfo(
             executable = program,
             files = depset([program, script]),
-            runfiles = gather_runfiles(ctx, ctx.attr.srcs + ctx.attr.deps, [program, script] + ctx.files.deps),
+            runfiles = gather_runfiles(ctx, ctx.attr.srcs + ctx.attr.deps, [program, script], files_of = ctx.attr.deps),
         ),
         run_environment(ctx),
     ]

@@ -1,13 +1,15 @@
 """Expands `$(location ...)` and Make variables in attributes."""
 
+visibility("//rules/...")
+
 # Bazel's C++ toolchain defines this, and leaves it empty.
 _VARIABLES = {"STACK_FRAME_UNLIMITED": ""}
 
 def expand(ctx, attribute, text, targets = []):
-    """Returns `text` expanded. Its labels may name `targets`, beside `srcs` and `deps`."""
+    """Returns `text` expanded. Its labels may name `targets`, beside `srcs`, `deps` and `data`."""
     if "$" not in text:
         return text
-    located = ctx.expand_location(text, targets + getattr(ctx.attr, "data", []))
+    located = ctx.expand_location(text, targets)
     return ctx.expand_make_variables(attribute, located, _VARIABLES)
 
 def expand_words(ctx, attribute, texts, targets = []):

@@ -2,6 +2,8 @@
 
 load(":expand.bzl", "expand")
 
+visibility("//rules/...")
+
 PROGRAM_ATTRS = {
     "env": attr.string_dict(doc = "Variables for `pybuild run` and `pybuild test`. Values may use `$(rootpath ...)`."),
 }
@@ -10,11 +12,11 @@ TEST_ATTRS = PROGRAM_ATTRS | {
     "env_inherit": attr.string_list(doc = "Variables that the test takes from the user's environment."),
 }
 
-def gather_runfiles(ctx, deps, files = []):
-    """Returns runfiles with `files`, the attribute `data`, and the runfiles of `data` and `deps`."""
+def gather_runfiles(ctx, deps, files = [], *, files_of = []):
+    """Returns runfiles with `files`, the files of `files_of` and `data`, and the runfiles of `data` and `deps`."""
     data = getattr(ctx.attr, "data", [])
-    own = ctx.runfiles(files + (ctx.files.data if data else []))
-    return own.merge_all([target[DefaultInfo].default_runfiles for target in deps + data])
+    own = ctx.runfiles(files, depset(transitive = [target.files for target in files_of + data]))
+    return own.merge_all([target.default_runfiles for target in deps + data])
 
 def run_environment(ctx):
     """Returns the `RunEnvironmentInfo` of a rule that has `PROGRAM_ATTRS` or `TEST_ATTRS`."""

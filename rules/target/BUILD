@@ -23,6 +23,11 @@ MAX_THREADS = "The most threads in a work group."
 
 WARP_SIZE = "The threads that run in lockstep."
 
+BLOCK_LIMITS = {
+    "max_shared_memory_per_block": target_option("int", doc = "The most bytes of shared memory that a block can use."),
+    "max_threads_per_block": target_option("int", doc = "The most threads in a block."),
+}
+
 NVIDIA = {
     "max_num_threads": target_option("int", 1024, MAX_THREADS),
     "thread_warp_size": target_option("int", 32, WARP_SIZE),
@@ -38,6 +43,7 @@ target_kind(
         "mabi": target_option("string", doc = "The calling convention."),
         "mfloat-abi": target_option("string", doc = "How floats are passed.", values = ["hard", "soft", "softfp"]),
         "mtriple": target_option("string", doc = "The triple."),
+        "num-cores": target_option("int", doc = "How many cores the processor has."),
         "opt-level": target_option("int", doc = "The level of optimization.", values = [0, 1, 2, 3]),
     },
 )
@@ -47,7 +53,7 @@ target_kind(
     attrs = {"llvm_triple": AMDGCN},
     default_keys = ["rocm", "gpu"],
     doc = "An AMD GPU.",
-    options = EVERY_KIND | PROCESSOR | {
+    options = EVERY_KIND | PROCESSOR | BLOCK_LIMITS | {
         "max_num_threads": target_option("int", 256, MAX_THREADS),
         "mtriple": target_option("string", AMDGCN, "The triple."),
         "thread_warp_size": target_option("int", 64, WARP_SIZE, values = [32, 64], default_by_mcpu = {"gfx1*": 32}),
@@ -67,8 +73,9 @@ target_kind(
     attrs = {"llvm_triple": NVPTX},
     default_keys = ["cuda", "gpu"],
     doc = "An NVIDIA GPU, described in CUDA's terms.",
-    options = EVERY_KIND | NVIDIA | {
+    options = EVERY_KIND | NVIDIA | BLOCK_LIMITS | {
         "arch": target_option("string", doc = "The compute capability, such as sm_80."),
+        "l2_cache_size_bytes": target_option("int", doc = "The size of the second-level cache."),
         "mcpu": target_option("string", doc = "Another name for arch."),
         "registers_per_block": target_option("int", doc = "The registers that a block can use."),
         "shared_memory_per_block": target_option("int", doc = "The bytes of shared memory that a block can use."),
@@ -80,8 +87,13 @@ target_kind(
     attrs = {"llvm_triple": "spir64-unknown-unknown"},
     default_keys = ["opencl", "gpu"],
     doc = "Any OpenCL device.",
-    options = EVERY_KIND | {
+    options = EVERY_KIND | BLOCK_LIMITS | {
+        "image_base_address_alignment": target_option("int", doc = "The alignment of an image that is made from a buffer."),
+        "max_function_args": target_option("int", doc = "The most arguments that a kernel can have."),
         "max_num_threads": target_option("int", 256, MAX_THREADS),
+        "mtriple": target_option("string", doc = "The triple: spirv64 for SPIR-V. By default, SPIR's."),
+        "texture_depth_limit": target_option("int", doc = "The greatest depth of an image."),
+        "texture_spatial_limit": target_option("int", doc = "The greatest width and height of an image."),
         "thread_warp_size": target_option("int", 1, WARP_SIZE),
     },
 )

@@ -1,5 +1,7 @@
 """Where a rule finds generated files when there is a typed target."""
 
+visibility("//rules/...")
+
 def bin_dirs(ctx):
     """The folders to search for generated files, such as headers, nearest first.
 

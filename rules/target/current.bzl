@@ -2,6 +2,8 @@
 
 load(":info.bzl", "target_info")
 
+visibility("//rules/...")
+
 def _current_target_impl(ctx):
     return [target_info(ctx.fragments.target.json)]
 

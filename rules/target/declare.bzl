@@ -2,6 +2,8 @@
 
 load(":rules.bzl", _target = "target", _target_kind = "target_kind")
 
+visibility("//rules/...")
+
 def _require(what, value, *types):
     if type(value) not in types:
         fail("%s must be a %s, but got %r (%s)" % (what, " or a ".join(types), value, type(value)))

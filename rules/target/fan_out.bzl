@@ -2,6 +2,8 @@
 
 load(":info.bzl", "TargetInfo")
 
+visibility("//rules/...")
+
 def _per_target_impl(_settings, attr):
     if "" in attr.targets:
         fail("an entry of 'targets' cannot be empty")

@@ -26,6 +26,10 @@ TargetKindInfo = provider(
     },
 )
 
+def _triple(written):
+    # TVM keeps the suffix of AMD's retired HCC compiler, which clang refuses.
+    return written.removesuffix("-hcc") if written.startswith("amdgcn-") else written
+
 def _info(flat, tag, host):
     kind_attrs = flat.get("_kind", {})
     return TargetInfo(
@@ -35,7 +39,7 @@ def _info(flat, tag, host):
         keys = flat.get("keys", []),
         options = {name: value for name, value in flat.items() if name not in ("kind", "_kind", "keys", "host")},
         host = host,
-        triple = flat.get("mtriple") or kind_attrs.get("llvm_triple", ""),
+        triple = _triple(flat.get("mtriple") or kind_attrs.get("llvm_triple", "")),
         cpu = flat.get("mcpu") or flat.get("arch", ""),
         features = flat.get("mattr", []),
         fast_math = flat.get("fast-math", False),

@@ -2,6 +2,8 @@
 
 load(":info.bzl", "TargetInfo", "TargetKindInfo", "target_info")
 
+visibility("//rules/...")
+
 def _to_itself_impl(_settings, attr):
     return {"//command_line_option:target": attr.own_label}
 

@@ -2,6 +2,8 @@
 
 load(":info.bzl", "target_info")
 
+visibility("//rules/...")
+
 _TARGET = "//command_line_option:target"
 
 def _on_cpu_impl(settings, _attr):

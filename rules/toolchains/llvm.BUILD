@@ -1,7 +1,10 @@
+load("@pybuild//rules/llvm:libraries.bzl", "llvm_libraries")
 load("@pybuild//rules/toolchains:programs.bzl", "toolchain_files")
-load(":version.bzl", "LIBRARIES", "LLVM_VERSION", "PROGRAMS")
+load(":version.bzl", "BUILT_WITH", "LIBRARIES", "LLVM_VERSION", "PINNED", "PROGRAMS")
 
 package(default_visibility = ["//visibility:public"])
+
+llvm_libraries(LLVM_VERSION, PINNED, LIBRARIES, BUILT_WITH)
 
 toolchain_files(
     expected = [
@@ -28,6 +31,7 @@ toolchain_files(
         "llvm-readobj",
         "llvm-strip",
         "llvm-symbolizer",
+        "llvm-tblgen",
         "not",
         "opt",
         "split-file",

@@ -1,3 +1,6 @@
+load("@pybuild//rules/python:interpreter.bzl", "interpreter")
+load(":version.bzl", "PYTHON_VERSION")
+
 package(default_visibility = ["//visibility:public"])
 
 alias(
@@ -8,4 +11,10 @@ alias(
 alias(
     name = "lit",
     actual = "bin/lit",
+)
+
+interpreter(
+    name = "interpreter",
+    program = "bin/python3",
+    version = PYTHON_VERSION,
 )

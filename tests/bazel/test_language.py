@@ -166,14 +166,6 @@ def test_files_from_another_editor_give_the_same_output(workspace, spoil):
     assert workspace.read("o") == "éx\n"
 
 
-@pytest.mark.parametrize("maker", ["repository_rule", "module_extension", "macro", "subrule"])
-def test_what_is_unsupported_can_be_defined_but_fails_by_name_when_used(workspace, maker):
-    workspace.write({"a.bzl": f"def _f(ctx): pass\nthing = {maker}(implementation = _f)"})
-    workspace.write({"BUILD": 'load(":a.bzl", "thing")\nfilegroup(name = "x")'}).build(":x")
-    err = workspace.write({"BUILD": 'load(":a.bzl", "thing")\nthing(name = "x")'}).fails(":x")
-    assert "BUILD:2:" in err and f"'thing' is defined with {maker}()" in err
-
-
 def test_a_file_that_also_declares_repositories_loads(workspace):
     defs = """
         load("@bazel_tools//tools/build_defs/repo:http.bzl", "http_archive")
@@ -184,4 +176,4 @@ def test_a_file_that_also_declares_repositories_loads(workspace):
     """
     build = 'load(":a.bzl", "VERSION", "deps")\nprint(VERSION)\nfilegroup(name = "x")\n'
     assert workspace.write({"a.bzl": defs, "BUILD": build}).build(":x").printed == ["1"]
-    assert "'http_archive' is defined with" in workspace.write({"BUILD": build + "deps()"}).fails(":x")
+    assert "by a module extension" in workspace.write({"BUILD": build + "deps()"}).fails(":x")

@@ -187,3 +187,14 @@ def test_an_unknown_option_fails_only_the_targets_that_test_it(workspace):
     """
     workspace.write({"BUILD": build}).build("//...")
     assert "does not support the option 'java_runtime_version'" in workspace.fails(":user")
+
+
+def test_a_deprecated_target_is_named_to_other_packages(workspace):
+    old = """
+        package(default_deprecation = "use :new", default_visibility = ["//visibility:public"])
+        filegroup(name = "old")
+        filegroup(name = "neighbour", srcs = [":old"], deprecation = "")
+    """
+    workspace.write({"lib/BUILD": old, "BUILD": 'filegroup(name = "user", srcs = ["//lib:old"])'})
+    assert "WARNING" not in workspace.build("//lib:neighbour").err
+    assert "//:user: it depends on //lib:old, which is deprecated: use :new" in workspace.build(":user").err

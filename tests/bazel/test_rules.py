@@ -126,7 +126,8 @@ def test_output_groups_and_validations(workspace):
     """
     one_rule(workspace, body, build='filegroup(name = "above", srcs = [":t"])', **SRCS).build("//p:t")
     assert not workspace.output("p/extra").exists()
-    workspace.build("//p:t", "--output_groups=+extra")
+    said = workspace.build("//p:t", "--output_groups=+extra,+absent").err
+    assert "no target has the group 'absent'" in said and "'extra'" not in said
     assert workspace.read("p/extra") == "extra"
     assert "//p:t" in workspace.write({"p/a.txt": "other"}).fails("//p:above")
 

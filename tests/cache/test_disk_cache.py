@@ -145,7 +145,7 @@ def test_a_result_that_leaves_its_outputs_is_refused(cache, tmp_path, outputs):
 def test_an_output_that_changed_is_not_stored(cache, tmp_path, size):
     produce(tmp_path, "out", b"b" * size)
     cache.store(key(0), ActionResult({"out": blob_of_bytes(b"a" * size)}, b"", 0.0), str(tmp_path))
-    assert cache.stats() == (0, 0, 0)
+    assert not any(cache.stats())
 
 
 def test_the_latest_input_sets_are_kept(cache):

@@ -217,7 +217,7 @@ def test_features_change_the_flags(workspace):
     })  # fmt: skip
     assert "unused variable" in workspace.fails("//:strict")
     workspace.build("//:lax")
-    assert "signed integer overflow" in workspace.pybuild("run", "//:checked").err
+    assert "signed integer overflow" in workspace.pybuild("run", "//:checked", code=-6).err
 
 
 @pytest.mark.parametrize(

@@ -167,3 +167,95 @@ def test_googletest_reports_its_cases(workspace):
     })  # fmt: skip
     assert "Case.Wrong" in workspace.test(code=3).err
     workspace.test("//:t", "--test_filter=Case.Right")
+
+
+def test_long_names_are_shortened(workspace):
+    package, stem = "/".join(["a_package_with_a_long_name"] * 10), "é" * 126
+    workspace.write({
+        f"{package}/BUILD": f"""
+            cc_library(name = "l", srcs = ["{stem}.c"])
+            cc_test(name = "t", srcs = ["t.c"], deps = [":l"])
+        """,
+        f"{package}/{stem}.c": "int zero(void) { return 0; }\n",
+        f"{package}/t.c": "int zero(void);\nint main(void) { return zero(); }\n",
+    }).test()  # fmt: skip
+
+
+@pytest.mark.parametrize("top", ["api", "imported", "fanned", "jit", "device"])
+def test_building_a_library_builds_its_dependencies(workspace, top):
+    workspace.write({
+        "BUILD": """
+            load("@pybuild//rules:defs.bzl", "jit_library", "opencl_headers", "opencl_bc_lib")
+            cc_library(name = "broken", srcs = ["broken.c"])
+            cc_library(name = "middle", implementation_deps = [":broken"])
+            cc_library(name = "api", deps = [":middle"])
+            cc_import(name = "imported", deps = [":middle"])
+            cc_library(name = "fanned", deps = [":middle"], targets = ["llvm"])
+            jit_library(name = "jit", deps = [":middle"])
+            opencl_bc_lib(name = "bad", srcs = ["broken.cl"], copts = ["-cl-no-stdinc"])
+            opencl_headers(name = "device", deps = [":bad"])
+        """,
+        "broken.c": "#error not C\n",
+        "broken.cl": "#error not C\n",
+    })  # fmt: skip
+    assert "not C" in workspace.fails(f"//:{top}", "--jobs=1")
+
+
+def test_a_shared_form_gets_its_linkopts_and_its_runtime(workspace):
+    workspace.write({
+        "BUILD": """
+            cc_library(name = "own", srcs = ["sum.c"], copts = ["-fopenmp"],
+                       linkopts = ["-fopenmp", "-Wl,--wrap=abs", "-pie"])
+            cc_library(name = "bare", srcs = ["sum.c"], copts = ["-fopenmp", "-Dabs=__wrap_abs"])
+            cc_test(name = "a", srcs = ["main.c"], deps = [":own"])
+            cc_test(name = "b", srcs = ["main.c"], deps = [":bare"], linkopts = ["-fopenmp"])
+        """,
+        "sum.c": """
+            int abs(int);
+            int __wrap_abs(int n) { return 1; }
+            int sum(int n) {
+              int total = 0, (*volatile each)(int) = abs;
+            #pragma omp parallel for reduction(+ : total) num_threads(2)
+              for (int i = 0; i < n; i++) total += each(i);
+              return total;
+            }
+        """,
+        "main.c": "int sum(int);\nint main(void) { return sum(10) != 10; }\n",
+    }).test()  # fmt: skip
+
+
+def test_a_shared_library_holds_what_it_exports_and_loses_nothing_else(workspace):
+    workspace.write({
+        "BUILD": """
+            cc_library(name = "util", srcs = ["used.c", "spare.c"])
+            cc_library(name = "core", srcs = ["core.c"], deps = [":util"], targets = ["llvm"])
+            cc_library(name = "api", deps = [":core"])
+            cc_shared_library(name = "all", deps = [":api"], exports_filter = ["//:__subpackages__"])
+            cc_shared_library(name = "part", deps = [":api"])
+            [cc_test(name = n + "_test", srcs = ["main.c"], deps = [":api"], dynamic_deps = [n])
+             for n in ("all", "part")]
+        """,
+        "used.c": "int used(void) { static int count; return ++count; }\n",
+        "spare.c": "int used(void);\nint spare(void) { return used(); }\n",
+        "core.c": "int used(void);\nint core(void) { return used(); }\n",
+        "main.c": "int core(void), spare(void);\nint main(void) { return core() + spare() - 3; }\n",
+    }).test("//:all_test", "//:part_test")  # fmt: skip
+    assert b"spare" in workspace.output("liball.so").read_bytes()
+    part = workspace.output("libpart.so").read_bytes()
+    assert (b"core" in part, b"spare" in part) == (True, False)
+
+
+def test_a_shared_library_is_imported_by_its_interface_and_a_genrule_may_be_in_deps(workspace):
+    build = """
+        genrule(name = "table", outs = ["table.inc"], cmd = "echo 0 > $@")
+        cc_binary(name = "libf.so", srcs = ["f.c", "table.inc"], deps = [":table"], linkshared = True)
+        filegroup(name = "interface", srcs = ["libf.so"], output_group = "interface_library")
+        cc_import(name = "f", interface_library = ":interface", shared_library = "libf.so")
+        cc_test(name = "t", srcs = ["t.c"], deps = [":f"])
+    """
+    sources = {
+        "f.c": 'int f(void) { return\n#include "table.inc"\n; }',
+        "t.c": "int f(); int main() { return f(); }",
+    }
+    said = workspace.write({"BUILD": build, **sources}).test(":t").err
+    assert "//:table gives no library or linker script" in said

@@ -38,12 +38,37 @@ def start(workspace, *args, **options):
     return subprocess.Popen(workspace.command(*args), cwd=workspace.root, env=workspace.env, **options)
 
 
+def run_as_typed(workspace, *args):
+    """`workspace.process` adds a flag that differs each time."""
+    process = start(workspace, *args)
+    said = process.communicate()[1]
+    return process.returncode, said
+
+
 def test_it_starts_by_itself_stays_and_shuts_down(resident):
     first = server(resident)
     assert resident.process("build", "//:a").ran == ["//:a"]
     assert server(resident) == first != int(resident.process("info", "server_pid", "--nodaemon").out)
     resident.process("shutdown")
     wait_until(lambda: has_ended(first))
+
+
+def test_the_same_command_line_heeds_an_edited_rc_file(resident):
+    resident.write({"BUILD": 'genrule(name = "a", outs = ["a.txt"], cmd = "echo $(word) > $@")\n'})
+    for word in ("one", "one", "two", "one"):
+        resident.write({".pybuildrc": f"build --define=word={word}\n"})
+        assert run_as_typed(resident, "build", "//:a")[0] == 0
+        assert (resident.root / "pybuild-bin/a.txt").read_text() == f"{word}\n"
+
+
+def test_the_same_command_line_has_its_paths_checked_again(resident):
+    resident.write({"BUILD": 'sh_test(name = "t", srcs = ["t.sh"])\n', "t.sh": "#!/bin/sh\n"})
+    (resident.root / "t.sh").chmod(0o755)
+    assert run_as_typed(resident, "test", "//:t", "--report=out")[0] == 0
+    shutil.rmtree(resident.root / "out")
+    resident.write({"out": "a file"})
+    code, said = run_as_typed(resident, "test", "//:t", "--report=out")
+    assert code == 2 and "is a file" in said
 
 
 @pytest.mark.parametrize("watch", ["kernel", "scan"])
@@ -181,3 +206,48 @@ def test_watch_builds_again_on_each_save(resident):
         watching.send_signal(signal.SIGINT)
         watching.communicate()
     assert watching.returncode == 8
+
+
+def test_programs_that_run_at_once_keep_their_own_files(resident, tmp_path):
+    build = """
+        genrule(name = "made", outs = ["made.txt"], cmd = "echo $(V) > $@")
+        sh_test(name = "t", srcs = ["t.sh"], data = ["made.txt"])
+    """
+    script = f"""#!/bin/sh
+        echo $1 > $TEST_TMPDIR/own; touch {tmp_path}/started$1
+        until [ -e {tmp_path}/go ]; do sleep 0.05; done
+        echo $(cat made.txt $TEST_TMPDIR/own)
+    """
+    resident.write({"BUILD": build, "t.sh": script})
+    programs = []
+    try:
+        for v in "12":
+            programs.append(start(resident, "run", ":t", f"--define=V={v}", "--", v, stdout=subprocess.PIPE))
+            wait_until((tmp_path / f"started{v}").exists)
+        resident.process("clean", "--expunge")
+    finally:
+        (tmp_path / "go").touch()
+    assert [program.communicate()[0] for program in programs] == ["1 1\n", "2 2\n"]
+
+
+def test_a_reader_that_stops_early_is_no_crash(resident):
+    resident.write({"BUILD": '[filegroup(name = "x" * 200 + str(i)) for i in range(1000)]'})
+    before = server(resident)
+    with start(resident, "query", "//...", stdout=subprocess.PIPE) as query:
+        query.stdout.close()
+        assert (query.stderr.read(), query.wait()) == ("", 141)
+    assert server(resident) == before
+
+
+@pytest.mark.parametrize("streams", [">&- 2>&-", "2>/dev/full"])
+def test_a_build_needs_no_one_to_listen(resident, streams):
+    command = ["sh", "-c", f'"$@" {streams}', "sh", *resident.command("build", "//:a")]
+    assert subprocess.run(command, cwd=resident.root, env=resident.env).returncode == 0
+    assert resident.read("a.txt") == "one"
+
+
+def test_commands_in_the_queue_outlive_the_servers_that_end_before_them(resident):
+    lines = ["build :a", "clean --expunge", "shutdown"] * 3 + ["build :a"]
+    commands = [start(resident, *line.split()) for line in lines]
+    said = [command.communicate()[1] for command in commands]
+    assert [command.returncode for command in commands] == [0] * len(lines), said

@@ -82,3 +82,11 @@ def test_an_overflow_means_that_anything_may_have_changed(root):
     watcher.watch(path)
     os.utime(path)
     assert path in watcher.changes()
+
+
+def test_a_write_through_a_new_hard_link_is_not_missed(root):
+    watcher = InotifyWatcher()
+    watcher.watch(str(root / "a/b/file"))
+    os.link(root / "a/b/file", root / "a/new")
+    (root / "a/new").write_text("new")
+    assert watcher.changes() is None

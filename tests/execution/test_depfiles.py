@@ -79,3 +79,45 @@ def test_any_names_survive_and_any_text_parses(names, noise):
     escaped = [name.replace("$", "$$").replace(" ", "\\ ").replace("#", "\\#") for name in names]
     assert parse_depfile("out.o: " + " \\\n ".join(escaped)) == names
     assert all(parse_depfile(noise))
+
+
+ASSEMBLED = """
+    cc_library(name = "data", textual_hdrs = ["data.h", "unused.h", "embed.h"])
+    cc_library(name = "l", srcs = ["l.c"], deps = [":data"], linkstatic = True, tags = %s)
+"""
+
+
+@pytest.mark.parametrize("tags", [[], ["no-sandbox"]])
+@pytest.mark.parametrize(
+    "source",
+    [
+        r'__asm__(".incbin \"data.h\"");',
+        r'__asm__(".inc" "lude \"data.h\"");',
+        '#include "embed.h"\nEMBED("data.h");',
+    ],
+)
+def test_what_the_assembler_reads_counts(workspace, source, tags):
+    embed = r'#define EMBED(name) __asm__(".incbin \"" name "\"")'
+    files = {
+        "BUILD": ASSEMBLED % tags,
+        "l.c": source,
+        "embed.h": embed,
+        "unused.h": "",
+        "data.h": '.ascii "old"',
+    }
+    workspace.write(files).build(":l")
+    workspace.write({"data.h": '.ascii "renewed"'}).pybuild("clean")
+    workspace.build(":l")
+    assert b"renewed" in workspace.output("libl.a").read_bytes()
+    # Only a sandbox can tell what was not read.
+    assert bool(workspace.write({"unused.h": "edited"}).build(":l").ran) == bool(tags)
+
+
+@pytest.mark.parametrize("sandbox", ["namespaces", "plain"])
+def test_the_sandbox_sees_what_a_depfile_leaves_out(workspace, sandbox):
+    workspace.env["PYBUILD_SANDBOX"] = sandbox
+    prepare(workspace).write({"rule.bzl": RULE.replace('"-Isecond", "-MD"', '"-isystemsecond", "-MMD"')})
+    workspace.write({"second/used.h": "old\n"}).build()
+    assert workspace.write({"unused.h": "edited"}).build().ran == []
+    workspace.write({"second/used.h": "new\n"}).build()
+    assert workspace.read("a.i").strip() == "new"

@@ -5,7 +5,7 @@ from unittest import mock
 
 import pytest
 
-from pybuild.execution.runners import Runners
+from pybuild.execution.local import LocalExecution
 
 
 def rule(name, cmd="echo > $@", srcs=(), tags=()):
@@ -140,12 +140,12 @@ def test_sandbox_debug_keeps_the_failed_tree(workspace):
 
 
 def test_an_interrupt_as_the_last_command_ends_is_no_success(workspace):
-    run = Runners.run
+    run = LocalExecution.run
 
     def interrupted(*args):
         result = run(*args)
         workspace.interrupted.set()
         return result
 
-    with mock.patch.object(Runners, "run", interrupted):
+    with mock.patch.object(LocalExecution, "run", interrupted):
         assert "interrupted" in workspace.write({"BUILD": rule("a")}).build(code=8).err

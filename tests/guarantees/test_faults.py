@@ -107,7 +107,8 @@ def test_read_only_state_as_an_ordinary_user(workspace, name, code):
 
 
 @pytest.mark.parametrize(
-    "damage", [lambda data: data[:-9], lambda data: data.replace(b"1\n", b"2\n", 1), bytes.swapcase]
+    "damage",
+    [lambda data: data[:-9], lambda data: b"pybuild journal 1" + data[data.index(b"\n") :], bytes.swapcase],
 )
 def test_a_journal_that_is_damaged_or_of_another_version_is_not_believed(workspace, damage):
     prepare(workspace).build()

@@ -116,9 +116,16 @@ def test_a_header_a_flag_and_a_toolchain_are_named(workspace, tmp_path):
     assert causes(workspace) == {"the command changed: `-DM=1` became `-DM=2`": ("l", "l")}
     workspace.write({"unused.h": "///"}).build("//:l", "--copt=-DM=2", f"--export_record={tmp_path}/2")
     (cause,) = causes(workspace, "--compare", tmp_path / "1", tmp_path / "2")
-    assert cause.endswith("a remote cache's keys cover: unused.h")
+    assert cause.endswith("a remote executor's own cache minds: unused.h")
     workspace.build("//:l", "--copt=-DM=2", "--llvm=/usr/lib/llvm-16")
     assert any(cause.startswith("the toolchain @llvm changed from ") for cause in causes(workspace))
+
+
+def test_a_record_of_the_first_format_can_be_compared(tree, tmp_path):
+    tree.write({"c.txt": "2"}).test("//...", f"--export_record={tmp_path}/new")
+    found = causes(tree, "--compare", Path(__file__).with_name("data") / "record-1.json", tmp_path / "new")
+    assert found["c.txt changed"] == ("c", "")
+    assert not any("a" in direct.split() for direct, _ in found.values())
 
 
 def test_a_large_build_is_summed_up(workspace):

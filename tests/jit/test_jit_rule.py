@@ -104,9 +104,9 @@ jit_test(name = "mlir", srcs = ["main.mlir"])
     workspace.write({"BUILD": LOAD + build, "main.c": "", "a.ll": "", "main.mlir": ""})
     with mock.patch.object(repositories, "provide", wraps=repositories.provide) as provide:
         workspace.build("--nobuild", "//:c", "//:ir")
-        assert {call.args[0] for call in provide.call_args_list} == {"llvm", "python"}
+        assert {call.args[0] for call in provide.call_args_list} == {"llvm"}
         workspace.build("--nobuild", "//:mlir")
-        assert {call.args[0] for call in provide.call_args_list} == {"llvm", "python", "mlir"}
+        assert {call.args[0] for call in provide.call_args_list} == {"llvm", "mlir"}
 
 
 def output(attributes=""):

@@ -27,7 +27,8 @@ class PageReader:
 
     def __init__(self, workspace):
         (workspace.root / "MODULE.bazel").unlink()
-        (workspace.home / ".pybuildrc").write_text(f"build --disk_cache='{SHARED_CACHE}'\n")
+        with open(workspace.home / ".pybuildrc", "a") as flags:
+            flags.write(f"build --disk_cache='{SHARED_CACHE}'\n")
         self.program = workspace.home / "bin/pybuild"
         self.program.parent.mkdir()
         self.program.write_text(f'#!/bin/sh\nexec {shlex.quote(sys.executable)} -P -m pybuild "$@"\n')

@@ -5,13 +5,13 @@ import shutil
 from urllib.parse import unquote
 
 import pytest
-from harness import CHECKOUT
+from harness import CHECKOUT, GPU_TOOLCHAINS, pin_without
 
 from pybuild.cli.main import COMMANDS, pybuild
 from pybuild.errors import ExitCode
 
 EXAMPLES = sorted(path.parent.name for path in CHECKOUT.glob("examples/*/MODULE.bazel"))
-PAGES = [CHECKOUT / "README.md", *sorted(CHECKOUT.glob("docs/*.md"))]
+PAGES = [CHECKOUT / "README.md", CHECKOUT / "CONTRIBUTING.md", *sorted(CHECKOUT.glob("docs/*.md"))]
 PAGES += [CHECKOUT / "examples" / name / "README.md" for name in ("", *EXAMPLES)]
 OUTPUTS = shutil.ignore_patterns("pybuild-bin", "pybuild-out", "pybuild-testlogs")
 
@@ -33,6 +33,9 @@ def anchors(page):
 def test_the_readmes_commands(reader, workspace):
     workspace.copy("ocml", "dnn", "jit", "targets")
     shutil.copy(CHECKOUT / "MODULE.bazel", workspace.root)
+    for folder in workspace.root, workspace.root.parent / "demo":
+        folder.mkdir(exist_ok=True)
+        (folder / "pybuild-toolchain.json").write_text(pin_without(*GPU_TOOLCHAINS))
     # tests/install covers the real wrapper, and installing.
     shutil.copy(reader.program, workspace.root / "pybuildw")
     reader.follow(CHECKOUT / "README.md", skip=lambda line: "selftest" in line or " install " in line)
@@ -40,6 +43,19 @@ def test_the_readmes_commands(reader, workspace):
         command.partition("#")[0].strip() for command in reader.commands
     }
     assert workspace.output("ocml/ocml.amdgcn.bc").read_bytes().startswith(b"BC\xc0\xde")
+
+
+def test_the_readmes_build_file(workspace):
+    build = re.search(r"```starlark\n(.*?)```", (CHECKOUT / "README.md").read_text(), re.DOTALL)[1]
+    workspace.share_cache().write({
+        "BUILD": build,
+        "math.h": "float half_of(float x);",
+        "src/half.cl": '#include "math.h"\nfloat half_of(float x) { return x / 2; }',
+        "src/other.cl": "float same(float x) { return x; }",
+        "blur.cl": '#include "math.h"\n// CHECK: blur\nkernel void blur(global int *x) { *x = half_of(*x); }',
+    }).test()  # fmt: skip
+    edited = workspace.write({"math.h": "float half_of(float value);"}).test("//...", "--disk_cache=")
+    assert any("half" in path for path in edited.made) and not any("other" in path for path in edited.made)
 
 
 def test_the_tutorial(reader):

@@ -1,30 +1,55 @@
 import base64
+import contextlib
 import functools
 import hashlib
 import http.server
 import io
 import json
-import os
 import tarfile
 import threading
 from pathlib import Path
 
 import pytest
 
-from pybuild.modules.graph import ModuleGraph
+from pybuild.engine.files import Files, Watcher
+from pybuild.engine.memo import Engine
+from pybuild.events import Events
+from pybuild.loading.loader import Loader
+from pybuild.loading.repositories import Repositories, RepositoryOptions
+from pybuild.starlark.interpreter import Interpreter
+
+
+class Graph:
+    """The module graph of a new process, and a way to fetch its repositories."""
+
+    def __init__(self, site, options):
+        engine, events = Engine(threading.Event()), Events()
+        events.warning = site.warnings.append
+        self._repositories = Repositories(str(site.root), engine, Files(engine, Watcher(), ()), events)
+        Loader(engine, self._repositories, Interpreter(events.printed))
+        self._repositories.configure(options)
+        self.locate("")
+
+    def locate(self, canonical):
+        return self._repositories.get(canonical).root
+
+    def __getattr__(self, name):
+        return getattr(self._repositories.modules(), name)
 
 
 class Site:
     """A workspace, with a registry and archives on a loopback server."""
 
-    def __init__(self, folder, url, requests):
-        self.root = folder / "workspace"
+    def __init__(self, folder, url):
+        self.root = folder / "site"
         self.served = folder / "served"
         self.cache = folder / "cache"
         self.url = url
-        self.requests = requests
-        self.read_paths = []
-        self.root.mkdir()
+        self.requests = []
+        # Sees each request first, and says whether it has answered it.
+        self.intercept = lambda handler: False
+        self.warnings = []
+        self.root.mkdir(parents=True)
         (self.served / "registry").mkdir(parents=True)
 
     def write(self, relative, content):
@@ -67,23 +92,12 @@ class Site:
         (folder / "source.json").write_text(json.dumps(fields))
         return folder
 
-    def read(self, path):
-        self.read_paths.append(path)
-        return Path(path).read_bytes() if Path(path).is_file() else None
-
-    def graph(self, module=None, overrides=None, registries=None):
+    def graph(self, module=None, overrides=None, registries=None, **options):
         if module is not None:
             self.write("MODULE.bazel", module)
-        return ModuleGraph(
-            str(self.root),
-            builtin={"platforms": "/builtin/platforms", "gtest": ""},
-            overrides=overrides or {},
-            registries=(f"{self.url}/registry",) if registries is None else registries,
-            cache_dir=str(self.cache),
-            read=self.read,
-            list_folder=os.listdir,
-            progress=lambda name, done, total: None,
-        )
+        registries = (f"{self.url}/registry",) if registries is None else registries
+        overrides = tuple((overrides or {}).items())
+        return Graph(self, RepositoryOptions(str(self.cache), None, overrides, registries, **options))
 
     @staticmethod
     def folder(graph, *names):
@@ -95,20 +109,40 @@ class Site:
         return Path(folder)
 
 
+class Handler(http.server.SimpleHTTPRequestHandler):
+    def do_GET(self):
+        self.server.site.requests.append(self.path)
+        if not self.server.site.intercept(self):
+            super().do_GET()
+
+    def log_message(self, *args):
+        pass
+
+
 @pytest.fixture
-def site(tmp_path, monkeypatch):
+def make_site(tmp_path, monkeypatch):
     monkeypatch.setenv("no_proxy", "127.0.0.1")
-    requests = []
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "user_cache"))
+    monkeypatch.setenv("NETRC", str(tmp_path / "netrc"))
+    with contextlib.ExitStack() as servers:
 
-    class Handler(http.server.SimpleHTTPRequestHandler):
-        def log_request(self, *args):
-            requests.append(self.path)
+        def make(name=""):
+            handler = functools.partial(Handler, directory=tmp_path / name / "served")
+            server = servers.enter_context(http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler))
+            server.site = Site(tmp_path / name, f"http://127.0.0.1:{server.server_port}")
+            threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+            servers.callback(server.shutdown)
+            return server.site
 
-        def log_error(self, *args):
-            pass
+        yield make
 
-    handler = functools.partial(Handler, directory=tmp_path / "served")
-    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        yield Site(tmp_path, f"http://127.0.0.1:{server.server_port}", requests)
-        server.shutdown()
+
+@pytest.fixture
+def site(make_site):
+    return make_site()
+
+
+@pytest.fixture
+def workspace(site, make_workspace):
+    """Made after the site, so that it has the site's variables."""
+    return make_workspace()

@@ -119,6 +119,22 @@ def test_every_target_of_the_built_in_repositories_builds(workspace):
         "@rules_license//...",
         "@bazel_tools//...",
         "-@bazel_tools//tools/cpp/runfiles",
+        "-@bazel_tools//tools/proto:all",
     ]
     workspace.write({"BUILD": build_file, "LICENSE": ""}).build("--", "//...", *patterns)
     assert workspace.read("o") == "clang x86\n"
+
+
+def test_label_relative_reads_a_repositorys_name_as_the_calling_file_does(workspace):
+    files = {
+        "MODULE.bazel": 'bazel_dep(name = "lib", repo_name = "nick")\n'
+        'local_path_override(module_name = "lib", path = "lib")',
+        "lib/MODULE.bazel": 'module(name = "lib", repo_name = "me")',
+        "lib/BUILD": "",
+        "lib/far.bzl": 'def far(label): return label.relative("@me//:z")',
+        "BUILD": """
+            load("@nick//:far.bzl", "far")
+            print(Label("//p:x").relative("@nick//:y"), far(Label("//:x")), Label("@nick//p").relative(":q"))
+        """,
+    }
+    assert workspace.write(files).build(":all").printed == ["@lib//:y @lib//:z @lib//p:q"]

@@ -46,12 +46,11 @@ def test_an_edited_patch_or_build_file_makes_a_new_folder_without_a_download(sit
     options = 'patches = ["//third:fix.patch"], patch_strip = 1, build_file = "lib.BUILD"'
     site.write("MODULE.bazel", RULES + f'http_archive(name = "lib", {source}, {options})')
     for word, build in [("one", "# 1"), ("two", "# 1"), ("two", "# 2")]:
-        patch = site.write("third/fix.patch", PATCH.format(word))
+        site.write("third/fix.patch", PATCH.format(word))
         site.write("lib.BUILD", build)
         folder = site.folder(site.graph(), "lib")
         assert ((folder / "a.txt").read_text(), (folder / "BUILD.bazel").read_text()) == (word + "\n", build)
     assert site.requests == ["/lib.tgz"]
-    assert str(patch) in site.read_paths
 
 
 @pytest.mark.parametrize("spoil", [str.rstrip, "\ufeff{}".format, lambda text: text.replace("\n", "\r\n")])
@@ -107,8 +106,6 @@ def test_an_unpinned_local_archive_follows_its_file(site):
         {"{outside}/escaped": "x"},
         {"link": (tarfile.SYMTYPE, "{outside}"), "link/escaped": "x"},
         {"link": (tarfile.SYMTYPE, "../../../.."), "link/escaped": "x"},
-        {"link": (tarfile.SYMTYPE, "{outside}/secret")},
-        {"a/up": (tarfile.SYMTYPE, ".."), "link": (tarfile.SYMTYPE, "a/up/..")},
         {"hard": (tarfile.LNKTYPE, "../../../../secret")},
         {"pipe": (tarfile.FIFOTYPE, "")},
     ],
@@ -124,6 +121,15 @@ def test_an_archive_cannot_reach_outside_its_folder(site, tmp_path, members):
     error = failure(site, RULES + f'http_archive(name = "lib", {site.archive("lib.tgz", members)})')
     assert any(words in error.message for words in ("outside", "through a symbolic link", "is not a file"))
     assert list(tmp_path.rglob("escaped")) == []
+
+
+@pytest.mark.parametrize("target", ["/etc", "../x", "a/up/.."])
+def test_a_link_that_leaves_an_archive_is_left_out_with_a_warning(site, target):
+    members = {"a/up": (tarfile.SYMTYPE, ".."), "link": (tarfile.SYMTYPE, target)}
+    module = RULES + f'http_archive(name = "lib", {site.archive("lib.tgz", members)})'
+    folder = site.folder(site.graph(module), "lib")
+    assert os.listdir(folder) == ["a"] and (folder / "a/up").is_symlink()
+    assert site.warnings == [f"in @lib, the link 'link' is left out: it points outside, to '{target}'"]
 
 
 def test_a_zip_keeps_modes_and_inner_links_and_is_held_to_its_folder(site):
@@ -152,7 +158,7 @@ def test_http_file(site):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ('netrc = "x"', "the attribute 'netrc' of http_archive is not supported"),
+        ('colour = "x"', "the attribute 'colour' of http_archive is not supported"),
         ('strip_prefix = "lib-2"', "did you mean 'lib-1'"),
         ('strip_prefix = "../.."', "outside"),
         ("strip_prefix = 1", "must be of type str"),

@@ -4,6 +4,7 @@ import sys
 import pytest
 
 from pybuild.errors import UserError
+from pybuild.loading.repositories import RULES_DIR
 from pybuild.modules.selection import version_order
 
 
@@ -85,8 +86,7 @@ def test_an_archive_override_is_read_late_and_never_gets_too_low_a_version(site)
     graph = site.graph(dep("base", "1") + rest)
     assert version(site, graph, "base") == "1"
     assert "/app.tgz" not in site.requests
-    for error in failure(site, graph, "app"), failure(site, site.graph(), "app", "base"):
-        assert "'base' is needed at version 2, but 1 was selected" in error.message
+    assert "'base' is needed at version 2, but 1 was selected" in failure(site, graph, "app", "base").message
     graph = site.graph(dep("base", "2") + rest)
     assert (version(site, graph, "app", "base"), version(site, graph, "app", "extra")) == ("2", "1")
 
@@ -96,10 +96,10 @@ def test_each_repository_sees_only_the_names_that_it_declares(site):
     site.write("base/MODULE.bazel", "")
     module = 'module(name = "app", version = "3")\n' + dep("mid", "", 'repo_name = "middle"')
     graph = site.graph(module + local("mid") + local("base"))
-    assert (graph.name, graph.version) == ("app", "3")
+    assert (graph.root().name, graph.root().version) == ("app", "3")
     assert site.folder(graph, "middle", "b") == site.root / "base"
     assert site.folder(graph, "app") == site.folder(graph, "middle", "app") == site.root
-    assert str(site.folder(graph, "middle", "platforms")) == "/builtin/platforms"
+    assert str(site.folder(graph, "middle", "platforms")) == f"{RULES_DIR}/repos/platforms"
     assert "no repository '@base' is visible from the main" in failure(site, graph, "base").message
     assert failure(site, graph, "mid").hint == "the module is called '@middle' there"
     assert failure(site, graph, "midle").hint == "did you mean 'middle'?"
@@ -111,7 +111,7 @@ def test_a_built_in_name_needs_no_registry_and_can_be_shadowed(site):
     graph = site.graph(
         dep("platforms", "9") + dep("googletest", "", 'repo_name = "gtest"') + local("googletest")
     )
-    assert str(site.folder(graph, "platforms")) == "/builtin/platforms"
+    assert str(site.folder(graph, "platforms")) == f"{RULES_DIR}/repos/platforms"
     assert site.folder(graph, "gtest") == site.root / "googletest"
     assert graph.canonical_name("gtest", "platforms") == "gtest"
     assert site.requests == []
@@ -125,7 +125,7 @@ def test_override_repository_takes_any_of_a_repositorys_names(site, name):
     assert site.requests == []
 
 
-def test_what_is_unsupported_fails_only_when_needed_at_its_line(site):
+def test_a_missing_rule_or_extension_fails_only_when_needed_at_its_line(site):
     site.write("deps/more.MODULE.bazel", '\nuse_repo_rule("//:r.bzl", "custom")(name = "made", size = 1)')
     graph = site.graph(
         'ext = use_extension("//:e.bzl", "sdk")\n'
@@ -136,9 +136,9 @@ def test_what_is_unsupported_fails_only_when_needed_at_its_line(site):
         'bazel_dep(name = "platforms")\n'
     )
     error = failure(site, graph, "tools")
-    assert "the module extension 'sdk'" in error.message and error.location[:2] == ("MODULE.bazel", 3)
+    assert "cannot load //:e.bzl" in error.message and error.location[:2] == ("MODULE.bazel", 1)
     error = failure(site, graph, "made")
-    assert "rule 'custom'" in error.message and error.location[:2] == ("deps/more.MODULE.bazel", 2)
+    assert "cannot load //:r.bzl" in error.message and error.location[:2] == ("deps/more.MODULE.bazel", 2)
     assert graph.canonical_name("renamed", "") == "platforms"
     assert site.folder(site.graph(overrides={"tools": str(site.served)}), "tools") == site.served
 
@@ -187,17 +187,20 @@ def test_a_plain_workspace_file(site):
     graph = site.graph()
     assert (site.folder(graph, "lib") / "a").read_text() == "text"
     assert {path.read_text() for path in site.folder(graph, "lib", "near").iterdir()} == {"near", "# b"}
-    site.write("WORKSPACE", 'load("//:deps.bzl", "deps")\ndeps()')
-    with pytest.raises(UserError, match="'deps'"):
-        site.graph()
 
 
-def test_an_empty_module_file_imports_nothing_heavy():
-    program = """
-import sys
-from pybuild.modules.graph import ModuleGraph
-options = dict(builtin={}, overrides={}, registries=(), cache_dir="", progress=print)
-graph = ModuleGraph("/w", read=lambda path: b"", list_folder=list, **options)
-print(graph.toolchains(), {"starlark_go", "subprocess", "urllib.request", "tarfile"} & set(sys.modules))
+def test_an_empty_module_file_imports_nothing_heavy(site):
+    site.write("MODULE.bazel", "")
+    program = f"""
+import sys, threading
+from pybuild.engine.files import Files, Watcher
+from pybuild.engine.memo import Engine
+from pybuild.loading.repositories import Repositories, RepositoryOptions
+engine = Engine(threading.Event())
+repositories = Repositories("{site.root}", engine, Files(engine, Watcher(), ()), None)
+repositories.configure(RepositoryOptions(""))
+repositories.get("")
+heavy = {{"pybuild.modules.maker", "pybuild.modules.resolver", "urllib.request", "tarfile"}}
+print(repositories.modules().toolchains(), heavy & set(sys.modules))
 """
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "[] set()\n"

@@ -6,9 +6,9 @@ import pytest
 from remote import servers
 from remote.faults import GrpcProxy
 
-from pybuild.execution.spawn import Input, Spawn
 from pybuild.remote.client import Remote
 from pybuild.remote.options import RemoteOptions
+from pybuild.spawn import Input, Spawn
 from pybuild.store.content import ActionResult, blob_of_bytes
 
 
@@ -35,6 +35,12 @@ def server(request):
     return request.getfixturevalue(request.param)
 
 
+@pytest.fixture(params=["casd", "nginx"])
+def protocol(request):
+    """One server for each protocol."""
+    return request.getfixturevalue(request.param)
+
+
 @pytest.fixture
 def proxy(casd):
     with GrpcProxy(casd) as proxy:
@@ -57,6 +63,10 @@ class Machine:
 
     def input(self, path, data, executable=False):
         return {path: Input(self.write(path, data, executable), str(self.root / path))}
+
+    def lookup(self, spawn):
+        hit = self.remote.lookup(spawn)
+        return hit and hit.result
 
     def share(self, spawn, data):
         """Uploads `data` as the spawn's one output, and ends the command."""

@@ -1,12 +1,21 @@
-"""Proxies that put a fault between pybuild and a real server."""
+"""Proxies that put a fault between pybuild and a real server, and a server that has any fault it is given."""
 
 import asyncio
 import contextlib
+import itertools
+import select
+import socket
+import socketserver
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from email.message import Message
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from typing import NamedTuple
 
+from pybuild.remote.action import duration
 from pybuild.remote.grpc_channel import grpc
+from pybuild.remote.messages import reapi
 
 
 class Wire:
@@ -70,7 +79,7 @@ class Wire:
 
 
 class GrpcProxy(grpc.GenericRpcHandler):
-    """Forwards gRPC calls, and lists them in `calls` as (method, requests).
+    """Forwards gRPC calls, and lists them in `calls` as (method, requests), with their `metadata`.
 
     `faults` maps a method's name to functions, each of which takes the place of one call. It is given
     the context and the real server's answers, which are asked for only if it iterates over them.
@@ -78,6 +87,7 @@ class GrpcProxy(grpc.GenericRpcHandler):
 
     def __init__(self, server):
         self.calls = []
+        self.metadata = []
         self.faults = {}
         self._upstream = grpc.insecure_channel(f"127.0.0.1:{server.port}")
 
@@ -99,6 +109,7 @@ class GrpcProxy(grpc.GenericRpcHandler):
 
         def forward(requests, context):
             self.calls.append((name, requests := list(requests)))
+            self.metadata.append((name, dict(context.invocation_metadata())))
 
             def answers():
                 try:
@@ -125,3 +136,117 @@ def wait_for(condition):
     while not condition():
         assert time.monotonic() < deadline
         time.sleep(0.02)
+
+
+def finished(**fields):
+    response = {"value": reapi.ExecuteResponse(**fields).SerializeToString()}
+    return answer(reapi.Operation(name="operation", done=True, response=response))
+
+
+def status_with_wait(code, seconds):
+    """A google.rpc.Status that asks the client to come back after this long."""
+    wait = reapi.RetryInfo(retry_delay=duration(seconds)).SerializeToString()
+    details = [{"type_url": "type.googleapis.com/google.rpc.RetryInfo", "value": wait}]
+    return reapi.Status(code=grpc.StatusCode[code].value[0], message="busy", details=details)
+
+
+def fail_with_wait(code, seconds):
+    def fault(context, answers):
+        status = status_with_wait(code, seconds).SerializeToString()
+        context.set_trailing_metadata([("grpc-status-details-bin", status)])
+        fail(code, "busy")(context, answers)
+
+    return fault
+
+
+class Request(NamedTuple):
+    method: str
+    path: str
+    headers: Message
+    body: bytes
+
+
+class HttpServer(ThreadingHTTPServer):
+    """An HTTP cache in memory, which lists its `requests`.
+
+    `fault` sees each request first, and may answer it: with a status, headers and a body.
+    """
+
+    def __init__(self, fault=lambda request: None):
+        super().__init__(("127.0.0.1", 0), _CacheHandler)
+        self.url = f"http://127.0.0.1:{self.server_port}"
+        self.fault, self.store, self.requests = fault, {}, []
+
+    def __enter__(self):
+        threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
+        return self
+
+    def __exit__(self, *_):
+        self.shutdown()
+        self.server_close()
+
+
+class _CacheHandler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+
+    def do_GET(self):
+        body, store = self.rfile.read(int(self.headers.get("content-length", 0))), self.server.store
+        self.server.requests.append(request := Request(self.command, self.path, self.headers, body))
+        reply = self.server.fault(request)
+        if not reply and self.command == "PUT":
+            store[self.path], reply = body, (200, {}, b"")
+        status, headers, data = reply or (200 if self.path in store else 404, {}, store.get(self.path, b""))
+        self.send_response(status)
+        for name, value in (headers | {"content-length": len(data)}).items():
+            self.send_header(name, value)
+        self.end_headers()
+        self.wfile.write(b"" if self.command == "HEAD" else data)
+
+    do_HEAD = do_PUT = do_GET
+
+    def log_message(self, *_):
+        pass
+
+
+class Relay:
+    """Carries each connection to one server: as an HTTP proxy, or from the Unix socket at `path`.
+
+    As a proxy it lists the first request of each connection in `heads`, and goes nowhere else.
+    """
+
+    def __init__(self, port, path=None):
+        self.heads = []
+        relay = self
+
+        class Handler(socketserver.StreamRequestHandler):
+            rbufsize = 0
+
+            def handle(self):
+                with socket.create_connection(("127.0.0.1", port)) as server, contextlib.suppress(OSError):
+                    if not path:
+                        relay._start_as_proxy(self, server)
+                    other_end = {server: self.request, self.request: server}
+                    while data := (ready := select.select(list(other_end), [], [])[0][0]).recv(1 << 16):
+                        other_end[ready].sendall(data)
+
+        kind = socketserver.ThreadingUnixStreamServer if path else socketserver.ThreadingTCPServer
+        self._server = kind(path or ("127.0.0.1", 0), Handler)
+        self._server.daemon_threads = True
+        self.url = f"unix:{path}" if path else f"http://127.0.0.1:{self._server.server_address[1]}"
+
+    def __enter__(self):
+        threading.Thread(target=self._server.serve_forever, args=[0.01], daemon=True).start()
+        return self
+
+    def __exit__(self, *_):
+        self._server.shutdown()
+        self._server.server_close()
+
+    def _start_as_proxy(self, client, server):
+        head = b"".join(itertools.takewhile(bytes.strip, client.rfile)) + b"\r\n"
+        self.heads.append(head.decode())
+        if head.startswith(b"CONNECT"):
+            client.request.sendall(b"HTTP/1.1 200 OK\r\n\r\n")
+        else:
+            server.sendall(head)

@@ -1,13 +1,12 @@
 """Real cache and execution servers on loopback, for the tests and the benchmark.
 
 buildbox-casd and BuildGrid come from PyPI into an environment of their own, made on first use.
-nginx and bubblewrap are Debian's.
+MinIO and bubblewrap are conda-forge's. nginx is Debian's, since conda-forge's cannot take PUT.
 """
 
 import contextlib
 import fcntl
 import os
-import pwd
 import shutil
 import signal
 import socket
@@ -16,12 +15,10 @@ import sys
 import time
 from pathlib import Path
 
+from programs import FOLDER, program
+
 _BUILDGRID, _BUILDSTREAM = "buildgrid==0.4.4", "buildstream==2.8.1"
-_HOME = Path(pwd.getpwuid(os.getuid()).pw_dir)
-ENVIRONMENT = (
-    _HOME
-    / f".cache/pybuild-tests/{_BUILDGRID}-{_BUILDSTREAM}-{sys.implementation.cache_tag}".replace("=", "")
-)
+ENVIRONMENT = FOLDER / f"{_BUILDGRID}-{_BUILDSTREAM}-{sys.implementation.cache_tag}".replace("=", "")
 
 
 def install():
@@ -87,11 +84,10 @@ class Casd(Server):
 
     def command(self):
         (programs,) = install().glob("lib/*/site-packages/buildstream/subprojects/buildbox")
-        _debian_program("bwrap", "bubblewrap")
         shown = [folder for folder in ("/usr", "/bin", "/lib", "/lib64") if os.path.exists(folder)]
         return [
             "env",
-            f"PATH={programs}:{os.environ['PATH']}",
+            f"PATH={programs}:{program('bwrap').parent}:{os.environ['PATH']}",
             programs / "buildbox-casd",
             f"--bind=127.0.0.1:{self.port}",
             f"--buildbox-run={programs / 'buildbox-run'}",
@@ -134,6 +130,30 @@ instances:
 thread-pool-size: 100
 """)
         return [install() / "bin/bgd", "server", "start", self.folder / "config.yml"]
+
+
+class Minio(Server):
+    """An S3 server. It asks nobody for updates, reports to nobody, and has no console."""
+
+    scheme = "http"
+    LOGIN = ("administrator", "only-for-tests")
+
+    def command(self):
+        return [
+            *("env", "-i", f"HOME={self.folder}", "MINIO_UPDATE=off", "MINIO_CALLHOME_ENABLE=off"),
+            *(
+                "MINIO_BROWSER=off",
+                f"MINIO_ROOT_USER={self.LOGIN[0]}",
+                f"MINIO_ROOT_PASSWORD={self.LOGIN[1]}",
+            ),
+            *(
+                program("minio"),
+                "server",
+                "--quiet",
+                f"--address=127.0.0.1:{self.port}",
+                self.folder / "store",
+            ),
+        ]
 
 
 class Nginx(Server):

@@ -5,8 +5,8 @@ import stat
 
 import pytest
 
-from pybuild.execution.spawn import Input
 from pybuild.remote.messages import reapi
+from pybuild.spawn import Input
 from pybuild.store.content import ActionResult, Link, Tree, blob_of_bytes
 from pybuild.store.installation import Installation
 
@@ -36,11 +36,11 @@ def test_every_kind_of_output_crosses_machines(server, machine, spawn):
         output_files=("o/tool", "o/empty"), output_links=("o/link",), output_dirs=("o/tree", "o/bare")
     )
     result = ActionResult(outputs, b"warning\n\xff", 1.5)
-    assert first.remote.lookup(action) is None
+    assert first.lookup(action) is None
     first.remote.upload(action, result)
     first.remote.close()
 
-    assert second.remote.lookup(action) == result
+    assert second.lookup(action) == result
     assert not second.root.exists()
     second.root.mkdir(parents=True)
     (second.root / "o").symlink_to(first.root)
@@ -89,7 +89,7 @@ def test_an_output_that_changed_is_not_uploaded(server, machine, spawn, size):
     blob = blob_of_bytes(os.urandom(size))
     first.remote.upload(spawn(), ActionResult({"out": blob}, b"", 0.0))
     first.remote.close()
-    assert machine(server).remote.lookup(spawn()) is None
+    assert machine(server).lookup(spawn()) is None
     assert not list(server.folder.rglob(f"*{blob.sha256[8:]}*"))
     assert first.warnings == []
 
@@ -115,7 +115,7 @@ def test_the_key_holds_all_that_can_change_a_result_and_nothing_else(nginx, mach
         env=dict(reversed(spawn().env.items())),
     )
     client = machine(nginx, remote_header=("authorization=secret",))
-    assert client.remote.lookup(elsewhere) == result
+    assert client.lookup(elsewhere) == result
     for change in [
         {"argv": ("false",)},
         {"env": spawn().env | {"LANG": "C"}},
@@ -133,20 +133,20 @@ def test_the_key_holds_all_that_can_change_a_result_and_nothing_else(nginx, mach
         {"devices": ("/dev/kfd",)},
         {"properties": (("gpu", "1"),)},
     ]:
-        assert client.remote.lookup(spawn(**base | change)) is None, change
+        assert client.lookup(spawn(**base | change)) is None, change
 
 
 def test_a_name_that_the_protocol_cannot_spell_is_simply_not_shared(nginx, machine, spawn):
     client = machine(nginx)
     action = spawn(inputs=client.input("\udcff.c", b""))
-    assert client.remote.lookup(action) is None
+    assert client.lookup(action) is None
     client.share(action, b"object")
     assert client.warnings == []
 
 
 def test_uploads_can_be_turned_off(nginx, machine, spawn):
     machine(nginx, remote_upload_local_results=False).share(spawn(), b"private")
-    assert machine(nginx).remote.lookup(spawn()) is None
+    assert machine(nginx).lookup(spawn()) is None
 
 
 def test_blobs_travel_in_batches(proxy, machine, spawn):
@@ -176,4 +176,4 @@ def test_an_offer_replaces_no_result(server, machine, spawn):
         client = machine(server)
         client.remote.upload(spawn(), ActionResult({}, log, 0.0), replace=False)
         client.remote.close()
-    assert machine(server).remote.lookup(spawn()).log == b"first"
+    assert machine(server).lookup(spawn()).log == b"first"

@@ -6,11 +6,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from remote import servers
-from remote.faults import Wire, answer, fail, wait_for
+from remote.faults import Wire, answer, fail, fail_with_wait, finished, status_with_wait, wait_for
 
-from pybuild.execution.spawn import Input, InputsChanged
 from pybuild.remote.errors import RemoteUnavailable
 from pybuild.remote.messages import reapi
+from pybuild.spawn import Input, InputsChanged
 from pybuild.store.content import Link, Tree, blob_of_bytes
 from pybuild.store.installation import Installation
 
@@ -59,7 +59,7 @@ def test_a_worker_behaves_as_the_sandbox(casd, client, machine, spawn):
         "o/bare": Tree(()),
     }
     assert not (client.root / "o").exists()
-    assert machine(casd).remote.lookup(action).outputs == result.outputs
+    assert machine(casd).lookup(action).outputs == result.outputs
 
 
 def test_the_environment_is_the_spawns(client, spawn):
@@ -70,7 +70,7 @@ def test_the_environment_is_the_spawns(client, spawn):
 
 def test_a_local_result_serves_a_user_of_the_executor(casd, client, machine, spawn):
     local = machine(casd).share(spawn("exit 1"), b"local")
-    assert client.remote.lookup(spawn("exit 1")).outputs == local.outputs
+    assert client.lookup(spawn("exit 1")).outputs == local.outputs
     assert run(client, spawn("exit 1")).exit_code == 1
 
 
@@ -79,12 +79,15 @@ def test_neither_a_failure_nor_an_uncacheable_result_is_reused(client, spawn):
     for action, cacheable in (spawn(f"{noise}; exit 3"), True), (spawn(noise), False):
         first, second = (run(client, action, cacheable=cacheable) for _ in range(2))
         assert first.log != second.log
-        assert client.remote.lookup(action) is None
+        assert client.lookup(action) is None
 
 
 def test_a_timeout(client, spawn):
     result = run(client, spawn("echo started; sleep 100", timeout=1.0))
-    assert (result.timed_out, result.log) == (True, b"started\n")
+    assert (result.timed_out, result.log) == (
+        True,
+        b"started\nThe remote executor says: Action timeout reached\n",
+    )
 
 
 def test_properties_reach_the_server_in_order(proxy, machine, spawn):
@@ -158,25 +161,75 @@ def test_a_broken_stream_is_followed_without_running_again(proxy, client, spawn)
     assert (len(proxy.requests("Execute")), len(proxy.requests("WaitExecution"))) == (1, 3)
 
 
-def finished(**fields):
-    response = {"value": reapi.ExecuteResponse(**fields).SerializeToString()}
-    return answer(reapi.Operation(name="operation", done=True, response=response))
-
-
 @pytest.mark.parametrize(
     "fault",
     [
         answer(reapi.Operation(name="an operation that the server forgets")),
         fail("UNAVAILABLE"),
         fail("FAILED_PRECONDITION"),
+        fail("INTERNAL"),
+        fail("DEADLINE_EXCEEDED"),
         finished(status={"code": 14}),
         finished(status={"code": 9}),
+        finished(status={"code": 13}),
+        answer(reapi.Operation(name="operation", done=True, error={"code": 4})),
     ],
-    ids=["forgotten", "busy", "input missing", "worker lost", "input missing on the worker"],
+    ids=[
+        *("forgotten", "busy", "input missing", "internal", "a proxy's deadline"),
+        *("worker lost", "input missing on the worker", "worker broken", "queued too long"),
+    ],
 )
 def test_an_action_that_did_not_run_is_started_again(proxy, client, spawn, fault):
-    proxy.faults["Execute"] = [fault]
+    proxy.faults["Execute"] = [fault] * 2
     assert run(client, spawn("echo done")).log == b"done\n"
+
+
+@pytest.mark.parametrize("retries", [0, 3])
+def test_an_action_is_started_as_often_as_the_flag_says(proxy, machine, spawn, retries):
+    client = machine(remote_executor=proxy.url, remote_retries=retries)
+    broken = finished(status={"code": 13, "message": "no disk"}, message="see worker 7")
+    proxy.faults["Execute"] = [broken] * (retries + 1)
+    with pytest.raises(RemoteUnavailable, match="INTERNAL: no disk: see worker 7"):
+        run(client, spawn())
+    assert len(proxy.requests("Execute")) == retries + 1
+    assert run(client, spawn()).exit_code == 0
+
+
+@pytest.mark.parametrize(
+    "fault",
+    [fail_with_wait("RESOURCE_EXHAUSTED", 7), finished(status=status_with_wait("INVALID_ARGUMENT", 7))],
+    ids=["of the call", "of the action, whatever its code"],
+)
+def test_the_wait_that_a_server_asks_for_is_kept(proxy, client, spawn, monkeypatch, fault):
+    waits = []
+    monkeypatch.setattr(client.remote._retrier._stopped, "wait", waits.append)
+    proxy.faults["Execute"] = [fault]
+    assert run(client, spawn()).exit_code == 0
+    assert waits == [7]
+
+
+def test_what_the_server_says_of_a_failure_is_in_its_log(proxy, client, spawn):
+    proxy.faults["Execute"] = [
+        finished(result={"exit_code": code, "stdout_raw": b"output\n"}, message="out of memory")
+        for code in (137, 0)
+    ]
+    assert run(client, spawn()).log == b"output\nThe remote executor says: out of memory\n"
+    assert run(client, spawn()).log == b"output\n"
+
+
+def test_one_lost_request_does_not_end_a_remote_build(proxy, machine, spawn):
+    proxy.faults["FindMissingBlobs"] = [lambda _, answers: time.sleep(1.2) or answers]
+    assert run(machine(remote_executor=proxy.url, remote_timeout=1.0), spawn()).exit_code == 0
+    assert len(proxy.requests("FindMissingBlobs")) == 2
+
+
+def test_actions_run_though_the_cache_cannot_be_read(proxy, client, spawn):
+    proxy.faults["GetActionResult"] = [fail("PERMISSION_DENIED", "not for you")]
+    assert client.lookup(spawn()) is None
+    assert run(client, spawn()).exit_code == 0
+    client.remote.close()
+    (warning,) = client.warnings
+    assert "could not be read" in warning and "not for you" in warning
 
 
 @pytest.mark.parametrize("fault", [finished(), fail("INVALID_ARGUMENT")], ids=["no result", "invalid"])
@@ -199,7 +252,7 @@ def test_a_cluster_that_cannot_execute_says_why(buildgrid, machine, spawn):
 
 def test_a_long_action_is_waited_for_but_a_silent_server_is_not(casd, machine, spawn):
     with Wire(casd) as wire, ThreadPoolExecutor() as pool:
-        client = machine(remote_executor=wire.url, remote_timeout=1.0)
+        client = machine(remote_executor=wire.url, remote_timeout=1.0, remote_retries=0)
         assert run(client, spawn("sleep 1.5")).exit_code == 0
         running = pool.submit(run, client, spawn("sleep 2"))
         time.sleep(0.3)

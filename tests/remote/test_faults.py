@@ -4,13 +4,14 @@ import itertools
 import os
 import re
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 import trustme
 from remote import servers
-from remote.faults import Wire, answer, fail, wait_for
+from remote.faults import HttpServer, Wire, answer, fail, fail_with_wait, wait_for
 
 from pybuild.errors import UserError
 from pybuild.remote.messages import reapi
@@ -22,15 +23,9 @@ SECRET = "s3cr3t-token"
 SOME_DIGEST = Digest.of(b"x").to_message()
 
 
-@pytest.fixture(params=["casd", "nginx"])
-def protocol(request):
-    """One server for each protocol."""
-    return request.getfixturevalue(request.param)
-
-
 def use_every_way(client, spawn):
     with ThreadPoolExecutor(16) as pool:
-        assert not any(pool.map(client.remote.lookup, (spawn(str(number)) for number in range(100))))
+        assert not any(pool.map(client.lookup, (spawn(str(number)) for number in range(100))))
     assert client.remote.download({"gone": blob_of_bytes(b"gone")}) == ["gone"]
     client.share(spawn(), os.urandom(10))
 
@@ -49,7 +44,7 @@ def test_a_stalled_server_costs_one_warning(protocol, machine, spawn, connected)
     with Wire(protocol) as wire:
         client = machine(wire, remote_timeout=0.5)
         if connected:
-            client.remote.lookup(spawn())
+            client.lookup(spawn())
         wire.silent = True
         use_every_way(client, spawn)
     (warning,) = client.warnings
@@ -60,7 +55,7 @@ def test_a_stalled_server_costs_one_warning(protocol, machine, spawn, connected)
 def test_a_stall_during_an_upload_does_not_hold_the_command(protocol, machine, spawn, size):
     with Wire(protocol) as wire:
         client = machine(wire, remote_timeout=0.5)
-        client.remote.lookup(spawn())
+        client.lookup(spawn())
         wire.silent = True
         client.share(spawn(), os.urandom(size))
     (warning,) = client.warnings
@@ -72,7 +67,7 @@ def test_cancel_ends_a_wait_in_silence(protocol, machine, spawn):
         client = machine(wire, remote_timeout=3600)
         wire.silent = True
         threading.Timer(0.3, client.remote.cancel).start()
-        assert client.remote.lookup(spawn()) is None
+        assert client.lookup(spawn()) is None
     assert client.warnings == []
 
 
@@ -90,7 +85,8 @@ def test_a_cut_transfer_is_finished(protocol, machine, spawn):
     assert client.warnings == []
 
 
-def test_transient_errors_are_retried(proxy, machine, spawn):
+@pytest.mark.parametrize("codes", [("UNAVAILABLE", "RESOURCE_EXHAUSTED"), ("DEADLINE_EXCEEDED", "INTERNAL")])
+def test_transient_errors_are_retried(proxy, machine, spawn, codes):
     for method in [
         "GetCapabilities",
         "FindMissingBlobs",
@@ -98,10 +94,30 @@ def test_transient_errors_are_retried(proxy, machine, spawn):
         "UpdateActionResult",
         "GetActionResult",
     ]:
-        proxy.faults[method] = [fail("UNAVAILABLE"), fail("RESOURCE_EXHAUSTED")]
+        proxy.faults[method] = [fail(code) for code in codes]
     result = machine(proxy).share(spawn(), os.urandom(10))
-    assert machine(proxy).remote.lookup(spawn()).outputs == result.outputs
+    assert machine(proxy).lookup(spawn()).outputs == result.outputs
     assert not any(proxy.faults.values())
+
+
+def test_a_cache_is_waited_for_as_it_asks_but_not_for_longer_than_the_timeout(proxy, machine, spawn):
+    proxy.faults["GetActionResult"] = [fail_with_wait("UNAVAILABLE", seconds) for seconds in (0.5, 3600)]
+    client, started = machine(proxy), time.monotonic()
+    assert client.lookup(spawn()) is None
+    assert time.monotonic() - started > 0.5
+    assert "UNAVAILABLE: busy; it asks for a wait of 3600 s" in client.warnings[0]
+
+
+def test_an_http_servers_own_words_are_shown(machine, spawn):
+    reply = (
+        503,
+        {"content-type": "text/plain", "retry-after": "Fri, 01 Jan 2100 00:00:00 GMT"},
+        b"in repair\n",
+    )
+    with HttpServer(lambda _: reply) as server:
+        client = machine(server)
+        client.lookup(spawn())
+    assert "HTTP 503 Service Unavailable: in repair; it asks for a wait" in client.warnings[0]
 
 
 @pytest.mark.parametrize("status", [403, 503, 507])
@@ -115,23 +131,53 @@ def test_a_server_that_takes_no_uploads_is_still_read(nginx, machine, spawn, tmp
         for number in range(20):
             client.remote.upload(spawn(str(number)), ActionResult({}, b"log", 0.0))
         wait_for(lambda: client.warnings)
-        assert client.remote.lookup(spawn()) == result
+        assert client.lookup(spawn()) == result
         client.remote.close()
     (warning,) = client.warnings
     assert f"HTTP {status}" in warning
 
 
-def test_one_blob_too_large_does_not_stop_other_uploads(machine, spawn, tmp_path):
-    directives = f"location / {{ {servers.Nginx.CACHE} client_max_body_size 1k; }}"
-    with servers.Nginx(tmp_path / "small", directives) as small:
-        client = machine(small)
-        client.remote.upload(spawn("big"), ActionResult({"out": client.write("out", b"1" * 5000)}, b"", 0.0))
-        client.remote.upload(spawn("small"), ActionResult({}, b"log", 0.0))
-        client.remote.close()
-        assert machine(small).remote.lookup(spawn("big")) is None
-        assert machine(small).remote.lookup(spawn("small")).log == b"log"
+def share_each(client, spawn, contents):
+    for name, data in contents.items():
+        result = ActionResult({name: client.write(name, data)}, b"", 0.0)
+        client.remote.upload(spawn(name, output_files=(name,)), result)
+    client.remote.close()
+
+
+def shared(client, spawn, names):
+    return [name for name in names if client.lookup(spawn(name, output_files=(name,)))]
+
+
+@pytest.mark.parametrize("status", [403, 413])
+@pytest.mark.parametrize("size", [10, 2 << 20])
+def test_one_refused_blob_stops_only_its_own_result(machine, spawn, status, size):
+    contents = {"odd": b"!" * size, "a": b"a", "b": b"b"}
+    with HttpServer(lambda request: request.body == contents["odd"] and (status, {}, b"")) as server:
+        share_each(client := machine(server), spawn, contents)
+        assert shared(machine(server), spawn, contents) == ["a", "b"]
     (warning,) = client.warnings
-    assert "HTTP 413" in warning
+    assert f"refused the result of odd: odd: HTTP {status}" in warning
+
+
+def test_one_blob_of_a_batch_is_refused(proxy, machine, spawn):
+    contents = {name: os.urandom(10) for name in ("a", "b", "odd", "z")}
+
+    def refuse_odd(context, answers):
+        if contents["odd"] in proxy.requests("BatchUpdateBlobs")[-1]:
+            fail("PERMISSION_DENIED", "looks like a virus")(context, answers)
+        return answers
+
+    proxy.faults["BatchUpdateBlobs"] = [refuse_odd] * 100
+    share_each(client := machine(proxy), spawn, contents)
+    assert shared(machine(proxy), spawn, contents) == ["a", "b", "z"]
+    (warning,) = client.warnings
+    assert warning.endswith("odd: PERMISSION_DENIED: looks like a virus")
+
+
+def test_many_refusals_are_counted(machine, spawn):
+    with HttpServer(lambda request: request.method == "PUT" and (413, {}, b"")) as server:
+        share_each(client := machine(server), spawn, {str(n): b"%d" % n for n in range(13)})
+    assert len(client.warnings) == 11 and client.warnings[-1].endswith("refused 3 more results")
 
 
 def folder(**fields):
@@ -172,7 +218,7 @@ def test_a_result_that_leaves_its_outputs_is_refused(proxy, machine, spawn, lie)
     proxy.faults["GetActionResult"] = [answer(reapi.ActionResult(**lie))] * 2
     client = machine(proxy)
     for _ in range(2):
-        assert client.remote.lookup(spawn(output_dirs=("tree",))) is None
+        assert client.lookup(spawn(output_dirs=("tree",))) is None
     (warning,) = client.warnings
     assert "is ignored" in warning
 
@@ -180,7 +226,7 @@ def test_a_result_that_leaves_its_outputs_is_refused(proxy, machine, spawn, lie)
 def test_a_link_never_stands_for_a_declared_file(proxy, machine, spawn):
     lie = reapi.ActionResult(output_symlinks=[{"path": "out", "target": "/etc/passwd"}])
     proxy.faults["GetActionResult"] = [answer(lie)]
-    assert machine(proxy).remote.lookup(spawn()).outputs == {}
+    assert machine(proxy).lookup(spawn()).outputs == {}
 
 
 def test_a_wrong_instance_is_named(buildgrid, machine, spawn):
@@ -195,7 +241,7 @@ def test_a_server_without_sha256_is_not_used(proxy, machine, spawn):
         answer(reapi.ServerCapabilities(cache_capabilities={"digest_functions": [9]}))
     ]
     client = machine(proxy)
-    assert client.remote.lookup(spawn()) is None
+    assert client.lookup(spawn()) is None
     assert "SHA-256" in client.warnings[0]
 
 
@@ -229,7 +275,7 @@ def guarded(protocol, tmp_path):
 def test_tls_and_credentials(guarded, machine, spawn):
     result = machine(**guarded).share(spawn(), os.urandom(2 << 20))
     client = machine(**guarded)
-    assert client.remote.lookup(spawn()).outputs == result.outputs
+    assert client.lookup(spawn()).outputs == result.outputs
     assert client.remote.download(result.outputs) == []
 
     for wrong, complaint in [
@@ -249,7 +295,7 @@ def test_a_password_in_the_url_is_sent_and_not_shown(machine, spawn, tmp_path):
     with servers.Nginx(tmp_path / "basic", directives) as server:
         right = f"http://ci:{SECRET}%40@127.0.0.1:{server.port}/team/"
         result = machine(remote_cache=right).share(spawn(), b"shared")
-        assert machine(remote_cache=right).remote.lookup(spawn()) == result
+        assert machine(remote_cache=right).lookup(spawn()) == result
         client = machine(remote_cache=right.replace("%40", ""))
         use_every_way(client, spawn)
     assert client.warnings == [
@@ -261,7 +307,7 @@ def test_a_password_in_the_url_is_sent_and_not_shown(machine, spawn, tmp_path):
 def test_a_token_that_the_server_echoes_is_not_shown(proxy, machine, spawn):
     proxy.faults["GetActionResult"] = [fail("UNAUTHENTICATED", f"bad token {SECRET}\x1b[2J")]
     client = machine(proxy, remote_header=(f"authorization=Bearer {SECRET}",))
-    client.remote.lookup(spawn())
+    client.lookup(spawn())
     assert client.warnings[0].endswith("(UNAUTHENTICATED: bad token <redacted> [2J)")
     assert SECRET not in repr(RemoteOptions(f"http://a:{SECRET}@b", remote_header=(SECRET,)))
 
@@ -299,4 +345,4 @@ def test_the_documented_server_lets_everyone_read_and_only_ci_write(machine, spa
         result = machine(team, remote_header=("Authorization=Basic Y2k6cGFzc3dvcmQ=",)).share(
             spawn(), b"built"
         )
-        assert machine(team).remote.lookup(spawn()) == result
+        assert machine(team).lookup(spawn()) == result

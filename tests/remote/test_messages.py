@@ -7,12 +7,12 @@ from pybuild.remote.messages import SCHEMA, reapi
 
 DUMP = """
 import sys
-from google.protobuf import descriptor_pb2
+from google.protobuf import descriptor_pb2, wrappers_pb2
 from buildgrid._protos.build.bazel.remote.execution.v2 import remote_execution_pb2
 from buildgrid._protos.google.bytestream import bytestream_pb2
 from buildgrid._protos.google.rpc import error_details_pb2
 files = descriptor_pb2.FileDescriptorSet()
-for module in remote_execution_pb2, bytestream_pb2, error_details_pb2:
+for module in remote_execution_pb2, bytestream_pb2, error_details_pb2, wrappers_pb2:
     for file in module.DESCRIPTOR, *module.DESCRIPTOR.dependencies:
         file.CopyToProto(files.file.add())
 sys.stdout.buffer.write(files.SerializeToString())

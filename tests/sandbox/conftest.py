@@ -5,9 +5,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from pybuild.execution.local import LocalRunner
-from pybuild.execution.sandbox.pool import SandboxPool
-from pybuild.execution.spawn import Input, Spawn
+from pybuild.sandbox.in_place_runner import InPlaceRunner
+from pybuild.sandbox.runner import SandboxRunner
+from pybuild.spawn import Input, Spawn
 from pybuild.store.content import blob_of_file
 
 OUT = "pybuild-out/bin"
@@ -25,11 +25,11 @@ class Site:
         (self.exec_root / "pkg").symlink_to(self.workspace / "pkg")
         self.warnings = []
         self.threads = ThreadPoolExecutor()
-        self.runner = LocalRunner(str(self.exec_root)) if kind == "local" else self.new_pool()
+        self.runner = InPlaceRunner(str(self.exec_root)) if kind == "local" else self.new_pool()
 
     def new_pool(self, *hidden):
         hidden = (str(self.workspace), os.path.expanduser("~"), *map(str, hidden))
-        return SandboxPool(str(self.scratch), str(self.exec_root), hidden, self.warnings.append)
+        return SandboxRunner(str(self.scratch), str(self.exec_root), hidden, self.warnings.append)
 
     def source(self, path, text, executable=False):
         origin = self.workspace / path

@@ -99,11 +99,11 @@ def test_cancel_ends_all_running_actions(site, how):
 def test_everything_dies_with_pybuild_and_its_scratch_is_cleared(site):
     lock = site.lock()
     program = f"""
-from pybuild.execution.local import LocalRunner
-from pybuild.execution.sandbox.pool import SandboxPool
-from pybuild.execution.spawn import Spawn
-root = {str(site.exec_root)!r}
-runner = LocalRunner(root) if {site.kind == "local"} else SandboxPool({str(site.scratch)!r}, root, (), str)
+from pybuild.sandbox.in_place_runner import InPlaceRunner
+from pybuild.sandbox.runner import SandboxRunner
+from pybuild.spawn import Spawn
+root, scratch = {str(site.exec_root)!r}, {str(site.scratch)!r}
+runner = InPlaceRunner(root) if {site.kind == "local"} else SandboxRunner(scratch, root, (), str)
 runner.run({site.spawn(f"{lock.take}; setsid sleep 100 & sleep 100", devices=lock.devices)!r})
 """
     with subprocess.Popen([sys.executable, "-c", program], cwd=REPOSITORY, stderr=subprocess.PIPE) as pybuild:
@@ -120,13 +120,13 @@ runner.run({site.spawn(f"{lock.take}; setsid sleep 100 & sleep 100", devices=loc
 
 def test_dead_worker_is_replaced(site):
     inputs, lock = site.source("pkg/a", "a"), site.lock()
-    crew = site.runner._crew
+    worker_pool = site.runner._workers
     site.says("true", inputs)
-    crew._idle[0].process.kill()
+    worker_pool._idle[0].process.kill()
     assert site.says("cat pkg/a", inputs) == "a"
     run = site.start(f"{lock.take}; sleep 0.5; cat pkg/a", inputs, devices=lock.devices)
     site.wait_until(lock.is_held)
-    next(iter(crew._busy)).process.kill()
+    next(iter(worker_pool._busy)).process.kill()
     assert run.result(30).log == b"a"
 
 

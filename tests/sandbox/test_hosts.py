@@ -9,12 +9,12 @@ HERE = Path(__file__).parent
 PRELUDE = """
 import sys
 from pybuild.errors import ExitCode, UserError
-from pybuild.execution.sandbox.pool import SandboxPool
-from pybuild.execution.spawn import Input, Spawn
+from pybuild.sandbox.runner import SandboxRunner
+from pybuild.spawn import Input, Spawn
 from pybuild.store.content import blob_of_file
 
 root = sys.argv[1]
-pool = SandboxPool(f"{root}/scratch", f"{root}/exec", (), print)
+pool = SandboxRunner(f"{root}/scratch", f"{root}/exec", (), print)
 
 def run(script, inputs={}):
     return pool.run(Spawn(("/bin/sh", "-ec", script), {}, inputs, output_files=("pybuild-out/x",)))

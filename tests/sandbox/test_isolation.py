@@ -5,8 +5,8 @@ import socket
 
 import pytest
 
-from pybuild.execution.sandbox import landlock
-from pybuild.execution.spawn import Input
+from pybuild.sandbox import landlock
+from pybuild.spawn import Input
 from pybuild.store.content import Link
 from pybuild.store.installation import Installation
 

@@ -5,7 +5,7 @@ import os
 import pytest
 
 from pybuild.errors import UserError
-from pybuild.execution.spawn import Input, InputsChanged
+from pybuild.spawn import Input, InputsChanged
 from pybuild.store.content import Link, blob_of_bytes
 
 RUNFILES = "pybuild-out/bin/x.runfiles"

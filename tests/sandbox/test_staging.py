@@ -7,8 +7,8 @@ import subprocess
 import pytest
 
 from pybuild.errors import UserError
-from pybuild.execution.sandbox import crew, landlock
-from pybuild.execution.spawn import Input, InputsChanged
+from pybuild.sandbox import landlock, worker_pool
+from pybuild.spawn import Input, InputsChanged
 from pybuild.store.content import Link, blob_of_bytes
 
 LIST = r"find . -printf '%p %y %m %l\n' | sort; find . -type f | sort | xargs -r cat"
@@ -120,11 +120,11 @@ def test_origin_that_differs_from_its_blob(site):
 
 
 def test_store_is_reused_and_bounded(staged, monkeypatch):
-    monkeypatch.setattr(crew, "STORE_LIMIT", 350_000)
+    monkeypatch.setattr(worker_pool, "STORE_LIMIT", 350_000)
     inputs = [staged.source(f"pkg/{number}", str(number) * 100_000) for number in range(10)]
     for each in [*inputs, {}, {}]:
         staged.says("true", each)
-    assert sum(path.stat().st_size for path in staged.scratch.glob("*/*/shelf/*")) == 300_000
+    assert sum(path.stat().st_size for path in staged.scratch.glob("*/*/inputs/*")) == 300_000
     for origin in (staged.workspace / "pkg").iterdir():
         origin.unlink()
     assert staged.says("head -c 2 pkg/9", inputs[9]) == "99"

@@ -3,7 +3,9 @@
 import json
 import re
 
-from harness import CHECKOUT
+from harness import CHECKOUT, pin_without
+
+from pybuild.toolchain.repositories import NAMES
 
 GENRULE = """
     load("@llvm//:version.bzl", "LLVM_MAJOR")
@@ -41,7 +43,41 @@ def test_pin_writes_the_workspaces_file(workspace):
     assert "not a supported" in workspace.pybuild("toolchain", "pin", "--llvm_version=new", code=2).err
 
 
+def test_pinning_cuda_leaves_the_rest_alone(workspace):
+    pins = json.loads((CHECKOUT / "rules/toolchains/pin.json").read_text())
+    older = {"llvm": pins["platforms"]["linux-64"]["llvm"]}
+    workspace.write({"pybuild-toolchain.json": json.dumps({"format": 1, "platforms": {"linux-64": older}})})
+    assert "Pinned CUDA 12.4" in workspace.process("toolchain", "pin", "--cuda_version=12.4").err
+    pinned = json.loads((workspace.root / "pybuild-toolchain.json").read_text())["platforms"]["linux-64"]
+    files = " ".join(package["file"] for package in pinned.pop("cuda")["packages"])
+    assert "libcurand-dev" in files and "libcurand-1" not in files
+    assert pinned == older
+    assert "has no CUDA 7" in workspace.process("toolchain", "pin", "--cuda_version=7", code=None).err
+    assert "--cuda_version" in workspace.pybuild("toolchain", "pin", code=2).err
+
+
+def test_a_plain_fetch_leaves_out_what_only_gpus_need(workspace):
+    fetched = re.findall(r"^@(\w+)", workspace.pybuild("toolchain", "fetch").out, re.MULTILINE)
+    assert fetched == ["llvm", "mlir", "onednn", "gtest", "python"]
+
+
 def test_fetch_prints_the_folder(workspace):
     assert re.fullmatch(
         r"@gtest \S+/toolchains/\w{64}\n", workspace.pybuild("toolchain", "fetch", "gtest").out
     )
+
+
+def test_loading_the_rules_fetches_nothing(workspace):
+    build = """
+        load("@pybuild//rules:defs.bzl", "genrule", "opencl_bc_lib")
+        genrule(name = "plain", outs = ["plain.txt"], cmd = "touch $@")
+        opencl_bc_lib(name = "device", srcs = ["a.cl"])
+    """
+    workspace.write({"BUILD": build, "a.cl": "", "pybuild-toolchain.json": pin_without(*NAMES)})
+    assert workspace.build(":plain").ran == ["//:plain"]
+    assert "@llvm" in workspace.build(":device", code=None).err
+
+
+def test_the_files_behind_defs_bzl_cannot_be_loaded(workspace):
+    workspace.write({"BUILD": 'load("@pybuild//rules/opencl:tools.bzl", "scratch_file")'})
+    assert "its visibility() forbids it" in workspace.fails("//...")

@@ -49,10 +49,25 @@ def test_identity_is_content_not_place_or_time(llvm):
     copy = shutil.copytree(llvm, llvm.parent / "copy", copy_function=shutil.copy)
     write(copy / "bin/unrelated", "")
     assert identity(copy) == identity(llvm)
-    assert 'LLVM_VERSION = "17.0.1"' in repository(llvm).files["version.bzl"]
+    assert 'LLVM_VERSION = "17.0.1"' in repository(llvm).overlay["version.bzl"]
 
 
-@pytest.mark.parametrize("path", ["bin/opt", "bin/llvm-link", "bin/clang.cfg", HEADER, "lib/libLLVM-17.so"])
+@pytest.mark.parametrize(
+    "path",
+    [
+        "bin/opt",
+        "bin/llvm-link",
+        "bin/clang.cfg",
+        HEADER,
+        "lib/libLLVM-17.so",
+        "lib/libLLVMSupport.a",
+        "include/llvm/IR/Module.h",
+        "include/mlir/IR/OpBase.td",
+        "include/c++/v1/vector",
+        "include/zlib.h",
+        "tools/mlir/include/mlir/IR/BuiltinOps.h.inc",
+    ],
+)
 def test_a_changed_or_added_file_changes_it_and_is_watched(llvm, path):
     def status(paths):
         return [os.stat(each).st_ctime_ns if os.path.exists(each) else None for each in paths]
@@ -63,6 +78,26 @@ def test_a_changed_or_added_file_changes_it_and_is_watched(llvm, path):
     write(llvm / path, "two")
     assert identity(llvm) != before.installation.identity
     assert status(before.watched) != stamps
+
+
+def test_headers_count_behind_links_and_a_loop_of_links_ends(llvm, tmp_path):
+    write(tmp_path / "elsewhere/IR/Module.h", "one")
+    (tmp_path / "elsewhere/IR/again").symlink_to("..")
+    (llvm / "include").mkdir()
+    (llvm / "include/llvm").symlink_to(tmp_path / "elsewhere")
+    settle()
+    before = identity(llvm)
+    write(tmp_path / "elsewhere/IR/Module.h", "two")
+    assert identity(llvm) != before
+
+
+def test_of_a_system_prefix_only_llvms_headers_count(llvm, monkeypatch):
+    monkeypatch.setattr(installed, "_SYSTEM_PREFIXES", (str(llvm),))
+    before = identity(llvm)
+    write(llvm / "include/zlib.h", "")
+    assert identity(llvm) == before
+    write(llvm / "include/mlir-c/IR.h", "")
+    assert identity(llvm) != before
 
 
 def test_an_edit_that_keeps_size_and_time_is_seen(llvm):

@@ -17,7 +17,8 @@ from pathlib import Path
 import pytest
 
 from pybuild.errors import UserError
-from pybuild.toolchain.pins import Package, Pin, default_pin_file, host_platform, read_pins, write_pins
+from pybuild.packages.conda.package import Package, host_platform
+from pybuild.toolchain.pins import Pin, default_pin_file, read_pins, write_pins
 from pybuild.toolchain.repositories import NAMES, provide
 from pybuild.toolchain.solve import solve_pins
 
@@ -45,7 +46,7 @@ class Channel:
                 archive.addfile(member, io.BytesIO(text.encode()))
         data, file = buffer.getvalue(), f"noarch/{name}-1-0.tar.bz2"
         self.files[f"/test/{file}"] = data
-        return Package(file, hashlib.sha256(data).hexdigest(), len(data))
+        return Package(file, hashlib.sha256(data).hexdigest(), len(data), "test")
 
     def pin(self, platform=None, **repositories):
         pins = {name: Pin("test", "19.1.7", tuple(packages)) for name, packages in repositories.items()}
@@ -115,7 +116,7 @@ def test_a_pin_is_fetched_once_with_progress(channel, clang):
     first = channel.provide(progress=lambda *report: reports.append(report))
     assert read(first, "bin/clang") == "compiler"
     assert reports[-1] == ("@llvm 19.1.7", clang.size, clang.size)
-    assert "LLVM_MAJOR = 19\n" in first.files["version.bzl"]
+    assert "LLVM_MAJOR = 19\n" in first.overlay["version.bzl"]
     assert channel.provide() == first
     assert channel.requests.total() == 1
 
@@ -144,14 +145,14 @@ def test_nothing_depends_on_the_cache_folder(channel, tmp_path):
 
 def test_a_package_with_other_bytes_is_refused(channel, clang):
     channel.package("clang", {"bin/clang": "something else"})
-    with pytest.raises(UserError, match=f"clang-1-0.tar.bz2.*the pin says {clang.sha256}"):
+    with pytest.raises(UserError, match=f"clang-1-0.tar.bz2.*checksum is .*, not {clang.sha256}"):
         channel.provide()
     assert not list(channel.cache.rglob("clang*"))
 
 
 def test_a_missing_package_is_named(channel, clang):
     channel.files.clear()
-    with pytest.raises(UserError, match=r"cannot fetch noarch/clang-1-0\.tar\.bz2 from test: Not Found"):
+    with pytest.raises(UserError, match=r"cannot fetch noarch/clang-1-0\.tar\.bz2 from test: .* Not Found"):
         channel.provide()
 
 
@@ -240,3 +241,14 @@ def test_solving_takes_the_newest_release_of_a_version(channel):
         solve_pins(["llvm"], "99", "linux-64", str(channel.cache))
     with pytest.raises(UserError, match="'15' is not a supported LLVM version"):
         solve_pins(["llvm"], "15", "linux-64", str(channel.cache))
+
+
+def test_a_pin_of_the_first_release_opens_with_the_same_identities(tmp_path):
+    stored = ROOT / "tests/toolchain/data/pybuild-toolchain-1.json"
+    pins = read_pins(str(stored))
+    assert (
+        pins["linux-64"]["gtest"].identity
+        == "62485bbfea07b2135e59f0d84dd4f458d5723493bac6aefad81c4874a6d7bbb7"
+    )
+    write_pins(str(tmp_path / "again.json"), pins)
+    assert (tmp_path / "again.json").read_bytes() == stored.read_bytes()

@@ -7,6 +7,9 @@
 
 #include "verdict.h"
 
+// Only a sanitized program has it.
+extern "C" __attribute__((weak, visibility("default"))) void __asan_poison_memory_region(const void*, size_t);
+
 namespace {
 
 constexpr size_t kFenceBytes = 1 << 20;
@@ -25,6 +28,10 @@ Buffer::Buffer(const Argument& argument, const char* recipe) : argument_(&argume
   data_ = end_ - round_up(bytes(), kAlignment);
   memset(begin_, padding_byte(), accessible);
   fill_buffer(*this, recipe);
+  if (__asan_poison_memory_region) {
+    __asan_poison_memory_region(begin_, data_ - begin_);
+    __asan_poison_memory_region(data_ + bytes(), end_ - (data_ + bytes()));
+  }
 }
 
 // An input's padding reads as NaN, which spoils the result. An output's is something else, so that

@@ -24,10 +24,10 @@ class Buffer {
   const char* damaged_padding() const;
   // Where `address` is, such as "element 16 of `out`, which has 16 elements". Valid until the next call.
   const char* describe(const char* address) const;
-
- private:
+  // What the memory around the elements is filled with.
   char padding_byte() const;
 
+ private:
   const Argument* argument_;
   char *begin_, *data_, *end_;
 };

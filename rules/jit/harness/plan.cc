@@ -48,6 +48,7 @@ Plan read_plan(const char* path) {
     if (is(key, "entry")) plan.entry = {next_field(line), next_field(line)};
     if (is(key, "reference")) plan.reference = {next_field(line), next_field(line)};
     if (is(key, "global_size")) plan.global_size = read_sizes(next_field(line));
+    if (is(key, "local_size")) plan.local_size = read_sizes(next_field(line));
     if (is(key, "repeat")) plan.repeat = strtoull(line, nullptr, 10);
     if (is(key, "input")) plan.arguments.push_back(read_argument(Role::kInput, line));
     if (is(key, "output")) plan.arguments.push_back(read_argument(Role::kOutput, line));

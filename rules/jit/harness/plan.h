@@ -17,6 +17,8 @@ struct Argument {
   const char* fill;
   const char* expected;
   Number atol, rtol, ulps;
+
+  bool is_writable() const { return role == Role::kOutput || role == Role::kScratch; }
 };
 
 struct Function {
@@ -27,7 +29,7 @@ struct Function {
 
 struct Plan {
   Function entry, reference;
-  std::vector<size_t> global_size;
+  std::vector<size_t> global_size, local_size;
   size_t repeat = 1;
   std::vector<Argument> arguments;
 };

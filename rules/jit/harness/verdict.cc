@@ -8,7 +8,9 @@
 
 // Allocates nothing, since a crash may have left the heap corrupt.
 void record_verdict(const char* verdict) {
-  int file = open(getenv("JIT_VERDICT"), O_WRONLY | O_CREAT | O_TRUNC, 0644);
+  const char* path = getenv("JIT_VERDICT");
+  if (!path) return;
+  int file = open(path, O_WRONLY | O_CREAT | O_TRUNC, 0644);
   dprintf(file, "%s\n", verdict);
   close(file);
 }
@@ -25,13 +27,19 @@ void fail(const char* format, ...) {
   _exit(1);
 }
 
-void report_metric(const char* subject, const char* name, long double value) {
-  const char* prefix = subject ? subject : "";
-  const char* dot = subject ? "." : "";
-  fprintf(stderr, "%s%s%s = %.6Lg\n", prefix, dot, name, value);
+void report_text(const char* name, const char* value) {
+  fprintf(stderr, "%s = %s\n", name, value);
   const char* path = getenv("TEST_METRICS_FILE");
   if (FILE* file = path ? fopen(path, "a") : nullptr) {
-    fprintf(file, "%s%s%s\t%.6Lg\n", prefix, dot, name, value);
+    fprintf(file, "%s\t%s\n", name, value);
     fclose(file);
   }
+}
+
+void report_metric(const char* subject, const char* name, long double value) {
+  char *full_name, text[32];
+  asprintf(&full_name, "%s%s%s", subject ? subject : "", subject ? "." : "", name);
+  snprintf(text, sizeof text, "%.6Lg", value);
+  report_text(full_name, text);
+  free(full_name);
 }

@@ -9,3 +9,4 @@ void record_verdict(const char* verdict);
 
 // Prints a figure, and hands it to the test runner. `subject` may be null.
 void report_metric(const char* subject, const char* name, long double value);
+void report_text(const char* name, const char* value);

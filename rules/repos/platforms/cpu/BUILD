@@ -11,6 +11,7 @@ constraint_setting(name = "cpu")
     "all",
     "arm64_32",
     "arm64e",
+    "armv6",
     "armv6-m",
     "armv7",
     "armv7-m",
@@ -18,8 +19,12 @@ constraint_setting(name = "cpu")
     "armv7e-mf",
     "armv7k",
     "armv8-m",
+    "avr",
+    "bpfeb",
+    "bpfel",
     "cortex-r52",
     "cortex-r82",
+    "hexagon",
     "i386",
     "loongarch64",
     "mips32",
@@ -30,10 +35,12 @@ constraint_setting(name = "cpu")
     "riscv32",
     "riscv64",
     "s390x",
+    "sparc64",
     "wasm32",
     "wasm64",
     "x86_32",
     "x86_64",
+    "xtensa",
 ]]
 
 alias(

@@ -1,6 +1,9 @@
 """The machine that pybuild runs on."""
 
-HOST_CPU = "x86_64"
+# pybuild writes this file.
+load(":cpu.bzl", "CPU")
+
+HOST_CPU = CPU
 HOST_OS = "linux"
 
 HOST_CONSTRAINTS = [

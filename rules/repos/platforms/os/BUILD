@@ -6,6 +6,7 @@ constraint_setting(name = "os")
     name = name,
     constraint_setting = ":os",
 ) for name in [
+    "aix",
     "android",
     "chromiumos",
     "emscripten",

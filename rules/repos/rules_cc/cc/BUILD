@@ -2,10 +2,13 @@ package(default_visibility = ["//visibility:public"])
 
 exports_files(glob(["*.bzl"]))
 
-alias(
-    name = "current_cc_toolchain",
-    actual = "@pybuild//rules/cc:toolchain",
-)
+[alias(
+    name = name,
+    actual = "@pybuild//rules/cc:current",
+) for name in [
+    "current_cc_toolchain",
+    "optional_current_cc_toolchain",
+]]
 
 alias(
     name = "toolchain_type",

@@ -1,9 +1,10 @@
 """Gives a rule the C++ toolchain, for `cc_common`."""
 
-load("@pybuild//rules/cc:toolchain.bzl", "CcToolchainInfo", "TOOLCHAIN_ATTRS")
+load("@pybuild//rules/cc:current.bzl", "CURRENT_TOOLCHAIN_ATTRS")
+load("@pybuild//rules/cc:flags.bzl", "CcToolchainInfo")
 
 CC_TOOLCHAIN_TYPE = Label("@bazel_tools//tools/cpp:toolchain_type")
-CC_TOOLCHAIN_ATTRS = TOOLCHAIN_ATTRS
+CC_TOOLCHAIN_ATTRS = CURRENT_TOOLCHAIN_ATTRS
 
 def use_cc_toolchain(mandatory = True):
     """Returns the `toolchains` of a rule that calls `find_cc_toolchain`."""

@@ -1,13 +1,13 @@
-load(":compiler.bzl", "compiler_name")
+load(":compiler_flag.bzl", "compiler_flag")
 
 package(default_visibility = ["//visibility:public"])
 
 toolchain_type(name = "toolchain_type")
 
-compiler_name(
-    name = "compiler",
-    build_setting_default = "clang",
-)
+# The allocator of the C library, which needs no flag.
+cc_library(name = "malloc")
+
+compiler_flag(name = "compiler")
 
 constraint_setting(name = "cc_compiler")
 
@@ -21,3 +21,8 @@ constraint_setting(name = "cc_compiler")
     "mingw",
     "msvc",
 ]]
+
+alias(
+    name = "current_cc_toolchain",
+    actual = "@rules_cc//cc:current_cc_toolchain",
+)

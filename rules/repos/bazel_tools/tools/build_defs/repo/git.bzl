@@ -1,4 +1,4 @@
-"""These work in MODULE.bazel and WORKSPACE. A .bzl file can load them, but not call them."""
+"""Repositories from git. pybuild implements these itself, and docs/modules.md lists their attributes."""
 
-git_repository = repository_rule(implementation = None)
-new_git_repository = repository_rule(implementation = None)
+git_repository = repository_rule(implementation = "git_repository")
+new_git_repository = repository_rule(implementation = "new_git_repository")

@@ -1,4 +1,4 @@
-"""These work in MODULE.bazel and WORKSPACE. A .bzl file can load them, but not call them."""
+"""Repositories from local folders. pybuild implements these itself, and docs/modules.md lists their attributes."""
 
-local_repository = repository_rule(implementation = None)
-new_local_repository = repository_rule(implementation = None)
+local_repository = repository_rule(implementation = "local_repository")
+new_local_repository = repository_rule(implementation = "new_local_repository")

@@ -1,0 +1,69 @@
+"""Loading and analysis of many C++ libraries in a new process, in processor time.
+
+python benchmarks/analysis.py [--libraries 3000] [--against OTHER_CHECKOUT]
+"""
+
+import argparse
+import random
+import resource
+import tempfile
+from pathlib import Path
+
+from graphs import Pybuild, package_of, write
+
+
+def generate(root: Path, libraries: int) -> None:
+    """Each library has three sources, two headers, and one to five of the earlier libraries as deps."""
+    chance = random.Random(0)
+    packages: dict[str, list[str]] = {}
+    for number in range(libraries):
+        package = package_of(number)
+        srcs = [f"l{number}_{part}.cc" for part in "abc"]
+        hdrs = [f"l{number}_{part}.h" for part in "ab"]
+        for name in srcs + hdrs:
+            write(root / package / name, "")
+        earlier = chance.sample(range(number), min(number, chance.randint(1, 5)))
+        deps = [f"//{package_of(other)}:l{other}" for other in earlier]
+        packages.setdefault(package, ['package(default_visibility = ["//visibility:public"])\n']).append(
+            f'cc_library(name = "l{number}", srcs = {srcs}, hdrs = {hdrs}, deps = {deps})\n'
+        )
+    for package, lines in packages.items():
+        write(root / package / "BUILD", "".join(lines))
+    write(root / "MODULE.bazel", "")
+
+
+def processor_seconds(root: Path, checkout: Path | None) -> float:
+    pybuild = Pybuild(root, jobs=2)
+    # The toolchain comes from the user's cache, and nothing else is cached.
+    del pybuild.environment["XDG_CACHE_HOME"]
+    if checkout:
+        pybuild.environment["PYTHONPATH"] = str(checkout.resolve())
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    pybuild.build("--nobuild", "--nodaemon", "--disk_cache=", f"--registry={root.as_uri()}")
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--libraries", type=int, default=3000)
+    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--against", type=Path, help="another checkout of pybuild, to compare with")
+    options = parser.parse_args()
+    checkouts = [None, options.against] if options.against else [None]
+    times: dict[Path | None, list[float]] = {checkout: [] for checkout in checkouts}
+    for _ in range(options.rounds):
+        for checkout in checkouts:
+            # A workspace of its own each time, so that no stored analysis is found.
+            with tempfile.TemporaryDirectory() as scratch:
+                generate(Path(scratch), options.libraries)
+                times[checkout].append(processor_seconds(Path(scratch), checkout))
+    own = min(times[None])
+    print(f"{options.libraries} libraries: {own:.2f} s, {1000 * own / options.libraries:.2f} ms each")
+    if options.against:
+        other = min(times[options.against])
+        print(f"{options.against}: {other:.2f} s; the ratio is {own / other:.2f}")
+
+
+if __name__ == "__main__":
+    main()

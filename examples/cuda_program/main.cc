@@ -1,0 +1,19 @@
+#include <cuda_runtime_api.h>
+#include <stdio.h>
+
+#include "activate.h"
+
+int main() {
+  int devices = 0;
+  if (cudaError_t status = cudaGetDeviceCount(&devices)) {
+    printf("SKIPPED: no GPU: %s\n", cudaGetErrorString(status));
+    return 77;
+  }
+  std::vector<float> values{-3, 0, 1};
+  if (const char* error = activate(values)) {
+    puts(error);
+    return 1;
+  }
+  printf("%g %g %g\n", values[0], values[1], values[2]);
+  return values == std::vector<float>{-0.75, 0, 0.5} ? 0 : 1;
+}

@@ -1,0 +1,2 @@
+// A device library. It is built once for all of AMD's chips.
+float softsign(float x) { return x / (1 + __builtin_fabsf(x)); }

@@ -1,0 +1,68 @@
+"""`pybuild fetch`."""
+
+import os
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from pybuild.cli import flags as options
+from pybuild.cli.invocation import Command, Invocation
+from pybuild.errors import ExitCode, UserError, one_for_each_cause
+from pybuild.loading.repositories import Repositories
+from pybuild.modules.survey import named_repositories
+
+if TYPE_CHECKING:
+    from pybuild.session import Session
+
+
+@click.command(cls=Command, inherits=("build",))
+@click.argument("patterns", nargs=-1)
+@options.repeated("repo", "Fetch this repository.", metavar="@NAME")
+@options.switch("all", help="Fetch every repository that a module names.")
+@options.switch("force", help="Run rules and extensions again, and fetch again what no checksum pins.")
+@options.build_flags
+@click.pass_obj
+def fetch(invocation: Invocation, /, patterns: tuple[str, ...], repo: tuple[str, ...], **flags: Any) -> int:
+    """Fetch the repositories and toolchains that targets need, so that building them needs no network.
+
+    With no arguments it is as with --all //...
+    """
+    flags["refetch"] = os.urandom(8).hex() if flags["force"] else ""
+    errors: list[UserError] = []
+    with invocation.session(flags) as session:
+        repositories = session.repositories
+        names = [_canonical(repositories, text) for text in repo]
+        if flags["all"] or not (patterns or repo):
+            names += named_repositories(repositories.modules())
+        repositories.expect(names)
+        for name in names:
+            try:
+                repositories.get(name)
+            except UserError as error:
+                if not flags["keep_going"]:
+                    raise
+                errors.append(error)
+        if not (patterns or repo or flags["all"]) and _has_packages(session):
+            # No module names the toolchains, nor each wheel.
+            patterns = ("//...",)
+        if patterns:
+            errors += session.analyze(options.request(flags, patterns, invocation.folder)).errors
+    for failure in one_for_each_cause((error, None) for error in errors):
+        invocation.terminal.error(failure)
+    if not errors:
+        invocation.terminal.labelled("INFO", "green", "All that was asked for is fetched")
+    return max((error.exit_code for error in errors), default=ExitCode.SUCCESS)
+
+
+def _has_packages(session: "Session") -> bool:
+    try:
+        session.engine.get(session.analyzer.patterns.packages_below, "", "")
+    except UserError:
+        return False
+    return True
+
+
+def _canonical(repositories: Repositories, text: str) -> str:
+    if not text.startswith("@") or "/" in text or ":" in text:
+        raise click.UsageError(f"--repo takes @name or @@canonical_name, not '{text}'")
+    return repositories.parser("", "").parse(text + "//:x").repo_name

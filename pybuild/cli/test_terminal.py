@@ -1,0 +1,95 @@
+"""What `pybuild test` shows while tests run."""
+
+import codecs
+import contextlib
+import os
+from typing import Any
+
+import click
+
+from pybuild.api.action import TestAction
+from pybuild.api.file import OUTPUT_ROOT
+from pybuild.cli.terminal import Terminal
+from pybuild.testing import logs, summary
+from pybuild.testing.results import Run
+
+_FOOTER = "=" * 80
+
+
+class TestTerminal(Terminal):
+    """Publishes and shows each run as it ends, so that Ctrl-C loses none."""
+
+    def __init__(self, workspace: str, test_output: str) -> None:
+        super().__init__(workspace)
+        self._test_output = test_output
+        self._shown: set[TestAction] = set()
+        # The run whose output is being streamed. They take turns.
+        self._streaming: TestAction | None = None
+        self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
+        self._line_is_open = False
+        if test_output == "streamed":
+            # A live display would draw over a line that is not yet complete.
+            self._interactive = False
+
+    def action_printed(self, action: Any, chunk: bytes) -> None:
+        with self._lock:
+            if action is not self._streaming:
+                self._streaming = action
+                self.say(_heading(action))
+            self._stream(self._decoder.decode(chunk))
+
+    def say(self, text: str) -> None:
+        with self._lock:
+            if self._line_is_open:
+                self._stream("\n")
+            super().say(text)
+
+    def action_finished(self, step: Any) -> None:
+        if step.action is self._streaming:
+            self._stream(self._decoder.decode(b"", final=True))
+            self.say(_FOOTER)
+        super().action_finished(step)
+        if step.test and not step.failed and not step.test.cached:
+            run = Run(step.action, step.test, self._exec_root)
+            logs.publish_run(run)
+            self.show_run(run)
+
+    def show_run(self, run: Run) -> None:
+        if run.action in self._shown:
+            return
+        self._shown.add(run.action)
+        failed = run.status.is_failure
+        with self._lock:
+            if failed:
+                self.say(f"{summary.coloured(run.status)}: {_subject(run.action)} (see {self.log_path(run)})")
+            for warning in run.warnings:
+                self.warning(f"{_subject(run.action)}: {warning}")
+            wanted = {"all": True, "errors": failed, "streamed": run.ending.cached}
+            if wanted.get(self._test_output):
+                self.say(f"{_heading(run.action)}\n{run.log.rstrip()}\n{_FOOTER}")
+
+    def log_path(self, run: Run) -> str:
+        return self.output_path(f"{run.action.log_folder}/test.log")
+
+    def output_path(self, exec_path: str) -> str:
+        """Through the workspace's links where they lead to it."""
+        path = f"{self._exec_root}/{exec_path}"
+        for name in ("pybuild-testlogs", OUTPUT_ROOT):
+            link = f"{self._workspace}/{name}"
+            if os.path.islink(link) and path.startswith((destination := os.readlink(link)) + "/"):
+                return self.shorten(link + path.removeprefix(destination))
+        return path
+
+    def _stream(self, text: str) -> None:
+        if text:
+            self._line_is_open = not text.endswith("\n")
+            with contextlib.suppress(BrokenPipeError):
+                click.echo(text, nl=False, err=True, color=self.color)
+
+
+def _subject(action: TestAction) -> str:
+    return action.description.removeprefix("Testing ")
+
+
+def _heading(action: TestAction) -> str:
+    return f"{'=' * 20} Test output for {_subject(action)}:"

@@ -1,0 +1,71 @@
+"""One command whose inputs are ready, and what came of it."""
+
+import functools
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from pybuild.api.action import SpawnAction, TestAction
+from pybuild.api.file import Shape
+from pybuild.execution.inputs import Inputs
+from pybuild.execution.internal import write_file
+from pybuild.execution.keys import Recipe, SharedKey, remote_salt
+from pybuild.execution.options import Step, TestRun
+from pybuild.execution.policy import Policy
+from pybuild.spawn import Input, Spawn
+from pybuild.store.content import ActionResult, blob_of_bytes
+
+
+@dataclass
+class Command:
+    action: SpawnAction
+    policy: Policy
+    recipe: Recipe
+    inputs: Inputs
+    key: SharedKey
+    exec_root: str
+    # Where it is noted who gave the result, and when.
+    step: Step
+    # Nothing may be written.
+    dry_run: bool
+    # Changes with the files of its persistent worker.
+    tools_digest: str
+
+    @functools.cached_property
+    def spawn(self) -> Spawn:
+        """Writes its parameter files, so it is made only when the disk cache has no result."""
+        action, policy, files = self.action, self.policy, self.inputs.files
+        for path, text in self.recipe.get("files", {}).items():
+            origin, data = f"{self.exec_root}/{path}", text.encode(errors="surrogateescape")
+            blob = blob_of_bytes(data, executable=True) if self.dry_run else write_file(origin, data)
+            files = files | {path: Input(blob, origin)}
+        test = action if isinstance(action, TestAction) else None
+        # A test's log is what it printed.
+        outputs = action.output_files[:1] if test else action.output_files
+        return Spawn(
+            argv=tuple(self.recipe["argv"]),
+            env=self.recipe["env"],
+            inputs=files,
+            installations=tuple(sorted(self.inputs.installations.values())),
+            empty_dirs=tuple(sorted(self.inputs.empty_dirs)),
+            output_files=tuple(file.path for file in outputs if file.shape is Shape.FILE),
+            output_dirs=tuple(file.path for file in outputs if file.is_directory),
+            output_links=tuple(file.path for file in outputs if file.is_symlink),
+            cwd=test.cwd if test else "",
+            timeout=test.timeout if test else None,
+            grace_seconds=test.grace_seconds if test else 0.0,
+            network=policy.network,
+            devices=policy.devices,
+            properties=policy.properties,
+            salt=remote_salt(policy.keyed),
+        )
+
+
+class Outcome(NamedTuple):
+    result: ActionResult
+    # The prunable inputs that were used; None for all.
+    used: tuple[str, ...] | None = None
+    # The outputs that are only remote.
+    absent: frozenset[str] = frozenset()
+    # False for a test that did not pass at its first attempt.
+    reusable: bool = True
+    test: TestRun | None = None

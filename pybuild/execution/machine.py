@@ -1,0 +1,80 @@
+"""The facts about this machine that some commands' results depend on."""
+
+import contextlib
+import fnmatch
+import glob
+import hashlib
+import os
+import stat
+from typing import Any
+
+from pybuild.execution import gpus
+
+_PROCESSOR_FIELDS = (
+    "vendor_id", "cpu family", "model", "flags", "cache size", "Features", "CPU implementer", "CPU part",
+)  # fmt: skip
+
+
+class Machine:
+    """Looks each fact up once, and can tell later whether any has changed."""
+
+    def __init__(self) -> None:
+        # Each question that has been asked, with its answer.
+        self._facts: dict[tuple[Any, ...], Any] = {}
+
+    def processor(self) -> str:
+        digest: str = self._ask("processor")
+        return digest
+
+    def devices(self, patterns: tuple[str, ...]) -> tuple[tuple[str, ...], str]:
+        """The paths that match, and a digest of the hardware behind them."""
+        paths, hardware = self._ask("devices", patterns)
+        return paths, hardware
+
+    def refresh(self) -> bool:
+        """Asks everything again, and says whether an answer has changed."""
+        before, self._facts = self._facts, {}
+        return any([self._ask(*question) != answer for question, answer in before.items()])
+
+    def _ask(self, *question: Any) -> Any:
+        if question not in self._facts:
+            self._facts[question] = _processor() if question[0] == "processor" else _devices(question[1])
+        return self._facts[question]
+
+
+def _processor() -> str:
+    with open(os.environ.get("PYBUILD_CPUINFO", "/proc/cpuinfo"), encoding="ascii", errors="replace") as file:
+        return _digest(sorted({line for line in file if line.partition(":")[0].strip() in _PROCESSOR_FIELDS}))
+
+
+def _devices(patterns: tuple[str, ...]) -> tuple[tuple[str, ...], str]:
+    paths = tuple(sorted({path for pattern in patterns for path in glob.glob(os.path.normpath(pattern))}))
+    if not paths:
+        return (), ""
+    # A folder such as /dev/dri holds the devices themselves.
+    files = [file for path in paths for file in (path, *sorted(glob.glob(f"{glob.escape(path)}/*")))]
+    facts: list[object] = [_model(file) for file in files]
+    if any(fnmatch.fnmatch(path, pattern) for path in paths for pattern in gpus.DEVICE_FILES):
+        facts += gpus.identity()
+    return paths, _digest(facts)
+
+
+def _model(device: str) -> list[object]:
+    """What kind of device it is, and whether this user may use it; not its serial number or slot."""
+    with contextlib.suppress(OSError):
+        status = os.stat(device)
+        if stat.S_ISCHR(status.st_mode):
+            folder = f"/sys/dev/char/{os.major(status.st_rdev)}:{os.minor(status.st_rdev)}/device"
+            names = (_first_line(f"{folder}/{name}") for name in ("vendor", "device", "revision"))
+            return [device, os.access(device, os.R_OK | os.W_OK), *names]
+    return [device]
+
+
+def _first_line(path: str) -> bytes:
+    with contextlib.suppress(OSError), open(path, "rb") as file:
+        return file.readline()
+    return b""
+
+
+def _digest(facts: object) -> str:
+    return hashlib.sha256(ascii(facts).encode()).hexdigest()[:32]

@@ -1,0 +1,1 @@
+"""What downloads and the remote clients share: logins, and whom to trust."""

@@ -1,0 +1,1 @@
+"""Conda packages and wheels: locked, verified, and installed in folders named by their content."""

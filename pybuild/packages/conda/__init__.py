@@ -1,0 +1,1 @@
+"""Conda packages: solving, the lock, and prefixes."""

@@ -1,0 +1,53 @@
+"""The JSON that pins and locks share: a format number, then entries by platform and by name."""
+
+import json
+import os
+from collections.abc import Callable, Mapping
+from typing import Any, TypeVar
+
+from pybuild.errors import ExitCode, Location, UserError
+
+FORMAT = 1
+
+Entry = TypeVar("Entry")
+
+
+def read_document(
+    path: str, noun: str, hint: str, read_entry: Callable[[dict[str, Any]], Entry]
+) -> dict[str, dict[str, Entry]]:
+    """`noun` is what to call the file in an error."""
+
+    def invalid(reason: str, line: int = 0) -> UserError:
+        return UserError(reason, Location(path, line), hint, ExitCode.ENVIRONMENT)
+
+    try:
+        with open(path, encoding="utf-8-sig") as file:
+            document = json.load(file)
+        if document["format"] != FORMAT:
+            raise invalid(f"this {noun} has format {document['format']!r}; pybuild reads {FORMAT}")
+        return {
+            platform: {name: read_entry(entry) for name, entry in entries.items()}
+            for platform, entries in document["platforms"].items()
+        }
+    except OSError as error:
+        raise invalid(f"cannot read the {noun}: {error.strerror}") from None
+    except json.JSONDecodeError as error:
+        raise invalid(f"the {noun} is not JSON: {error.msg}", error.lineno) from None
+    except KeyError as error:
+        raise invalid(f"the {noun} lacks the field {error}") from None
+    except (AttributeError, TypeError, ValueError) as error:
+        raise invalid(f"the {noun} is malformed: {error}") from None
+
+
+def write_document(
+    path: str, platforms: Mapping[str, Mapping[str, Entry]], write_entry: Callable[[Entry], object]
+) -> None:
+    written = {
+        platform: {name: write_entry(entry) for name, entry in entries.items()}
+        for platform, entries in sorted(platforms.items())
+    }
+    partial = f"{path}.{os.getpid()}"
+    with open(partial, "w", encoding="utf-8") as file:
+        json.dump({"format": FORMAT, "platforms": written}, file, indent=1)
+        file.write("\n")
+    os.replace(partial, path)

@@ -1,0 +1,1 @@
+"""Wheels: requirements files, pip, and one folder for each wheel."""

@@ -1,0 +1,77 @@
+"""The messages between pool, worker and supervisor. They are plain data, as `marshal` requires."""
+
+from typing import Literal, NotRequired, TypeAlias, TypedDict
+
+# SHA-256, size, executable.
+File: TypeAlias = tuple[str, int, bool]
+# A file, or the text of a link.
+Entry: TypeAlias = File | str
+# An entry and the path that holds it now.
+Source: TypeAlias = tuple[Entry, str]
+Output: TypeAlias = Entry | list[tuple[str, Entry]]
+
+Isolation: TypeAlias = Literal["namespaces", "plain", "none"]
+
+
+class Settings(TypedDict):
+    """What holds for a worker's whole life."""
+
+    isolation: Isolation
+    # The worker's own folder. Empty without isolation.
+    folder: str
+    exec_root: str
+    hidden: tuple[str, ...]
+
+
+class Access(TypedDict):
+    """What an action may reach besides its inputs."""
+
+    # Name, path, relocatable.
+    installations: list[tuple[str, str, bool]]
+    devices: tuple[str, ...]
+    network: bool
+
+
+class Command(TypedDict):
+    argv: tuple[str, ...]
+    env: dict[str, str]
+    cwd: str
+    timeout: float | None
+    # The time between SIGTERM and SIGKILL. With none, there is no SIGTERM.
+    grace_seconds: float
+    # Whether each chunk of its output is sent on at once, as bytes, ahead of the reply.
+    streamed: bool
+    # In place of `argv`: a persistent worker's key, its command, whether it speaks JSON, and the request.
+    worker: tuple[str, tuple[str, ...], bool, bytes] | None
+
+
+class Request(TypedDict):
+    command: Command
+    access: Access
+    # How the inputs differ from those of this worker's last request.
+    added: dict[str, Source]
+    removed: list[str]
+    empty_dirs: tuple[str, ...]
+    output_files: tuple[str, ...]
+    output_dirs: tuple[str, ...]
+    output_links: tuple[str, ...]
+    # If the command fails, leave the tree as it is and exit.
+    keep_failed: bool
+    store_limit: int
+
+
+class Ending(TypedDict):
+    exit_code: int
+    log: bytes
+    seconds: float
+    timed_out: bool
+    response: NotRequired[bytes | None]
+
+
+Reply: TypeAlias = (
+    # With the outputs, and the inputs that the command opened if that is known.
+    tuple[Literal["ran"], Ending, dict[str, Output], list[str] | None]
+    | tuple[Literal["changed"], list[str]]
+    # The worker exits after these: namespaces are refused, the system failed it, or it has a bug.
+    | tuple[Literal["refused", "failed", "crashed"], str]
+)

@@ -1,0 +1,103 @@
+"""Runs each action in a sandbox that shows it only what it declared."""
+
+import itertools
+import marshal
+import os
+import shlex
+import threading
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from pybuild.errors import ExitCode, UserError
+from pybuild.sandbox.protocol import Isolation, Settings
+from pybuild.sandbox.scratch import Claim, new_kept_folder
+from pybuild.sandbox.worker_pool import NamespacesRefused, WorkerPool, access_of, command_of, python_command
+from pybuild.spawn import Spawn, SpawnResult
+
+
+class SandboxRunner:
+    """`scratch` and `exec_root` must be on one file system. Nothing is started or made until `run`."""
+
+    def __init__(
+        self, scratch: str, exec_root: str, hidden: tuple[str, ...], warn: Callable[[str], None]
+    ) -> None:
+        self._scratch = os.path.realpath(scratch)
+        self._exec_root = os.path.realpath(exec_root)
+        self._hidden = (*map(os.path.realpath, hidden), self._scratch, self._exec_root)
+        self._warn = warn
+        self._forced_plain = os.environ.get("PYBUILD_SANDBOX") == "plain"
+        self._isolation: Isolation = "namespaces"
+        self._lock = threading.Lock()
+        self._claim: Claim | None = None
+        self._serials = itertools.count()
+        self._workers = WorkerPool(self._new_settings)
+
+    def run(self, spawn: Spawn, keep_failed: bool = False) -> SpawnResult:
+        """Blocks until the outputs are in the execution root. Several threads may call it at once."""
+        if self._forced_plain:
+            self._fall_back("PYBUILD_SANDBOX is plain")
+        keep = partial(self._keep, spawn) if keep_failed else None
+        while True:
+            try:
+                return self._workers.run(spawn, keep)
+            except NamespacesRefused as refusal:
+                self._fall_back(f"this system refuses user namespaces ({refusal})")
+
+    def cancel(self) -> None:
+        """Ends all running actions. The pool stays usable."""
+        self._workers.cancel()
+
+    def close(self) -> None:
+        self._workers.close()
+        with self._lock:
+            claim, self._claim = self._claim, None
+        if claim:
+            claim.release()
+
+    def _new_settings(self) -> Settings:
+        with self._lock:
+            if self._claim and not os.path.isdir(self._claim.folder):
+                self._claim.release()  # Someone removed the scratch folder.
+                self._claim = None
+            self._claim = self._claim or Claim(self._scratch)
+            return {
+                "isolation": self._isolation,
+                "folder": f"{self._claim.folder}/{next(self._serials)}",
+                "exec_root": self._exec_root,
+                "hidden": self._hidden,
+            }
+
+    def _fall_back(self, reason: str) -> None:
+        from pybuild.sandbox import landlock
+
+        with self._lock:
+            if self._isolation == "plain":
+                return
+            self._isolation = "plain"
+        unguarded = "use the network, see other processes and share /tmp"
+        if not landlock.version():
+            unguarded = f"read and change any of your files by its absolute path, {unguarded}"
+        self._warn(f"{reason}, so actions run in a plain folder of their inputs: they can {unguarded}")
+
+    def _keep(self, spawn: Spawn, settings: Settings) -> bytes:
+        try:
+            folder = new_kept_folder(self._scratch)
+            os.rename(f"{settings['folder']}/tree", f"{folder}/tree")
+            action: list[Any] = [
+                dict(part) for part in (settings, access_of(spawn, settings), command_of(spawn))
+            ]
+            Path(folder, "action").write_bytes(marshal.dumps(action))
+            script = Path(folder, "enter")
+            script.write_bytes(
+                os.fsencode(f'#!/bin/sh\nexec {shlex.join(python_command("enter", folder))} "$@"\n')
+            )
+            script.chmod(0o755)
+        except OSError as error:
+            message = f"cannot keep the failed action's files: {error}"
+            raise UserError(message, exit_code=ExitCode.ENVIRONMENT) from None
+        return os.fsencode(
+            f"pybuild: the action's files are kept in {folder}/tree. To enter its sandbox, run:\n"
+            f"{shlex.quote(str(script))}\n"
+        )

@@ -1,0 +1,259 @@
+"""The long-lived workers of one runner, as pybuild's own process sees them."""
+
+import itertools
+import marshal
+import os
+import signal
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+from pybuild.errors import ExitCode, UserError
+from pybuild.sandbox.channel import Channel
+from pybuild.sandbox.protocol import Access, Command, Entry, Output, Reply, Request, Settings
+from pybuild.spawn import Input, InputsChanged, Spawn, SpawnResult
+from pybuild.store.content import Blob, Content, Link, Tree
+from pybuild.store.installation import Installation
+from pybuild.store.removal import remove
+
+# The most that the input caches of all workers hold together.
+STORE_LIMIT = 2 << 30
+
+_PACKAGE_PARENT = os.path.abspath(f"{__file__}/../../..")
+_SAMPLE = 16
+
+
+class NamespacesRefused(Exception):
+    """Its text says which step the system refused."""
+
+
+def python_command(module: str, argument: Any) -> list[str]:
+    """A command that calls `main(argument)` of a module of this package, in a bare interpreter."""
+    code = (
+        "import marshal, sys; sys.path.append(sys.argv[1]); "
+        f"from {__package__}.{module} import main; main(marshal.loads(bytes.fromhex(sys.argv[2])))"
+    )
+    options = ["-I", "-S", "-X", f"utf8={int(sys.getfilesystemencoding() == 'utf-8')}"]
+    return [sys.executable, *options, "-c", code, _PACKAGE_PARENT, marshal.dumps(argument).hex()]
+
+
+def command_of(spawn: Spawn) -> Command:
+    return {
+        "argv": spawn.argv,
+        "env": spawn.env,
+        "cwd": spawn.cwd,
+        "timeout": spawn.timeout,
+        "grace_seconds": spawn.grace_seconds,
+        "streamed": spawn.on_output is not None,
+        "worker": spawn.worker[:] if spawn.worker else None,
+    }
+
+
+def access_of(spawn: Spawn, settings: Settings) -> Access:
+    def folder(installation: Installation) -> str:
+        is_mounted = settings["isolation"] == "namespaces"
+        return installation.sandbox_copy if is_mounted and installation.sandbox_copy else installation.path
+
+    installations = sorted({(each.name, folder(each), each.relocatable) for each in spawn.installations})
+    return {"installations": installations, "devices": spawn.devices, "network": spawn.network}
+
+
+def _entry(content: Blob | Link) -> Entry:
+    return content.target if isinstance(content, Link) else content[:]
+
+
+def _leaf(entry: Entry) -> Blob | Link:
+    return Link(entry) if isinstance(entry, str) else Blob(*entry)
+
+
+def _content(output: Output) -> Content:
+    if isinstance(output, list):
+        return Tree(tuple((path, _leaf(entry)) for path, entry in output))
+    return _leaf(output)
+
+
+class _Worker:
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.inputs: dict[str, Input] = {}
+        self.cancelled = False
+        self.process = subprocess.Popen(
+            python_command("worker", settings),
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            bufsize=0,
+            cwd="/",
+            env={
+                name: value for name, value in os.environ.items() if name.startswith(("LD_", "LC_", "LANG"))
+            },
+            # Ctrl-C is for pybuild alone, which then cancels.
+            start_new_session=True,
+        )
+        assert self.process.stdin and self.process.stdout
+        self._channel = Channel(self.process.stdout.fileno(), self.process.stdin.fileno())
+
+    def ask(self, spawn: Spawn, keep_failed: bool, store_limit: int) -> Reply | None:
+        """None if the worker died."""
+        last, self.inputs = self.inputs, spawn.inputs.copy()
+        request: Request = {
+            "command": command_of(spawn),
+            "access": access_of(spawn, self.settings),
+            "added": {
+                path: (_entry(given.content), given.origin)
+                for path, given in self.inputs.items()
+                if (known := last.pop(path, None)) is not given and known != given
+            },
+            "removed": list(last),
+            "output_files": spawn.output_files,
+            "output_dirs": spawn.output_dirs,
+            "output_links": spawn.output_links,
+            "empty_dirs": spawn.empty_dirs,
+            "keep_failed": keep_failed,
+            "store_limit": store_limit,
+        }
+        with suppress(BrokenPipeError):  # It may have said why before it exited.
+            self._channel.send(request)
+        try:
+            reply: Reply | bytes = self._channel.receive()
+            while isinstance(reply, bytes):
+                assert spawn.on_output
+                spawn.on_output(reply)
+                reply = self._channel.receive()
+        except EOFError:
+            return None
+        return reply
+
+    def lost_its_folder(self) -> bool:
+        return bool(self.settings["folder"]) and not os.path.isdir(self.settings["folder"])
+
+    def stop(self) -> None:
+        """Returns when the worker and all its descendants are gone."""
+        # Leaving the block closes the pipes, which tells the worker to exit, and waits.
+        with self.process:
+            pass
+
+    def discard(self) -> None:
+        self.stop()
+        if self.settings["folder"]:
+            remove(self.settings["folder"])
+
+
+class WorkerPool:
+    def __init__(self, new_settings: Callable[[], Settings]) -> None:
+        self._new_settings = new_settings
+        self._changed = threading.Condition()
+        # The one that worked last is last.
+        self._idle: list[_Worker] = []
+        self._busy: set[_Worker] = set()
+        self._cancellations = 0
+        self._closed = False
+
+    def run(self, spawn: Spawn, keep: Callable[[Settings], bytes] | None = None) -> SpawnResult:
+        """If the command fails, `keep` may take the tree from the worker's folder, and add to the log."""
+        started, cancellations = time.monotonic(), self._cancellations
+        for fresh in (False, True):
+            worker = self._take(spawn, fresh, cancellations)
+            if worker is None:
+                break
+            reusable = False
+            try:
+                share = STORE_LIMIT // (len(self._idle) + len(self._busy))
+                reply = worker.ask(spawn, keep is not None, share)
+                if worker.cancelled:
+                    break
+                if reply is None or (reply[0] == "failed" and not fresh and worker.lost_its_folder()):
+                    continue
+                if reply[0] != "ran":
+                    reusable = reply[0] == "changed"
+                    raise _error(reply)
+                _, ending, outputs, opened = reply
+                if keep and ending["exit_code"] != 0:
+                    worker.stop()
+                    separator = b"" if ending["log"][-1:] in b"\n" else b"\n"
+                    ending["log"] += separator + keep(worker.settings)
+                else:
+                    reusable = True
+                made = {path: _content(each) for path, each in outputs.items()}
+                return SpawnResult(
+                    outputs=made, opened=None if opened is None else frozenset(opened), **ending
+                )
+            finally:
+                self._give_back(worker, reusable)
+        else:
+            log = b"pybuild: the process that ran this action was killed, twice\n"
+            return SpawnResult(-signal.SIGKILL.value, log, {}, time.monotonic() - started)
+        return SpawnResult(-signal.SIGKILL.value, b"", {}, time.monotonic() - started)
+
+    def cancel(self) -> None:
+        with self._changed:
+            self._cancellations += 1
+            for worker in self._busy:
+                worker.cancelled = True
+                worker.process.terminate()
+
+    def close(self) -> None:
+        with self._changed:
+            self._closed = True
+            self.cancel()
+            self._changed.wait_for(lambda: not self._busy)
+            idle, self._idle = self._idle, []
+        for worker in idle:
+            worker.process.terminate()
+        for worker in idle:
+            worker.discard()
+
+    def _take(self, spawn: Spawn, fresh: bool, cancellations: int) -> _Worker | None:
+        with self._changed:
+            if self._closed or cancellations != self._cancellations:
+                return None
+            if self._idle and not fresh:
+                worker = self._most_alike(spawn.inputs)
+                self._idle.remove(worker)
+            else:
+                try:
+                    worker = _Worker(self._new_settings())
+                except OSError as error:
+                    raise _error(("failed", f"{error.strerror}: {error.filename}")) from None
+            self._busy.add(worker)
+            return worker
+
+    def _most_alike(self, inputs: dict[str, Input]) -> _Worker:
+        if len(self._idle) == 1:
+            return self._idle[0]
+        sample = list(itertools.islice(inputs, 0, None, len(inputs) // _SAMPLE + 1))
+
+        def files_to_move(worker: _Worker) -> float:
+            shared = sum(map(worker.inputs.__contains__, sample)) / (len(sample) or 1) * len(inputs)
+            return len(worker.inputs) + len(inputs) - 2 * shared
+
+        return min(reversed(self._idle), key=files_to_move)
+
+    def _give_back(self, worker: _Worker, reusable: bool) -> None:
+        try:
+            if not reusable:
+                worker.discard()
+        finally:
+            with self._changed:
+                self._busy.remove(worker)
+                if reusable:
+                    # If it was cancelled just now, its next request finds it dead.
+                    worker.cancelled = False
+                    self._idle.append(worker)
+                self._changed.notify_all()
+
+
+def _error(reply: Reply) -> Exception:
+    match reply:
+        case ("changed", list(paths)):
+            return InputsChanged(paths)
+        case ("refused", str(reason)):
+            return NamespacesRefused(reason)
+        case ("failed", str(reason)):
+            full = reason.startswith(("No space left", "Disk quota"))
+            hint = "the disk is full: free some space and build again" if full else None
+            return UserError(f"cannot run actions: {reason}", hint=hint, exit_code=ExitCode.ENVIRONMENT)
+    return RuntimeError(f"a sandbox worker crashed:\n{reply[1]}")

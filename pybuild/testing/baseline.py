@@ -1,0 +1,127 @@
+"""The figures of an earlier JSON report, and those of today's results in the same form."""
+
+import json
+import os
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+from pybuild.errors import ExitCode, Location, UserError
+from pybuild.execution.conditions import Conditions
+from pybuild.testing.results import Status, TestResult
+from pybuild.testing.text import figure_value, printable
+
+# It rises when a field is removed or changes its meaning.
+FORMAT_VERSION = 1
+# A test that times code on a GPU names it in this figure.
+_DEVICE = "device"
+_PASSES = (Status.PASSED.value, Status.FLAKY.value)
+
+
+class Sample(NamedTuple):
+    """A figure as one run reported it."""
+
+    value: float | str
+    conditions: Conditions
+    # Whether this very command took it.
+    is_fresh: bool
+
+
+# By name, and by how often the test has reported that name before.
+Figures = dict[tuple[str, int], list[Sample]]
+
+
+class _Reading(NamedTuple):
+    """Of one run of one shard."""
+
+    run: int
+    metrics: Sequence[tuple[str, float | str]]
+    conditions: Conditions
+    is_fresh: bool = False
+
+
+class Baseline(NamedTuple):
+    # As the user wrote it.
+    path: str
+    # By label and typed target.
+    tests: dict[tuple[str, str], Figures]
+
+    def of(self, result: TestResult) -> Figures:
+        target = result.configuration["target"]
+        return self.tests.get(_key(str(result.label), json.loads(target) if target else None), {})
+
+
+def read_baseline(path: str) -> Baseline:
+    """`path` is a report, or the folder that `--report` wrote."""
+    file = os.path.expanduser(path)
+    if os.path.isdir(file):
+        file = os.path.join(file, "report.json")
+
+    def invalid(reason: str, line: int = 0) -> UserError:
+        hint = "--baseline takes the report.json that 'pybuild test --report=DIR' writes"
+        return UserError(reason, Location(file, line), hint, ExitCode.BAD_COMMAND_LINE)
+
+    try:
+        with open(file, "rb") as stream:
+            document = json.load(stream)
+        if (version := document["format_version"]) != FORMAT_VERSION:
+            raise invalid(f"this report has the format {version!r}; pybuild reads {FORMAT_VERSION}")
+        tests = {_key(test["label"], test["target"]): _figures(_readings(test)) for test in document["tests"]}
+    except OSError as error:
+        raise invalid(f"cannot read the baseline: {error.strerror}") from None
+    except json.JSONDecodeError as error:
+        raise invalid(f"the baseline is not JSON: {error.msg}", error.lineno) from None
+    except KeyError as error:
+        raise invalid(f"the baseline is not a report: it lacks the field {error}") from None
+    except (AttributeError, TypeError, ValueError) as error:
+        raise invalid(f"the baseline is not a report: {error}") from None
+    return Baseline(path, tests)
+
+
+def figures_of(result: TestResult) -> Figures:
+    """From the runs that passed."""
+    return _figures(
+        _Reading(
+            run.action.run,
+            [(name, figure_value(text)) for name, text in run.metrics],
+            run.conditions,
+            not run.ending.cached,
+        )
+        for run in result.runs
+        if run.status.is_pass
+    )
+
+
+def _key(label: str, target: Any) -> tuple[str, str]:
+    return label, json.dumps(target, sort_keys=True)
+
+
+def _readings(test: dict[str, Any]) -> list[_Reading]:
+    def metrics(entry: dict[str, Any]) -> list[tuple[str, float | str]]:
+        return [(printable(each["name"]), figure_value(str(each["value"]))) for each in entry["metrics"]]
+
+    runs = test["runs"]
+    # The first reports had figures only for the whole test, and did not say how they were taken.
+    if not any("metrics" in run for run in runs):
+        return [_Reading(1, metrics(test), Conditions())] if test["status"] in _PASSES else []
+    return [
+        _Reading(
+            int(run["run"]),
+            metrics(run),
+            Conditions(printable(run["processor"]), bool(run["alone"]), str(run["key"])),
+        )
+        for run in runs
+        if run["status"] in _PASSES
+    ]
+
+
+def _figures(readings: Iterable[_Reading]) -> Figures:
+    figures: Figures = {}
+    seen: Counter[tuple[int, str]] = Counter()
+    for run, metrics, conditions, is_fresh in readings:
+        if device := dict(metrics).get(_DEVICE):
+            conditions = conditions._replace(processor=f"{conditions.processor} with {device}")
+        for name, value in metrics:
+            figures.setdefault((name, seen[run, name]), []).append(Sample(value, conditions, is_fresh))
+            seen[run, name] += 1
+    return figures

@@ -1,0 +1,140 @@
+"""Compares a test's figures with a baseline's, without taking noise for a regression."""
+
+import dataclasses
+from collections.abc import Sequence
+from fnmatch import fnmatchcase
+from typing import NamedTuple
+
+from pybuild.analysis.figures import Better, better, is_slowest_call, is_timing
+from pybuild.testing.baseline import Baseline, Sample, figures_of
+from pybuild.testing.changes import Change, Tolerance, Verdict
+from pybuild.testing.results import TestResult
+
+TIMING_TOLERANCE = Tolerance(25, relative=True)
+OTHER_TOLERANCE = Tolerance(1, relative=True)
+# A timing is a regression only when this many runs have all been too slow.
+CONFIRMING_RUNS = 5
+_NOT_ALONE = "it was not timed alone on this machine"
+
+
+class Comparison(NamedTuple):
+    baseline: Baseline
+    # Each with the pattern of the names that it is for. The last that matches holds.
+    tolerances: Sequence[tuple[str, Tolerance]] = ()
+    # What slows every test of this build, such as coverage.
+    slowed_by: str = ""
+
+    def applied_to(self, result: TestResult) -> TestResult:
+        """A regression fails the test."""
+        if not result.status.is_pass:
+            return result
+        changes = self._changes(result)
+        result = dataclasses.replace(result, changes=changes)
+        reasons = [
+            f"{change.figure} regressed: {change.values}, and its tolerance is {change.tolerance}"
+            for change in changes
+            if change.verdict is Verdict.REGRESSED
+        ]
+        return result.failed_for(reasons)
+
+    def is_unsure_of(self, result: TestResult) -> bool:
+        """Whether to time it once more, alone."""
+        in_doubt = any(
+            is_timing(change.figure) and (change.verdict is Verdict.REGRESSED or change.note == _NOT_ALONE)
+            for change in self._changes(result)
+        )
+        return in_doubt and result.runs_timed_alone < CONFIRMING_RUNS
+
+    def _changes(self, result: TestResult) -> tuple[Change, ...]:
+        earlier, now = self.baseline.of(result), figures_of(result)
+        return tuple(
+            self._change(key[0], earlier.get(key, []), now.get(key, []), better(key[0], result.limits))
+            for key in now | earlier
+        )
+
+    def _change(self, figure: str, before: list[Sample], after: list[Sample], way: Better | None) -> Change:
+        tolerance = TIMING_TOLERANCE if is_timing(figure) else OTHER_TOLERANCE
+        for pattern, given in self.tolerances:
+            if fnmatchcase(figure, pattern):
+                tolerance = given
+
+        def change(verdict: Verdict, note: str = "") -> Change:
+            return Change(figure, verdict, _best(before, way), _best(after, way), way, tolerance, note)
+
+        if not before or not after:
+            return change(Verdict.GONE if before else Verdict.NEW)
+        if [sample.value for sample in before] == [sample.value for sample in after]:
+            return change(Verdict.UNCHANGED)
+        if not is_timing(figure):
+            return change(*_judge(before, after, way, tolerance))
+        if obstacle := f"{self.slowed_by} slows it" if self.slowed_by else _obstacle(before, after):
+            return change(Verdict.NOT_COMPARED, obstacle)
+        same_inputs = not _keys(before).isdisjoint(_keys(after))
+        processors = _processors(before) & _processors(after)
+        before, after = _taken_on(processors, before), _taken_on(processors, after)
+        verdict, note = _judge(before, after, way, tolerance)
+        if verdict in (Verdict.REGRESSED, Verdict.IMPROVED):
+            if same_inputs:
+                return change(Verdict.MOVED, "the test and its inputs are the same")
+            if is_slowest_call(figure):
+                return change(Verdict.MOVED, "the slowest call is noise")
+            note = f"best of {len(after)} against {len(before)}" if len(before) + len(after) > 2 else ""
+        return change(verdict, note)
+
+
+def _judge(
+    before: list[Sample], after: list[Sample], way: Better | None, tolerance: Tolerance
+) -> tuple[Verdict, str]:
+    """A figure has moved when all its new values lie past all its old ones, by more than the tolerance."""
+    old, new = _numbers(before), _numbers(after)
+    if _best(before, way) == _best(after, way):
+        return Verdict.UNCHANGED, ""
+    if not old or not new:
+        return (Verdict.REGRESSED, "it is no longer a number") if old and way else (Verdict.MOVED, "")
+    rose = min(new) > max(old) + tolerance.around(max(old))
+    fell = max(new) < min(old) - tolerance.around(min(old))
+    if not rose and not fell:
+        return Verdict.WITHIN, ""
+    if way is None:
+        return Verdict.MOVED, "neither its name nor a limit says which way is better"
+    return Verdict.IMPROVED if rose == (way is Better.HIGHER) else Verdict.REGRESSED, ""
+
+
+def _obstacle(before: list[Sample], after: list[Sample]) -> str:
+    """Why these timings cannot be compared; "" if they can."""
+    then = _processors(before)
+    if not then:
+        return "the baseline was not timed alone: make it with --timing_runs"
+    here = {sample.conditions.processor for sample in after if sample.conditions.processor}
+    if then & _processors(after):
+        return ""
+    # A result from a cache or a remote worker may have been timed elsewhere.
+    if not any(sample.is_fresh and sample.conditions.alone for sample in after):
+        return _NOT_ALONE
+    return f"the baseline was timed on {' and '.join(sorted(then))}, not on {' and '.join(sorted(here))}"
+
+
+def _processors(samples: list[Sample]) -> set[str]:
+    return {sample.conditions.processor for sample in samples if sample.conditions.alone}
+
+
+def _taken_on(processors: set[str], samples: list[Sample]) -> list[Sample]:
+    """Those that were taken alone on one of these, the same one for both sides."""
+    return [
+        each for each in samples if each.conditions.alone and each.conditions.processor == min(processors)
+    ]
+
+
+def _keys(samples: list[Sample]) -> set[str]:
+    return {sample.conditions.key for sample in samples if sample.conditions.key}
+
+
+def _numbers(samples: list[Sample]) -> list[float]:
+    return [sample.value for sample in samples if not isinstance(sample.value, str)]
+
+
+def _best(samples: list[Sample], way: Better | None) -> float | str | None:
+    numbers = _numbers(samples)
+    if way and numbers:
+        return max(numbers) if way is Better.HIGHER else min(numbers)
+    return samples[0].value if samples else None

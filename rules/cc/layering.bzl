@@ -1,0 +1,56 @@
+"""The feature `layering_check`: a target includes only its own headers and those that its `deps` offer.
+
+Clang checks that, given a module map. Each checked target has one map that says it all, so that its
+dependencies need none. A header may be in several modules, and one that the target may use is enough.
+"""
+
+load(":info.bzl", "offered_headers")
+
+visibility("//rules/...")
+
+def module_name(ctx):
+    """Returns what clang's errors call the target."""
+    return str(ctx.label).removeprefix("@@").replace("\\", "_").replace("\"", "_")
+
+def write_module_map(ctx, name, context, *, own, direct, from_cwd = True, uses = []):
+    """Returns the module map for the sources of a target, a File.
+
+    Args:
+      ctx: The rule's context.
+      name: What tells this map from the rule's others.
+      context: The `CompilationContext` with all the headers that the sources can reach.
+      own: The target's own `CompilationContext`.
+      direct: That of each direct dependency.
+      from_cwd: Whether the compiler takes paths from its working directory, rather than from the map's.
+      uses: The modules of other maps that the target may use.
+    """
+    output = ctx.actions.declare_file("_objs/%s/layering.cppmap" % name)
+    root = "" if from_cwd else "../" * output.path.count("/")
+    modules = [
+        ("direct dependencies", offered_headers(direct), []),
+        ("all dependencies", context.headers, []),
+        (module_name(ctx), own.direct_headers + own.direct_textual_headers, ["direct dependencies"] + uses),
+    ]
+    lines = ctx.actions.args().set_param_file_format("multiline")
+
+    # As under Bazel, clang then objects only outside system headers. LLVM's own files rely on that.
+    lines.add("module \"private headers\" {")
+    lines.add_all(
+        [header for each in direct for header in each.direct_private_headers],
+        format_each = "  private textual header \"" + root + "%s\"",
+    )
+    lines.add("}")
+    for module, headers, used in modules:
+        lines.add("module \"%s\" {" % module)
+        lines.add_all(headers, format_each = "  textual header \"" + root + "%s\"")
+        lines.add_all(used, format_each = "  use \"%s\"")
+        lines.add("}")
+    ctx.actions.write(output, lines)
+    return output
+
+# Unlike `-fmodules-strict-decluse`, this allows headers that are in no module, as the system's are.
+CHECKING = ["-fmodules-decluse"]
+
+def module_flags(ctx, module_map):
+    """Returns the flags that tell clang which module it compiles, and what the others are."""
+    return ["-fmodule-name=" + module_name(ctx), "-fmodule-map-file=" + module_map.path, "-Xclang", "-fmodule-map-file-home-is-cwd"]

@@ -1,0 +1,12 @@
+load("//rules/cc:defs.bzl", "cc_binary")
+
+package(default_visibility = ["//visibility:public"])
+
+cc_binary(
+    name = "runner",
+    srcs = glob(["runner/*"]),
+    deps = [
+        "//rules/jit:checks",
+        "@opencl",
+    ],
+)

@@ -1,0 +1,1 @@
+# The rules for compilers that are built on LLVM and MLIR.

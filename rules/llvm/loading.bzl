@@ -1,0 +1,79 @@
+"""How the rules that have `plugins` load them."""
+
+visibility("//rules/...")
+
+PluginInfo = provider(
+    doc = "An `llvm_plugin`.",
+    fields = {
+        "library": "The shared library.",
+        "entry_points": "A file that lists those of `ENTRY_POINTS` that it defines, one to a line.",
+        "files": "A list of those two and of the libraries that it loads.",
+    },
+)
+
+_LLVM_PASSES = "llvmGetPassPluginInfo"
+
+# For each program, the entry points that it calls, and the option that makes it do so.
+PLUGIN_OPTIONS = {
+    "clang": {_LLVM_PASSES: "-fpass-plugin"},
+    "opt": {_LLVM_PASSES: "--load-pass-plugin"},
+    "mlir-opt": {"mlirGetDialectPluginInfo": "--load-dialect-plugin", "mlirGetPassPluginInfo": "--load-pass-plugin"},
+}
+
+ENTRY_POINTS = PLUGIN_OPTIONS["opt"].keys() + PLUGIN_OPTIONS["mlir-opt"].keys()
+
+NO_PLUGINS = struct(flags = [], inputs = [])
+
+def plugins_attribute(doc):
+    """Returns the attribute `plugins`, for a rule whose actions load them."""
+    return attr.label_list(doc = doc, providers = [PluginInfo], cfg = "exec")
+
+# What a plugin defines is known only once it is built. Each group of four arguments is a plugin's label, its list
+# of entry points, one that the program calls, and the line of the response file that loads it.
+_CHOOSE = """
+output=$1 complaint=$2
+shift 2
+: >"$output"
+declare -A unused
+for ((at = 1; at <= $#; at += 4)); do unused[${!at}]=1; done
+while (($#)); do
+  if grep -qFx "$3" "$2"; then printf '%s\\n' "$4" >>"$output"; unset 'unused[$1]'; fi
+  shift 4
+done
+[[ $complaint && ${#unused[@]} != 0 ]] || exit 0
+for label in "${!unused[@]}"; do echo "plugins: $label $complaint" >&2; done
+exit 1
+"""
+
+def _response_word(word):
+    return '"%s"' % word.replace("\\", "\\\\").replace('"', '\\"')
+
+def load_plugins(ctx, program, *, all_must_fit = True):
+    """Returns the `flags` with which `program` loads the rule's `plugins`, and the `inputs` that it then needs.
+
+    Args:
+      ctx: that of a rule with `plugins`. Call this once for each program.
+      program: a key of `PLUGIN_OPTIONS`.
+      all_must_fit: whether a plugin that has nothing for the program is an error, or is meant for another.
+    """
+    if not ctx.attr.plugins:
+        return NO_PLUGINS
+    options = PLUGIN_OPTIONS[program]
+    response = ctx.actions.declare_file("_objs/%s/%s.plugins" % (ctx.label.name, program))
+    complaint = "has nothing for %s, which calls %s" % (program, " or ".join(options))
+    arguments, inputs = [response.path, complaint if all_must_fit else ""], [response]
+    for target in ctx.attr.plugins:
+        plugin = target[PluginInfo]
+        inputs += plugin.files
+        for entry_point, option in options.items():
+            line = _response_word(option + "=" + plugin.library.path)
+            arguments += [str(target.label).lstrip("@"), plugin.entry_points.path, entry_point, line]
+    ctx.actions.run_shell(
+        command = _CHOOSE,
+        arguments = arguments,
+        inputs = [target[PluginInfo].entry_points for target in ctx.attr.plugins],
+        outputs = [response],
+        mnemonic = "PluginFlags",
+        progress_message = "Choosing the plugins of %{label}",
+    )
+    return struct(flags = ["@" + response.path], inputs = inputs)

@@ -1,0 +1,1 @@
+# What cuda_library and hip_library share.

@@ -1,0 +1,54 @@
+"""py_extension: a Python module that is written in C or C++."""
+
+load("//rules/cc:defs.bzl", "cc_binary")
+load("//rules/shell:runfiles.bzl", "gather_runfiles")
+load(":info.bzl", "PyInfo", "SITE_ATTRS", "SITE_FOLDER", "site_runfiles")
+load(":library.bzl", "LIBRARY_ATTRS", "import_folders")
+
+visibility("//rules/...")
+
+def _py_module(ctx):
+    deps = [dep[PyInfo] for dep in ctx.attr.deps]
+    runtimes = {"toolchain": file for file in ctx.files._cxx_runtime}
+    runfiles = gather_runfiles(ctx, [ctx.attr.module] + ctx.attr.deps, ctx.files.module)
+    return [
+        DefaultInfo(files = depset(ctx.files.module), runfiles = runfiles.merge(site_runfiles(ctx, runtimes))),
+        PyInfo(
+            transitive_sources = depset(transitive = [dep.transitive_sources for dep in deps]),
+            imports = depset(import_folders(ctx) + [SITE_FOLDER], transitive = [dep.imports for dep in deps]),
+            uses_shared_libraries = True,
+        ),
+    ]
+
+py_module = rule(
+    implementation = _py_module,
+    doc = "Makes a Python library of a shared library.",
+    attrs = {name: LIBRARY_ATTRS[name] for name in ("data", "deps", "imports")} | SITE_ATTRS | {
+        "module": attr.label(mandatory = True, doc = "The shared library."),
+        "_cxx_runtime": attr.label(default = Label("//rules/python/cxx_runtime")),
+    },
+    provides = [PyInfo],
+)
+
+def py_extension(*, name, deps = [], py_deps = [], imports = [], data = [], copts = [], **attributes):
+    """A Python module in C or C++, for the `deps` of a `py_` rule. Its output is `<name>.so`.
+
+    Args:
+      name: the name of the module, as in `PYBIND11_MODULE(name, m)` or `NB_MODULE(name, m)`.
+      deps: C++ libraries, with pybind11 or nanobind among them if it uses one, such as `@pypi//nanobind`.
+        Python's headers are always there.
+      py_deps: the Python libraries that it imports.
+      imports: folders of the package to add to `sys.path`, as in `py_library`.
+      data: files that are needed at run time.
+      copts: flags for the compiler. They follow `-fvisibility=hidden`.
+      **attributes: those of `cc_binary`, such as `srcs`.
+    """
+    common = {key: attributes[key] for key in ("tags", "testonly", "visibility", "deprecation") if key in attributes}
+    cc_binary(
+        name = name + ".so",
+        deps = deps + [Label("//rules/python/cc:headers")],
+        copts = ["-fvisibility=hidden"] + copts,
+        linkshared = True,
+        **attributes
+    )
+    py_module(name = name, module = name + ".so", deps = py_deps, imports = imports, data = data, **common)

@@ -1,0 +1,43 @@
+"""What Python targets tell their dependents."""
+
+visibility("//rules/...")
+
+def _py_info_fields(*, transitive_sources, imports = None, uses_shared_libraries = False):
+    return {
+        "transitive_sources": transitive_sources,
+        "imports": imports or depset(),
+        "uses_shared_libraries": uses_shared_libraries,
+    }
+
+PyInfo, _new_py_info = provider(
+    doc = "A Python library: anything that gives this may be in the `deps` of a `py_` rule.",
+    fields = {
+        "transitive_sources": "A depset of its modules and those of its dependencies.",
+        "imports": "A depset of folders for `sys.path`, relative to the root of the runfiles.",
+        "uses_shared_libraries": "Bazel's field; nothing reads it.",
+    },
+    init = _py_info_fields,
+)
+
+ScriptsInfo = provider(
+    doc = "The commands that a wheel installs.",
+    fields = {
+        "scripts": "Its Python scripts, as a dict from name to File.",
+        "programs": "Its other programs, likewise.",
+    },
+)
+
+# A folder of the runfiles. A target that needs sitecustomize.py to run has it among its `imports`.
+SITE_FOLDER = "_pybuild_site"
+
+SITE_ATTRS = {"_sitecustomize": attr.label(default = Label(":sitecustomize.py"), allow_single_file = True)}
+
+def site_runfiles(ctx, cxx_runtimes = {}):
+    """Returns the runfiles of `SITE_FOLDER`, for a rule that has `SITE_ATTRS`.
+
+    Args:
+      ctx: The rule's context.
+      cxx_runtimes: libstdc++, by where it is from: "toolchain", or "conda_" and a repository's name.
+    """
+    links = {"%s/cxx_runtimes/%s" % (SITE_FOLDER, origin): file for origin, file in cxx_runtimes.items()}
+    return ctx.runfiles(root_symlinks = links | {SITE_FOLDER + "/sitecustomize.py": ctx.file._sitecustomize})

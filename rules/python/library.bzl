@@ -1,0 +1,46 @@
+"""py_library."""
+
+load("//rules/general:coverage.bzl", "coverage_providers")
+load("//rules/general:paths.bzl", "normalize")
+load("//rules/shell:runfiles.bzl", "gather_runfiles")
+load(":info.bzl", "PyInfo")
+
+visibility("//rules/...")
+
+LIBRARY_ATTRS = {
+    "srcs": attr.label_list(allow_files = [".py"], doc = "The modules."),
+    "deps": attr.label_list(providers = [PyInfo], doc = "The libraries that they import."),
+    "data": attr.label_list(allow_files = True, doc = "Files and programs that are needed at run time."),
+    "imports": attr.string_list(doc = "Folders of the package to add to `sys.path`, here and in all dependents."),
+    "srcs_version": attr.string(default = "PY3", values = ["PY3", "PY3ONLY", "PY2AND3"], doc = "Python 2 is refused."),
+}
+
+def import_folders(ctx):
+    """Returns the attribute `imports`, as paths from the root of the runfiles."""
+    paths = []
+    for folder in ctx.attr.imports:
+        path = normalize("/".join([ctx.label.repo_name or ctx.workspace_name, ctx.label.package, folder]))
+        if path == None or folder.startswith("/"):
+            fail("imports: '%s' is outside the runfiles" % folder)
+        paths.append(path)
+    return paths
+
+def py_info(ctx, deps):
+    """Returns the `PyInfo` of a rule that has `LIBRARY_ATTRS` and depends on the targets `deps`."""
+    infos = [dep[PyInfo] for dep in deps]
+    return PyInfo(
+        transitive_sources = depset(ctx.files.srcs, transitive = [info.transitive_sources for info in infos]),
+        imports = depset(import_folders(ctx), transitive = [info.imports for info in infos]),
+    )
+
+def _py_library(ctx):
+    runfiles = gather_runfiles(ctx, ctx.attr.deps, ctx.files.srcs)
+    providers = [DefaultInfo(files = depset(ctx.files.srcs), runfiles = runfiles), py_info(ctx, ctx.attr.deps)]
+    return providers + coverage_providers(ctx, ["srcs"])
+
+py_library = rule(
+    implementation = _py_library,
+    doc = "Python modules for others to import.",
+    attrs = LIBRARY_ATTRS,
+    provides = [PyInfo],
+)

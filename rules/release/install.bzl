@@ -1,0 +1,39 @@
+"""The aspect by which `pybuild install` learns what any target installs."""
+
+load("//rules/cc:sources.bzl", "is_shared_library")
+load(":defs.bzl", "ReleaseInfo")
+load(":parts.bzl", "PartInfo", "describe_headers", "describe_program", "loadable", "parts_aspect", "paths")
+load(":tool.bzl", "PATCHELF_ATTRS", "write_description")
+
+_WITH_HEADERS = ("cc_library", "cc_library_fan_out", "cc_shared_library")
+
+def _groups(description, inputs):
+    return [OutputGroupInfo(install_description = depset([description]), install_inputs = inputs)]
+
+def _install(target, ctx):
+    if ReleaseInfo in target:
+        return _groups(target[ReleaseInfo].description, target[ReleaseInfo].inputs)
+    if ctx.rule.attr.testonly:
+        return []
+    files = target[DefaultInfo].files.to_list()
+    libraries = [file for file in files if file.extension in ("a", "bc", "lo") or is_shared_library(file.basename)]
+    program, program_files = describe_program(ctx, target, "bin") if target[PartInfo].is_program else (None, [])
+    headers, header_files = describe_headers(target) if ctx.rule.kind in _WITH_HEADERS else (None, [])
+    headers = headers if headers and headers["public"] else None
+    if not (libraries or program or headers):
+        return []
+    loaded = loadable(target)
+    description = write_description(ctx, "install", {
+        "programs": [program] if program else [],
+        "loose_libraries": paths(libraries),
+        "loose_headers": [headers] if headers else [],
+        "loadable": paths(loaded),
+    })
+    return _groups(description, depset([ctx.file._patchelf] + libraries + program_files + header_files + loaded))
+
+install = aspect(
+    implementation = _install,
+    attrs = PATCHELF_ATTRS,
+    requires = [parts_aspect],
+    apply_to_generating_rules = True,
+)

@@ -1,0 +1,51 @@
+"""The older place of @rules_cc//cc:action_names.bzl."""
+
+load("@rules_cc//cc:action_names.bzl", _GROUPS = "ACTION_NAME_GROUPS", _NAMES = "ACTION_NAMES")
+
+ACTION_NAMES = _NAMES
+ACTION_NAME_GROUPS = _GROUPS
+
+ASSEMBLE_ACTION_NAME = _NAMES.assemble
+CC_FLAGS_MAKE_VARIABLE_ACTION_NAME = _NAMES.cc_flags_make_variable
+CLIF_MATCH_ACTION_NAME = _NAMES.clif_match
+CPP20_MODULE_CODEGEN_ACTION_NAME = _NAMES.cpp20_module_codegen
+CPP20_MODULE_COMPILE_ACTION_NAME = _NAMES.cpp20_module_compile
+CPP_COMPILE_ACTION_NAME = _NAMES.cpp_compile
+CPP_HEADER_ANALYSIS_ACTION_NAME = _NAMES.cpp_header_analysis
+CPP_HEADER_PARSING_ACTION_NAME = _NAMES.cpp_header_parsing
+CPP_LINK_DYNAMIC_LIBRARY_ACTION_NAME = _NAMES.cpp_link_dynamic_library
+CPP_LINK_EXECUTABLE_ACTION_NAME = _NAMES.cpp_link_executable
+CPP_LINK_NODEPS_DYNAMIC_LIBRARY_ACTION_NAME = _NAMES.cpp_link_nodeps_dynamic_library
+CPP_LINK_STATIC_LIBRARY_ACTION_NAME = _NAMES.cpp_link_static_library
+CPP_MODULE_CODEGEN_ACTION_NAME = _NAMES.cpp_module_codegen
+CPP_MODULE_COMPILE_ACTION_NAME = _NAMES.cpp_module_compile
+CPP_MODULE_DEPS_SCANNING_ACTION_NAME = _NAMES.cpp_module_deps_scanning
+C_COMPILE_ACTION_NAME = _NAMES.c_compile
+DWP = _NAMES.dwp
+GCOV = _NAMES.gcov
+GENERATE_DEF_FILE_ACTION_NAME = _NAMES.generate_def_file
+LINKSTAMP_COMPILE_ACTION_NAME = _NAMES.linkstamp_compile
+LLVM_COV = _NAMES.llvm_cov
+LLVM_PROFDATA = _NAMES.llvm_profdata
+LTO_BACKEND_ACTION_NAME = _NAMES.lto_backend
+LTO_INDEXING_ACTION_NAME = _NAMES.lto_indexing
+LTO_INDEX_FOR_DYNAMIC_LIBRARY_ACTION_NAME = _NAMES.lto_index_for_dynamic_library
+LTO_INDEX_FOR_EXECUTABLE_ACTION_NAME = _NAMES.lto_index_for_executable
+LTO_INDEX_FOR_NODEPS_DYNAMIC_LIBRARY_ACTION_NAME = _NAMES.lto_index_for_nodeps_dynamic_library
+OBJCPP_COMPILE_ACTION_NAME = _NAMES.objcpp_compile
+OBJCPP_EXECUTABLE_ACTION_NAME = _NAMES.objcpp_executable
+OBJC_COMPILE_ACTION_NAME = _NAMES.objc_compile
+OBJC_EXECUTABLE_ACTION_NAME = _NAMES.objc_executable
+OBJC_FULLY_LINK_ACTION_NAME = _NAMES.objc_fully_link
+OBJ_COPY_ACTION_NAME = _NAMES.objcopy_embed_data
+PREPROCESS_ASSEMBLE_ACTION_NAME = _NAMES.preprocess_assemble
+STRIP_ACTION_NAME = _NAMES.strip
+VALIDATE_STATIC_LIBRARY = _NAMES.validate_static_library
+
+ALL_CC_COMPILE_ACTION_NAMES = _GROUPS.all_cc_compile_actions
+ALL_CC_LINK_ACTION_NAMES = _GROUPS.all_cc_link_actions
+ALL_CPP_COMPILE_ACTION_NAMES = _GROUPS.all_cpp_compile_actions
+CC_LINK_EXECUTABLE_ACTION_NAMES = _GROUPS.cc_link_executable_actions
+DYNAMIC_LIBRARY_LINK_ACTION_NAMES = _GROUPS.dynamic_library_link_actions
+NODEPS_DYNAMIC_LIBRARY_LINK_ACTION_NAMES = _GROUPS.nodeps_dynamic_library_link_actions
+TRANSITIVE_LINK_ACTION_NAMES = _GROUPS.transitive_link_actions

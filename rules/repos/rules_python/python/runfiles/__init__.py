@@ -1,0 +1,3 @@
+from .runfiles import Create, CreateDirectoryBased, Runfiles
+
+__all__ = ["Create", "CreateDirectoryBased", "Runfiles"]

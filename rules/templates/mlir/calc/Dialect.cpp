@@ -1,0 +1,16 @@
+#include "calc/Dialect.h"
+
+#include "mlir/IR/Builders.h"
+#include "mlir/IR/OpImplementation.h"
+
+#include "calc/Dialect.cpp.inc"
+
+#define GET_OP_CLASSES
+#include "calc/Ops.cpp.inc"
+
+void calc::CalcDialect::initialize() {
+  addOperations<
+#define GET_OP_LIST
+#include "calc/Ops.cpp.inc"
+      >();
+}

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "mlir/IR/Dialect.h"
+#include "mlir/IR/OpDefinition.h"
+#include "mlir/Interfaces/InferTypeOpInterface.h"
+#include "mlir/Interfaces/SideEffectInterfaces.h"
+
+#include "calc/Dialect.h.inc"
+
+#define GET_OP_CLASSES
+#include "calc/Ops.h.inc"

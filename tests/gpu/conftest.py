@@ -1,0 +1,28 @@
+import subprocess
+
+import pytest
+from harness import CHECKOUT, TOOLCHAINS
+
+from pybuild.toolchain.repositories import provide
+
+
+@pytest.fixture
+def tool():
+    """Runs a program of a pinned repository, and gives what it printed."""
+
+    def run(repository, name, *args):
+        folders = {"rules_dir": str(CHECKOUT / "rules"), "cache_dir": str(TOOLCHAINS.parent)}
+        found = provide(repository, **folders, pin_file=None, system_llvm=None, progress=print)
+        return subprocess.check_output([f"{found.installation.path}/bin/{name}", *args], text=True)
+
+    return run
+
+
+@pytest.fixture
+def compiled():
+    """The outputs of the CUDA or HIP compiles that a build ran, without their folders."""
+    return lambda result: sorted(
+        entry["listedOutputs"][0].rpartition("/")[2]
+        for entry in result.actions
+        if entry["mnemonic"].endswith(("DeviceCompile", "HostCompile"))
+    )

@@ -1,0 +1,187 @@
+"""pip.parse, against an index in a folder."""
+
+import platform
+import shutil
+
+import pytest
+
+from pybuild.errors import UserError
+from pybuild.packages.pypi.requirements import read_requirements
+
+MODULE = """
+    pip = use_extension("@rules_python//python/extensions:pip.bzl", "pip")
+    pip.parse(hub_name = "pypi", python_version = "3.12", requirements_lock = "//:requirements.txt", %s)
+    use_repo(pip, "pypi")
+"""
+BUILD = """
+    load("@pypi//:requirements.bzl", "requirement")
+    load("@rules_python//python/entry_points:py_console_script_binary.bzl", "py_console_script_binary")
+    py_test(name = "t", srcs = ["t.py"], deps = [%s])
+"""
+
+
+def write(user, requirements, deps='"@pypi//app"', test="import app", attributes="", rules=""):
+    files = {"MODULE.bazel": MODULE % attributes, "BUILD": BUILD % deps + f"    {rules}", "t.py": test}
+    return user.write(files | {"requirements.txt": requirements})
+
+
+def installed(user):
+    found = user.store.glob("wheels/*/site-packages/*.dist-info")
+    return sorted(path.name.partition("-")[0] for path in found)
+
+
+def test_a_target_gets_what_its_wheels_need_and_nothing_else_is_fetched(user, index, executor):
+    needs = ["Base.Lib", "fast; extra == 'fast'", "docs; extra == 'docs'", "old; python_version < '3.12'"]
+    needs += ["socks; extra == 'socks'", "new; python_version >= '3.12'"]
+    extras = "".join(f"Provides-Extra: {name}\n" for name in ("fast", "docs", "socks"))
+    app = index.wheel("my-app", metadata=extras + "\n".join(f"Requires-Dist: {need}" for need in needs))
+    requirements = app.replace("my-app", "my-app[fast]")
+    requirements += index.wheel("base-lib", metadata="Requires-Dist: my-app")
+    requirements += index.wheel("socks") + "    # via\n    #   -r in.txt\n    #   my-app\n"
+    requirements += index.wheel("new", "1.0").replace(" \\", " ; python_version < '3.12' \\")
+    requirements += index.wheel("new", "2.0").replace(" \\", " ; python_version >= '3.12' \\")
+    requirements += "".join(map(index.wheel, ["fast", "docs", "old"]))
+    test = """
+        import importlib.metadata, importlib.util, os, my_app, base_lib, fast, socks, new
+        assert new.VERSION == importlib.metadata.version("new") == "2.0"
+        assert os.path.exists(importlib.util.cache_from_source(my_app.__file__))
+    """
+    write(user, requirements, 'requirement("My.App")', test).test()
+    assert installed(user) == ["base_lib", "fast", "my_app", "new", "socks"]
+    remote = user.test("//...", "--nocache_test_results", *executor)
+    assert [entry["runner"] for entry in remote.actions] == ["remote"]
+
+
+def test_the_wheel_is_chosen_for_the_target_python_and_an_old_glibc(user, index):
+    lines = [
+        index.wheel("app", files={"app.py": f"TAG = '{tag}'"}, tag=f"{tag}_{platform.machine()}")
+        for tag in ("cp311-cp311-manylinux_2_28", "cp312-cp312-manylinux_2_17", "cp312-cp312-manylinux_2_31")
+    ]
+    requirement = "app==1.0 " + " ".join(line.split()[-1] for line in lines)
+    write(user, requirement, test="import app\nassert app.TAG == 'cp312-cp312-manylinux_2_17'").test()
+
+
+def test_scripts_programs_and_pth_files(user, index):
+    files = {
+        "app.pth": "inner",
+        "inner/tool.py": "import sys\ndef main(): print('script', *sys.argv[1:])",
+        "app-1.0.data/scripts/native": "#!/bin/sh\necho program",
+    }
+    rules = """py_console_script_binary(name = "tool", pkg = "@pypi//app")
+    py_console_script_binary(name = "other", pkg = "@pypi//app", script = "native")
+    py_console_script_binary(name = "typo", pkg = "@pypi//app", tags = ["manual"])
+    COMMAND = "($(location :tool) a; $(location :other)) >$@"
+    genrule(name = "g", outs = ["o"], cmd = COMMAND, tools = [":tool", ":other"])
+    """
+    requirement = index.wheel("app", files=files, entry_points="[console_scripts]\ntool = tool:main")
+    child = "import subprocess, sys\nsubprocess.run([sys.executable, '-c', 'import tool'], check=True)"
+    write(user, requirement, test=child, rules=rules).test()
+    assert user.read("o") == "script a\nprogram\n"
+    assert user.pybuild("run", ":tool", "--", "b").out == "script b\n"
+    assert "no script 'typo'; it has tool, native" in user.fails(":typo")
+
+
+def test_a_new_version_reruns_and_another_user_gets_hits_offline(user, make_user, index, tmp_path):
+    cache = f"--disk_cache={tmp_path / 'shared'}"
+    write(user, index.wheel("app")).test("//...", cache)
+    newer = index.wheel("app", "2.0")
+    assert write(user, newer).test("//...", cache).ran == ["//:t"]
+    assert write(user, "unused==1\n" + newer).test("//...", cache).ran == []
+
+    other = write(make_user("clone", "other_home"), newer)
+    other.pybuild("fetch")
+    shutil.rmtree(index.folder)
+    other.restart()
+    assert other.test("//...", cache).ran == []
+
+
+def test_the_files_own_options_apply_and_hashes_are_optional(user, index):
+    index.wheel("app")
+    shutil.move(index.folder / "app", user.root / "wheels")
+    write(user, b"\xef\xbb\xbf--no-index\r\n--find-links wheels\r\n\r\napp==1.0").test()
+    index.wheel("app", files={"app.py": "raise SystemExit(1)"})
+    shutil.copytree(index.folder / "app", user.root / "wheels", dirs_exist_ok=True)
+    assert user.test().ran == []
+    user.pybuild("fetch", "--force")
+    user.test(code=3)
+
+
+def test_other_bytes_leave_nothing(user, index):
+    write(user, index.wheel("app"))
+    (wheel,) = index.folder.glob("app/*.whl")
+    good = wheel.read_bytes()
+    wheel.write_bytes(good[:-9])
+    said = user.build(code=None).err
+    assert "requirements.txt:1" in said and "app==1.0" in said and "HASHES" in said
+    assert [path.name for path in (user.store / "wheels").iterdir()] == ["lock"]
+    wheel.write_bytes(good)
+    user.test()
+
+
+def test_a_missing_dependency_and_an_unsupported_attribute_are_named(user, index):
+    requirement = index.wheel("app", metadata="Requires-Dist: setuptools")
+    assert "app==1.0 needs setuptools" in write(user, requirement).fails()
+    assert (
+        "does not support the attribute 'netrc'" in write(user, requirement, attributes='netrc = "x"').fails()
+    )
+
+
+# As small as a build backend can be. It is published under a well-known one's name.
+BACKEND = """
+import zipfile
+def build_wheel(folder, *_, **__):
+    exec(open("settings.py").read(), settings := {})
+    name = f"app-1.0-{settings['tag']}.whl"
+    files = {
+        "app.py": settings["code"],
+        "app-1.0.dist-info/METADATA": "Metadata-Version: 2.1\\nName: app\\nVersion: 1.0\\n",
+        "app-1.0.dist-info/WHEEL": "Wheel-Version: 1.0\\nRoot-Is-Purelib: true\\n",
+        "app-1.0.dist-info/RECORD": "",
+    }
+    with zipfile.ZipFile(f"{folder}/{name}", "w") as wheel:
+        for path, text in files.items():
+            wheel.writestr(zipfile.ZipInfo(path), text)
+    return name
+"""
+
+
+def source(index, tag="py3-none-any", code="''"):
+    project = '[build-system]\nrequires = ["flit-core"]\nbuild-backend = "flit_core"'
+    return index.source("app", {"pyproject.toml": project, "settings.py": f"tag = '{tag}'\ncode = {code}"})
+
+
+def test_a_source_archive_is_built_with_the_pinned_backend(user, index):
+    requirement = source(index)
+    said = write(user, requirement).build(code=None).err
+    assert "no wheel of app==1.0" in said and "pin its build backend" in said
+    write(user, requirement + index.wheel("flit-core", files={"flit_core.py": BACKEND})).test()
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"tag": "cp312-cp312-linux_x86_64"}, "is not pure Python"),
+        ({"code": "str(__import__('time').time_ns())"}, "two builds of it give different wheels"),
+    ],
+)
+def test_one_that_cannot_be_reproduced_is_refused(user, index, options, message):
+    write(user, source(index, **options) + index.wheel("flit-core", files={"flit_core.py": BACKEND}))
+    said = user.build(code=None).err
+    assert "app==1.0" in said and message in said
+    assert installed(user) == ["flit_core"]
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("numpy>=2", "is not pinned"),
+        ("numpy==2.*", "is not pinned"),
+        ("-e .", "is not supported"),
+        ("-r other.txt", "is not supported"),
+        ("numpy=2", "is not a requirement"),
+        ("Six==2", "conflicts with six==1 at line 1"),
+    ],
+)
+def test_a_bad_line_is_named(line, message):
+    with pytest.raises(UserError, match=f"(?s)r.txt:3: .*{message}"):
+        read_requirements(f"six==1 \\\n --hash=sha256:ab\n{line}".encode(), "r.txt", "3.12.1")

@@ -1,0 +1,52 @@
+"""Programs from conda-forge that the tests run. Each is installed on first use, and changes no system.
+
+`python tests/programs.py` brings programs.lock.json up to date with `SPECS`, for this machine's platform.
+"""
+
+import functools
+import os
+import pwd
+from pathlib import Path
+
+from pybuild.modules.download import Downloader
+from pybuild.packages.conda.environment import Environment, install
+from pybuild.packages.conda.lock import Locked, read_lock, write_lock
+from pybuild.packages.conda.package import DEFAULT_CHANNEL, OLDEST_GLIBC, host_platform
+from pybuild.packages.fetching import Fetching
+
+SPECS = {
+    "bwrap": "bubblewrap",
+    "minio": "minio-server",
+    "ninja": "ninja",
+    # The newest that pybuild supports.
+    "python3.14": "python 3.14.* *_cp314",
+}
+# Not by $HOME, which tests change.
+FOLDER = Path(pwd.getpwuid(os.getuid()).pw_dir, ".cache/pybuild-tests")
+_LOCK = str(Path(__file__).with_name("programs.lock.json"))
+
+
+@functools.cache
+def program(name):
+    """The path of one of `SPECS`."""
+    locked = read_lock(_LOCK).get(host_platform(), {}).get(name)
+    assert locked and locked.specs == (SPECS[name],), f"{name} is not locked here; run: python {__file__}"
+    fetching = Fetching(str(FOLDER), lambda *_: None, Downloader)
+    prefix = Path(install(Environment(name, locked.packages), name, fetching).path)
+    return prefix / "bin" / name
+
+
+def _relock():
+    from pybuild.packages.conda.solve import Problem, solve
+
+    lock, platform = read_lock(_LOCK), host_platform()
+    earlier, lock[platform] = lock.get(platform, {}), {}
+    for name, spec in SPECS.items():
+        kept = earlier[name].packages if name in earlier else ()
+        packages = sorted(solve(Problem((spec,), platform), str(FOLDER), kept), key=lambda each: each.name)
+        lock[platform][name] = Locked((spec,), (DEFAULT_CHANNEL,), OLDEST_GLIBC, tuple(packages))
+    write_lock(_LOCK, lock)
+
+
+if __name__ == "__main__":
+    _relock()

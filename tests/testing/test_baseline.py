@@ -1,0 +1,200 @@
+"""--baseline: figures against those of an earlier report."""
+
+import json
+import shlex
+from pathlib import Path
+
+import pytest
+
+RELEASED_REPORT = Path(__file__).parent / "data/report_1b99676.json"
+
+
+def reporting(figures):
+    text = "".join(f"{name}\t{value}\n" for name, value in figures.items())
+    return f'printf %s {shlex.quote(text)} >"$TEST_METRICS_FILE"'
+
+
+def compare(workspace, *flags, baseline="main", **options):
+    """The command's result, and each figure's verdict and note."""
+    result = workspace.test("//...", f"--baseline={baseline}", "--report=now", *flags, **options)
+    tests = json.loads((workspace.root / "now/report.json").read_text())["tests"]
+    return result, {c["name"]: (c["verdict"], c["note"]) for test in tests for c in test["changes"]}
+
+
+def runs(result):
+    return result.err.count("] Testing //:t")
+
+
+@pytest.fixture
+def timed(tmp_path, scripts):
+    """Declares a test that reports these times, one for each run."""
+
+    def declare(*times):
+        (tmp_path / "times").write_text("".join(f"{time}\n" for time in times))
+        script = f"""printf 'median_us\\t%s\\n' "$(head -1 {tmp_path}/times)" >"$TEST_METRICS_FILE" """
+        scripts(t=(f"{script}; sed -i 1d {tmp_path}/times # {times}", 'tags = ["no-sandbox"]'))
+
+    return declare
+
+
+def test_a_kernel_that_is_slowed_on_purpose_fails(workspace):
+    build = """
+        load("@pybuild//rules:defs.bzl", "jit_output", "jit_test")
+        jit_test(
+            name = "t",
+            srcs = ["kernel.c"],
+            entry = "spin",
+            arguments = [jit_output("y", "i32", [1], expected = 0)],
+            repeat = 20,
+        )
+    """
+    kernel = "void spin(volatile int* y) { for (int i = 0; i < %d; ++i) *y = 0; }"
+    workspace.share_cache().write({"BUILD": build, "kernel.c": kernel % 10_000})
+    workspace.test("//...", "--report=main", "--timing_runs=3")
+    assert compare(workspace)[1]["median_us"][0] in ("unchanged", "within tolerance")
+
+    result, changes = compare(workspace.write({"kernel.c": kernel % 1_000_000}), code=3)
+    assert changes["median_us"] == ("regressed", "best of 5 against 3")
+    assert changes["max_us"][0] != "regressed" and changes["y.max_error"][0] == "unchanged"
+    assert "median_us regressed: " in result.err
+    assert "median_us regressed" in (workspace.root / "now/report.xml").read_text()
+    assert '<span class="move bad"' in (workspace.root / "now/report.html").read_text()
+    compare(workspace, code=3)
+
+
+def test_each_figure_moves_its_own_way(workspace, scripts):
+    moves = {
+        "accuracy": (90, 80, "regressed"),
+        "top5_accuracy": (90, 95, "improved"),
+        "y.max_error": (0, 1e-9, "regressed"),
+        "code_bytes": (1000, 1005, "within tolerance"),
+        "sm_80.add.registers": (32, 16, "improved"),
+        "loss": (0.5, "nan", "regressed"),
+        "images_per_s": (100, 50, "regressed"),
+        "wall_s": (100, 50, "improved"),
+        "min_us": (10, 12, "within tolerance"),
+        "max_us": (10, 90, "moved"),
+        "widgets": (1, 2, "moved"),
+        "gadgets": (1, 2, "regressed"),
+        "backend": ("a", "<b>", "moved"),
+        "old": (1, None, "gone"),
+        "recent": (None, 1, "new"),
+    }
+
+    def declare(side):
+        figures = {name: move[side] for name, move in moves.items() if move[side] is not None}
+        scripts(t=(reporting(figures), 'metric_limits = {"gadgets": "< 9"}'))
+
+    declare(0)
+    workspace.test("//...", "--report=main")
+    declare(1)
+    result, changes = compare(workspace, code=3)
+    assert {name: verdict for name, (verdict, _) in changes.items()} == {n: m[2] for n, m in moves.items()}
+    assert "accuracy regressed: 90 -> 80, and its tolerance is 1%" in result.err
+    assert "<td>&lt;b&gt;</td>" in (workspace.root / "now/report.html").read_text()
+
+    flags = [f"--metric_tolerance={text}" for text in ("100%", "accuracy=9", "*.max_error=1e-6")]
+    changes = compare(workspace, *flags, code=3)[1]
+    assert [name for name, (verdict, _) in changes.items() if verdict == "regressed"] == ["accuracy", "loss"]
+
+
+def test_one_slow_run_is_noise_and_five_are_not(workspace, timed):
+    timed(10, 12, 11)
+    assert runs(workspace.test("//...", "--report=main", "--timing_runs=3")) == 3
+    timed(40, 30, 14.9)
+    result, changes = compare(workspace)
+    assert (runs(result), changes["median_us"][0]) == (3, "within tolerance")
+    timed(40, 30, 15.1, 16, 17)
+    result, changes = compare(workspace, code=3)
+    assert (runs(result), changes["median_us"][0]) == (5, "regressed")
+
+
+def test_a_test_whose_inputs_are_the_same_has_not_regressed(workspace, scripts):
+    scripts(t=reporting({"median_us": 50}))
+    workspace.test("//...", "--report=main")
+    report = workspace.root / "main/report.json"
+    report.write_text(report.read_text().replace('"value": 50', '"value": 5'))
+    result, changes = compare(workspace, "--nocache_test_results")
+    assert changes["median_us"] == ("moved", "the test and its inputs are the same") and runs(result) == 1
+
+
+def test_a_timing_that_was_taken_beside_another_test_is_not_used(workspace, scripts, tmp_path):
+    def declare(time):
+        folder = tmp_path / str(time)
+        meet = f"mkdir -p {folder}; touch {folder}/%s; until [[ -e {folder}/%s ]]; do sleep 0.01; done"
+        local = 'tags = ["no-sandbox"]'
+        scripts(
+            t=(f"{meet % ('t', 'u')}; {reporting({'median_us': time})}", local), u=(meet % ("u", "t"), local)
+        )
+
+    declare(1)
+    workspace.test("//...", "-j2", "--report=crowded")
+    # That it was not alone is cached with it.
+    workspace.pybuild("clean")
+    assert runs(workspace.test("//...", "--report=main", "--timing_runs=1")) == 1
+    declare(100)
+    verdict, note = compare(workspace, "-j2", baseline="crowded")[1]["median_us"]
+    assert verdict == "not compared" and "not timed alone" in note
+    assert compare(workspace, code=3)[1]["median_us"] == ("regressed", "best of 5 against 1")
+
+
+def test_a_timing_from_another_processor_or_device_is_not_compared(workspace, scripts):
+    workspace.write({"cpuinfo": "model name : Other\ncpu family : 6\nmodel : 85\n"})
+    elsewhere = {"PYBUILD_CPUINFO": str(workspace.root / "cpuinfo")}
+    scripts(t=reporting({"median_us": 1, "device": "gfx900"}))
+    workspace.test("//...", "--report=main", env=elsewhere)
+    scripts(t=reporting({"median_us": 100, "device": "gfx900"}))
+    verdict, note = compare(workspace)[1]["median_us"]
+    assert verdict == "not compared" and "timed on Other (6/85) with gfx900, not on" in note
+    # The cached result is from this processor, so the other one times it again.
+    assert compare(workspace, env=elsewhere, code=3)[1]["median_us"][0] == "regressed"
+    scripts(t=reporting({"median_us": 100, "device": "gfx90a"}))
+    assert compare(workspace, env=elsewhere)[1]["median_us"][0] == "not compared"
+
+
+def test_a_report_of_the_first_release_is_a_baseline_and_no_field_is_lost(workspace, scripts):
+    figures = {"accuracy": 85, "median_us": 400, "y.max_error": 0, "backend": "cpu"}
+    scripts(model=reporting(figures), broken=reporting({"accuracy": 1}))
+    result, changes = compare(workspace, baseline=RELEASED_REPORT, code=3)
+    assert "accuracy regressed: 91.5 -> 85" in result.err and "1 passed, 1 failed" in result.err
+    assert changes["median_us"][0] == "not compared" and changes["backend"][0] == "unchanged"
+
+    def fields(value, path=""):
+        if isinstance(value, list):
+            return {field for item in value for field in fields(item, path)}
+        if not isinstance(value, dict) or path == ".counts":
+            return {path}
+        return {path}.union(*(fields(item, f"{path}.{name}") for name, item in value.items()))
+
+    old, new = (
+        json.loads(path.read_text()) for path in (RELEASED_REPORT, workspace.root / "now/report.json")
+    )
+    assert fields(old) <= fields(new) and old["format_version"] == new["format_version"]
+
+
+def test_a_report_may_be_its_own_baseline_however_it_was_saved(workspace, scripts):
+    scripts(t=reporting({"accuracy": 90}))
+    workspace.test("//...", "--report=now")
+    report = workspace.root / "now/report.json"
+    report.write_bytes(b"\xef\xbb\xbf" + report.read_bytes().replace(b"\n", b"\r\n"))
+    scripts(t=reporting({"accuracy": 80}))
+    compare(workspace, baseline="now/report.json", code=3)
+    # Its figures count though the comparison failed it.
+    assert compare(workspace, baseline="now")[1]["accuracy"][0] == "unchanged"
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (None, "cannot read the baseline: No such file"),
+        ('{\n"format_version": 1,', "old.json:2: the baseline is not JSON"),
+        ('{"format_version": 2}', "has the format 2"),
+        ('{"format_version": 1, "tests": [{}]}', "lacks the field 'label'"),
+        ("[]", "is not a report"),
+    ],
+)
+def test_a_bad_baseline_is_refused_before_anything_runs(workspace, scripts, text, message):
+    scripts(t="true")
+    workspace.write({"old.json": text} if text else {})
+    result = workspace.test("//...", "--baseline=old.json", code=2)
+    assert message in result.err and not result.ran
