@@ -166,6 +166,7 @@ class Session:
         self._stored.save(only_first=False)
         self.local.close()
         self._watcher.close()
+        self.interpreter.close()
 
     def _write_status(self, request: Request, options: ExecutionOptions) -> None:
         stamp = ("stamp", True) in request.options

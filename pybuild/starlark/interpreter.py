@@ -121,6 +121,10 @@ class Interpreter:
         """A copy of a value that stayed in Starlark."""
         return wire.decode(*self._enter(self._evaluation((held,)), self._starlark.eval, "_pb_read()"))
 
+    def close(self) -> None:
+        """Go holds the callbacks, which lead back here. Python's collector cannot see that cycle."""
+        del self._starlark
+
     def _resume(self, evaluation: Evaluation, earlier: Evaluation, answers: int) -> None:
         assert earlier.source
         evaluation.answers = [*earlier.answers[:answers], True]

@@ -1,6 +1,8 @@
 """Callbacks that run Starlark themselves, or take long."""
 
+import gc
 import time
+import weakref
 
 import pytest
 
@@ -61,3 +63,15 @@ def test_neither_waiting_nor_the_work_of_a_slow_object_counts_against_the_limit(
     interpreter = Interpreter(lambda _, text: events.append(text))
     run(interpreter, "fetcher.unpack()\nwait()\nprint('done')", fetcher=Fetcher(), wait=wait)
     assert events == ["unpack", "wait", "done"]
+
+
+def test_a_closed_interpreter_is_freed_though_its_callbacks_lead_back_to_it():
+    def closed():
+        interpreter = Interpreter(lambda *_: interpreter)
+        run(interpreter, "print(1)")
+        interpreter.close()
+        return weakref.ref(interpreter)
+
+    reference = closed()
+    gc.collect()
+    assert reference() is None
