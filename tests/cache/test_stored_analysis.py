@@ -1,5 +1,6 @@
 """A new process takes a request's action graph from the disk cache, unless what it rests on changed."""
 
+import uuid
 from unittest import mock
 
 import pytest
@@ -145,7 +146,7 @@ def test_the_built_in_rules_are_stored(workspace):
         {"m.c": "int main(void) { return 0; }", "k.cl": "int f(void) { return 0; }"}
     )
     build = f"""
-        # {workspace.root}
+        # The shared cache outlives this run, and must not know this file: {uuid.uuid4()}
         load("@pybuild//rules:defs.bzl", "opencl_bc_lib")
         cc_test(name = "m", srcs = ["m.c"], features = ["unheard_of"])
         opencl_bc_lib(name = "k", srcs = ["k.cl"])
