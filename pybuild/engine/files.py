@@ -101,18 +101,6 @@ class Files:
         """For a file or folder that this command may have made. Call it before anything reads there."""
         self._reread([path for path in self._paths if path == top or path.startswith(top + "/")])
 
-    def summary(self) -> list[tuple[int, str, bytes]]:
-        """A digest of each thing that has been read."""
-        return [
-            (number, subject, _digest(value))
-            for subject in self._paths | self._variables
-            for number, function in enumerate(self.readers)
-            for value in self._engine.peek((function, subject))
-        ]
-
-    def still_as(self, summary: list[tuple[int, str, bytes]]) -> bool:
-        return all(_digest(self._engine.get(self.readers[n], path)) == known for n, path, known in summary)
-
     def _reread(self, paths: list[str]) -> None:
         for path in paths:
             for function in self.readers:
@@ -186,12 +174,6 @@ class Files:
 def signature(status: os.stat_result) -> tuple[int, ...]:
     """Differs after any write. The time of change is in it since, unlike the other, it cannot be set back."""
     return (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
-
-
-def _digest(value: object) -> bytes:
-    if isinstance(value, dict):
-        value = sorted((name, kind.value) for name, kind in value.items())
-    return xxhash.xxh3_128_digest(b"=" + value if isinstance(value, bytes) else ascii(value).encode())
 
 
 def _kind(entry: os.DirEntry[str]) -> Kind | None:

@@ -89,11 +89,6 @@ class Engine:
             except UserError:
                 self._invalidate(self._nodes[key])
 
-    def peek(self, key: Key) -> tuple[Any, ...]:
-        """The key's value alone in a tuple, or () if it has never been computed. Nothing is computed."""
-        node = self._nodes.get(key)
-        return () if node is None else (node.value,)
-
     def reached_from(self, changed: Callable[[Key, Any], bool]) -> Collection[Key]:
         """The keys that `changed` picks by key and value, and all that read them, however indirectly."""
         pending = [node for node in self._nodes.values() if changed(node.key, node.value)]
