@@ -4,6 +4,7 @@ load("//rules/cc:headers.bzl", "repository_roots")
 load("//rules/cc:info.bzl", "CcInfo", "create_linker_input", "extend_compilation_contexts", "extend_linking_contexts")
 load("//rules/cc:toolchain.bzl", "TOOLCHAIN_ATTRS", "compilation_context", "compile_source", "find_toolchain")
 load("//rules/general:paths.bzl", "digest")
+load("//rules/general:words.bzl", "double_quoted")
 load("//rules/offload:library.bzl", "static_library")
 load("//rules/opencl:info.bzl", "ChipsInfo")
 load("//rules/opencl:tools.bzl", "scratch_file")
@@ -64,9 +65,6 @@ def _identifier(text):
     name = "".join([character if character in _IDENTIFIER_CHARACTERS else "_" for character in text.elems()])
     return name if name and not name[0].isdigit() else "_" + name
 
-def _string(text):
-    return '"%s"' % text.replace("\\", "\\\\").replace('"', '\\"')
-
 def _entries(ctx):
     """Returns each (file, chip) once, in the order of `targets` and then of `srcs`."""
     entries = {}
@@ -84,10 +82,10 @@ def _entries(ctx):
 def _assembly(symbol, entries, files, alignment):
     lines = [".section .rodata"]
     for file, number in files.items():
-        lines += [".balign %d" % alignment, ".Lstart%d: .incbin %s" % (number, _string(file.path)), ".Lend%d: .byte 0" % number]
+        lines += [".balign %d" % alignment, ".Lstart%d: .incbin %s" % (number, double_quoted(file.path)), ".Lend%d: .byte 0" % number]
     table = []
     for index, (file, chip) in enumerate(entries):
-        lines += [".Lname%d: .asciz %s" % (index, _string(file.basename)), ".Lchip%d: .asciz %s" % (index, _string(chip))]
+        lines += [".Lname%d: .asciz %s" % (index, double_quoted(file.basename)), ".Lchip%d: .asciz %s" % (index, double_quoted(chip))]
         table.append(".dc.a .Lname{0}, .Lchip{0}, .Lstart{1}, .Lend{1} - .Lstart{1}".format(index, files[file]))
     lines += ['.section .data.rel.ro,"aw"', ".balign 16", ".globl " + symbol, ".type %s, %%object" % symbol, symbol + ":"]
     lines += table + [".size {0}, . - {0}".format(symbol), '.section .note.GNU-stack,"",%progbits']

@@ -15,6 +15,10 @@ def quote(word):
     """Returns `word` as the shell reads it back."""
     return "'" + word.replace("'", "'\\''") + "'"
 
+def double_quoted(text):
+    """Returns `text` as a string of C, of the assembler, or of a response file."""
+    return '"%s"' % text.replace("\\", "\\\\").replace('"', '\\"')
+
 def shell_path(path):
     """The path as one word that neither the shell nor a program takes for anything else."""
     path = operand(path)

@@ -2,16 +2,13 @@
 
 load("//rules/cc:info.bzl", "CcInfo")
 load("//rules/cc:toolchain.bzl", "TOOLCHAIN_ATTRS", "compilation_context", "compile_source", "find_toolchain", "link")
-load("//rules/general:words.bzl", "long_arguments", "operand")
+load("//rules/general:words.bzl", "double_quoted", "long_arguments", "operand")
 load(":toolchain.bzl", "HpvmToolchainInfo")
 
 visibility("//rules/...")
 
 # The runtime's rounding to half precision and its checks for NaN need exact arithmetic.
 _RUNTIME_FLAGS = ["-O2", "-fno-exceptions", "-fno-fast-math", "-emit-llvm"]
-
-def _c_string(text):
-    return '"%s"' % text.replace("\\", "\\\\").replace('"', '\\"')
 
 def _compile(ctx, tools, program):
     backend = tools.backends[program.codegen_target]
@@ -20,7 +17,7 @@ def _compile(ctx, tools, program):
         for stage in ("program", "linked", "optimized")
     ]
 
-    defines = program.defines + (["HPVM_CONF_FILE=" + _c_string(program.conf_path)] if program.conf_path else [])
+    defines = program.defines + (["HPVM_CONF_FILE=" + double_quoted(program.conf_path)] if program.conf_path else [])
     compile_source(
         ctx,
         tools.cc,

@@ -1,5 +1,7 @@
 """How the rules that have `plugins` load them."""
 
+load("//rules/general:words.bzl", "double_quoted")
+
 visibility("//rules/...")
 
 PluginInfo = provider(
@@ -45,9 +47,6 @@ for label in "${!unused[@]}"; do echo "plugins: $label $complaint" >&2; done
 exit 1
 """
 
-def _response_word(word):
-    return '"%s"' % word.replace("\\", "\\\\").replace('"', '\\"')
-
 def load_plugins(ctx, program, *, all_must_fit = True):
     """Returns the `flags` with which `program` loads the rule's `plugins`, and the `inputs` that it then needs.
 
@@ -66,7 +65,7 @@ def load_plugins(ctx, program, *, all_must_fit = True):
         plugin = target[PluginInfo]
         inputs += plugin.files
         for entry_point, option in options.items():
-            line = _response_word(option + "=" + plugin.library.path)
+            line = double_quoted(option + "=" + plugin.library.path)
             arguments += [str(target.label).lstrip("@"), plugin.entry_points.path, entry_point, line]
     ctx.actions.run_shell(
         command = _CHOOSE,
