@@ -29,7 +29,7 @@ from pybuild.loading.loader import Loader
 from pybuild.loading.repositories import OUTPUT_LINKS, Repositories, RepositoryOptions
 from pybuild.starlark.interpreter import Interpreter
 from pybuild.store import marks
-from pybuild.store.materialize import remove
+from pybuild.store.removal import remove
 from pybuild.stored.analyses import Question, StoredAnalyses
 from pybuild.stored.facts import Facts
 

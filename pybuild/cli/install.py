@@ -23,7 +23,8 @@ from pybuild.cli.terminal import Terminal
 from pybuild.errors import UserError
 from pybuild.loading.repositories import RULES_DIR
 from pybuild.session import BuildResult, Session
-from pybuild.store.materialize import remove, temporary_beside
+from pybuild.store.materialize import temporary_beside
+from pybuild.store.removal import remove
 
 _ASPECT = "@pybuild//rules/release:install.bzl%install"
 _DESCRIPTION, _INPUTS = "install_description", "install_inputs"

@@ -24,7 +24,7 @@ from pybuild.errors import ExitCode, UserError
 from pybuild.execution.internal import write_file
 from pybuild.loading.repositories import RULES_DIR
 from pybuild.session import BuildResult, Session
-from pybuild.store.materialize import remove
+from pybuild.store.removal import remove
 from pybuild.testing import logs, summary
 from pybuild.testing.changes import Verdict
 from pybuild.testing.collect import coverage_of, results_of_build, runs_of

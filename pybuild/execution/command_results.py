@@ -16,7 +16,7 @@ from pybuild.execution.scheduler import Job
 from pybuild.execution.strategies import Strategy
 from pybuild.spawn import SpawnResult
 from pybuild.store.content import ActionResult, Tree, blob_of_bytes
-from pybuild.store.materialize import remove
+from pybuild.store.removal import remove
 
 
 @dataclass(frozen=True, slots=True)

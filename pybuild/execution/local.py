@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from pybuild.api.file import OUTPUT_ROOT
 from pybuild.loading.repositories import OUTPUT_LINKS
 from pybuild.spawn import Spawn, SpawnResult
-from pybuild.store.materialize import remove
+from pybuild.store.removal import remove
 
 if TYPE_CHECKING:
     from pybuild.sandbox.in_place_runner import InPlaceRunner

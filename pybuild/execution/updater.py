@@ -25,7 +25,7 @@ from pybuild.execution.runfiles import lay_out
 from pybuild.execution.scheduler import Job, Scheduler, Task
 from pybuild.spawn import InputsChanged
 from pybuild.store.content import ActionResult
-from pybuild.store.materialize import remove
+from pybuild.store.removal import remove
 
 
 @dataclass(slots=True)

@@ -17,7 +17,7 @@ from pybuild import __version__, workspace
 from pybuild.api.repository_rule import BAZEL_VERSION
 from pybuild.errors import UserError
 from pybuild.modules.services import Services
-from pybuild.store.materialize import remove
+from pybuild.store.removal import remove
 
 _FORMAT = 1
 

@@ -9,7 +9,7 @@ from pybuild.modules import patching
 from pybuild.modules.context import Context, Path, Place, as_user_error
 from pybuild.modules.services import Services
 from pybuild.starlark.host import Namespace
-from pybuild.store.materialize import remove
+from pybuild.store.removal import remove
 
 
 class RepositoryContext(Context):

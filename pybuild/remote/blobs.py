@@ -17,10 +17,10 @@ from pybuild.store.materialize import (
     blobs_in,
     materialize,
     read_chunks,
-    remove,
     temporary_beside,
     verified,
 )
+from pybuild.store.removal import remove
 
 # The bytes of a blob, or the path of a file that should hold them.
 Source = bytes | str

@@ -12,7 +12,8 @@ from pybuild.remote.merkle import Node, encode_folders
 from pybuild.remote.transport import Digest
 from pybuild.store.content import Blob, Link, blob_of_bytes, blob_of_file
 from pybuild.store.installation import Installation
-from pybuild.store.materialize import materialize, remove
+from pybuild.store.materialize import materialize
+from pybuild.store.removal import remove
 
 
 def _folder(installation: Installation) -> str:

@@ -8,7 +8,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 
 from pybuild.store.content import Blob, Content, Link, Tree
-from pybuild.store.removal import remove as remove
+from pybuild.store.removal import remove
 
 TEMPORARY_PREFIX = ".pybuild-tmp-"
 _CHUNK = 1 << 20

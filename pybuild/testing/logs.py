@@ -11,7 +11,7 @@ import xxhash
 from pybuild.analysis.test_runs import log_folder
 from pybuild.execution.internal import write_file
 from pybuild.store.content import token
-from pybuild.store.materialize import remove
+from pybuild.store.removal import remove
 from pybuild.testing.coverage import COVERAGE_FILE
 from pybuild.testing.results import Run, TestResult
 
