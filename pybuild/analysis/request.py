@@ -63,7 +63,7 @@ class Analysis:
     suites: list[Target] = field(default_factory=list)
     skipped: list[Target] = field(default_factory=list)
     errors: list[UserError] = field(default_factory=list)
-    # How many requested targets were tried, and how many of those failed. A stored analysis has neither.
+    # How many requested targets were tried, and how many of those failed.
     tried: int = 0
     failed: int = 0
     warnings: list[str] = field(default_factory=list)

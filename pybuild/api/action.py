@@ -170,7 +170,7 @@ class SymlinkAction(Action):
 
     def __post_init__(self) -> None:
         Action.__post_init__(self)
-        self.is_program = self.executable
+        self.is_program = self.is_program or self.executable
 
 
 @dataclass(eq=False, slots=True, kw_only=True)

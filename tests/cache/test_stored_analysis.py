@@ -1,5 +1,6 @@
 """A new process takes a request's action graph from the disk cache, unless what it rests on changed."""
 
+import os
 import uuid
 from unittest import mock
 
@@ -194,3 +195,18 @@ def test_a_template_that_an_aspect_looks_at_counts_as_read(workspace):
     for text in ("one", "two"):
         in_a_new_process(workspace.write({"t": text}), *request)
         assert workspace.read("seen.txt") == text
+
+
+def test_a_program_that_stands_for_a_plain_source_can_still_run(workspace):
+    rules = """
+        def _program(ctx):
+            out = ctx.actions.declare_file(ctx.label.name)
+            ctx.actions.symlink(output = out, target_file = ctx.file.src)
+            return DefaultInfo(executable = out)
+
+        program = rule(_program, attrs = {"src": attr.label(allow_single_file = True)}, executable = True)
+    """
+    build = 'load(":rules.bzl", "program")\nprogram(name = "p", src = "plain.sh")'
+    in_a_new_process(workspace.write({"rules.bzl": rules, "BUILD": build, "plain.sh": "true"}), "build", ":p")
+    assert not in_a_new_process(workspace, "build", ":p").analyzed
+    assert os.access(workspace.output("p"), os.X_OK)
