@@ -3,6 +3,9 @@
 It runs in the execution root. A source may have several records; pybuild adds them up.
 """
 
+from __future__ import annotations
+
+import dis
 import os
 import re
 import subprocess
@@ -65,7 +68,7 @@ def from_python(folder: Path, sources: set[str]) -> Iterator[str]:
 
 
 def lines_with_code(code: CodeType) -> set[int]:
-    lines = {line for _, _, line in code.co_lines() if line}
+    lines = {line for _, line in dis.findlinestarts(code) if line}
     return lines.union(*(lines_with_code(inner) for inner in code.co_consts if isinstance(inner, CodeType)))
 
 

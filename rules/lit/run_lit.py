@@ -3,6 +3,8 @@
 Usage, on the toolchain's Python: run_lit.py PLAN [LIT_OPTION...]
 """
 
+from __future__ import annotations
+
 import json
 import os
 import sys

@@ -68,6 +68,9 @@ def python_program(ctx, main, *, deps, arguments = [], helpers = [], create_init
     runfiles = gather_runfiles(ctx, deps, [program]).merge(ctx.runfiles(transitive_files = info.transitive_sources))
     files, imports = runfiles.files.to_list(), info.imports.to_list()
     if ctx.configuration.coverage_enabled:
+        version = ctx.attr._interpreter[InterpreterInfo].version
+        if [int(number) for number in version.split(".")] < [3, 12]:
+            ctx.warn("code that runs on Python %s is not measured: coverage needs 3.12 or later" % version)
         watcher = ctx.runfiles(root_symlinks = {SITE_FOLDER + "/pybuild_coverage.py": ctx.file._line_watcher})
         runfiles = runfiles.merge_all([site_runfiles(ctx), watcher])
         imports = [SITE_FOLDER] + imports

@@ -31,7 +31,8 @@ def _read_pth_files():
 
 
 def _watch_lines():
-    if os.path.exists(f"{_HERE}/pybuild_coverage.py") and "COVERAGE_DIR" in os.environ:
+    is_asked = os.path.exists(f"{_HERE}/pybuild_coverage.py") and "COVERAGE_DIR" in os.environ
+    if is_asked and hasattr(sys, "monitoring"):
         import pybuild_coverage
 
         pybuild_coverage.watch(os.environ["COVERAGE_DIR"])

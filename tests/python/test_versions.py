@@ -1,5 +1,7 @@
 """python.toolchain, and the attribute python_version."""
 
+import tarfile
+
 import pytest
 
 EXTENSION = 'python = use_extension("@rules_python//python/extensions:python.bzl", "python")\n'
@@ -69,3 +71,30 @@ def test_the_rules_work_with_workspace_and_with_overridden_repositories(workspac
     workspace.write({"own/BUILD": 'exports_files(["python"])', "own/python": "#!/bin/sh\necho own"})
     overrides = [f"--override_repository={name}={workspace.root}/own" for name in ("python", "rules_python")]
     assert workspace.pybuild("run", *overrides, ":v").out == "own\n"
+
+
+def test_under_coverage_an_old_python_starts_as_usual_and_is_named(workspace):
+    files = {
+        "MODULE.bazel": EXTENSION + 'python.toolchain(python_version = "3.9")',
+        "BUILD": 'py_test(name = "t", srcs = ["t.py", "own/sitecustomize.py"], imports = ["own"])',
+        "own/sitecustomize.py": "import sys; sys.customized = True",
+        "t.py": "import sys; assert sys.customized",
+    }
+    assert "Python 3.9 is not measured" not in workspace.write(files).test(":t").err
+    assert "Python 3.9 is not measured" in workspace.pybuild("coverage", ":t").err
+
+
+def test_the_rules_own_scripts_run_on_the_oldest_python(workspace):
+    build = """
+        load("@pybuild//rules:defs.bzl", "lit_test", "release")
+        cc_binary(name = "tool", srcs = ["tool.c"])
+        cc_library(name = "lib", srcs = ["lib.c"], hdrs = ["lib.h"])
+        lit_test(name = "lit", src = "run.txt", tools = [":tool"])
+        release(name = "kit", version = "1.0", programs = [":tool"], libraries = [":lib"])
+    """
+    files = {"tool.c": "int main(void) { return 0; }", "lib.c": "int one = 1;", "lib.h": "", "BUILD": build}
+    files |= {"MODULE.bazel": EXTENSION + 'python.toolchain(python_version = "3.9")', "run.txt": "RUN: tool"}
+    workspace.share_cache().write(files).build(":kit")
+    with tarfile.open(workspace.output("kit-1.0.tar.gz")) as archive:
+        assert {"kit-1.0/bin/tool", "kit-1.0/include/lib.h"} <= set(archive.getnames())
+    assert "100.0% of 1 lines" in workspace.pybuild("coverage", ":lit").err

@@ -161,10 +161,10 @@ def add_headers(tree: Tree, binaries: Binaries, headers: Headers, folder: str) -
 
 def assemble(descriptions: list[Description], root: str) -> None:
     tree = Tree()
-    assemblies = [Assembly(tree, description) for description in descriptions]
-    for assembly in assemblies:
+    assemblies = [(Assembly(tree, description), description) for description in descriptions]
+    for assembly, _ in assemblies:
         assembly.add()
-    for assembly, description in zip(assemblies, descriptions, strict=True):
+    for assembly, description in assemblies:
         for each in description.get("loose_headers", ()):
             before = dict(tree.entries)
             try:
@@ -174,7 +174,7 @@ def assemble(descriptions: list[Description], root: str) -> None:
                 tree.entries = before
                 warn(f"the headers of {description['label']} are left out: {mistake}")
     tree.write(root)
-    for assembly in assemblies:
+    for assembly, _ in assemblies:
         assembly.binaries.set_search_paths(root)
 
 

@@ -1,5 +1,7 @@
 """Places a library's public headers where consumers include them, with those that they include."""
 
+from __future__ import annotations
+
 import filecmp
 import os
 import re

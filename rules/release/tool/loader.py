@@ -1,5 +1,7 @@
 """Which shared libraries a file loads, found as the dynamic loader finds them in the build."""
 
+from __future__ import annotations
+
 import functools
 import os
 import re

@@ -1,12 +1,14 @@
 """A tree of files, planned whole before any of it is written."""
 
+from __future__ import annotations
+
 import filecmp
 import gzip
 import lzma
 import os
 import shutil
 import tarfile
-from typing import IO, Any, NamedTuple
+from typing import IO, Any, NamedTuple, Union
 
 from loader import is_linked
 from mistake import Mistake
@@ -28,7 +30,7 @@ class Text(NamedTuple):
     text: str
 
 
-Entry = Copy | Link | Text
+Entry = Union[Copy, Link, Text]
 
 
 def is_executable(path: str) -> bool:

@@ -1,5 +1,7 @@
 """Gives a wheel the shared libraries that its platform tag does not promise, and checks the tag."""
 
+from __future__ import annotations
+
 import fnmatch
 import hashlib
 import importlib.resources
