@@ -40,11 +40,17 @@ def _kernel_files(ctx):
                  "clang_opencl_code that links it, with targets = [\"opencl -mtriple=spirv64\"]")
     return files
 
+def _is_typed_targets_folder(name):
+    """As in `target-rocm-gfx900-1a2b3c4d`. The digest tells it from a package such as `target-utils`."""
+    digest = name.rpartition("-")[2]
+    return name.startswith("target-") and len(digest) == 8 and not digest.strip("0123456789abcdef")
+
 def _among_runfiles(folder):
     """Where a folder of sources or outputs is, from the test's working directory."""
     if folder.startswith("pybuild-out/"):
         folder = folder.partition("/bin")[2].lstrip("/")
-        folder = folder.partition("/")[2] if folder.startswith("target-") else folder
+        first, _, rest = folder.partition("/")
+        folder = rest if _is_typed_targets_folder(first) else folder
     return "../" + folder.removeprefix("external/") if folder.startswith("external/") else "./" + folder
 
 def _preprocessor(ctx):

@@ -143,3 +143,14 @@ MISTAKES = {
 def test_a_mistake_is_explained(workspace):
     for attributes, message in MISTAKES.items():
         assert message in declare(workspace, {"t": attributes}).fails("//:t")
+
+
+def test_a_generated_header_in_a_package_named_like_a_typed_targets_folder(workspace):
+    build = """
+        package(default_visibility = ["//visibility:public"])
+        genrule(name = "factor", outs = ["made/factor.h"], cmd = "echo '#define FACTOR 2' >$@")
+        cc_library(name = "inc", hdrs = [":factor"], strip_include_prefix = "made")
+    """
+    declare(workspace, {"t": 'USUAL, deps = ["//target-utils:inc"]'}).write({"target-utils/BUILD": build})
+    workspace.test("//:t")
+    workspace.test("//:t", "--target=llvm -mcpu=x86-64")
