@@ -34,14 +34,14 @@ _VERDICT_COLOURS = {
 
 def summary(results: Sequence[TestResult], style: str, log_path: Callable[[Run], str]) -> Iterator[str]:
     shown = [result for result in results if _is_listed(result, style)]
-    style = style.removesuffix("_uncached")
     width = min(max((len(result.name) for result in shown), default=0), _MAX_NAME_WIDTH)
     # Failures come last, where they are seen.
     for result in sorted(shown, key=lambda result: result.status.severity):
         cached = "(cached)" if result.cached else ""
         yield f"{result.name:<{width}}  {cached:>8} {coloured(result.status)}{_outcome(result)}"
-        yield from (f"    {line}" for line in _details(result, style == "detailed", log_path))
-    if style in ("detailed", "testcase") and (cases := [case for result in results for case in result.cases]):
+        yield from (f"    {line}" for line in _details(result, _is_detailed(style), log_path))
+    counts_cases = _is_detailed(style) or style == "testcase"
+    if counts_cases and (cases := [case for result in results for case in result.cases]):
         yield f"Test cases: {tally(cases)}."
     executed = sum(bool(result.runs) and not result.cached for result in results)
     yield f"Executed {executed} out of {len(results)} test{'s' * (len(results) != 1)}: {tally(results)}."
@@ -54,7 +54,7 @@ def changes(results: Sequence[TestResult], baseline: str, style: str) -> Iterato
     tallies = ", ".join(f"{count} {verdict.value}" for verdict, count in counts.items())
     yield f"Figures against {baseline}: {tallies or 'no test that passed has any'}."
     moved = [(result, change) for result, change in found if change.verdict is not Verdict.UNCHANGED]
-    listed = moved if style == "detailed" else moved[: max(_MAX_CHANGES, counts[Verdict.REGRESSED])]
+    listed = moved if _is_detailed(style) else moved[: max(_MAX_CHANGES, counts[Verdict.REGRESSED])]
     cells = _aligned(
         [[result.name, change.figure, change.values, change.amount] for result, change in listed]
     )
@@ -78,13 +78,13 @@ def coverage(
     files = [(Share.of(file.lines.values()), path, file.missed_ranges()) for path, file in measured.measured]
     files.sort(key=lambda entry: entry[0].reached - entry[0].total)
     incomplete = [entry for entry in files if entry[2]]
-    listed = files if style == "detailed" else incomplete[:_MAX_FILES]
+    listed = files if _is_detailed(style) else incomplete[:_MAX_FILES]
     cells = _aligned([[printable(path), f"{s.reached} of {s.total}", s.percentage] for s, path, _ in listed])
     for start, (_, _, missed) in zip(cells, listed, strict=True):
-        if style != "detailed" and len(missed) > _MAX_RANGES:
+        if not _is_detailed(style) and len(missed) > _MAX_RANGES:
             missed = [*missed[:_MAX_RANGES], "..."]
         yield f"    {start}  not reached: {', '.join(missed)}" if missed else f"    {start}".rstrip()
-    if style == "detailed":
+    if _is_detailed(style):
         yield from (f"    {printable(path)}  no line measured" for path in measured.unmeasured)
     else:
         yield from (f"    {line}" for line in _rest(len(incomplete) - len(listed)))
@@ -94,6 +94,10 @@ def coverage(
             yield f"    Files with no code, or that no test runs here: {len(measured.unmeasured)}"
     if any(result.status.is_failure for result in results):
         yield "    Only runs that passed are counted."
+
+
+def _is_detailed(style: str) -> bool:
+    return style in ("detailed", "detailed_uncached")
 
 
 def _is_listed(result: TestResult, style: str) -> bool:

@@ -236,3 +236,8 @@ def test_a_plain_test_has_no_part_of_it(library):
     actions = library.pybuild("aquery", "deps(//lib/test:linked)").out
     assert "sign.c" in actions and "profile" not in actions
     assert not re.search("llvm-cov|collector|@python", actions)
+
+
+@pytest.mark.parametrize("style", ["detailed", "detailed_uncached"])
+def test_a_detailed_summary_names_every_file(library, style):
+    assert "lib/empty.h  no line measured" in cover(library, "//lib/...", f"--test_summary={style}").err
