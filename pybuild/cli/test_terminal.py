@@ -83,7 +83,7 @@ class TestTerminal(Terminal):
     def _stream(self, text: str) -> None:
         if text:
             self._line_is_open = not text.endswith("\n")
-            with contextlib.suppress(BrokenPipeError):
+            with contextlib.suppress(OSError):
                 click.echo(text, nl=False, err=True, color=self.color)
 
 

@@ -43,17 +43,18 @@ def test_sharding_can_be_disabled_and_a_long_timeout_is_named(workspace, scripts
     assert result.err.count('give it timeout = "short"') == 1
 
 
-@pytest.mark.parametrize("strategy", ["sandboxed", "local"])
-def test_a_timeout_is_sigterm_then_sigkill(workspace, scripts, statuses, testlogs, strategy):
+# Each case has its own number, since they may run side by side and the search covers the machine.
+@pytest.mark.parametrize(("strategy", "seconds"), [("sandboxed", "7002"), ("local", "7102")])
+def test_a_timeout_is_sigterm_then_sigkill(workspace, scripts, statuses, testlogs, strategy, seconds):
     scripts(
         tidy="trap 'sleep 0.2; echo tidied; exit 0' TERM; sleep 7001 & wait",
-        deaf="trap 'echo ignored' TERM; while :; do sleep 7002 & wait; done",
+        deaf=f"trap 'echo ignored' TERM; while :; do sleep {seconds} & wait; done",
     )
     flags = ("--test_timeout=1.5", "--local_termination_grace_seconds=2", f"--spawn_strategy={strategy}")
     assert statuses(workspace.test("//...", *flags, code=3)) == {"//:deaf": "TIMEOUT", "//:tidy": "TIMEOUT"}
     assert (testlogs / "tidy/test.log").read_text() == "tidied\n"
     assert (testlogs / "deaf/test.log").read_text() == "ignored\n"
-    assert not processes_with("sleep", "7002")
+    assert not processes_with("sleep", seconds)
 
 
 def test_ctrl_c_is_sigterm_too_and_the_test_has_no_result(workspace, scripts):
@@ -90,3 +91,11 @@ def test_streamed_tests_take_turns_and_a_cached_log_is_shown(workspace, scripts,
         for name in "ab":
             assert result.err.count(f"Test output for //:{name}:\n{name}1\n{name}2\n====") == 1
     assert (testlogs / "a/test.log").read_text() == "a1\na2"
+
+
+def test_streamed_output_needs_no_one_to_listen(workspace, scripts, testlogs):
+    scripts(t="echo said")
+    command = workspace.command("test", ":t", "--test_output=streamed")
+    with open("/dev/full", "wb") as full:
+        assert subprocess.run(command, cwd=workspace.root, env=workspace.env, stderr=full).returncode == 0
+    assert (testlogs / "t/test.log").read_text() == "said\n"
