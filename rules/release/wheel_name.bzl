@@ -45,7 +45,7 @@ def normalize_version(version):
         else:
             fail("version: '%s' is not a version as PEP 440 defines one%s" % (
                 version,
-                "; pybuild has no stamping, so use --define and $(NAME)" if "{" in version else "",
+                "; wheels are not stamped, so use --define and $(NAME)" if "{" in version else "",
             ))
         separator = ""
     text += "0" if text[-1:].isalpha() else ""

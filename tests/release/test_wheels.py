@@ -163,7 +163,7 @@ def test_versions_are_spelled_as_pep_440_prefers(workspace):
 @pytest.mark.parametrize(
     ("attributes", "message"),
     [
-        ('version = "1.{BUILD_TIMESTAMP}"', "pybuild has no stamping"),
+        ('version = "1.{BUILD_TIMESTAMP}"', "wheels are not stamped"),
         ('version = "1..2"', "'1..2' is not a version"),
         ('version = "1", requires = ["a b"]', "'a b' is not a requirement"),
         ('version = "1", python_requires = "three"', "requires-python"),
