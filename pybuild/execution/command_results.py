@@ -59,11 +59,13 @@ def _finished(command: Command, outcome: Outcome, ran: SpawnResult | None) -> Ou
         command.step.log = result.log
         return outcome
     folder, log = (file.path for file in command.action.output_files)
-    outputs = {folder: result.outputs.get(folder, Tree(())), log: blob_of_bytes(result.log, executable=True)}
-    if not command.dry_run:
-        write_file(f"{command.exec_root}/{log}", result.log)
+    if command.dry_run:
+        blob = blob_of_bytes(result.log, executable=True)
+    else:
+        blob = write_file(f"{command.exec_root}/{log}", result.log)
         if folder not in result.outputs:
             remove(f"{command.exec_root}/{folder}")
+    outputs = {folder: result.outputs.get(folder, Tree(())), log: blob}
     test = TestRun.reused(result.seconds, outputs)
     if ran:
         test = test._replace(

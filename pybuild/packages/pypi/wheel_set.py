@@ -63,10 +63,12 @@ class WheelSet(NamedTuple):
         level = [(name, "") for name in names]
         seen = set(level)
         while level:
-            new = dict.fromkeys(name for name, _ in level if name not in found)
-            if missing := [packages[name] for name in new if not self.find(packages[name])]:
-                install(missing)
-            found |= {name: installed for name in new if (installed := self.find(packages[name]))}
+            unseen = dict.fromkeys(name for name, _ in level if name not in found)
+            new = {name: self.find(packages[name]) for name in unseen}
+            if missing := [name for name, installed in new.items() if not installed]:
+                install([packages[name] for name in missing])
+                new |= {name: self.find(packages[name]) for name in missing}
+            found |= {name: installed for name, installed in new.items() if installed}
             needs = (need for name, extra in level for need in self._needs(name, extra, found[name].wheel))
             level = [need for need in dict.fromkeys(needs) if need not in seen]
             seen.update(level)
