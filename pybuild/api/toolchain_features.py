@@ -173,7 +173,7 @@ def _within(name: str, error: UserError) -> UserError:
 
 class ToolchainFeatures(HostObject):
     starlark_type = "ToolchainFeatures"
-    methods = ("configure", "has_feature")
+    methods = ("configure",)
 
     def __init__(self, features: list[_Feature]) -> None:
         self._features: dict[str, _Feature] = {}
@@ -187,9 +187,6 @@ class ToolchainFeatures(HostObject):
                     raise UserError(message, hint=did_you_mean(name, self._features))
         self._defaults = frozenset(feature.name for feature in features if feature.by_default)
         self._configured: dict[frozenset[str], EnabledFeatures] = {}
-
-    def has_feature(self, name: str) -> bool:
-        return name in self._features
 
     def configure(self, requested: list[str], unsupported: list[str]) -> EnabledFeatures:
         wanted = self._defaults.union(requested).intersection(self._features).difference(unsupported)

@@ -5,7 +5,7 @@ It outlives a build, so that the next one looks only at what has changed since.
 
 import functools
 import os
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from enum import Enum
 from typing import Any
 
@@ -185,7 +185,7 @@ class Graph:
         """Frees the nodes of replaced targets, once they may be the greater part of the graph."""
         if len(self.nodes) <= 2 * self._most_needed + 1000:
             return
-        needed = set(reachable(roots))
+        needed = _reachable(roots)
         for node in self.nodes.values():
             if node not in needed:
                 self.reset(node)
@@ -252,13 +252,13 @@ class Graph:
                 node.inputs += (self.nodes[twin],)
 
 
-def reachable(roots: Sequence[Node]) -> Iterator[Node]:
+def _reachable(roots: Sequence[Node]) -> set[Node]:
     """The roots and all that they read."""
     pending, seen = list(roots), set(roots)
     for node in pending:
-        yield node
         pending += (source for source in node.inputs if source not in seen)
         seen.update(node.inputs)
+    return seen
 
 
 def _cycle(nodes: list[Node]) -> UserError:

@@ -25,7 +25,7 @@ from pybuild.store.installation import Installation
 
 _LAUNCHER = """\
 #!/bin/sh
-exec "${{0%/*}}/python3" {flags} -c 'from {module} import {function} as main; raise SystemExit(main())' "$@"
+exec "${{0%/*}}/python3" {flags} -c 'from {module} import {function} as main; raise SystemExit({call}())' "$@"
 """
 # A program looks for the programs that it depends on, as bison does for m4, in PATH.
 _STARTER = """\
@@ -112,8 +112,9 @@ def _write_launchers(unpacked: Path, prefix: Path, python: tuple[int, ...]) -> l
         name, module, function = (part.strip() for part in re.split("[=:]", entry_point))
         launcher = prefix / "bin" / os.path.basename(name)
         launcher.unlink(missing_ok=True)
-        text = _LAUNCHER.format(flags=flags, module=module, function=function.partition(".")[0])
-        launcher.write_text(text.replace("main())", f"main{''.join(function.partition('.')[1:])}())"))
+        first, dot, rest = function.partition(".")
+        call = f"main{dot}{rest}"
+        launcher.write_text(_LAUNCHER.format(flags=flags, module=module, function=first, call=call))
         launcher.chmod(0o755)
         written.append(PackagedFile(f"bin/{launcher.name}", "", is_binary=False))
     return written
