@@ -99,14 +99,14 @@ def one_for_each_cause(failures: Iterable[tuple[UserError, object]]) -> list[Use
         first = group[0][0]
         places = [error.location for error, target in group if error.location and not target]
         if others := [place for place in dict.fromkeys(places) if place != first.location]:
-            first = first.noting(f"the same happens at {_first_few(others)}")
+            first = first.noting(f"the same happens at {first_few(others)}")
         if len(stopped := list(dict.fromkeys(target for _, target in group if target))) > 1:
-            first = first.noting(f"this stops {len(stopped)} targets: {_first_few(stopped)}")
+            first = first.noting(f"this stops {len(stopped)} targets: {first_few(stopped)}")
         errors.append(first)
     return errors
 
 
-def _first_few(items: Sequence[object], limit: int = 3) -> str:
+def first_few(items: Sequence[object], limit: int = 3) -> str:
     rest = f" and {len(items) - limit} more" if len(items) > limit else ""
     return ", ".join(map(str, items[:limit])) + rest
 

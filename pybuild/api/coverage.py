@@ -16,13 +16,22 @@ from pybuild.errors import ExitCode, UserError
 Patterns = tuple[re.Pattern[str], ...]
 
 
+def split_at_commas(text: str) -> list[str]:
+    """A backslash keeps a comma from separating. Empty parts are left out."""
+    return [part.replace("\\,", ",") for part in re.split(r"(?<!\\),", text) if part]
+
+
 @functools.cache
+def compile_filter(text: str) -> tuple[Patterns, Patterns]:
+    """The expressions that include, and those that leave out."""
+    parts = split_at_commas(text)
+    included = tuple(re.compile(part.removeprefix("+")) for part in parts if part[0] != "-")
+    return included, tuple(re.compile(part[1:]) for part in parts if part[0] == "-")
+
+
 def read_filter(text: str, flag: str = "--instrumentation_filter") -> tuple[Patterns, Patterns]:
-    """The expressions of a flag that include, and those that leave out."""
-    parts = [part.replace("\\,", ",") for part in re.split(r"(?<!\\),", text) if part]
     try:
-        included = tuple(re.compile(part.removeprefix("+")) for part in parts if part[0] != "-")
-        return included, tuple(re.compile(part[1:]) for part in parts if part[0] == "-")
+        return compile_filter(text)
     except re.error as error:
         raise UserError(
             f"{flag}: {error.pattern!r} is not a regular expression: {error.msg}",

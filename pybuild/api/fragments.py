@@ -4,12 +4,12 @@ import functools
 import re
 
 from pybuild.api.configuration import Configuration
+from pybuild.api.coverage import compile_filter, passes_filter, split_at_commas
 from pybuild.api.file import File
 from pybuild.api.label import Label, LabelParser
 from pybuild.errors import ExitCode, UserError
 from pybuild.starlark.host import Builtin, FrozenNamespace, Namespace
 
-_COMMA = re.compile(r"(?<!\\),")
 # Each of these fields has a `label_flag`, which a flag of the field's name sets.
 PROTO_FLAGS = {
     name: Label("bazel_tools", "tools/proto", name)
@@ -40,12 +40,10 @@ class PerFileOptions:
     """One --per_file_copt: `[+-]regex,...@option,...`. A backslash keeps a comma from separating."""
 
     def __init__(self, text: str) -> None:
-        filters, at, options = text.partition("@")
-        self.options = [option for option in _split(options) if option]
-        patterns = [pattern for pattern in _split(filters) if pattern]
+        self._filter, at, options = text.partition("@")
+        self.options = split_at_commas(options)
         try:
-            self._included = [re.compile(p.removeprefix("+")) for p in patterns if p[0] != "-"]
-            self._excluded = [re.compile(p[1:]) for p in patterns if p[0] == "-"]
+            compile_filter(self._filter)
             problem = None if at else "it must be REGEXES@OPTIONS"
         except re.error as error:
             problem = error.msg
@@ -53,13 +51,7 @@ class PerFileOptions:
             raise UserError(f"--per_file_copt={text}: {problem}", exit_code=ExitCode.BAD_COMMAND_LINE)
 
     def applies_to(self, name: str) -> bool:
-        if any(pattern.search(name) for pattern in self._excluded):
-            return False
-        return not self._included or any(pattern.search(name) for pattern in self._included)
-
-
-def _split(text: str) -> list[str]:
-    return [part.replace("\\,", ",") for part in _COMMA.split(text)]
+        return passes_filter(self._filter, name)
 
 
 @functools.cache

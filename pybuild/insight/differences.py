@@ -7,6 +7,7 @@ import shlex
 from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
+from pybuild.errors import first_few
 from pybuild.execution.keys import Ingredients
 
 _MAX_LISTED = 6
@@ -33,8 +34,7 @@ _SUBJECTS = {
 
 
 def listing(names: Sequence[str]) -> str:
-    more = len(names) - _MAX_LISTED
-    return ", ".join(names[:_MAX_LISTED]) + (f" and {more} more" if more > 0 else "")
+    return first_few(names, _MAX_LISTED)
 
 
 def apart_from_inputs(old: Ingredients, new: Ingredients) -> Iterator[str]:

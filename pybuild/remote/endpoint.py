@@ -3,11 +3,11 @@
 import os
 import re
 from dataclasses import dataclass, field
-from urllib.parse import unquote, urlsplit
+from urllib.parse import urlsplit
 
 from pybuild.errors import ExitCode, UserError
 from pybuild.network.credential_helper import Headers
-from pybuild.network.logins import basic_authorization, netrc_login
+from pybuild.network.logins import basic_authorization, netrc_login, split_login
 from pybuild.remote.options import RemoteOptions
 
 _DEFAULT_PORTS = {"grpc": 80, "grpcs": 443, "http": 80, "https": 443}
@@ -58,8 +58,7 @@ def parse_endpoint(flag: str, url: str, header_flag: str, options: RemoteOptions
         parts = urlsplit("")
     if not parts.hostname or parts.query or parts.fragment:
         raise bad_flag(f"--{flag} must be grpc[s]://HOST[:PORT], http[s]://HOST[:PORT][/PATH] or unix:PATH")
-    if parts.username is not None:
-        login = basic_authorization(unquote(parts.username), unquote(parts.password or ""))
+    if login := split_login(parts.geturl())[1]:
         headers.append(("authorization", login))
     elif "authorization" not in dict(headers) and (entry := netrc_login(parts.hostname)):
         headers.append(("authorization", basic_authorization(*entry)))

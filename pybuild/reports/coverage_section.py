@@ -6,7 +6,7 @@ from pybuild.testing.coverage import Coverage, FileCoverage, Share
 
 
 def coverage_section(coverage: Coverage) -> Markup:
-    shares = {"lines": coverage.lines, "functions": coverage.functions, "branches": coverage.branches}
+    shares = coverage.shares
     figures = [
         (s.percentage, f"{s.reached} of {s.total} {name}", None) for name, s in shares.items() if s.total
     ]

@@ -141,9 +141,7 @@ def _coverage_entry(coverage: Coverage) -> dict[str, Any]:
         for path, file in coverage.measured
     ]
     return {
-        "lines": coverage.lines._asdict(),
-        "functions": coverage.functions._asdict(),
-        "branches": coverage.branches._asdict(),
+        **{name: share._asdict() for name, share in coverage.shares.items()},
         "files": files,
         "unmeasured": coverage.unmeasured,
     }

@@ -120,6 +120,10 @@ class Coverage:
     def branches(self) -> Share:
         return Share.of(count for file in self.files.values() for count in file.branches.values())
 
+    @property
+    def shares(self) -> dict[str, Share]:
+        return {"lines": self.lines, "functions": self.functions, "branches": self.branches}
+
 
 def read_files(paths: Iterable[str]) -> dict[str, FileCoverage]:
     """Adds up the records of these lcov files.

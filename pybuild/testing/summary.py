@@ -68,11 +68,10 @@ def coverage(
     measured: Coverage, results: Sequence[TestResult], instrumented: str, style: str
 ) -> Iterator[str]:
     """The totals, and the files with the most lines that no test reaches."""
-    total = measured.lines
-    if not total.total:
+    shares = measured.shares
+    if not shares["lines"].total:
         yield f"Coverage: no line was measured, with --instrumentation_filter='{instrumented}'."
     else:
-        shares = {"lines": total, "functions": measured.functions, "branches": measured.branches}
         parts = [f"{s.percentage} of {s.total} {name}" for name, s in shares.items() if s.total]
         yield f"Coverage of '{instrumented}': {', '.join(parts)}."
     files = [(Share.of(file.lines.values()), path, file.missed_ranges()) for path, file in measured.measured]

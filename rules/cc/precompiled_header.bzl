@@ -2,6 +2,7 @@
 
 load("//rules/general:paths.bzl", "digest")
 load("//rules/general:words.bzl", "long_arguments", "operand")
+load("//rules/shell:runfiles.bzl", "gather_runfiles")
 load(":headers.bzl", "repository_roots")
 load(":info.bzl", "CcInfo", "extend_compilation_contexts", "extend_linking_contexts")
 
@@ -26,7 +27,7 @@ def _cc_precompiled_header(ctx):
         quote_includes = repository_roots(ctx),
     )
     return [
-        DefaultInfo(runfiles = ctx.runfiles().merge_all([dep[DefaultInfo].default_runfiles for dep in ctx.attr.deps])),
+        DefaultInfo(runfiles = gather_runfiles(ctx, ctx.attr.deps)),
         CcInfo(compilation_context = context, linking_context = extend_linking_contexts([dep.linking_context for dep in deps])),
         PrecompiledHeaderInfo(header = ctx.file.hdr, context = context),
     ]

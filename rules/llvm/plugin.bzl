@@ -2,6 +2,7 @@
 
 load("//rules/cc:defs.bzl", "CcInfo", "cc_common", "cc_library")
 load("//rules/cc:toolchain.bzl", "TOOLCHAIN_ATTRS", "find_toolchain", "link")
+load("//rules/opencl:tools.bzl", "llvm_program")
 load(":loading.bzl", "ENTRY_POINTS", "PluginInfo")
 
 visibility("//rules/...")
@@ -55,7 +56,7 @@ llvm_plugin_library = rule(
     doc = "Links a C++ library into a plugin.",
     attrs = TOOLCHAIN_ATTRS | {
         "code": attr.label(doc = "The library.", providers = [CcInfo], mandatory = True),
-        "_nm": attr.label(default = "@llvm//:llvm-nm", executable = True, cfg = "exec", allow_single_file = True),
+        "_nm": llvm_program("llvm-nm"),
     },
     fragments = ["cpp"],
     provides = [PluginInfo],

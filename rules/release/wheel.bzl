@@ -4,6 +4,7 @@ load("@platforms//host:constraints.bzl", "HOST_CPU")
 load("//rules/cc:headers.bzl", "path_in_repository")
 load("//rules/cc:sources.bzl", "is_shared_library")
 load("//rules/python:interpreter.bzl", "INTERPRETER_ATTRS", "InterpreterInfo")
+load("//rules/shell:runfiles.bzl", "gather_runfiles")
 load(":parts.bzl", "loadable", "paths")
 load(":tool.bzl", "TOOL_ATTRS", "run_tool", "write_description")
 load(":wheel_name.bzl", "escape_distribution", "escape_tag", "normalize_version")
@@ -22,7 +23,7 @@ def _is_in_packages(path, packages):
     return any([path.startswith((package + "/", package + ".")) for package in packages])
 
 def _py_package(ctx):
-    runfiles = ctx.runfiles().merge_all([dep[DefaultInfo].default_runfiles for dep in ctx.attr.deps])
+    runfiles = gather_runfiles(ctx, ctx.attr.deps)
     packages = [package.replace(".", "/") for package in ctx.attr.packages]
 
     # Installed packages are the wheel's `requires`, and of their libraries it takes those that it loads.
