@@ -13,7 +13,7 @@ from pybuild.api.label import Label
 from pybuild.api.target import Target
 
 COLLECTOR = Label("pybuild", "rules/coverage", "collector")
-_WITH_NO_COUNTS = 'export COVERAGE_DIR=$(mktemp -d) && "$COVERAGE_COLLECTOR" && rm -r "$COVERAGE_DIR"'
+_WITH_NO_COUNTS = 'empty=$(mktemp -d) && COVERAGE_DIR=$empty "$COVERAGE_COLLECTOR" && rm -r "$empty"'
 
 
 class Collection(NamedTuple):

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from pybuild.errors import UserError
 
-# Written so that awk reads it too.
+# check_limits.awk has the same.
 NUMBER = r"[-+]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][-+]?[0-9]+)?"
 _BOUND = re.compile(rf"\s*(<=|<|>=|>|==)\s*({NUMBER})\s*")
 

@@ -8,7 +8,7 @@ from pybuild.analysis.figures import Limit, is_timing, read_limits
 from pybuild.analysis.implementation import runfiles_tree
 from pybuild.analysis.platforms import Configured
 from pybuild.analysis.run_under import RunUnder, require_program
-from pybuild.analysis.test_script import LIMITS_VARIABLE, encode_limits, test_script
+from pybuild.analysis.test_script import LIMITS_VARIABLE, encode_limits, test_command
 from pybuild.api.action import DEFAULT_PATH, TestAction
 from pybuild.api.action_factory import exec_properties
 from pybuild.api.configuration import Configuration
@@ -119,7 +119,6 @@ class TestRuns:
         if timing or options.streamed or any(is_timing(limit.figure) for limit in limits):
             requirements.add("exclusive")
         fresh = timing > 0 or not options.cache_results or runs > 1 or "external" in requirements
-        script = test_script(limits=bool(limits), coverage=configuration.coverage_enabled)
         cwd = f"{start.tree.path}/{MAIN_RUNFILES}"
         actions = []
         for shard in range(shards):
@@ -132,13 +131,11 @@ class TestRuns:
                     progress_message=f"Testing {label}" + (f" ({name.replace('_', ' ')})" if name else ""),
                     output_files=(folder, _run_file(test, join(name, "test.log"))),
                     required=depset([start.tree], transitive=[start.more_inputs]),
-                    arguments=(
-                        "/bin/bash",
-                        "-c",
-                        script,
-                        "test",
+                    arguments=test_command(
                         os.path.relpath(folder.path, cwd),
-                        *start.argv,
+                        start.argv,
+                        limits=bool(limits),
+                        coverage=configuration.coverage_enabled,
                     ),
                     environment=environment | _run_variables(shard, shards, run, runs),
                     requirements=frozenset(requirements),
