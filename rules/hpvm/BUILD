@@ -3,7 +3,7 @@ load(":cpu.bzl", "hpvm_cpu_toolchain")
 
 package(default_visibility = ["//visibility:public"])
 
-exports_files(["dnn_test.sh"])
+exports_files(["dnn_test.sh"] + glob(["runtime/*.cc"]))
 
 toolchain_type(name = "toolchain_type")
 
@@ -15,17 +15,37 @@ toolchain(
 
 hpvm_cpu_toolchain(
     name = "cpu",
+    cudnn_deps = ["@onednn"],
+    cudnn_srcs = [
+        "runtime/onednn_backend.cc",
+        "runtime/plan.cc",
+        "runtime/schedule.cc",
+    ],
+)
+
+filegroup(
+    name = "program_headers",
+    srcs = glob(["include/*.h"]),
+)
+
+filegroup(
+    name = "runtime_headers",
+    srcs = glob(["runtime/*.h"]),
+)
+
+filegroup(
+    name = "runtime_sources",
     srcs = [
         "runtime/graph.cc",
         "runtime/host.cc",
         "runtime/operations.cc",
         "runtime/tensor.cc",
     ],
-    hdrs = glob(["include/*.h"]),
-    cudnn_srcs = ["runtime/onednn_backend.cc"],
-    onednn = "@onednn",
-    private_hdrs = glob(["runtime/*.h"]),
-    tensor_srcs = [
+)
+
+filegroup(
+    name = "tensor_sources",
+    srcs = [
         "runtime/tensor_backend.cc",
         "runtime/tuner.cc",
     ],

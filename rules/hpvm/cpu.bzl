@@ -7,36 +7,26 @@ load(":toolchain.bzl", "HpvmToolchainInfo")
 
 visibility("//rules/...")
 
+# `Tensor::host_data` is a property.
+_HEADER_FLAGS = ["-fdeclspec"]
+
 # The runtime's rounding to half precision and its checks for NaN need exact arithmetic.
-_RUNTIME_FLAGS = ["-O2", "-fno-exceptions", "-fno-fast-math", "-emit-llvm"]
+_RUNTIME_FLAGS = _HEADER_FLAGS + ["-O2", "-fno-exceptions", "-fno-fast-math"]
 
-def _compile(ctx, tools, program):
-    backend = tools.backends[program.codegen_target]
-    own, linked, optimized = [
-        ctx.actions.declare_file("_hpvm/%s/%s.bc" % (ctx.label.name, stage))
-        for stage in ("program", "linked", "optimized")
-    ]
+def _intermediate(ctx, name):
+    return ctx.actions.declare_file("_hpvm/%s/%s" % (ctx.label.name, name))
 
-    defines = program.defines + (["HPVM_CONF_FILE=" + double_quoted(program.conf_path)] if program.conf_path else [])
-    compile_source(
-        ctx,
-        tools.cc,
-        program.source,
-        own,
-        compilation_context(ctx, [], headers = program.headers + tools.headers, defines = defines),
-        # HPVM's own benchmarks leave variables unused.
-        defaults = ["-O3", "-fno-exceptions", "-Wno-unused-variable", "-emit-llvm"],
-        flags = ["-iquote" + folder for folder in program.includes] + ["-I" + tools.include] + program.copts,
-    )
-
-    modules = [own] + program.bitcode + backend.modules
+def _join(ctx, tools, program, own):
+    """Returns one module, of the program's `own` and its `bitcode`."""
+    linked, optimized = _intermediate(ctx, "linked.bc"), _intermediate(ctx, "optimized.bc")
+    modules = [own] + program.bitcode
     ctx.actions.run(
         executable = tools.llvm_link,
         arguments = ["-o", linked.path, long_arguments(ctx).add_all([operand(module.path) for module in modules])],
         inputs = modules,
         outputs = [linked],
         mnemonic = "HpvmLink",
-        progress_message = "Joining %s with the HPVM runtime" % program.output.short_path,
+        progress_message = "Joining %s with its bitcode" % program.output.short_path,
     )
 
     # Each module is already optimized by itself; what is left is to do so across them.
@@ -48,46 +38,74 @@ def _compile(ctx, tools, program):
         mnemonic = "HpvmOptimize",
         progress_message = "Optimizing " + program.output.short_path,
     )
+    return optimized
+
+def _compile(ctx, tools, program):
+    defines = list(program.defines)
+    if program.conf_path:
+        defines.append("HPVM_CONF_FILE=" + double_quoted(program.conf_path))
+    if program.bitcode:
+        defines.append("HPVM_HAS_BITCODE")
+    module = _intermediate(ctx, "program.bc")
+    compile_source(
+        ctx,
+        tools.cc,
+        program.source,
+        module,
+        compilation_context(ctx, [], headers = program.headers + tools.headers, defines = defines),
+        # HPVM's own benchmarks leave variables unused.
+        defaults = ["-O3", "-fno-exceptions", "-Wno-unused-variable", "-emit-llvm"],
+        flags = _HEADER_FLAGS + ["-iquote" + folder for folder in program.includes] + ["-I" + tools.include] + program.copts,
+    )
+    if program.bitcode:
+        module = _join(ctx, tools, program, module)
 
     # Here -O2 is for the code generator alone.
     linkopts = ["-O2", "-Xclang", "-disable-llvm-passes"] + program.linkopts
-    return link(ctx, tools.cc, program.output, [optimized], backend.deps, linkopts = linkopts)
+    backend = tools.backends[program.codegen_target]
+    return link(ctx, tools.cc, program.output, [module] + backend.objects, backend.deps, linkopts = linkopts)
 
-def _runtime_modules(ctx, sources, deps):
-    context = compilation_context(ctx, deps, headers = ctx.files.hdrs + ctx.files.private_hdrs)
-    modules = []
-    for source in sources:
-        module = ctx.actions.declare_file("_hpvm/%s/%s.bc" % (ctx.label.name, source.basename))
-        compile_source(ctx, find_toolchain(ctx), source, module, context, flags = _RUNTIME_FLAGS + ["-I" + ctx.files.hdrs[0].dirname])
-        modules.append(module)
-    return modules
+def _runtime_objects(ctx, sources, deps = []):
+    """The runtime is machine code, so that no program has to optimize it again."""
+    context = compilation_context(ctx, deps, headers = ctx.files._hdrs + ctx.files._private_hdrs)
+    flags = _RUNTIME_FLAGS + ["-I" + ctx.files._hdrs[0].dirname]
+    objects = {source: _intermediate(ctx, source.basename + ".o") for source in sources}
+    for source, output in objects.items():
+        compile_source(ctx, find_toolchain(ctx), source, output, context, flags = flags)
+    return objects
 
 def _hpvm_cpu_toolchain(ctx):
-    onednn = [ctx.attr.onednn[CcInfo]]
-    common = _runtime_modules(ctx, ctx.files.srcs, [])
+    deps = [dep[CcInfo] for dep in ctx.attr.cudnn_deps]
+    objects = _runtime_objects(ctx, ctx.files._srcs + ctx.files._tensor_srcs)
+    objects |= _runtime_objects(ctx, [source for source in ctx.files.cudnn_srcs if source not in objects], deps)
     tools = struct(
         cc = find_toolchain(ctx),
         llvm_link = ctx.file._llvm_link,
         opt = ctx.file._opt,
-        headers = ctx.files.hdrs,
-        include = ctx.files.hdrs[0].dirname,
+        headers = ctx.files._hdrs,
+        include = ctx.files._hdrs[0].dirname,
         backends = {
-            "tensor": struct(modules = common + _runtime_modules(ctx, ctx.files.tensor_srcs, []), deps = []),
-            "cudnn": struct(modules = common + _runtime_modules(ctx, ctx.files.cudnn_srcs, onednn), deps = onednn),
+            "tensor": struct(objects = [objects[source] for source in ctx.files._srcs + ctx.files._tensor_srcs], deps = []),
+            "cudnn": struct(objects = [objects[source] for source in ctx.files._srcs + ctx.files.cudnn_srcs], deps = deps),
         },
     )
-    return [platform_common.ToolchainInfo(hpvm = HpvmToolchainInfo(compile = _compile, tools = tools, test_requirements = {}))]
+    return [platform_common.ToolchainInfo(hpvm = HpvmToolchainInfo(
+        compile = _compile,
+        tools = tools,
+        test_requirements = {"tensor": {}, "cudnn": ctx.attr.test_requirements},
+    ))]
 
 hpvm_cpu_toolchain = rule(
     implementation = _hpvm_cpu_toolchain,
-    doc = "Compiles the CPU runtime to bitcode, and programs against it.",
+    doc = "Compiles the runtime, and programs against it. Instances differ in the back end of the `cudnn` target.",
     attrs = {
-        "hdrs": attr.label_list(doc = "The headers that programs include, all in one folder.", allow_files = [".h"]),
-        "private_hdrs": attr.label_list(doc = "The runtime's own headers.", allow_files = [".h"]),
-        "srcs": attr.label_list(doc = "The runtime's sources for both targets.", allow_files = [".cc"]),
-        "tensor_srcs": attr.label_list(doc = "Its sources for `tensor`.", allow_files = [".cc"]),
-        "cudnn_srcs": attr.label_list(doc = "Its sources for `cudnn`.", allow_files = [".cc"]),
-        "onednn": attr.label(doc = "The library that stands in for cuDNN.", providers = [CcInfo]),
+        "cudnn_srcs": attr.label_list(doc = "The sources that implement runtime/backend.h for `cudnn`.", allow_files = [".cc"]),
+        "cudnn_deps": attr.label_list(doc = "The C++ libraries that they call.", providers = [CcInfo]),
+        "test_requirements": attr.string_dict(doc = "Execution requirements for the tests of `cudnn` programs."),
+        "_hdrs": attr.label(default = Label(":program_headers")),
+        "_private_hdrs": attr.label(default = Label(":runtime_headers")),
+        "_srcs": attr.label(default = Label(":runtime_sources")),
+        "_tensor_srcs": attr.label(default = Label(":tensor_sources")),
         "_llvm_link": attr.label(default = "@llvm//:llvm-link", executable = True, cfg = "exec", allow_single_file = True),
         "_opt": attr.label(default = "@llvm//:opt", executable = True, cfg = "exec", allow_single_file = True),
     } | TOOLCHAIN_ATTRS,

@@ -24,12 +24,14 @@ def _expectation(ctx):
     return ["table", ctx.file.accuracies.short_path, network]
 
 def _hpvm_dnn_test(ctx):
-    conf = ctx.file.conf_file
-    if conf and ctx.attr.binary[HpvmBinaryInfo].codegen_target != "tensor":
+    conf, codegen_target = ctx.file.conf_file, ctx.attr.binary[HpvmBinaryInfo].codegen_target
+    if conf and codegen_target != "tensor":
         fail("conf_file has no effect on %s, which is compiled for cudnn" % ctx.attr.binary.label)
     if not float(_decimal("tolerance", ctx.attr.tolerance)):
         fail("tolerance must be above 0: a test passes only when the difference is under it")
+    cores = [tag.removeprefix("cpu:") for tag in ctx.attr.tags if tag.startswith("cpu:")]
     settings = [
+        "cores=" + quote(cores[-1] if cores else "1"),
         "benchmark=" + quote(ctx.executable.binary.short_path),
         "benchmark_args=" + _array(["-c", operand(conf.short_path)] if conf else []),
         "checker=" + quote(ctx.executable._checker.short_path),
@@ -39,7 +41,7 @@ def _hpvm_dnn_test(ctx):
     ctx.actions.expand_template(
         template = ctx.file._script,
         output = script,
-        substitutions = {"@SETTINGS@": "\n".join(settings)},
+        substitutions = {"# @SETTINGS@": "\n".join(settings)},
         is_executable = True,
     )
 
@@ -51,7 +53,7 @@ def _hpvm_dnn_test(ctx):
     return [
         DefaultInfo(executable = script, runfiles = runfiles),
         RunEnvironmentInfo(environment = ctx.attr.env),
-        testing.ExecutionInfo(ctx.toolchains[TOOLCHAIN_TYPE].hpvm.test_requirements),
+        testing.ExecutionInfo(ctx.toolchains[TOOLCHAIN_TYPE].hpvm.test_requirements[codegen_target]),
     ]
 
 hpvm_dnn_test = rule(

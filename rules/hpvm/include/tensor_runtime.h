@@ -7,14 +7,37 @@
 // Every tensor is float32 in NCHW order, so the `type` and `layout` arguments below must be 0.
 enum { float_type = 0, nchw = 0 };
 
+extern "C" {
+// With a `destination` of 0, brings a tensor's values to `host_data`. Using that field does the same.
+void hpvm_request_tensor(void *tensor, int destination);
+// From now on, does so for every tensor as it is made.
+void hpvm_request_all_tensors();
+}
+
+// hpvm_binary defines this if it links IR, which may reach into a tensor without this header.
+#ifdef HPVM_HAS_BITCODE
+[[gnu::constructor(101)]] static void hpvm_prepare_for_bitcode() { hpvm_request_all_tensors(); }
+#endif
+
 struct Tensor {
-  void *host_data;
+  // The values, in NCHW order, to read and to write. Until a program asks for them they may be in another order,
+  // on a device, or not computed yet: so this is a property, which tells the runtime.
+  __declspec(property(get = requested, put = replace)) void *host_data;
+
+  void *requested_data;
   size_t num_elems;
   size_t size_in_bytes;
   struct {
     int num_dims;
     size_t dim_sizes[4];
   } dims;
+  Tensor *original;  // Itself, unless this struct is a copy.
+
+  void *&requested() const {
+    if (!__atomic_load_n(&original->requested_data, __ATOMIC_ACQUIRE)) hpvm_request_tensor(original, 0);
+    return original->requested_data;
+  }
+  void *replace(void *data) { return requested() = data; }
 };
 
 extern "C" {
@@ -40,7 +63,4 @@ void llvm_hpvm_initializeRuntimeController(const char *conf_file);
 // freeBatchMemory frees every tensor made since startMemTracking.
 void startMemTracking();
 void freeBatchMemory();
-
-// Tensors never leave the host's memory.
-inline void hpvm_request_tensor(void *, int) {}
 }

@@ -134,6 +134,7 @@ void *launch(unsigned streaming, Function root, void *packed) {
   memcpy(arguments.data(), packed, argument_bytes);
   backend::begin_launch();
   const std::vector<Word> results = run(root, arguments);
+  for (Word result : results) hpvm_request_tensor(reinterpret_cast<void *>(result), 0);
   backend::end_launch();
   memcpy(static_cast<char *>(packed) + argument_bytes, results.data(), results.size() * sizeof(Word));
   return packed;

@@ -36,11 +36,11 @@ template <class Label> Label *read_labels(const char *path, long start, long end
   return static_cast<Label *>(labels);
 }
 
-long count_correct(const uint32_t *labels, View scores) {
+long count_correct(const uint32_t *labels, Value &scores) {
   const long classes = scores.c * scores.plane();
   long correct = 0;
   for (long image = 0; image < scores.n; image++) {
-    const float *row = scores.data + image * classes;
+    const float *row = on_host(scores) + image * classes;
     long best = 0;
     for (long i = 0; i < classes; i++) {
       if (__builtin_isnan(row[i])) fail("the scores of image %ld of the batch hold a NaN", image);
@@ -58,23 +58,36 @@ void write_final_accuracy(double percentage) {
     fail("cannot write final_accuracy: %s", strerror(errno));
 }
 
+void check_format(long type, int layout) {
+  if (type != float_type || layout != nchw) fail("tensors are float32 (type 0) in NCHW order (layout 0)");
+}
+
+// A ReLU or a pool could swallow a NaN before it reached the scores.
+void refuse_nan(const char *path, long first, const float *values, long count) {
+  // A loop with no early exit becomes vector code.
+  int found = 0;
+  for (long i = 0; i < count; i++) found |= __builtin_isnan(values[i]);
+  for (long i = 0; found; i++)
+    if (__builtin_isnan(values[i])) fail("%s: value %ld is a NaN", path, first + i);
+}
+
 }  // namespace
 
 void *create4DTensor(int type, int layout, size_t n, size_t c, size_t h, size_t w) {
-  if (type != float_type || layout != nchw) fail("tensors are float32 (type 0) in NCHW order (layout 0)");
-  return allocate({long(n), long(c), long(h), long(w)});
+  check_format(type, layout);
+  const Ref zeros = make_value({long(n), long(c), long(h), long(w)});
+  memset(zeros->make_host(), 0, zeros->bytes());
+  return make_tensor(zeros);
 }
 
 Tensor *readInputBatch(const char *path, long type, long start, long end, long c, long h, long w) {
   check_range(path, start, end);
-  auto *tensor = static_cast<Tensor *>(create4DTensor(type, nchw, end - start, c, h, w));
-  const View values = view(tensor);
+  check_format(type, nchw);
+  const Ref batch = make_value({end - start, c, h, w});
   const long first = start * c * h * w;
-  read_range(path, first * sizeof(float), tensor->size_in_bytes, values.data);
-  // A ReLU or a pool could swallow a NaN before it reached the scores.
-  for (long i = 0; i < values.size(); i++)
-    if (__builtin_isnan(values.data[i])) fail("%s: value %ld is a NaN", path, first + i);
-  return tensor;
+  read_range(path, first * sizeof(float), batch->bytes(), batch->make_host());
+  refuse_nan(path, first, batch->host(), batch->size());
+  return make_tensor(batch);
 }
 
 Tensor *readTrainedWeights(const char *path, int type, long n, long c, long h, long w) {
@@ -86,7 +99,7 @@ uint32_t *readLabels3(const char *path, int count) { return read_labels<uint32_t
 uint32_t *readLabelsBatch3(const char *path, int start, int end) { return read_labels<uint32_t>(path, start, end); }
 
 float computeAccuracy3(uint32_t *labels, void *result) {
-  const View scores = view(result);
+  Value &scores = *value_of(result);
   const double percentage = 100.0 * count_correct(labels, scores) / scores.n;
   write_final_accuracy(percentage);
   return percentage;
@@ -94,7 +107,7 @@ float computeAccuracy3(uint32_t *labels, void *result) {
 
 void llvm_hpvm_invokeRtControl(void *result, const char *labels_path, int start, int end) {
   static long correct = 0, seen = 0;
-  const View scores = view(result);
+  Value &scores = *value_of(result);
   if (scores.n != end - start) fail("there are scores for %ld images and labels for %d", scores.n, end - start);
   uint32_t *labels = readLabelsBatch3(labels_path, start, end);
   correct += count_correct(labels, scores);

@@ -1,7 +1,12 @@
 // The runtime's own view of tensors, and their lifetimes.
+//
+// A program holds a `Tensor`, which it may rewrite. A back end gets the tensor's present `Value`, which never
+// changes: a tensor that has been rewritten gets a new one. So what is prepared from a value cannot go stale.
 #pragma once
 
 #include <tensor_runtime.h>
+
+#include <memory>
 
 namespace hpvm {
 
@@ -11,11 +16,10 @@ struct Shape {
   long n, c, h, w;
 
   long size() const { return n * c * h * w; }
+  long bytes() const { return size() * sizeof(float); }
+  long image() const { return c * h * w; }
   long plane() const { return h * w; }
-};
-
-struct View : Shape {
-  float *data;
+  bool same_shape(Shape other) const { return n == other.n && c == other.c && h == other.h && w == other.w; }
 };
 
 // A shape in words, for messages.
@@ -24,8 +28,38 @@ struct ShapeText {
   char text[96];
 };
 
-View view(const void *tensor);
-Tensor *allocate(Shape shape);
+// What a back end keeps with a value: a copy on a device, another layout, an operation that has yet to run.
+struct Form {
+  virtual ~Form() = default;
+};
+
+// It has numbers on the host, or a form, or both.
+class Value : public Shape {
+ public:
+  Value(Shape shape, size_t id) : Shape(shape), id(id) {}
+  Value(const Value &) = delete;
+  ~Value();
+
+  // In NCHW order, or null.
+  const float *host() const { return host_; }
+  // Room for those numbers, for the caller to fill.
+  float *make_host();
+
+  const size_t id;  // Unlike an address, it is never used again.
+  std::unique_ptr<Form> form;
+
+ private:
+  float *host_ = nullptr;
+};
+
+using Ref = std::shared_ptr<Value>;
+
+Ref make_value(Shape shape);
+// The numbers on the host, fetched from the back end if need be.
+const float *on_host(Value &value);
+
+Tensor *make_tensor(Ref value);
+Ref value_of(const void *tensor);
 
 // Tensors are numbered as they are made. `next_serial` is the number that the next one will get.
 size_t next_serial();

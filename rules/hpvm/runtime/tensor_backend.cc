@@ -7,6 +7,17 @@
 namespace hpvm::backend {
 namespace {
 
+struct View : Shape {
+  float *data;
+};
+
+struct Normalization {
+  View gamma, beta, mean, variance;
+  float epsilon;
+};
+
+View view(Value &value) { return {value, const_cast<float *>(on_host(value))}; }
+
 template <class T> class Scratch {
  public:
   explicit Scratch(long size) : data(new T[size]()) {}
@@ -34,17 +45,16 @@ float to_half(float value) {
 // precision, and the arithmetic between them stays in float.
 class Step {
  public:
-  Step(const char *operation, View out)
-      : knob(tuner::next(operation)), out_(out), first_copy_(next_serial()) {}
+  Step(const char *operation, View out) : knob(tuner::next(operation)), out_(out) {}
   Step(const Step &) = delete;
   ~Step() {
     if (knob.fp16) round_to_half(out_, out_.data);
-    free_since(first_copy_, nullptr, 0);
   }
 
   View operand(View original) const {
     if (!knob.fp16) return original;
-    const View copy = view(allocate(original));
+    const Ref &value = copies_[copied_++] = make_value(original);
+    const View copy = {original, value->make_host()};
     round_to_half(original, copy.data);
     return copy;
   }
@@ -53,7 +63,8 @@ class Step {
 
  private:
   const View out_;
-  const size_t first_copy_;
+  mutable Ref copies_[2];
+  mutable int copied_ = 0;
 };
 
 // out (rows x columns) = left (rows x depth) times right (depth x columns).
@@ -246,5 +257,25 @@ void batchnorm(View in, const Normalization &by, View out) {
 
 void pool_max(View in, Window window, View out) { pool("pool_max", false, in, window, out); }
 void pool_mean(View in, Window window, View out) { pool("pool_mean", true, in, window, out); }
+
+void apply(const Operation &operation, Value &result) {
+  const View in = view(*operation.in), out = {result, result.make_host()};
+  auto with = [&](int i) { return view(*operation.with[i]); };
+  switch (operation.kind) {
+    case Kind::conv: return convolution(in, with(0), operation.window, out);
+    case Kind::group_conv: return group_convolution(in, with(0), operation.window, operation.groups, out);
+    case Kind::add: return add(in, with(0), out);
+    case Kind::mul: return mul(in, with(0), out);
+    case Kind::relu: return relu(in, out);
+    case Kind::tanh: return tanh(in, out);
+    case Kind::softmax: return softmax(in, out);
+    case Kind::batchnorm: return batchnorm(in, {with(0), with(1), with(2), with(3), operation.epsilon}, out);
+    case Kind::pool_max: return pool_max(in, operation.window, out);
+    case Kind::pool_mean: return pool_mean(in, operation.window, out);
+  }
+}
+
+// Every result is on the host from the start.
+void fetch(Value &) {}
 
 }  // namespace hpvm::backend
