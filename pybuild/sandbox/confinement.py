@@ -7,12 +7,12 @@ import select
 import stat
 
 from pybuild.sandbox import landlock, linux, namespaces
-from pybuild.sandbox.channel import Channel
-from pybuild.sandbox.children import end_children
+from pybuild.sandbox.channel import Channel, Handover
+from pybuild.sandbox.children import end_children, lead_own_namespace
 from pybuild.sandbox.files import is_within
-from pybuild.sandbox.outputs import View
 from pybuild.sandbox.quick_imports import signal, suppress
 from pybuild.sandbox.supervisor import Supervisor
+from pybuild.sandbox.view import View
 from pybuild.store.removal import remove
 
 TYPE_CHECKING = False
@@ -35,6 +35,7 @@ def confine(settings: Settings, access: Access, tree: str, temporary: str) -> st
         if child := os.fork():
             os.closerange(3, os.sysconf("SC_OPEN_MAX"))
             os._exit(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) & 0xFF)
+        lead_own_namespace()
         namespaces.enter_root(tree, temporary, access, settings["hidden"])
         return namespaces.EXEC_ROOT
     linux.adopt_orphans()
@@ -51,11 +52,10 @@ def environment(settings: Settings, env: dict[str, str], temporary: str) -> dict
 
 
 class _TemporaryFolder:
-    def __init__(self, path: str) -> None:
-        self._path = path
-        self._descriptor = os.open(path, os.O_RDONLY)
+    def __init__(self, descriptor: int) -> None:
+        self._descriptor = descriptor
         self._mode = os.fstat(self._descriptor).st_mode
-        self._mount_points = set(os.listdir(path))
+        self._mount_points = set(os.listdir(descriptor))
         self._mark_empty()
 
     def empty(self) -> None:
@@ -63,7 +63,7 @@ class _TemporaryFolder:
         if (status.st_mode, status.st_mtime_ns) != (self._mode, _EMPTY_TIME):
             os.fchmod(self._descriptor, stat.S_IMODE(self._mode))
             for name in set(os.listdir(self._descriptor)) - self._mount_points:
-                remove(f"{self._path}/{name}")
+                remove(name, within=self._descriptor)
             self._mark_empty()
 
     def close(self) -> None:
@@ -79,10 +79,10 @@ class Confinement:
         self._temporary = settings["folder"] and f"{settings['folder']}/tmp-{os.urandom(4).hex()}"
         if self._temporary:
             os.mkdir(self._temporary)
-        requests, replies = os.pipe(), os.pipe()
+        requests, replies, handover = os.pipe(), os.pipe(), Handover()
         self._process = os.fork()
         if not self._process:
-            self._supervise(Channel(requests[0], replies[1]), access, tree)
+            self._supervise(Channel(requests[0], replies[1]), handover, access, tree)
         os.close(requests[0])
         os.close(replies[1])
         self._channel = Channel(replies[0], requests[1])
@@ -93,13 +93,12 @@ class Confinement:
             raise OSError(*detail)
         # Whether an action left something that only a new confinement is free of.
         self._soiled = False
+        # Never by a path through /proc, where the supervisor's id may be another process's.
+        root, *folders = handover.take()
         if settings["isolation"] == "namespaces":
-            # This is the supervisor's parent, which shares its root.
-            self.view = View(f"/proc/{self._process}/root", namespaces.EXEC_ROOT)
-            folders = [self.view.root + folder for folder in namespaces.TEMPORARY_FOLDERS]
+            self.view = View(root, namespaces.EXEC_ROOT)
         else:
-            self.view = self._host_view(access, tree)
-            folders = [self._temporary] if self._temporary else []
+            self.view = self._host_view(root, access, tree)
         self._temporary_folders = [_TemporaryFolder(folder) for folder in folders]
 
     def fileno(self) -> int:
@@ -131,6 +130,7 @@ class Confinement:
 
     def close(self) -> None:
         self._channel.close()
+        self.view.close()
         for folder in self._temporary_folders:
             folder.close()
         with suppress(ChildProcessError):
@@ -138,7 +138,7 @@ class Confinement:
         if self._temporary:
             remove(self._temporary)
 
-    def _host_view(self, access: Access, tree: str) -> View:
+    def _host_view(self, root: int, access: Access, tree: str) -> View:
         own = [tree, self._temporary, *(os.path.realpath(path) for _, path, _ in access["installations"])]
         hidden = [folder for folder in self._settings["hidden"] if folder != "/"]
 
@@ -146,27 +146,28 @@ class Confinement:
             nearest = max((folder for folder in own + hidden if is_within(path, folder)), key=len, default="")
             return nearest in own or not nearest
 
-        return View("", tree, shows)
+        return View(root, tree, shows)
 
-    def _supervise(self, channel: Channel, access: Access, tree: str) -> NoReturn:
+    def _supervise(self, channel: Channel, handover: Handover, access: Access, tree: str) -> NoReturn:
         try:
             # Without a handler, the first process of a namespace cannot be signalled from within.
             signal.signal(signal.SIGTERM, signal.SIG_DFL)
             # Other confinements must see the end of their pipes when the worker dies.
             for descriptor in map(int, os.listdir("/proc/self/fd")):
-                if descriptor not in (channel.incoming, channel.outgoing):
+                if descriptor not in (channel.incoming, channel.outgoing, handover.fileno()):
                     with suppress(OSError):
                         os.close(descriptor)
-            self._serve(channel, access, tree)
+            self._serve(channel, handover, access, tree)
         finally:
             try:
                 end_children()
             finally:
                 os._exit(0)
 
-    def _serve(self, channel: Channel, access: Access, tree: str) -> None:
+    def _serve(self, channel: Channel, handover: Handover, access: Access, tree: str) -> None:
         try:
             exec_root = confine(self._settings, access, tree, self._temporary)
+            handover.give([os.open("/", os.O_PATH), *self._open_temporary_folders()])
         except namespaces.Refused as refusal:
             return channel.send(("refused", str(refusal)))
         except OSError as error:
@@ -182,3 +183,12 @@ class Confinement:
         while True:
             ending = supervisor.run(channel.receive())
             channel.send((ending, objects is not None and objects.exist()))
+
+    def _open_temporary_folders(self) -> list[int]:
+        """For the supervisor, once it is confined."""
+        if self._settings["isolation"] == "namespaces":
+            # One that the kernel could not mount is a read-only folder.
+            folders = [folder for folder in namespaces.TEMPORARY_FOLDERS if os.access(folder, os.W_OK)]
+        else:
+            folders = [self._temporary] if self._temporary else []
+        return [os.open(folder, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW) for folder in folders]

@@ -65,10 +65,15 @@ def create(path: str, executable: bool) -> int:
     return os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, file_mode(executable))
 
 
-def copy(source: str, destination: str, executable: bool) -> File:
-    target = create(destination, executable)
+def copy(source: int, destination: str, executable: bool) -> File:
+    """Closes `source`."""
     try:
-        return (*digest(os.open(source, os.O_RDONLY), target), executable)
+        target = create(destination, executable)
+    except OSError:
+        os.close(source)
+        raise
+    try:
+        return (*digest(source, target), executable)
     finally:
         os.close(target)
 

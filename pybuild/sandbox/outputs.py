@@ -12,48 +12,14 @@ from pybuild.store.removal import remove
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterable
+    from collections.abc import Iterable
 
     from pybuild.sandbox.protocol import Entry, File, Output, Request
-
-_MOST_LINKS = 40
+    from pybuild.sandbox.view import View
 
 
 class _Unusable(Exception):
     """Says why something cannot be an output."""
-
-
-class View:
-    """The file system as an action sees it, which is what its links refer to."""
-
-    def __init__(self, root: str, exec_root: str, shows: Callable[[str], bool] = lambda path: True) -> None:
-        # Prefixed to one of the action's absolute paths, this gives a path that the worker can open.
-        self.root = root
-        self.exec_root = exec_root
-        self._shows = shows
-
-    def resolve(self, path: str) -> str | None:
-        """Like realpath, with absolute links starting from the action's root. None if nothing is there."""
-        resolved, names, links = "", path.split("/")[::-1], 0
-        while names:
-            name = names.pop()
-            if name == "..":
-                resolved = parent_of(resolved)
-            elif name not in ("", "."):
-                try:
-                    target = os.readlink(f"{self.root}{resolved}/{name}")
-                except OSError as error:
-                    if error.errno != errno.EINVAL:
-                        return None
-                    resolved = f"{resolved}/{name}"
-                    continue
-                links += 1
-                if links > _MOST_LINKS:
-                    return None
-                if target.startswith("/"):
-                    resolved = ""
-                names += target.split("/")[::-1]
-        return resolved if self._shows(resolved) else None
 
 
 def collect(
@@ -143,19 +109,19 @@ class _Collector:
 
     def file(self, path: str, status: os.stat_result) -> File:
         place = f"{self._tree}/{path}"
+        target = None
         if stat.S_ISLNK(status.st_mode):
-            source = self._view.root + self._follow(f"{self._view.exec_root}/{path}")
-            status = os.lstat(source)
-        else:
-            source = place
+            target = self._follow(f"{self._view.exec_root}/{path}")
+            status = self._view.status(target)
         if not stat.S_ISREG(status.st_mode):
             raise _Unusable(f"{path} is {_kind(status.st_mode)}, not a regular file")
         executable = bool(status.st_mode & stat.S_IXUSR)
-        if source == place and status.st_nlink == 1:
+        if target is None and status.st_nlink == 1:
             if stat.S_IMODE(status.st_mode) != files.file_mode(executable):
                 os.chmod(place, files.file_mode(executable))
             return (*files.digest(os.open(place, os.O_RDONLY)), executable)
         spare = f"{parent_of(place)}/.{os.urandom(8).hex()}"
+        source = os.open(place, os.O_RDONLY) if target is None else self._view.open(target)
         file = files.copy(source, spare, executable)
         os.rename(spare, place)
         return file
@@ -164,7 +130,7 @@ class _Collector:
         entries: list[tuple[str, Entry]] = []
         if stat.S_ISLNK(status.st_mode):
             source = self._follow(f"{self._view.exec_root}/{path}")
-            if not os.path.isdir(self._view.root + source):
+            if not stat.S_ISDIR(self._view.status(source).st_mode):
                 raise _Unusable("it is a link to something other than a directory")
             os.unlink(f"{self._tree}/{path}")
             self._copy(source, path, (f"{self._view.exec_root}/{path}",), entries)
@@ -228,15 +194,14 @@ class _Collector:
         self, source: str, path: str, within: tuple[str, ...], entries: list[tuple[str, Entry]]
     ) -> None:
         """Copies what the action sees at `source`, following all links. `within` is the way here."""
-        found, place = self._view.root + source, f"{self._tree}/{path}"
-        mode = os.lstat(found + ("" if source else "/")).st_mode
+        place, mode = f"{self._tree}/{path}", self._view.status(source).st_mode
         if stat.S_ISREG(mode):
             os.makedirs(parent_of(place), exist_ok=True)
-            entries.append((path, files.copy(found, place, bool(mode & stat.S_IXUSR))))
+            entries.append((path, files.copy(self._view.open(source), place, bool(mode & stat.S_IXUSR))))
         elif not stat.S_ISDIR(mode):
             raise _Unusable(f"{path} is {_kind(mode)}, not a regular file")
         elif any(is_within(outer, source) for outer in within):
             raise _Unusable(f"{path} is a link to a directory that holds it")
         else:
-            for name in os.listdir(found):
+            for name in self._view.names_in(source):
                 self._copy(self._follow(f"{source}/{name}"), f"{path}/{name}", (*within, source), entries)

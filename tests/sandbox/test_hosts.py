@@ -21,9 +21,10 @@ def run(script, inputs={}):
 """
 
 
-def python_after(set_up, program, root):
+def python_after(set_up, program, root, *options):
     shell = ["sh", "-ec", f'{set_up}; exec "$@"', "sh"]
-    command = ["unshare", "--map-root-user", "--mount", *shell, sys.executable, "-c", PRELUDE + program, root]
+    python = [sys.executable, "-c", PRELUDE + program, root]
+    command = ["unshare", "--map-root-user", "--mount", *options, *shell, *python]
     return subprocess.check_output(command, cwd=HERE.parents[1], text=True).splitlines()
 
 
@@ -42,6 +43,25 @@ def test_proc_refused_as_in_a_container(tmp_path):
     lines = python_after("mount --bind /dev/null /proc/uptime", "print(run('echo ran').log)", tmp_path)
     assert "refuses user namespaces (mount: Operation not permitted)" in lines[0]
     assert lines[1:] == [str(b"ran\n")]
+
+
+def test_proc_of_another_pid_namespace(tmp_path):
+    """There a child's id may name another process. Here it names none, so a mistake harms nothing."""
+    program = """
+import subprocess
+from pybuild.sandbox.in_place_runner import InPlaceRunner
+print(run("echo mine >/tmp/f; ln -s /tmp/f pybuild-out/x").outputs["pybuild-out/x"].size)
+print(run("ls -A /tmp").log)
+pool.close()
+local = InPlaceRunner(f"{root}/exec")
+local.run(Spawn(("/bin/sh", "-c", "exec 9>held; flock 9; sleep 20 &"), {}, {}))
+print(subprocess.call(["flock", "-n", f"{root}/exec/held", "true"]))
+local.close()
+"""
+    # The outer namespace is the test's own too. It uses up the ids that the inner one will give.
+    set_up = 'for _ in $(seq 200); do (:); done; set -- unshare --pid --fork "$@"'
+    lines = python_after(set_up, program, tmp_path, "--pid", "--fork", "--mount-proc")
+    assert lines == ["5", "b''", "0"]
 
 
 def test_no_inotify_watches_left(tmp_path):
