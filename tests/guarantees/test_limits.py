@@ -2,21 +2,20 @@
 
 import pytest
 
-SMALL_LIMITS = {"PYBUILD_STARLARK_TIMEOUT": "1", "PYBUILD_STARLARK_MEMORY": str(200 << 20)}
-DOUBLING = """
+# Each input ends by itself, within a minute and half a gigabyte, where pybuild fails to stop it.
+SMALL_LIMITS = {"PYBUILD_STARLARK_TIMEOUT": "1", "PYBUILD_STARLARK_MEMORY": str(100 << 20)}
+LONG_LOOP = "[1 for a in range(1 << 14) for b in range(1 << 15) if False]"
+GREEDY = f"""
 def f():
-    s = "x"
-    keep = []
-    for _ in range(99):
-        s += s[:1 << 24]
-        keep.append(s)
+    keep = [str(i) * (1 << 22) for i in range(10, 42)]
+    return len(keep + {LONG_LOOP})
 f()"""
 RUNAWAYS = {
-    "loop": ("x = [1 for a in range(1 << 30) for b in range(1 << 30) if False]", "more than 1 seconds"),
-    "memory": (DOUBLING, "more than 200 MiB"),
+    "loop": (f"x = {LONG_LOOP}", "more than 1 seconds"),
+    "memory": (GREEDY, "more than 100 MiB"),
     "brackets": ("x = " + "[" * 5000 + "]" * 5000, "too many nested"),
     "operators": ("x = " + "-" * 200000 + "1", "nested too deeply"),
-    "recursion": ("def f():\n    f()\nf()", "called recursively"),
+    "recursion": ("def f(n):\n    n and f(n - 1)\nf(9)", "called recursively"),
     "itself": ("def f():\n    l = []\n    l.append(l)\n    depset(l)\nf()", "contains itself"),
     "size": ("#" * (17 << 20), "larger than 16 MiB"),
 }
@@ -26,7 +25,7 @@ RUNAWAYS = {
 def test_a_runaway_file_is_refused(workspace, text, message):
     workspace.write({"runaway.bzl": text + "\ny = 1\n", "BUILD": 'load(":runaway.bzl", "y")'})
     limits = SMALL_LIMITS | ({"PYBUILD_STARLARK_TIMEOUT": "20"} if "MiB" in message else {})
-    error = workspace.process("build", "//...", code=1, env=limits).err
+    error = workspace.process("build", "//...", code=1, env=limits, timeout=120).err
     assert message in error
     assert error.startswith("ERROR: ")
     assert "runaway.bzl" in error.splitlines()[0]
@@ -36,14 +35,14 @@ def test_a_runaway_file_is_refused(workspace, text, message):
 def test_the_resident_process_gives_up_on_a_runaway_and_comes_back(workspace):
     del workspace.env["PYBUILD_NODAEMON"]
     workspace.env["PYBUILD_STARLARK_MEMORY"] = SMALL_LIMITS["PYBUILD_STARLARK_MEMORY"]
-    workspace.write({"runaway.bzl": DOUBLING + "\ny = 1\n", "BUILD": 'load(":runaway.bzl", "y")'})
-    assert workspace.process("build", "//...", code=1).err.count("more than 200 MiB") == 1
+    workspace.write({"runaway.bzl": GREEDY + "\ny = 1\n", "BUILD": 'load(":runaway.bzl", "y")'})
+    assert workspace.process("build", "//...", code=1).err.count("more than 100 MiB") == 1
     workspace.write({"BUILD": 'filegroup(name = "a")'}).process("build", "//...")
     workspace.process("shutdown")
 
 
-def test_an_action_that_prints_a_gigabyte_gets_a_bounded_log(workspace):
-    command = "echo first; head -c 1G /dev/zero; echo last; false"
+def test_an_action_that_prints_too_much_gets_a_bounded_log(workspace):
+    command = "echo first; head -c 64M /dev/zero; echo last; false"
     error = workspace.write({"BUILD": f'genrule(name = "a", outs = ["a.txt"], cmd = "{command}")'}).fails()
     assert "first" in error.splitlines()[1]
     assert "last\n" in error

@@ -1,5 +1,6 @@
 import fcntl
 import os
+import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -60,6 +61,13 @@ class Site:
         assert result.exit_code == 0, result.log.decode()
         return result.log.decode()
 
+    def check_isolation(self):
+        """Fails, with a command that changes nothing, where a test's own would reach the host."""
+        paths = "/tmp /dev/shm /proc/self/ns/ipc /proc/self/ns/pid"
+        identify = ("stat", "--dereference", "--format=%d:%i", *paths.split())
+        outside = subprocess.check_output(identify, text=True).split()
+        assert not {*self.says(identify).split()} & {*outside} and not self.warnings, "there is no sandbox"
+
     def wait_until(self, condition):
         deadline = time.monotonic() + 60
         while not condition():
@@ -93,9 +101,13 @@ def _site_fixture(*kinds):
     def fixture(request, tmp_path, monkeypatch):
         monkeypatch.setenv("PYBUILD_SANDBOX", request.param)
         site = Site(tmp_path, request.param)
-        yield site
-        site.runner.close()
-        site.threads.shutdown()
+        try:
+            if kinds == ("namespaces",):
+                site.check_isolation()
+            yield site
+        finally:
+            site.runner.close()
+            site.threads.shutdown()
         assert len(site.warnings) <= (request.param == "plain"), site.warnings
 
     return fixture

@@ -45,10 +45,22 @@ def test_only_the_tree_and_temporary_folders_are_writable(isolated):
 
 
 def test_temporary_state_does_not_last(isolated):
-    isolated.says("mkdir /tmp/d; touch /tmp/d/f /dev/shm/f /dev/mqueue/q; chmod 0 /tmp/d /tmp")
+    # Only a /tmp that was empty, and so is not the host's, has its mode changed.
+    litter = "mkdir /tmp/d; touch /tmp/d/f /dev/shm/f /dev/mqueue/q; chmod 0 /tmp/d /tmp"
+    isolated.says(f'test $PWD = /pybuild/execroot; test -z "$(ls -A /tmp)"; {litter}')
     assert isolated.says("find /tmp /dev/shm /dev/mqueue -mindepth 1; touch /tmp/f") == ""
     isolated.says("ipcmk -M 100; ipcmk -Q")
     assert isolated.says("tail -qn +2 /proc/sysvipc/*") == ""
+
+
+def test_a_link_in_a_temporary_folder_is_not_followed(staged):
+    (staged.root / "kept/inner").mkdir(parents=True)
+    mode = (staged.root / "kept").stat().st_mode
+    staged.says(
+        f'cd ${{TMPDIR:-/tmp}}; test -z "$(ls -A)"; mkdir d; ln -s {staged.root}/kept d; cp -P d/kept .'
+    )
+    assert staged.says("ls -A ${TMPDIR:-/tmp}") == ""
+    assert (staged.root / "kept/inner").exists() and (staged.root / "kept").stat().st_mode == mode
 
 
 @pytest.mark.parametrize("relocatable", [True, False])

@@ -13,6 +13,8 @@ from pybuild.store.content import Link, blob_of_bytes
 
 LIST = r"find . -printf '%p %y %m %l\n' | sort; find . -type f | sort | xargs -r cat"
 
+# Ends a script that was started anywhere else, before it removes anything.
+IN_THE_TREE = "case $PWD in /pybuild/execroot | */scratch/pool-*/tree) ;; *) exit 1 ;; esac; "
 MISCHIEF = [
     "chmod +w pkg/a; echo X >pkg/a",
     "chmod +w pkg/a; cp -p pkg/sub/b pkg/a",
@@ -43,7 +45,7 @@ def test_nothing_done_to_the_tree_is_seen_later(staged):
     pristine = staged.says(look, inputs, files=["x"])
     for script in MISCHIEF:
         for shelved_between in (False, True):
-            staged.says(script, inputs, files=["x"], dirs=["d"] if "$O/d" in script else [])
+            staged.says(IN_THE_TREE + script, inputs, files=["x"], dirs=["d"] if "$O/d" in script else [])
             if shelved_between:
                 assert staged.says(LIST) == ". d 755 \n", script
             for _ in range(2):
@@ -77,7 +79,7 @@ def test_random_sequences_of_inputs(staged):
                 contents[path] = text
             lines |= {f"./{path[:end]} d 755 " for end in range(1, len(path), 2)}
         mischief = rng.choice(["", "", "", "rm -rf a", "touch z", "mv b c || true", "chmod -R u+w ."])
-        *listed, read = staged.says(f"{LIST}; exec 2>/dev/null; {mischief}", inputs).split("\n")
+        *listed, read = staged.says(f"{IN_THE_TREE}{LIST}; exec 2>/dev/null; {mischief}", inputs).split("\n")
         assert set(listed) == lines
         assert read == "".join(text for _, text in sorted(contents.items()))
 
