@@ -19,14 +19,20 @@ cuda_library(
 cc_binary(
     name = "program",
     srcs = ["main.cc"],
-    deps = [":activate"],
+    deps = [
+        ":activate",
+        "@pybuild//rules/gpu:presence",
+    ],
 )
 
 cc_test(
     name = "gpu_test",
     srcs = ["main.cc"],
     tags = ["resources:gpu:1"],
-    deps = [":activate"],
+    deps = [
+        ":activate",
+        "@pybuild//rules/gpu:presence",
+    ],
 )
 
 filegroup(

@@ -1,14 +1,13 @@
 #include <cuda_runtime_api.h>
+#include <pybuild/gpu_presence.h>
 #include <stdio.h>
 
 #include "activate.h"
 
 int main() {
   int devices = 0;
-  if (cudaError_t status = cudaGetDeviceCount(&devices)) {
-    printf("SKIPPED: no GPU: %s\n", cudaGetErrorString(status));
-    return 77;
-  }
+  if (cudaError_t status = cudaGetDeviceCount(&devices))
+    return pybuild_fail_or_skip(pybuild_has_nvidia_gpu(), cudaGetErrorString(status));
   std::vector<float> values{-3, 0, 1};
   if (const char* error = activate(values)) {
     puts(error);

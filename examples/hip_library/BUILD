@@ -21,5 +21,8 @@ cc_test(
     name = "gpu_test",
     srcs = ["activate_test.cc"],
     tags = ["resources:gpu:1"],
-    deps = [":activate"],
+    deps = [
+        ":activate",
+        "@pybuild//rules/gpu:presence",
+    ],
 )

@@ -1,14 +1,13 @@
 #include "activate.h"
 
 #include <math.h>
+#include <pybuild/gpu_presence.h>
 #include <stdio.h>
 
 int main() {
   int devices = 0;
-  if (hipError_t status = hipGetDeviceCount(&devices)) {
-    printf("SKIPPED: no GPU: %s\n", hipGetErrorString(status));
-    return 77;
-  }
+  if (hipError_t status = hipGetDeviceCount(&devices))
+    return pybuild_fail_or_skip(pybuild_has_amd_gpu(), hipGetErrorString(status));
   float value = 0;
   void* on_device;
   bool failed = hipMalloc(&on_device, sizeof value) ||

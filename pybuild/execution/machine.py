@@ -6,6 +6,7 @@ import glob
 import hashlib
 import os
 import stat
+from collections.abc import Callable
 from typing import Any
 
 from pybuild.execution import gpus
@@ -23,22 +24,28 @@ class Machine:
         self._facts: dict[tuple[Any, ...], Any] = {}
 
     def processor(self) -> str:
-        digest: str = self._ask("processor")
+        digest: str = self._ask(_processor)
         return digest
 
     def devices(self, patterns: tuple[str, ...]) -> tuple[tuple[str, ...], str]:
         """The paths that match, and a digest of the hardware behind them."""
-        paths, hardware = self._ask("devices", patterns)
+        paths, hardware = self._ask(_devices, patterns)
         return paths, hardware
+
+    def gpus_given(self, amount: float, count: float) -> str:
+        """What a command gets that asks for `amount` of the `count` GPUs of --local_resources."""
+        description: str = self._ask(_gpus_given, amount, count)
+        return description
 
     def refresh(self) -> bool:
         """Asks everything again, and says whether an answer has changed."""
         before, self._facts = self._facts, {}
         return any([self._ask(*question) != answer for question, answer in before.items()])
 
-    def _ask(self, *question: Any) -> Any:
+    def _ask(self, look_up: Callable[..., Any], *arguments: Any) -> Any:
+        question = (look_up, *arguments)
         if question not in self._facts:
-            self._facts[question] = _processor() if question[0] == "processor" else _devices(question[1])
+            self._facts[question] = look_up(*arguments)
         return self._facts[question]
 
 
@@ -47,7 +54,13 @@ def _processor() -> str:
         return _digest(sorted({line for line in file if line.partition(":")[0].strip() in _PROCESSOR_FIELDS}))
 
 
+def _gpus_given(amount: float, count: float) -> str:
+    return ascii(gpus.given(amount, count, os.environ))
+
+
 def _devices(patterns: tuple[str, ...]) -> tuple[tuple[str, ...], str]:
+    if set(gpus.DEVICES) <= set(patterns):
+        gpus.make_device_files()
     paths = tuple(sorted({path for pattern in patterns for path in glob.glob(os.path.normpath(pattern))}))
     if not paths:
         return (), ""

@@ -39,7 +39,8 @@ class ExecutionOptions:
         properties = tuple((name, value) for name, _, value in pairs)
         # A failed action's sandbox is kept only for a plain command.
         workers = self.workers and not self.sandbox_debug
-        return PolicyFlags(self.sandbox, properties, bool(self.remote.remote_executor), workers)
+        gpus = dict(self.resources).get("gpu", 1)
+        return PolicyFlags(self.sandbox, properties, bool(self.remote.remote_executor), workers, gpus)
 
     @property
     def local_jobs(self) -> int:

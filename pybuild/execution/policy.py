@@ -36,6 +36,8 @@ class PolicyFlags(NamedTuple):
     default_properties: Properties = ()
     has_remote_executor: bool = False
     workers: bool = True
+    # The number of GPUs in --local_resources.
+    gpus: float = 1
 
 
 # A field is keyed if it can change what the command gives.
@@ -51,6 +53,8 @@ class Policy:
     # Those that this machine has, and a digest of what they are.
     devices: tuple[str, ...] = field(default=(), metadata=_KEYED)
     hardware: str = field(default="", metadata=_KEYED)
+    # How many GPUs it is shown, and which if that can matter.
+    gpus_given: str = field(default="", metadata=_KEYED)
     # A digest of the processor, if the command asks about that.
     processor: str = field(default="", metadata=_KEYED)
     # They choose a remote worker.
@@ -87,7 +91,11 @@ def policy_of(action: SpawnAction, command_text: str, flags: PolicyFlags, machin
     if policy.device_patterns:
         devices, hardware = machine.devices(policy.device_patterns)
         if devices:
-            policy = replace(policy, devices=devices, hardware=hardware, remote_execution=False)
+            amount = dict(policy.resources).get(gpus.RESOURCE)
+            given = "" if amount is None else machine.gpus_given(amount, flags.gpus)
+            policy = replace(
+                policy, devices=devices, hardware=hardware, gpus_given=given, remote_execution=False
+            )
         elif policy.remote_execution:
             policy = replace(policy, hardware=REMOTE_HARDWARE)
     return policy

@@ -59,6 +59,11 @@ def restrict(writable: tuple[str, ...], access: Access, hidden: tuple[str, ...])
         if path not in hidden or path not in namespaces.SYSTEM_FOLDERS:
             allow_around_hidden(path, _READ | (_WRITE_FILE if path.startswith("/dev/") else 0))
     allow("/proc", _READ)
+    if namespaces.names_threads(access):
+        # A rule cannot name the folders of processes that have yet to start.
+        allow("/proc", _WRITE_FILE | _TRUNCATE)
+        # A program finds its devices by listing /dev.
+        allow("/dev", _READ_FOLDER)
     for path in (*namespaces.DEVICES, "/dev/ptmx", "/dev/pts"):
         allow(path, _ON_FILES)
     for path in ("/tmp", "/dev/shm"):

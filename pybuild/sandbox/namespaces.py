@@ -73,6 +73,10 @@ def enter_root(tree: str, temporary: str, access: Access, hidden: tuple[str, ...
         with suppress(OSError):
             # Else a closed connection would keep its port from the next action.
             _write(f"{root}/proc/sys/net/ipv4/tcp_max_tw_buckets", "0")
+    writable: tuple[str, ...] = (EXEC_ROOT, *TEMPORARY_FOLDERS)
+    if names_threads(access):
+        _set_apart_shared_entries(f"{root}/proc")
+        writable += ("/proc",)
     _bind(tree, root + EXEC_ROOT)
     _bind(temporary, f"{root}/tmp")
     _make_dev(root)
@@ -84,8 +88,13 @@ def enter_root(tree: str, temporary: str, access: Access, hidden: tuple[str, ...
         raise Refused(_reason(error)) from None
     linux.call("umount2", ".", _DETACH)
     os.chdir("/")
-    _make_read_only(but=(EXEC_ROOT, *TEMPORARY_FOLDERS))
+    _make_read_only(but=writable)
     linux.forbid_new_privileges()
+
+
+def names_threads(access: Access) -> bool:
+    """A device's driver may write to /proc/self/task/TID/comm. NVIDIA's does not start if it cannot."""
+    return any(path.startswith("/dev/") for path in access["devices"])
 
 
 class SystemVObjects:
@@ -126,6 +135,13 @@ def _bind(source: str, target: str) -> None:
         else:
             os.close(os.open(target, os.O_CREAT))
     _mount(source, target, None, _BIND | _RECURSIVE)
+
+
+def _set_apart_shared_entries(proc: str) -> None:
+    """Makes a mount of each entry that is not a process's, such as /proc/sys, to make it read-only."""
+    for entry in list(os.scandir(proc)):
+        if not entry.name.isdecimal() and not entry.is_symlink():
+            _bind(entry.path, entry.path)
 
 
 def _start_loopback() -> None:

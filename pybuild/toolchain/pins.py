@@ -14,6 +14,8 @@ REPIN_HINT = "'pybuild toolchain pin --llvm_version=N' writes a pin; delete a da
 
 # A gigabyte that only repeats what the shared libraries hold.
 _UNUSED = r"lib/(lib(LLVM|MLIR|lld)\w*\.a|objects-Release/.*)"
+# OpenCL's loader must find the vendors' drivers in /etc/OpenCL/vendors.
+_ROOTED = ("ocl-icd",)
 
 
 class Pin(NamedTuple):
@@ -25,7 +27,8 @@ class Pin(NamedTuple):
 
     def environment(self, name: str) -> Environment:
         """A toolchain's programs find their files relative to themselves, so none records a prefix."""
-        return Environment(name, self.packages, _UNUSED, records_prefix=False)
+        rooted = tuple(package.name for package in self.packages if package.name in _ROOTED)
+        return Environment(name, self.packages, _UNUSED, records_prefix=False, rooted=rooted)
 
     @property
     def identity(self) -> str:

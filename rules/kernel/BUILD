@@ -6,6 +6,7 @@ cc_binary(
     name = "runner",
     srcs = glob(["runner/*"]),
     deps = [
+        "//rules/gpu:presence",
         "//rules/jit:checks",
         "@opencl",
     ],

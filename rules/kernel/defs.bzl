@@ -6,8 +6,8 @@ load(":test.bzl", _kernel_test = "kernel_test")
 def kernel_test(name, arguments = [], tags = None, **kwargs):
     """Runs an OpenCL kernel on a device, and compares its outputs with a reference or with given values.
 
-    The device is PoCL's CPU. With the tag `resources:gpu:1` it is the machine's GPU, and without one the
-    test is skipped.
+    The device is PoCL's CPU. With the tag `resources:gpu:1` it is the machine's GPU, and where there is none
+    the test is skipped.
 
     Args:
       name: The test's name.

@@ -1,6 +1,6 @@
 load("@pybuild//rules/cc:defs.bzl", "cc_import")
 load("@pybuild//rules/toolchains:programs.bzl", "toolchain_files")
-load(":version.bzl", "CUDA_VERSION", "PROGRAMS")
+load(":version.bzl", "CUDA_MAJOR", "CUDA_VERSION", "PROGRAMS")
 
 package(default_visibility = ["//visibility:public"])
 
@@ -29,6 +29,7 @@ cc_import(
     includes = [ROOT + "/include"] + glob([ROOT + "/include/cccl"], allow_empty = True, exclude_directories = 0),
 )
 
+# The archive hides its symbols, so a test, whose libraries are shared, needs the shared form.
 cc_import(
     name = "cuda_runtime",
     linkopts = [
@@ -36,6 +37,7 @@ cc_import(
         "-lpthread",
         "-lrt",
     ],
+    shared_library = "%s/lib/libcudart.so.%d" % (ROOT, CUDA_MAJOR),
     static_library = ROOT + "/lib/libcudart_static.a",
     deps = [":cuda_headers"],
 )

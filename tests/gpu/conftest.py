@@ -1,3 +1,4 @@
+import shutil
 import subprocess
 
 import pytest
@@ -26,3 +27,15 @@ def compiled():
         for entry in result.actions
         if entry["mnemonic"].endswith(("DeviceCompile", "HostCompile"))
     )
+
+
+@pytest.fixture
+def example(workspace):
+    """Makes one of examples/ the workspace."""
+
+    def copy(name):
+        outputs = shutil.ignore_patterns("pybuild-bin", "pybuild-out", "pybuild-testlogs")
+        shutil.copytree(CHECKOUT / "examples" / name, workspace.root, dirs_exist_ok=True, ignore=outputs)
+        return workspace.share_cache()
+
+    return copy

@@ -181,3 +181,19 @@ cuda_library(name = "k", srcs = ["k.cu"], targets = ["cuda -arch=sm_80"])
     workspace.write({"BUILD": LOAD + build, "k.cu": "", "l.cl": "", "pybuild-toolchain.json": pin})
     workspace.share_cache().build("//:lib")
     assert "has no @cuda" in workspace.build("//:k", code=None).err
+
+
+def test_a_library_that_calls_the_runtime_links_into_a_test_and_a_program(workspace):
+    build = """
+        cc_library(name = "version", srcs = ["version.c"], deps = ["@cuda//:cuda_runtime"])
+        cc_binary(name = "program", srcs = ["main.c"], deps = [":version"])
+        cc_test(name = "t", srcs = ["main.c"], deps = [":version"])
+    """
+    version = (
+        "#include <cuda_runtime_api.h>\nint version(void) { int v; cudaRuntimeGetVersion(&v); return v; }"
+    )
+    main = "int version(void); int main(void) { return version() != 12080; }"
+    workspace.write({"BUILD": build, "version.c": version, "main.c": main}).test()
+    workspace.pybuild("run", "//:program")
+    assert b"libcudart.so" not in workspace.output("program").read_bytes()
+    assert not list(workspace.output("program.runfiles").glob("*cuda*"))

@@ -51,6 +51,7 @@ UNKNOWN = [X, jit_output("y", "f32", [6])]
 USUAL = {"srcs": ["k.cl"], "deps": [":inc"], "entry": "twice", "arguments": [X, Y], "global_size": [6]}
 ON_HOST = USUAL | {"srcs": ["k.cl", "reference.c"], "arguments": UNKNOWN}
 GPU = USUAL | {"tags": ["resources:gpu:1"]}
+HIDDEN = {"CUDA_VISIBLE_DEVICES": "", "ROCR_VISIBLE_DEVICES": "", "ZE_AFFINITY_MASK": ""}
 opencl_headers(name = "inc", hdrs = ["inc/factor.h"], includes = ["inc"])
 opencl_bc_lib(name = "lib", srcs = ["lib.cl"])
 clang_opencl_code(name = "spirv", srcs = ["calls.cl"], deps = [":lib"], targets = ["opencl -mtriple=spirv64"])
@@ -88,9 +89,13 @@ CASES = {
     ),
     "input_as_local": ('USUAL, entry = "shares"', "FAILED", "`x` is passed as local memory"),
     "broken": ('USUAL, srcs = ["broken.cl"]', "FAILED", "broken.cl:2:3: use of undeclared identifier"),
-    "no_driver": ('GPU, env = {"OCL_ICD_VENDORS": "/nowhere"}', "SKIPPED", "no OpenCL driver in /nowhere"),
+    "no_driver": (
+        'GPU, env = HIDDEN | {"OCL_ICD_VENDORS": "/nowhere"}',
+        "SKIPPED",
+        "no OpenCL driver in /nowhere",
+    ),
     "only_a_cpu": (
-        'GPU, data = ["@pocl"], env = {"OCL_ICD_VENDORS": "$(rootpath @pocl)"}',
+        'GPU, data = ["@pocl"], env = HIDDEN | {"OCL_ICD_VENDORS": "$(rootpath @pocl)"}',
         "SKIPPED",
         "no GPU: none was found by Portable Computing Language",
     ),

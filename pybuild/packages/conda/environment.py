@@ -26,10 +26,12 @@ class Environment(NamedTuple):
     records_prefix: bool = True
     # Raise it when the same packages come to be laid out differently.
     layout: int = 1
+    # Where no prefix is recorded: the packages that are to look in the system's folders instead.
+    rooted: tuple[str, ...] = ()
 
     @property
     def identity(self) -> str:
-        words = [str(self.layout), *(package.sha256 for package in self.packages)]
+        words = [str(self.layout), *(package.sha256 for package in self.packages), *self.rooted]
         if self.records_prefix:
             words.append(f"@{self.name}")
         return hashlib.sha256(" ".join(words).encode()).hexdigest()

@@ -59,6 +59,7 @@ def make_prefix(
                 _publish_copies(installation, staged, files, listing)
             else:
                 _point_clang_at_itself(staged, files)
+                _point_at_system(staged, [file for name in environment.rooted for file in files[name]])
                 (staged / MARKER).write_text(listing)
                 publish(staged, Path(installation.path))
     except (OSError, ValueError) as error:
@@ -133,6 +134,12 @@ def _point_clang_at_itself(prefix: Path, files: dict[str, list[PackagedFile]]) -
         if file.placeholder and file.path.endswith(".cfg"):
             # clang reads <CFGDIR> as the folder of the configuration file.
             record_prefix(prefix, file, "<CFGDIR>/..")
+
+
+def _point_at_system(prefix: Path, files: list[PackagedFile]) -> None:
+    for file in files:
+        if file.placeholder and file.is_binary:
+            record_prefix(prefix, file, "")
 
 
 def _describe(

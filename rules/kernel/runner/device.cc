@@ -1,8 +1,11 @@
 #include "device.h"
 
+#include <CL/cl_ext.h>
+#include <pybuild/gpu_presence.h>
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "drivers.h"
 #include "rules/jit/harness/verdict.h"
 
 namespace {
@@ -33,18 +36,17 @@ const char* name_of(cl_int status) {
     NAMED(CL_MEM_OBJECT_ALLOCATION_FAILURE);
     NAMED(CL_OUT_OF_HOST_MEMORY);
     NAMED(CL_OUT_OF_RESOURCES);
+    NAMED(CL_PLATFORM_NOT_FOUND_KHR);
   }
   return "OpenCL error";
 }
 
 [[noreturn]] void lack_device(bool wants_gpu, const std::string& drivers) {
-  const char* vendors = getenv("OCL_ICD_VENDORS");
-  if (!wants_gpu) fail("the OpenCL driver %s gives no device", vendors);
-  if (drivers.empty())
-    printf("SKIPPED: no GPU: no OpenCL driver in %s could be loaded\n", vendors);
-  else
-    printf("SKIPPED: no GPU: none was found by %s\n", drivers.c_str());
-  exit(kSkipped);
+  std::string vendors = getenv("OCL_ICD_VENDORS");
+  if (!wants_gpu) fail("the OpenCL driver %s gives no device", vendors.c_str());
+  std::string reason =
+      drivers.empty() ? "no OpenCL driver in " + vendors + " could be loaded" : "none was found by " + drivers;
+  exit(pybuild_fail_or_skip(pybuild_has_gpu(), (reason + faults_of_drivers(vendors)).c_str()));
 }
 
 cl_device_id find_device(bool wants_gpu) {
@@ -113,8 +115,10 @@ cl_program from_source(const Device& device, const std::string& macros, const st
 
 }  // namespace
 
+std::string status_text(cl_int status) { return name_of(status) + (" (" + std::to_string(status) + ")"); }
+
 void require(cl_int status, const std::string& doing) {
-  if (status != CL_SUCCESS) fail("cannot %s: %s (%d)", doing.c_str(), name_of(status), status);
+  if (status != CL_SUCCESS) fail("cannot %s: %s", doing.c_str(), status_text(status).c_str());
 }
 
 Device open_device(bool wants_gpu) {

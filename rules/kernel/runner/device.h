@@ -14,11 +14,13 @@ struct Device {
   cl_command_queue queue;
 };
 
+std::string status_text(cl_int status);
+
 // Fails the test unless `status` is success. `doing` completes "cannot ...".
 void require(cl_int status, const std::string& doing);
 
 // The first GPU of any driver, or the first CPU. Its name and its driver's go into the report.
-// Where a GPU is wanted and there is none, the test is skipped.
+// Where a GPU is wanted and there is none, the test is skipped. One that does not start is a failure.
 Device open_device(bool wants_gpu);
 
 // `files` are OpenCL C, which `macros` precede, or else one SPIR-V module.

@@ -1,0 +1,9 @@
+load("//rules/cc:defs.bzl", "cc_library")
+
+package(default_visibility = ["//visibility:public"])
+
+cc_library(
+    name = "presence",
+    hdrs = ["include/pybuild/gpu_presence.h"],
+    includes = ["include"],
+)
