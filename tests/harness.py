@@ -28,7 +28,7 @@ TOOLCHAINS = Path(cache_dir()) / "toolchains"
 # Tests that compile the same runtimes and libraries pass this as --disk_cache, so that it is done once.
 SHARED_CACHE = Path(cache_dir()) / "results"
 BUILDING = ("build", "run", "test", "coverage", "install")
-GPU_TOOLCHAINS = ("cuda", "clang_tools", "rocm_device_libs", "spirv_tools", "opencl", "pocl")
+GPU_TOOLCHAINS = ("cuda", "cudnn", "clang_tools", "rocm_device_libs", "spirv_tools", "opencl", "pocl")
 
 
 @dataclass

@@ -24,6 +24,7 @@ NAMES = (
     "patchelf",
     "auditwheel",
     "cuda",
+    "cudnn",
     "clang_tools",
     "rocm_device_libs",
     "spirv_tools",

@@ -30,7 +30,9 @@ def _hpvm_dnn_test(ctx):
     if not float(_decimal("tolerance", ctx.attr.tolerance)):
         fail("tolerance must be above 0: a test passes only when the difference is under it")
     cores = [tag.removeprefix("cpu:") for tag in ctx.attr.tags if tag.startswith("cpu:")]
+    requirements = ctx.toolchains[TOOLCHAIN_TYPE].hpvm.test_requirements[codegen_target]
     settings = [
+        "wants_gpu=%d" % (1 if "resources:gpu:1" in requirements else 0),
         "cores=" + quote(cores[-1] if cores else "1"),
         "benchmark=" + quote(ctx.executable.binary.short_path),
         "benchmark_args=" + _array(["-c", operand(conf.short_path)] if conf else []),
@@ -53,7 +55,7 @@ def _hpvm_dnn_test(ctx):
     return [
         DefaultInfo(executable = script, runfiles = runfiles),
         RunEnvironmentInfo(environment = ctx.attr.env),
-        testing.ExecutionInfo(ctx.toolchains[TOOLCHAIN_TYPE].hpvm.test_requirements[codegen_target]),
+        testing.ExecutionInfo(requirements),
     ]
 
 hpvm_dnn_test = rule(
