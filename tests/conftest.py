@@ -1,11 +1,40 @@
 """The `workspace` fixture: write a tiny workspace, run pybuild in it, and see what ran."""
 
+import compileall
 import fcntl
+import os
+import sys
+from pathlib import Path
 
+import isolation
 import pytest
-from harness import SHARED_CACHE, Workspace
+from harness import CHECKOUT, SHARED_CACHE, Workspace
 
 QUICK_FOLDERS = ("bazel", "cache", "cli", "insight", "modules", "starlark", "targets")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_cmdline_main(config):
+    """However pytest was started, it starts again in isolation."""
+    if isolation.VARIABLE in os.environ or config.option.help or config.option.collectonly:
+        return
+    # The checkout is about to be read-only, and each process would compile an edited module again.
+    compileall.compile_dir(CHECKOUT / "pybuild", quiet=2)
+    writable = [CHECKOUT / ".pytest_cache", Path(".hypothesis")]
+    if config.option.basetemp:
+        writable.append(Path(config.option.basetemp).parent)
+    for folder in writable:
+        folder.mkdir(parents=True, exist_ok=True)
+    if config.option.xmlpath:
+        writable.append(report := Path(config.option.xmlpath))
+        report.parent.mkdir(parents=True, exist_ok=True)
+        report.touch()
+    if config.option.markexpr == "gpu":
+        # A driver may make its device files on first use.
+        writable.append(Path("/dev"))
+    options = [f"--writable={path.resolve()}" for path in writable]
+    command = [sys.executable, "-m", "pytest", *map(str, config.invocation_params.args)]
+    os.execv(sys.executable, [sys.executable, isolation.__file__, *options, *command])
 
 
 @pytest.hookimpl(tryfirst=True)

@@ -1,8 +1,7 @@
-"""Runs a command with the Debian packages of apt-packages.txt: `debian_packages.py [--install] COMMAND`.
+"""Runs a command with the Debian packages of apt-packages.txt: `debian_packages.py COMMAND`.
 
 Those that the system lacks are unpacked into the tests' own folder, which is laid over /usr for this command
 alone. They must be in /usr, since that is all of the system that a sandboxed action sees.
-With --install, apt installs them instead.
 """
 
 import fcntl
@@ -15,7 +14,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from programs import FOLDER
+from isolation import FOLDER
 
 _INSTALL = ["install", "--yes", "--no-install-recommends"]
 # apt keeps its state in our folder, and runs none of the system's hooks.
@@ -33,13 +32,6 @@ def missing_of(packages):
     query = ["dpkg-query", "--show", "--showformat=${Package} ${db:Status-Status}\n", *packages]
     lines = subprocess.run(query, capture_output=True, text=True).stdout.splitlines()
     return [name for name in packages if f"{name} installed" not in lines]
-
-
-def install(packages):
-    sudo = ["sudo"] if os.getuid() else []
-    subprocess.run([*sudo, "apt-get", "-qq", "update"], stdout=sys.stderr)
-    apt = [*sudo, "env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "-qq"]
-    subprocess.run([*apt, *_INSTALL, *packages], stdout=sys.stderr, check=True)
 
 
 def unpacked(packages, home):
@@ -84,29 +76,23 @@ def _extract(archives, root):
             subprocess.run(["cp", "-alf", root / name, root / "usr"], check=True)
 
 
-def _main(command):
-    may_install = command[0] == "--install"
-    command = command[1:] if may_install else command
+def providing(command):
+    """A command line that runs `command` with the packages."""
     wanted = re.sub("#.*", "", Path(__file__).with_name("apt-packages.txt").read_text()).split()
     if not shutil.which("apt-get"):
         print("Some tests need what these Debian packages provide:", *wanted, file=sys.stderr)
     elif missing := missing_of(wanted):
+        print(f"Using Debian packages from {FOLDER}/debian:", *missing, file=sys.stderr)
         try:
-            if may_install:
-                print("Installing Debian packages:", *missing, file=sys.stderr)
-                install(missing)
-            else:
-                print(f"Using Debian packages from {FOLDER}/debian:", *missing, file=sys.stderr)
-                prefix = laid_over_usr(unpacked(missing, FOLDER / "debian"))
-                subprocess.run([*prefix, sys.executable, "--version"], stdout=subprocess.DEVNULL, check=True)
-                command = prefix + command
+            prefix = laid_over_usr(unpacked(missing, FOLDER / "debian"))
+            subprocess.run([*prefix, sys.executable, "--version"], stdout=subprocess.DEVNULL, check=True)
         except (OSError, subprocess.CalledProcessError) as error:
-            print(f"{error}\nThe tests need these Debian packages:", *missing, file=sys.stderr)
-            if not may_install:
-                print("'./pybuildw selftest --install_packages' installs them with apt.", file=sys.stderr)
+            print(f"{error}\nInstall these Debian packages, which the tests need:", *missing, file=sys.stderr)
             sys.exit(36)
-    os.execvp(command[0], command)
+        return prefix + command
+    return command
 
 
 if __name__ == "__main__":
-    _main(sys.argv[1:])
+    line = providing(sys.argv[1:])
+    os.execvp(line[0], line)

@@ -17,16 +17,19 @@ from dataclasses import dataclass
 from pathlib import Path
 from unittest import mock
 
+from isolation import FOLDER
+
 from pybuild.cli.invocation import Launch
 from pybuild.cli.main import run_command
+from pybuild.daemon import protocol
 from pybuild.daemon.inotify import new_watcher
 from pybuild.session import Session
-from pybuild.workspace import cache_dir
+from pybuild.workspace import output_base
 
 CHECKOUT = Path(__file__).resolve().parent.parent
-TOOLCHAINS = Path(cache_dir()) / "toolchains"
+TOOLCHAINS = FOLDER / "toolchains"
 # Tests that compile the same runtimes and libraries pass this as --disk_cache, so that it is done once.
-SHARED_CACHE = Path(cache_dir()) / "results"
+SHARED_CACHE = FOLDER / "results"
 BUILDING = ("build", "run", "test", "coverage", "install")
 GPU_TOOLCHAINS = ("cuda", "cudnn", "clang_tools", "rocm_device_libs", "spirv_tools", "opencl", "pocl")
 
@@ -166,7 +169,13 @@ class Workspace:
             self._session.close()
         self._session = None
 
-    close = restart
+    def close(self):
+        self.restart()
+        # A test that failed has not come to its own `shutdown`.
+        with mock.patch.dict(os.environ, self.env, clear=True):
+            address = Path(output_base(str(self.root)), protocol.SOCKET)
+        if address.exists() and self.root.is_dir():
+            self.process("shutdown", code=None, env={"PYBUILD_NODAEMON": ""}, timeout=60)
 
     def _open_session(self, root):
         self._session = self._session or Session(root, new_watcher(), self.interrupted)
@@ -201,7 +210,7 @@ def wait_until(condition, seconds=60):
 
 
 def processes_with(*argv):
-    """The processes that have exactly this command line."""
+    """The processes of this run of the tests that have exactly this command line."""
     found = []
     for path in Path("/proc").glob("[0-9]*/cmdline"):
         with contextlib.suppress(OSError):

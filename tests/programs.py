@@ -4,9 +4,9 @@
 """
 
 import functools
-import os
-import pwd
 from pathlib import Path
+
+from isolation import FOLDER
 
 from pybuild.modules.download import Downloader
 from pybuild.packages.conda.environment import Environment, install
@@ -20,9 +20,8 @@ SPECS = {
     "ninja": "ninja",
     # The newest that pybuild supports.
     "python3.14": "python 3.14.* *_cp314",
+    "shellcheck": "shellcheck",
 }
-# Not by $HOME, which tests change.
-FOLDER = Path(pwd.getpwuid(os.getuid()).pw_dir, ".cache/pybuild-tests")
 _LOCK = str(Path(__file__).with_name("programs.lock.json"))
 
 

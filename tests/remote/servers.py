@@ -12,10 +12,12 @@ import signal
 import socket
 import subprocess
 import sys
+import tempfile
 import time
 from pathlib import Path
 
-from programs import FOLDER, program
+from isolation import FOLDER
+from programs import program
 
 _BUILDGRID, _BUILDSTREAM = "buildgrid==0.4.4", "buildstream==2.8.1"
 ENVIRONMENT = FOLDER / f"{_BUILDGRID}-{_BUILDSTREAM}-{sys.implementation.cache_tag}".replace("=", "")
@@ -53,12 +55,15 @@ class Server:
         self.url = f"{self.scheme}://127.0.0.1:{self.port}"
 
     def __enter__(self):
+        command = self.command()
+        # A server that is killed leaves its temporary files. The path is short enough for a socket.
+        self._temporary = tempfile.TemporaryDirectory()
         with open(self.folder / "log", "ab") as log:
-            self._process = subprocess.Popen(
-                self.command(), stdin=subprocess.DEVNULL, stdout=log, stderr=log, start_new_session=True
-            )
+            streams = {"stdin": subprocess.DEVNULL, "stdout": log, "stderr": log}
+            env = os.environ | {"TMPDIR": self._temporary.name}
+            self._process = subprocess.Popen(command, env=env, start_new_session=True, **streams)
         deadline = time.monotonic() + 120
-        while self._process.poll() is None and time.monotonic() < deadline:
+        while not self._has_ended() and time.monotonic() < deadline:
             with contextlib.suppress(OSError), socket.create_connection(("127.0.0.1", self.port)):
                 return self
             time.sleep(0.02)
@@ -66,9 +71,13 @@ class Server:
         raise RuntimeError(f"{type(self).__name__} did not start:\n{(self.folder / 'log').read_text()}")
 
     def __exit__(self, *_):
-        with contextlib.suppress(ProcessLookupError):
-            os.killpg(self._process.pid, signal.SIGKILL)
+        # It is reaped only now, since its id may then be another's.
+        os.killpg(self._process.pid, signal.SIGKILL)
         self._process.wait()
+        self._temporary.cleanup()
+
+    def _has_ended(self):
+        return os.waitid(os.P_PID, self._process.pid, os.WEXITED | os.WNOHANG | os.WNOWAIT)
 
     def blob_file(self, sha256):
         """Where the server keeps a blob, so that a test can evict or damage it."""
