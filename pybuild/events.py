@@ -27,6 +27,9 @@ class Events:
     def action_printed(self, action: Any, chunk: bytes) -> None:
         """A command whose output is streamed has written this."""
 
+    def test_ran(self, run: Any) -> None:
+        """A test has ended, and its log is published. Its action finishes next."""
+
     def action_finished(self, step: Any) -> None:
         """An action has been dealt with, in the way that the `Step` says."""
 

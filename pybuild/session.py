@@ -2,19 +2,21 @@
 
 import contextlib
 import fcntl
+import functools
 import os
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from pybuild import workspace
 from pybuild.analysis.analyzer import Analyzer
 from pybuild.analysis.request import Analysis, Request, Requests
 from pybuild.analysis.test_runs import TestOptions
 from pybuild.analysis.workspace_status import write_status
-from pybuild.api.action import ReportAction, TestAction
+from pybuild.api.action import ReportAction
+from pybuild.api.depset import Depset
 from pybuild.api.file import OUTPUT_ROOT
 from pybuild.engine.files import Files, Watcher
 from pybuild.engine.memo import Engine
@@ -22,8 +24,9 @@ from pybuild.errors import ExitCode, UserError
 from pybuild.events import Events, Relay
 from pybuild.execution import run_folder
 from pybuild.execution.executor import Executor, Services
+from pybuild.execution.handler import Ordinary
 from pybuild.execution.local import LocalExecution
-from pybuild.execution.options import ExecutionOptions, TestRun
+from pybuild.execution.options import ExecutionOptions
 from pybuild.execution.summary import Execution
 from pybuild.loading.loader import Loader
 from pybuild.loading.repositories import OUTPUT_LINKS, Repositories, RepositoryOptions
@@ -32,6 +35,10 @@ from pybuild.store import marks
 from pybuild.store.removal import remove
 from pybuild.stored.analyses import Question, StoredAnalyses
 from pybuild.stored.facts import Facts
+from pybuild.testing.handler import TestHandler
+
+if TYPE_CHECKING:
+    from pybuild.testing.tester import Tested, TestRequest
 
 # The limit of the output base's own store of analyses, for builds that have no disk cache.
 _OWN_CACHE_SIZE = 256 << 20
@@ -44,6 +51,7 @@ class BuildResult:
     execution: Execution
     # By time.monotonic(): the start, the end of analysis, and the end.
     times: tuple[float, float, float]
+    tested: "Tested | None" = None
 
     @property
     def exit_code(self) -> ExitCode:
@@ -71,11 +79,7 @@ class Session:
         self.analyzer = Analyzer(self.loader, self.interpreter, self.exec_root)
         self.requests = Requests(self.analyzer)
         services = Services(
-            self.interpreter.call,
-            self.loader.location_of,
-            self._report,
-            self.engine.interrupted,
-            workspace.cache_dir(),
+            self.interpreter.call, self.loader.location_of, interrupted, workspace.cache_dir()
         )
         self.executor = Executor(self.output_base, self.local, watcher, services)
         test_runs = self.analyzer.test_runs
@@ -114,7 +118,7 @@ class Session:
         self,
         request: Request,
         options: ExecutionOptions,
-        tests: TestOptions | None = None,
+        tests: "TestRequest | None" = None,
         execute: bool = True,
         actions_only: bool = False,
     ) -> BuildResult:
@@ -123,22 +127,42 @@ class Session:
         start = time.monotonic()
         if execute:
             self._write_status(request, options)
-        if execute and actions_only:
+        test_options = tests.options if tests else TestOptions()
+        # A stored analysis lacks the sources to cover, and the limits that are lifted.
+        if execute and actions_only and not (tests and tests.slowed_by):
             cache = options.disk_cache or f"{self.output_base}/analysis"
             limit = options.disk_cache_max_size if options.disk_cache else _OWN_CACHE_SIZE
-            analysis = self._recall_or_analyze(Question(request, tests or TestOptions(), cache, limit))
+            analysis = self._recall_or_analyze(Question(request, test_options, cache, limit))
         else:
-            analysis = self.analyze(request, tests)
+            analysis = self.analyze(request, test_options)
         for error in analysis.errors if request.keep_going else analysis.errors[:1]:
             events.error(error)
         analyzed = time.monotonic()
-        execution = Execution()
+        handler, execution, tested = self._handler(options), Execution(), None
+        make = functools.partial(self.make, options=options, handler=handler)
         if execute and (request.keep_going or not analysis.errors):
             if not options.dry_run:
                 self._link_outputs(analysis.configuration.short_id)
             with self._beside_the_collector():
-                execution = self.executor.make(analysis.everything, options, events)
-        return BuildResult(analysis, execution, (start, analyzed, time.monotonic()))
+                execution = make(analysis.everything)
+        if tests:
+            from pybuild.testing.tester import Tester
+
+            tester = Tester(tests, request.keep_going, handler, self.analyzer.test_runs, make)
+            tested = tester.conclude(analysis, execution)
+        return BuildResult(analysis, execution, (start, analyzed, time.monotonic()), tested)
+
+    def make(
+        self, wanted: Depset, options: ExecutionOptions, handler: TestHandler | None = None
+    ) -> Execution:
+        tests = handler or self._handler(options)
+
+        def report(action: ReportAction) -> dict[str, bytes]:
+            from pybuild.reports.test_results import render_action
+
+            return render_action(action, tests.run_of, self.exec_root)
+
+        return self.executor.make(wanted, options, self._relay.receiver, tests, report)
 
     def prepare(self) -> None:
         """Does in idle time what the next command would otherwise start with."""
@@ -187,12 +211,11 @@ class Session:
             self._stored.offer(question, (self.requests.analyze, question.request), analysis)
         return analysis
 
-    def _report(
-        self, action: ReportAction, ending_of: Callable[[TestAction], TestRun | None]
-    ) -> dict[str, bytes]:
-        from pybuild.reports.test_results import render_action
-
-        return render_action(action, ending_of, self.exec_root)
+    def _handler(self, options: ExecutionOptions) -> TestHandler:
+        """Any build may run tests, for a `test_report`."""
+        ordinary = Ordinary(self.local, options.check_determinism)
+        failures = f"{workspace.cache_dir()}/failed_tests"
+        return TestHandler(ordinary, self.executor, self.exec_root, failures, self._relay.receiver)
 
     def _link_outputs(self, configuration: str) -> None:
         out = f"{self.exec_root}/{OUTPUT_ROOT}"

@@ -65,8 +65,8 @@ class SpawnResult(NamedTuple):
     outputs: dict[str, Content]
     seconds: float
     timed_out: bool = False
-    # The logs of a test's attempts before this one.
-    failed_attempts: tuple[bytes, ...] = ()
+    # Whether it ran on this machine, with no other command of the build beside it.
+    alone: bool = False
     # The inputs that the command opened, where that could be seen.
     opened: frozenset[str] | None = None
     # What a persistent worker answered, as it wrote it.

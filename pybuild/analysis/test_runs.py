@@ -206,12 +206,6 @@ class TestRuns:
         )
 
 
-def shorter_timeout(timeout: float, seconds: float) -> str | None:
-    """The timeout that a test which took so long should have, if that is less than it has."""
-    fitting = next((name for name, limit in TEST_TIMEOUTS.items() if seconds < limit / 2), None)
-    return fitting if fitting and TEST_TIMEOUTS[fitting] < timeout else None
-
-
 def log_folder(label: Label, configuration: Configuration) -> str:
     """Where a test's results are shown, relative to the execution root."""
     return f"{OUTPUT_ROOT}/{configuration.short_id}/testlogs{_place(label, configuration)}"

@@ -90,6 +90,23 @@ class SpawnAction(Action):
     # "proto" or "json" if its tool can be a persistent worker, and then the files that the tool is made of.
     worker_protocol: str = ""
     worker_files: Depset = EMPTY
+    # Where it starts, relative to the execution root.
+    cwd: str = ""
+    timeout: float | None = None
+    # The time between SIGTERM and SIGKILL.
+    grace_seconds: float = 0.0
+    # Whether its output is shown while it runs.
+    streamed: bool = False
+
+    @property
+    def written_files(self) -> tuple[File, ...]:
+        """The outputs that the command makes itself."""
+        return self.output_files
+
+    @property
+    def inspected_files(self) -> tuple[File, ...]:
+        """The outputs that pybuild reads, and so never leaves on a server."""
+        return tuple(file for file in (self.depfile, self.unused_inputs_list) if file and self.prunable)
 
     @property
     def argv(self) -> list[str]:
@@ -109,12 +126,6 @@ class TestAction(SpawnAction):
     Its outputs are the folder that the test writes to, and its log.
     """
 
-    cwd: str
-    timeout: float
-    # The time between SIGTERM and SIGKILL.
-    grace_seconds: float = 0.0
-    # Whether its output is shown while it runs.
-    streamed: bool = False
     attempts: int = 1
     # Run it even if it has passed before.
     always_run: bool = False
@@ -122,6 +133,12 @@ class TestAction(SpawnAction):
     run: int = 0
     # Where its results are shown, relative to the execution root.
     log_folder: str
+
+    @property
+    def written_files(self) -> tuple[File, ...]:
+        return self.output_files[:1]
+
+    inspected_files = written_files
 
 
 @dataclass(eq=False, slots=True, kw_only=True)

@@ -4,11 +4,11 @@ import json
 import os
 from collections import Counter
 from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
 
 import click
 
 from pybuild.analysis.request import Analysis, Request
-from pybuild.analysis.test_runs import TestOptions
 from pybuild.api.action import SpawnAction
 from pybuild.api.file import File
 from pybuild.cli import flags as options
@@ -20,6 +20,9 @@ from pybuild.insight import record as records
 from pybuild.session import BuildResult, Session
 from pybuild.testing.results import TestResult
 
+if TYPE_CHECKING:
+    from pybuild.testing.tester import TestRequest
+
 _WATCH_SECONDS = 0.1
 
 
@@ -27,13 +30,13 @@ def run_build(
     invocation: Invocation,
     flags: options.Flags,
     request: Request,
-    tests: TestOptions | None = None,
-    afterwards: Callable[[Session, BuildResult], Sequence[TestResult] | None] | None = None,
+    tests: "TestRequest | None" = None,
+    afterwards: Callable[[Session, BuildResult], None] | None = None,
     actions_only: bool = False,
 ) -> BuildResult:
     """`afterwards` runs while the workspace is still locked, before the last line is printed.
 
-    It gives the results of the tests, if there are any. For `actions_only`, see `Session.build`.
+    For `actions_only`, see `Session.build`.
     """
     terminal = invocation.terminal
     if flags["remote_executor"] and not flags["spawn_strategy"].prefers_remote:
@@ -60,7 +63,9 @@ def run_build(
             _show_dry_run(terminal, result)
         elif flags.get("build", True) and not request.run_tests:
             _show_outputs(terminal, result, flags["show_result"])
-        results = (afterwards and afterwards(session, result)) or ()
+        if afterwards:
+            afterwards(session, result)
+        results = result.tested.results if result.tested else ()
         _keep_records(session, flags, result, results)
     if not flags.get("dry_run"):
         _show_summary(terminal, result, results)

@@ -30,7 +30,7 @@ def compdb(invocation: Invocation, /, patterns: tuple[str, ...], output: str | N
         if result.exit_code and not request.keep_going:
             return result.exit_code
         found = compiles(result.analysis.everything, Expander(lambda _: [], session.interpreter.call))
-        result.execution = session.executor.make(generated_inputs(found), execution_options, terminal)
+        result.execution = session.make(generated_inputs(found), execution_options)
         session.local.begin_build()
         session.local.link_sources()
         entries = database(found, session.exec_root)

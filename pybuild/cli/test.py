@@ -2,36 +2,29 @@
 
 import math
 import os
-import time
+import re
 from typing import Any
 
 import click
 
-from pybuild.analysis.figures import is_timing
+from pybuild.analysis.figures import NUMBER
 from pybuild.analysis.request import Request
 from pybuild.analysis.run_under import RunUnder
-from pybuild.analysis.test_runs import MAX_SHARDS, TestOptions, limits_of, shorter_timeout
-from pybuild.api.action import TestAction
-from pybuild.api.depset import depset
+from pybuild.analysis.test_runs import MAX_SHARDS, TestOptions
 from pybuild.cli import flags as options
 from pybuild.cli.building import plural, repeat_on_change, run_build
-from pybuild.cli.figures import comparison_of, figure_flags, slowed_by, timed_alone
 from pybuild.cli.flag_values import PerTest, keyword
 from pybuild.cli.invocation import Command, Invocation
-from pybuild.cli.terminal import Terminal
 from pybuild.cli.test_terminal import TestTerminal
 from pybuild.errors import ExitCode, UserError
-from pybuild.execution.internal import write_file
 from pybuild.loading.repositories import RULES_DIR
 from pybuild.session import BuildResult, Session
-from pybuild.store.removal import remove
-from pybuild.testing import logs, summary
-from pybuild.testing.changes import Verdict
-from pybuild.testing.collect import coverage_of, results_of_build, runs_of
-from pybuild.testing.comparison import Comparison
-from pybuild.testing.coverage import COMBINED_REPORT, Coverage
-from pybuild.testing.results import Run, TestResult, changes_in
-from pybuild.testing.skipped_suites import skipped_suite_warnings
+from pybuild.testing import summary
+from pybuild.testing.baseline import read_baseline
+from pybuild.testing.changes import Tolerance
+from pybuild.testing.comparison import OTHER_TOLERANCE, TIMING_TOLERANCE, Comparison
+from pybuild.testing.coverage import COMBINED_REPORT
+from pybuild.testing.tester import Tested, TestRequest
 from pybuild.testing.text import error_text
 from pybuild.workspace import cache_dir
 
@@ -66,6 +59,19 @@ class Sharding(click.ParamType[int]):
                 f"{value!r} is not 'explicit', 'disabled' or 'forced=N', up to {MAX_SHARDS}", param, ctx
             )
         return int(count)
+
+
+class Tolerances(click.ParamType[tuple[str, Tolerance]]):
+    name = "[name=]amount"
+
+    def convert(
+        self, value: Any, param: click.Parameter | None, ctx: click.Context | None
+    ) -> tuple[str, Tolerance]:
+        pattern, _, amount = value.rpartition("=")
+        number = amount.removesuffix("%")
+        if not re.fullmatch(NUMBER, number) or float(number) < 0:
+            self.fail(f"{value!r} is not a tolerance such as 10%, '*_us=50%' or accuracy=0.1", param, ctx)
+        return pattern or "*", Tolerance(float(number), relative=amount != number)
 
 
 test_flags = options.group(
@@ -128,7 +134,22 @@ test_flags = options.group(
         metavar="DIR",
         help="Write report.xml (JUnit), report.json and report.html here.",
     ),
-    figure_flags,
+    click.option(
+        "--baseline",
+        metavar="REPORT",
+        help="Fail the tests whose figures are worse than in this report.json.",
+    ),
+    options.repeated(
+        "metric_tolerance",
+        f"How much worse a figure may get: {OTHER_TOLERANCE} by default, {TIMING_TOLERANCE} for a timing.",
+        Tolerances(),
+    ),
+    click.option(
+        "--timing_runs",
+        type=click.IntRange(min=0),
+        default=0,
+        help="Run each test that reports a timing until it has run this often with nothing beside it.",
+    ),
     click.option(
         "--combined_report",
         type=keyword("lcov", "none"),
@@ -165,117 +186,57 @@ def run_tests(invocation: Invocation, patterns: tuple[str, ...], flags: options.
         build_tests_only=flags["build_tests_only"],
     )
     # Now, since --report may write over it.
-    comparison = comparison_of(flags)
-    return repeat_on_change(invocation, flags, lambda: _run_once(invocation, flags, request, comparison))
+    baseline = read_baseline(flags["baseline"]) if flags["baseline"] else None
+    tests = TestRequest(
+        _test_options(flags, invocation.folder),
+        Comparison(baseline, flags["metric_tolerance"]),
+        timing_runs=flags["timing_runs"],
+        coverage=flags["collect_code_coverage"],
+        combined_report=flags["combined_report"] == "lcov",
+        timeout_warnings=flags["test_verbose_timeout_warnings"],
+    )
+    return repeat_on_change(invocation, flags, lambda: _run_once(invocation, flags, request, tests))
 
 
-def _run_once(
-    invocation: Invocation, flags: options.Flags, asked: Request, comparison: Comparison | None
-) -> int:
+def _run_once(invocation: Invocation, flags: options.Flags, asked: Request, tests: TestRequest) -> int:
     terminal = invocation.terminal = TestTerminal(invocation.workspace, flags["test_output"])
-    results: list[TestResult] = []
     request = asked if flags["affected_since"] is None else _affected(invocation, flags, asked)
     spared = len(request.patterns) - len(asked.patterns)
 
-    def conclude(session: Session, build: BuildResult) -> list[TestResult]:
-        results.extend(_results(terminal, flags, session, build, comparison))
-        for result in results:
-            logs.publish(result, session.exec_root)
-            for run in result.runs:
-                terminal.show_run(run)
-        _warn(terminal, flags, build, results)
-        coverage = _coverage(terminal, flags, session, build, results)
-        if results and flags["test_summary"] != "none":
-            if comparison:
-                terminal.say(
-                    "\n".join(summary.changes(results, comparison.baseline.path, flags["test_summary"]))
-                )
-            terminal.say("\n".join(summary.summary(results, flags["test_summary"], terminal.log_path)))
-        for warning in skipped_suite_warnings(build.analysis.suites, results):
-            terminal.warning(warning)
+    def show(session: Session, build: BuildResult) -> None:
+        assert build.tested
+        _show(terminal, flags, build, build.tested)
         if spared:
             since = f"since {flags['affected_since']}"
             terminal.say(f"Left out {plural(spared, 'target')} that no change {since} can reach")
-        elif not results and not build.exit_code:
+        if not build.exit_code and build.tested.exit_code == ExitCode.NO_TESTS:
             terminal.error(UserError("no test matches these patterns and filters"))
         if flags["report"]:
-            _report(terminal, flags, " ".join(asked.patterns), build, results, coverage)
-        return results
+            _report(terminal, flags, " ".join(asked.patterns), build, build.tested)
 
-    build = run_build(
-        invocation,
-        flags,
-        request,
-        _test_options(flags, invocation.folder),
-        conclude,
-        actions_only=not slowed_by(flags),
-    )
-    if build.exit_code:
-        return build.exit_code
-    if not results and not spared:
-        return ExitCode.NO_TESTS
-    return ExitCode.TESTS_FAILED if any(result.status.is_failure for result in results) else ExitCode.SUCCESS
+    tests = tests._replace(may_be_empty=spared > 0)
+    build = run_build(invocation, flags, request, tests, show, actions_only=True)
+    assert build.tested
+    return build.exit_code or build.tested.exit_code
 
 
-def _results(
-    terminal: Terminal,
-    flags: options.Flags,
-    session: Session,
-    build: BuildResult,
-    comparison: Comparison | None,
-) -> list[TestResult]:
-    def actions_for(result: TestResult, number: int) -> tuple[TestAction, ...]:
-        return session.analyzer.test_runs.timing(result.label, result.configuration, number)
-
-    def run(actions: list[TestAction]) -> list[Run]:
-        outputs = depset([file for action in actions for file in action.output_files])
-        execution = session.executor.make(outputs, options.execution_options(flags), terminal)
-        build.execution.steps += execution.steps
-        build.execution.errors += execution.errors
-        build.execution.commands += len(actions)
-        build.times = (*build.times[:2], time.monotonic())
-        return runs_of(actions, execution.test_run, session.exec_root)
-
-    results = results_of_build(build.analysis, build.execution, session.exec_root)
-    if not slowed_by(flags) and (flags["keep_going"] or not build.exit_code):
-        results = timed_alone(results, flags["timing_runs"], comparison, actions_for, run)
-    return [comparison.applied_to(result) for result in results] if comparison else results
-
-
-def _warn(terminal: Terminal, flags: options.Flags, build: BuildResult, results: list[TestResult]) -> None:
-    if cause := slowed_by(flags):
-        limited = [test for test in build.analysis.tests if any(is_timing(x.figure) for x in limits_of(test))]
-        if limited or flags["timing_runs"]:
-            terminal.warning(f"{cause} slows tests, so their timings are neither checked nor repeated")
-    uncompared = sum(change.verdict is Verdict.NOT_COMPARED for _, change in changes_in(results))
-    if uncompared:
-        terminal.warning(f"{plural(uncompared, 'timing')} could not be compared with the baseline")
-    for result in results if flags["test_verbose_timeout_warnings"] else ():
-        if result.status.is_pass and (
-            shorter := shorter_timeout(result.runs[0].action.timeout, result.seconds)
-        ):
-            terminal.warning(f'{result.name} took {result.seconds:.1f}s: give it timeout = "{shorter}"')
-
-
-def _coverage(
-    terminal: TestTerminal,
-    flags: options.Flags,
-    session: Session,
-    build: BuildResult,
-    results: list[TestResult],
-) -> Coverage | None:
-    if not flags["collect_code_coverage"]:
-        return None
-    coverage = coverage_of(build.analysis, build.execution, results, session.exec_root)
-    path = f"{session.exec_root}/{COMBINED_REPORT}"
-    remove(path)
-    if results and flags["test_summary"] != "none":
-        instrumented = build.analysis.configuration["instrumentation_filter"]
-        terminal.say("\n".join(summary.coverage(coverage, results, instrumented, flags["test_summary"])))
-    if results and flags["combined_report"] == "lcov":
-        write_file(path, coverage.lcov())
+def _show(terminal: TestTerminal, flags: options.Flags, build: BuildResult, tested: Tested) -> None:
+    results, style = tested.results, flags["test_summary"]
+    for result in results:
+        for run in result.runs:
+            terminal.show_run(run)
+    if results and style != "none":
+        lines: list[str] = []
+        if tested.coverage:
+            instrumented = build.analysis.configuration["instrumentation_filter"]
+            lines += summary.coverage(tested.coverage, results, instrumented, style)
+        if flags["baseline"]:
+            lines += summary.changes(results, flags["baseline"], style)
+        terminal.say("\n".join([*lines, *summary.summary(results, style, terminal.log_path)]))
+    for warning in tested.warnings:
+        terminal.warning(warning)
+    if results and tested.coverage and flags["combined_report"] == "lcov":
         terminal.say(f"Coverage report: {terminal.output_path(COMBINED_REPORT)}")
-    return coverage
 
 
 def _affected(invocation: Invocation, flags: options.Flags, request: Request) -> Request:
@@ -288,19 +249,13 @@ def _affected(invocation: Invocation, flags: options.Flags, request: Request) ->
 
 
 def _report(
-    terminal: Terminal,
-    flags: options.Flags,
-    title: str,
-    build: BuildResult,
-    results: list[TestResult],
-    coverage: Coverage | None,
+    terminal: TestTerminal, flags: options.Flags, title: str, build: BuildResult, tested: Tested
 ) -> None:
     from pybuild.reports.test_results import Report, write_report
 
     errors = [terminal.shorten(error_text(e)) for e in (*build.analysis.errors, *build.execution.errors)]
-    write_report(
-        Report(title, results, errors, flags["baseline"], coverage), options.absolute(flags["report"])
-    )
+    report = Report(title, tested.results, errors, flags["baseline"], tested.coverage)
+    write_report(report, options.absolute(flags["report"]))
     terminal.say(f"Report: {os.path.join(flags['report'], 'report.html')}")
 
 

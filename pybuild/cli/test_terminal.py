@@ -10,19 +10,20 @@ import click
 from pybuild.api.action import TestAction
 from pybuild.api.file import OUTPUT_ROOT
 from pybuild.cli.terminal import Terminal
-from pybuild.testing import logs, summary
+from pybuild.testing import summary
 from pybuild.testing.results import Run
 
 _FOOTER = "=" * 80
 
 
 class TestTerminal(Terminal):
-    """Publishes and shows each run as it ends, so that Ctrl-C loses none."""
+    """Shows each run as it ends."""
 
     def __init__(self, workspace: str, test_output: str) -> None:
         super().__init__(workspace)
         self._test_output = test_output
         self._shown: set[TestAction] = set()
+        self._ended: list[Run] = []
         # The run whose output is being streamed. They take turns.
         self._streaming: TestAction | None = None
         self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
@@ -44,15 +45,16 @@ class TestTerminal(Terminal):
                 self._stream("\n")
             super().say(text)
 
+    def test_ran(self, run: Any) -> None:
+        self._ended.append(run)
+
     def action_finished(self, step: Any) -> None:
         if step.action is self._streaming:
             self._stream(self._decoder.decode(b"", final=True))
             self.say(_FOOTER)
         super().action_finished(step)
-        if step.test and not step.failed and not step.test.cached:
-            run = Run(step.action, step.test, self._exec_root)
-            logs.publish_run(run)
-            self.show_run(run)
+        while self._ended:
+            self.show_run(self._ended.pop())
 
     def show_run(self, run: Run) -> None:
         if run.action in self._shown:

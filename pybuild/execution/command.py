@@ -4,12 +4,12 @@ import functools
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from pybuild.api.action import SpawnAction, TestAction
+from pybuild.api.action import SpawnAction
 from pybuild.api.file import Shape
 from pybuild.execution.inputs import Inputs
 from pybuild.execution.internal import write_file
 from pybuild.execution.keys import Recipe, SharedKey, remote_salt
-from pybuild.execution.options import Step, TestRun
+from pybuild.execution.options import Step
 from pybuild.execution.policy import Policy
 from pybuild.spawn import Input, Spawn
 from pybuild.store.content import ActionResult, blob_of_bytes
@@ -38,9 +38,7 @@ class Command:
             origin, data = f"{self.exec_root}/{path}", text.encode(errors="surrogateescape")
             blob = blob_of_bytes(data, executable=True) if self.dry_run else write_file(origin, data)
             files = files | {path: Input(blob, origin)}
-        test = action if isinstance(action, TestAction) else None
-        # A test's log is what it printed.
-        outputs = action.output_files[:1] if test else action.output_files
+        outputs = action.written_files
         return Spawn(
             argv=tuple(self.recipe["argv"]),
             env=self.recipe["env"],
@@ -50,9 +48,9 @@ class Command:
             output_files=tuple(file.path for file in outputs if file.shape is Shape.FILE),
             output_dirs=tuple(file.path for file in outputs if file.is_directory),
             output_links=tuple(file.path for file in outputs if file.is_symlink),
-            cwd=test.cwd if test else "",
-            timeout=test.timeout if test else None,
-            grace_seconds=test.grace_seconds if test else 0.0,
+            cwd=action.cwd,
+            timeout=action.timeout,
+            grace_seconds=action.grace_seconds,
             network=policy.network,
             devices=policy.devices,
             properties=policy.properties,
@@ -66,6 +64,4 @@ class Outcome(NamedTuple):
     used: tuple[str, ...] | None = None
     # The outputs that are only remote.
     absent: frozenset[str] = frozenset()
-    # False for a test that did not pass at its first attempt.
     reusable: bool = True
-    test: TestRun | None = None

@@ -15,8 +15,8 @@ from pybuild.errors import ExitCode, Location, UserError
 from pybuild.events import Events
 from pybuild.execution import caches, gpus, strategies
 from pybuild.execution.command_results import CommandResults
-from pybuild.execution.failed_tests import FailedTests
 from pybuild.execution.graph import CLEAN, FAILED, Graph, Node
+from pybuild.execution.handler import Handler
 from pybuild.execution.inputs import real_file
 from pybuild.execution.internal import InternalActions, Reporter
 from pybuild.execution.journal import Journal
@@ -29,7 +29,7 @@ from pybuild.execution.scheduler import Scheduler
 from pybuild.execution.summary import Execution
 from pybuild.execution.updater import Updater
 from pybuild.spawn import InputsChanged
-from pybuild.store.content import Content
+from pybuild.store.content import ActionResult, Content
 from pybuild.store.disk_cache import DiskCache
 
 # A build starts over for inputs that changed or vanished under it.
@@ -44,7 +44,6 @@ class Services:
 
     call: Callable[..., Any]
     locate: Callable[[Label], Location | None]
-    reporter: Reporter
     interrupted: threading.Event
     cache_dir: str
 
@@ -63,7 +62,7 @@ class Executor:
         self._commands = 0
         self._policy_flags = PolicyFlags()
         self._machine = Machine()
-        self._fresh_tests: list[Node] = []
+        self._volatile: dict[Node, str] = {}
         # The count of invalidations when the roots were last all clean.
         self._settled_at = -1
 
@@ -77,10 +76,14 @@ class Executor:
         self._graph.refresh(changed)
         return before != self._graph.invalidations
 
-    def make(self, wanted: Depset, options: ExecutionOptions, events: Events) -> Execution:
-        for node in self._fresh_tests:
-            node.test = node.test and node.test._replace(cached=True)
-        self._fresh_tests.clear()
+    def make(
+        self, wanted: Depset, options: ExecutionOptions, events: Events, handler: Handler, reporter: Reporter
+    ) -> Execution:
+        for node, identity in list(self._volatile.items()):
+            assert isinstance(node.subject, Action)
+            if not (identity and node.state is CLEAN and handler.may_reuse(node.subject, identity)):
+                self._graph.invalidate(node)
+                del self._volatile[node]
         if self._machine.refresh() or options.check_determinism or options.policy_flags != self._policy_flags:
             self._graph.invalidate_actions()
         self._policy_flags = options.policy_flags
@@ -89,17 +92,23 @@ class Executor:
             self._commands = sum(isinstance(action, SpawnAction) for action in actions_of(wanted).values())
         if self._settled_at == self._graph.invalidations and not self._absent:
             return Execution(commands=self._commands, graph=self._graph)
-        updater = self._new_updater(options, events)
-        execution = Execution(
-            updater.steps, updater.errors, self._commands, self._graph, failed=updater.failed
-        )
+        updater = self._new_updater(options, events, handler, reporter)
+        execution = Execution(updater.steps, updater.errors, self._commands, self._graph, updater.failed)
         try:
             self._run(updater, wanted, execution)
         finally:
             self._finish(updater, execution)
         return execution
 
-    def _new_updater(self, options: ExecutionOptions, events: Events) -> Updater:
+    def reusable_result(self, action: Action) -> ActionResult | None:
+        """Of an action that the last build finished, and without its log."""
+        record = self.journal.record(action.path)
+        outputs = self._graph.nodes[action].value
+        return ActionResult(outputs, b"", record.seconds) if record and record.reusable else None
+
+    def _new_updater(
+        self, options: ExecutionOptions, events: Events, handler: Handler, reporter: Reporter
+    ) -> Updater:
         services, exec_root = self._services, self._local.exec_root
         os.makedirs(exec_root, exist_ok=True)
         self._events = events
@@ -117,6 +126,12 @@ class Executor:
             WORKERS[0][0]: options.remote_jobs,
         }
         remote = RemoteAccess(options.remote, exec_root, services.cache_dir, self._absent, events.warning)
+        stack: list[caches.Cache] = [caches.OnDisk(self._cache)] if self._cache else []
+        if options.remote.enabled:
+            stack.append(caches.OnServer(remote))
+        strategy: strategies.Strategy = strategies.Here(self._local, remote, events, options.sandbox_debug)
+        if options.remote.remote_executor:
+            strategy = strategies.Remotely(remote, events, fallback=strategy)
         self._graph.claims.begin_build(options.dry_run)
         self._local.begin_build()
         return Updater(
@@ -126,32 +141,15 @@ class Executor:
             self._graph,
             self.journal,
             Scheduler(capacity | resources, gpus.RESOURCE, services.interrupted),
-            CommandResults(self._caches(options, remote), self._strategy(options, remote, events), remote),
+            CommandResults(stack, strategy, remote, handler),
             remote,
             services.call,
-            InternalActions(self._graph, exec_root, services.reporter, options.dry_run),
+            InternalActions(self._graph, exec_root, reporter, options.dry_run),
             self._machine,
-            FailedTests(services.cache_dir),
+            self._volatile,
             events,
             lambda error, action: error.at(services.locate(action.owner)),
         )
-
-    def _caches(self, options: ExecutionOptions, remote: RemoteAccess) -> list[caches.Cache]:
-        stack: list[caches.Cache] = []
-        if self._cache:
-            stack.append(caches.OnDisk(self._cache))
-        if options.remote.enabled:
-            stack.append(caches.OnServer(remote))
-        return stack
-
-    def _strategy(
-        self, options: ExecutionOptions, remote: RemoteAccess, events: Events
-    ) -> strategies.Strategy:
-        strategy: strategies.Strategy = strategies.Here(self._local, remote, events, options.sandbox_debug)
-        if options.remote.remote_executor:
-            strategy = strategies.Remotely(remote, events, fallback=strategy)
-        strategy = strategies.RequiringSuccess(strategies.RetryingTests(strategy), self._local)
-        return strategies.CheckingDeterminism(strategy) if options.check_determinism else strategy
 
     def _run(self, updater: Updater, wanted: Depset, execution: Execution) -> None:
         retries: dict[Node, int] = {}
@@ -233,16 +231,11 @@ class Executor:
             updater.steps += [
                 Step(a, Runner.MAY_RUN) for a in sorted(later, key=lambda a: a.path) if a not in listed
             ]
-        self._fresh_tests = [
-            self._graph.nodes[step.action] for step in updater.steps if step.test and not step.test.cached
-        ]
         settled = all(node.state is CLEAN for node in self._roots)
         self._settled_at = self._graph.invalidations if settled else -1
         if updater.options.dry_run:
             # It took outputs for made that it did not write.
             self._graph.invalidate_actions()
-        for node in updater.volatile:
-            self._graph.invalidate(node)
         try:
             self.journal.save()
         except OSError as error:

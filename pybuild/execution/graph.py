@@ -19,7 +19,6 @@ from pybuild.engine.readers import Readers, with_reader, without_reader
 from pybuild.errors import UserError
 from pybuild.execution.disk import Source, SourceReader, output_signature
 from pybuild.execution.journal import Journal
-from pybuild.execution.options import TestRun
 from pybuild.execution.output_claims import OutputClaims
 from pybuild.store.content import Content, token
 
@@ -39,14 +38,13 @@ STALE, VISITING, PLANNED, CLEAN, FAILED = State
 
 
 class Node:
-    __slots__ = ("inputs", "priority", "readers", "state", "subject", "test", "value", "waiting")
+    __slots__ = ("inputs", "priority", "readers", "state", "subject", "value", "waiting")
 
     def __init__(self, subject: Subject) -> None:
         self.subject = subject
         self.state = STALE
         # The action's outputs by path, the set's fingerprint, or the `Source`.
         self.value: Any = None
-        self.test: TestRun | None = None
         self.inputs: tuple[Node, ...] = ()
         # Only nodes that are clean or planned.
         self.readers: Readers[Node] = ()

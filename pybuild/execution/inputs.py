@@ -156,7 +156,7 @@ def _add_runfiles(inputs: Inputs, tree: File, graph: Graph, exec_root: str) -> N
                 inputs.files[path] = Input(_link(path, _installed_path(file)), "")
         else:
             _add(inputs, file, path, graph, exec_root, renamed=name != file.runfiles_path)
-    # A test starts in this folder, so it must be there even if nothing is in it.
+    # A command may start in this folder, so it must be there even if nothing is in it.
     if not any(name.startswith(MAIN_RUNFILES + "/") for name in layout):
         inputs.empty_dirs.add(f"{tree.path}/{MAIN_RUNFILES}")
     if mapping := action.repo_mapping:

@@ -12,7 +12,6 @@ from pybuild.api.action import (
     RunfilesAction,
     SymlinkAction,
     TemplateAction,
-    TestAction,
     WriteAction,
 )
 from pybuild.api.file import MAIN_RUNFILES, File
@@ -20,14 +19,13 @@ from pybuild.errors import UserError
 from pybuild.execution.graph import Graph
 from pybuild.execution.inputs import real_file
 from pybuild.execution.keys import Recipe
-from pybuild.execution.options import TestRun
 from pybuild.execution.runfiles import REPO_MAPPING, lay_out
 from pybuild.spawn import InputsChanged
 from pybuild.store.content import ActionResult, Blob, Content, Link, Tree, blob_of_bytes
 from pybuild.store.materialize import BlobReader, WrongContent, blobs_in, materialize, read_chunks, verified
 
-# Gives a report's content in each of its formats, from how each of its tests' runs ended.
-Reporter = Callable[[ReportAction, Callable[[TestAction], TestRun | None]], dict[str, bytes]]
+# Gives a report's content in each of its formats.
+Reporter = Callable[[ReportAction], dict[str, bytes]]
 
 
 def as_executable(content: Any) -> Any:
@@ -76,7 +74,7 @@ class InternalActions:
                 content = self._runfiles(action)
             case _:
                 assert isinstance(action, ReportAction)
-                reports = self.reporter(action, lambda run: self.graph.nodes[run].test)
+                reports = self.reporter(action)
                 files = zip(action.output_files, action.formats, strict=True)
                 return {file.path: self._write(file.path, reports[name]) for file, name in files}
         return {action.path: content}

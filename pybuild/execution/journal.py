@@ -18,7 +18,7 @@ _MARSHAL_VERSION = 4
 
 
 class Record(NamedTuple):
-    """The last result of an action: a success, or a test's run however it ended."""
+    """The last result of an action."""
 
     # Covers all declared inputs, and is cheap to compute.
     quick_key: bytes
@@ -30,10 +30,9 @@ class Record(NamedTuple):
     outputs: tuple[tuple[str, Any, Any], ...]
     seconds: float
     ingredients: bytes
-    # False for a test that did not pass at its first attempt.
+    # What the build's handler said of it.
     reusable: bool
-    # What `FailedTests` knows a test by; "" for any other action.
-    test_identity: str
+    identity: str
 
 
 _SECONDS = Record._fields.index("seconds")

@@ -21,7 +21,6 @@ from pybuild.api.action import (
     SpawnAction,
     SymlinkAction,
     TemplateAction,
-    TestAction,
     WriteAction,
 )
 from pybuild.api.args import Args, Expander
@@ -82,7 +81,7 @@ def _command(action: SpawnAction, expander: Expander) -> Recipe:
     made: Recipe = {"argv": argv, "env": dict(sorted(environment.items()))}
     optional = {
         "files": files,
-        "cwd": isinstance(action, TestAction) and action.cwd,
+        "cwd": action.cwd,
         "pruned_by": [
             file and file.path for file in (action.depfile, action.unused_inputs_list) if action.prunable
         ],

@@ -3,15 +3,12 @@
 import os
 from dataclasses import dataclass, field
 from enum import Enum
-from typing import NamedTuple
 
 from pybuild.api.action import Action
 from pybuild.execution.policy import PolicyFlags
 from pybuild.remote.options import RemoteOptions
-from pybuild.store.content import Content
 
 DEFAULT_CACHE_SIZE = 20 << 30
-SKIPPED_EXIT_CODE = 77
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,23 +68,6 @@ class Runner(Enum):
         return self in (Runner.SANDBOX, Runner.LOCAL, Runner.REMOTE)
 
 
-class TestRun(NamedTuple):
-    """How the last attempt at a TestAction ended."""
-
-    exit_code: int
-    timed_out: bool
-    seconds: float
-    cached: bool
-    # The logs of the attempts that failed before it.
-    failed_attempts: tuple[bytes, ...]
-    # The content of the action's outputs: the test's folder, and its log.
-    outputs: tuple[Content, ...]
-
-    @classmethod
-    def reused(cls, seconds: float, outputs: dict[str, Content]) -> "TestRun":
-        return cls(0, False, seconds, True, (), tuple(outputs.values()))
-
-
 @dataclass(slots=True)
 class Step:
     """What happened to one action in one build. Times are those of time.monotonic()."""
@@ -97,8 +77,9 @@ class Step:
     start: float = 0.0
     end: float = 0.0
     failed: bool = False
+    # Its command failed, and its handler let the build go on.
+    tolerated: bool = False
     log: bytes = b""
-    test: TestRun | None = None
     # The ingredients of its key, now and when it was last built; see pybuild.execution.keys.
     ingredients: bytes = b""
     earlier_ingredients: bytes | None = None

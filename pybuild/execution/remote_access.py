@@ -5,7 +5,7 @@ import threading
 from collections.abc import Callable, Generator, Iterable
 from typing import TYPE_CHECKING, Any
 
-from pybuild.api.action import SpawnAction, TestAction
+from pybuild.api.action import SpawnAction
 from pybuild.errors import ExitCode, UserError
 from pybuild.execution.command import Command, Outcome
 from pybuild.execution.scheduler import Job
@@ -145,13 +145,9 @@ class RemoteAccess:
         return None if lost else hit
 
     def _wanted_at_once(self, action: SpawnAction, outputs: dict[str, Content]) -> dict[str, Content]:
-        """What pybuild reads itself."""
-        if isinstance(action, TestAction) or self._options.remote_download_outputs == "all":
+        if self._options.remote_download_outputs == "all":
             return outputs
-        listings = [
-            file.path for file in (action.depfile, action.unused_inputs_list) if file and action.prunable
-        ]
-        return {path: outputs[path] for path in listings if path in outputs}
+        return {file.path: outputs[file.path] for file in action.inspected_files if file.path in outputs}
 
 
 def _prunable(command: Command) -> "Prunable | None":

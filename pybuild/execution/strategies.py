@@ -1,20 +1,19 @@
-"""The ways to run a command. Two really run it, and the others wrap one of those."""
+"""The ways to run a command: here, or on a remote executor."""
 
+import contextlib
 import functools
 import os
+import threading
 import time
-from collections.abc import Generator
+from collections.abc import Callable, Generator, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any, Protocol
 
-from pybuild.api.action import TestAction
-from pybuild.errors import UserError
 from pybuild.events import Events
-from pybuild.execution import failures, gpus, workers
+from pybuild.execution import gpus, workers
 from pybuild.execution.command import Command
-from pybuild.execution.conditions import Overlaps, with_conditions
 from pybuild.execution.local import LocalExecution
-from pybuild.execution.options import SKIPPED_EXIT_CODE, Runner
+from pybuild.execution.options import Runner
 from pybuild.execution.policy import Policy
 from pybuild.execution.remote_access import RemoteAccess
 from pybuild.execution.scheduler import Job
@@ -41,6 +40,27 @@ def _on_its_gpus(spawn: Spawn, policy: Policy, slots: list[int]) -> Spawn:
     return replace(spawn, env=spawn.env | gpus.variables(slots if has_enough else [], spawn.env, os.environ))
 
 
+class Overlaps:
+    """Knows whether a command had this machine to itself."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._running = self._started = 0
+
+    @contextlib.contextmanager
+    def running(self) -> Iterator[Callable[[], bool]]:
+        """Gives a function that says whether the command has been alone so far."""
+        with self._lock:
+            self._started += 1
+            self._running += 1
+            started, first = self._started, self._running == 1
+        try:
+            yield lambda: first and self._started == started
+        finally:
+            with self._lock:
+                self._running -= 1
+
+
 @dataclass(frozen=True, slots=True)
 class Here:
     local: LocalExecution
@@ -55,9 +75,8 @@ class Here:
         spawn, policy = command.spawn, command.policy
         command.step.runner = Runner.SANDBOX if policy.sandbox else Runner.LOCAL
 
-        test = command.action if isinstance(command.action, TestAction) else None
-        if test and test.streamed:
-            spawn = replace(spawn, on_output=functools.partial(self.events.action_printed, test))
+        if command.action.streamed:
+            spawn = replace(spawn, on_output=functools.partial(self.events.action_printed, command.action))
         slots: list[int] = []
 
         def work() -> SpawnResult:
@@ -68,10 +87,7 @@ class Here:
                 )
                 alone = was_alone()
             command.step.end = time.monotonic()
-            if not test:
-                return result
-            key = command.key.base if policy.sandbox and policy.disk_cache and not policy.network else ""
-            return with_conditions(result, test.path, command.exec_root, alone, key)
+            return result._replace(alone=alone)
 
         yield from self.remote.bring(file.path for file in command.inputs.sources.values())
         result: SpawnResult = yield Job(work, policy.resources, slots)
@@ -110,54 +126,3 @@ class Remotely:
             if result:
                 return result
         return (yield from self.fallback.run(command))
-
-
-@dataclass(frozen=True, slots=True)
-class RetryingTests:
-    inner: Strategy
-
-    def run(self, command: Command) -> Running:
-        attempts = command.action.attempts if isinstance(command.action, TestAction) else 1
-        logs: list[bytes] = []
-        result = yield from self.inner.run(command)
-        while result.exit_code not in (0, SKIPPED_EXIT_CODE) and len(logs) + 1 < attempts:
-            logs.append(result.log)
-            result = yield from self.inner.run(command)
-        return result._replace(failed_attempts=tuple(logs)) if logs else result
-
-
-@dataclass(frozen=True, slots=True)
-class RequiringSuccess:
-    """Makes an error of a command that fails or leaves an output unmade. A test may do either."""
-
-    inner: Strategy
-    local: LocalExecution
-
-    def run(self, command: Command) -> Running:
-        action = command.action
-        result = yield from self.inner.run(command)
-        if not isinstance(action, TestAction):
-            missing = [file.short_path for file in action.output_files if file.path not in result.outputs]
-            if result.exit_code or missing:
-                # The error says how to repeat the command in the execution root.
-                self.local.link_sources()
-                raise failures.command_failed(action, command.spawn, result, missing, command.exec_root)
-        return result
-
-
-@dataclass(frozen=True, slots=True)
-class CheckingDeterminism:
-    inner: Strategy
-
-    def run(self, command: Command) -> Running:
-        action = command.action
-        first = yield from self.inner.run(command)
-        if not isinstance(action, TestAction):
-            second = yield from self.inner.run(command)
-            files = [f for f in action.output_files if first.outputs[f.path] != second.outputs[f.path]]
-            if files:
-                raise UserError(
-                    f"{action.owner}: {action.description} is not deterministic: "
-                    f"two runs differ in {', '.join(file.short_path for file in files)}"
-                )
-        return first

@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass, field
 
-from pybuild.api.action import Action, TestAction
+from pybuild.api.action import Action
 from pybuild.api.depset import Depset
 from pybuild.api.file import File
 from pybuild.errors import UserError
 from pybuild.execution.graph import CLEAN, Graph, Node
-from pybuild.execution.options import Step, TestRun
+from pybuild.execution.options import Step
 from pybuild.store.content import Content
 
 
@@ -20,9 +20,9 @@ class Execution:
     commands: int = 0
     # None if nothing was executed.
     graph: Graph | None = None
-    # The nodes that could not be brought up to date, and those among them that failed themselves.
-    unfinished: set[Node] = field(default_factory=set)
+    # The nodes that failed, and all that could not be brought up to date.
     failed: set[Node] = field(default_factory=set)
+    unfinished: set[Node] = field(default_factory=set)
 
     def made(self, files: Depset) -> bool:
         if not self.unfinished or not self.graph:
@@ -30,12 +30,8 @@ class Execution:
         return not any(self.graph.node_of(file) in self.unfinished for file in files.to_list())
 
     def finished(self, action: Action) -> bool:
-        return self._finished_node(action) is not None
-
-    def test_run(self, action: TestAction) -> TestRun | None:
-        """None if the test could not be built, or the build stopped first."""
-        node = self._finished_node(action)
-        return node.test if node else None
+        node = self.graph.nodes.get(action) if self.graph else None
+        return node is not None and node not in self.unfinished
 
     def content_of(self, file: File) -> Content | None:
         """None unless it is known to be up to date."""
@@ -55,7 +51,3 @@ class Execution:
         for node in pending:
             pending += readers.pop(node, ())
         return {node.subject for node in pending if isinstance(node.subject, Action)}
-
-    def _finished_node(self, action: Action) -> Node | None:
-        node = self.graph.nodes.get(action) if self.graph else None
-        return None if node in self.unfinished else node

@@ -5,20 +5,19 @@ from collections.abc import Callable, Generator, Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
-from pybuild.api.action import Action, ReportAction, RunfilesAction, SpawnAction, TemplateAction, TestAction
+from pybuild.api.action import Action, ReportAction, RunfilesAction, SpawnAction, TemplateAction
 from pybuild.api.depset import Depset
 from pybuild.errors import ExitCode, UserError
 from pybuild.events import Events
 from pybuild.execution import keys
 from pybuild.execution.command import Command, Outcome
 from pybuild.execution.command_results import CommandResults
-from pybuild.execution.failed_tests import FailedTests, test_identity
 from pybuild.execution.graph import FAILED, Graph, Node
 from pybuild.execution.inputs import Inputs, expander_for, find_aliases, flatten, stage_as_links
 from pybuild.execution.internal import InternalActions
 from pybuild.execution.journal import Journal, Record, pack, unpack
 from pybuild.execution.machine import Machine
-from pybuild.execution.options import ExecutionOptions, Runner, Step, TestRun
+from pybuild.execution.options import ExecutionOptions, Runner, Step
 from pybuild.execution.policy import Policy, PolicyFlags, policy_of
 from pybuild.execution.remote_access import RemoteAccess
 from pybuild.execution.runfiles import lay_out
@@ -42,15 +41,15 @@ class Updater:
     call: Callable[..., Any]
     internal: InternalActions
     machine: Machine
-    failed_tests: FailedTests
+    # Nodes that are done, but that the next build must look at again: unless they have an identity, and its
+    # handler lets them be. It outlives the build.
+    volatile: dict[Node, str]
     events: Events
     # Adds the place of an action's target to an error.
     place: Callable[[UserError, Action], UserError]
     steps: list[Step] = field(default_factory=list)
     errors: list[UserError] = field(default_factory=list)
     failed: set[Node] = field(default_factory=set)
-    # Nodes that are done for this build, but that the next must look at again.
-    volatile: list[Node] = field(default_factory=list)
     # Nodes whose files changed or vanished under an action, with their paths.
     unsteady: dict[Node, str] = field(default_factory=dict)
 
@@ -64,7 +63,7 @@ class Updater:
             except UserError as error:
                 return self._fail(node, error)
         elif (maker := self.graph.maker_of(subject.path)) and maker is not node:
-            node.value, node.test = maker.value, maker.test
+            node.value = maker.value
         else:
             return self._action(node, subject)
         return True
@@ -109,7 +108,7 @@ class Updater:
                     remove(f"{self.exec_root}/{file.path}")
             step.failed, done = True, self._fail(node, self.place(error, action))
         if done or step.failed or step.runner is Runner.WOULD_RUN:
-            step.end, node.test = step.end or time.monotonic(), step.test
+            step.end = step.end or time.monotonic()
             self.steps.append(step)
             self.events.action_finished(step)
         return done
@@ -138,7 +137,7 @@ class Updater:
 
         step.earlier_ingredients = record.ingredients if record else None
         step.ingredients = key.ingredients(record.used if record else None)
-        identity = test_identity(action, recipe, key) if isinstance(action, TestAction) else ""
+        identity = ""
         try:
             if isinstance(action, SpawnAction) and policy:
                 command = Command(
@@ -152,7 +151,8 @@ class Updater:
                     self.options.dry_run,
                     graph.fingerprint_of(action.worker_files),
                 )
-                outcome = yield from self._obtain(command, identity)
+                identity = self.results.handler.identity(command)
+                outcome = yield from self.results.obtain(command, identity)
             else:
                 outcome = yield from self._perform(step, recipe, inputs)
         except InputsChanged as changed:
@@ -162,11 +162,11 @@ class Updater:
             return False
         if outcome is None:
             return False
-        step.test, node.value = outcome.test, outcome.result.outputs
+        node.value = outcome.result.outputs
         if self.options.dry_run:
             return True
-        if _is_never_reused(action) or not outcome.reusable:
-            self.volatile.append(node)
+        if identity or not outcome.reusable:
+            self.volatile[node] = identity if outcome.reusable else ""
         record = Record(
             quick_key,
             key.given(outcome.used),
@@ -193,32 +193,13 @@ class Updater:
                 self.events.warning(clash)
             if clashes:
                 # So that every build says it.
-                self.volatile.append(node)
+                self.volatile[node] = ""
         return recipe, None
 
-    def _must_run(self, action: Action, test_identity: str) -> bool:
-        if _is_never_reused(action) or (test_identity and test_identity in self.failed_tests):
-            return True
-        return self.options.check_determinism and isinstance(action, SpawnAction)
-
     def _may_reuse(self, action: Action, record: Record) -> bool:
-        return record.reusable and not self._must_run(action, record.test_identity)
-
-    def _obtain(self, command: Command, test_identity: str) -> Generator[Job, Any, Outcome | None]:
-        """None is for a dry run, in which the command would have run."""
-        if not self._must_run(command.action, test_identity) and (
-            cached := (yield from self.results.cached(command))
-        ):
-            return cached
-        if command.dry_run:
-            command.step.runner = Runner.WOULD_RUN
-            return None
-        outcome = yield from self.results.run(command)
-        if outcome.test and (outcome.test.exit_code or outcome.test.failed_attempts):
-            self.failed_tests.add(test_identity)
-        elif outcome.test:
-            self.failed_tests.note_pass(test_identity)
-        return outcome
+        if isinstance(action, SpawnAction):
+            return record.reusable and self.results.handler.may_reuse(action, record.identity)
+        return not isinstance(action, ReportAction)
 
     def _perform(
         self, step: Step, recipe: keys.Recipe, inputs: Inputs
@@ -231,7 +212,8 @@ class Updater:
             isinstance(action, TemplateAction) and action.template.action
         ):
             return None
-        return Outcome(ActionResult(self.internal.perform(action, recipe), b"", 0.0))
+        result = ActionResult(self.internal.perform(action, recipe), b"", 0.0)
+        return Outcome(result, reusable=not isinstance(action, ReportAction))
 
     def _reuse(self, node: Node, step: Step, record: Record) -> bool:
         node.value = {}
@@ -239,8 +221,8 @@ class Updater:
             node.value[path] = unpack(packed)
             if signature is None:
                 self.remote.absent[path] = node.value[path]
-        if isinstance(step.action, TestAction):
-            step.test = TestRun.reused(record.seconds, node.value)
+        if record.identity:
+            self.volatile[node] = record.identity
         step.ingredients = record.ingredients
         return True
 
@@ -256,7 +238,3 @@ class Updater:
                 self.remote.absent.pop(path, None)
                 outputs.append((path, pack(content), self.graph.signature(node, path)))
         return tuple(outputs)
-
-
-def _is_never_reused(action: Action) -> bool:
-    return isinstance(action, ReportAction) or (isinstance(action, TestAction) and action.always_run)

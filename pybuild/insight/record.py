@@ -16,17 +16,17 @@ from pybuild.api.file import File
 from pybuild.api.label import Label
 from pybuild.errors import ExitCode, UserError
 from pybuild.execution.journal import pack, unpack
-from pybuild.execution.options import Runner, Step, TestRun
+from pybuild.execution.options import Runner, Step
 from pybuild.insight.credentials import concealed, holds_credentials, without_logins
 from pybuild.session import BuildResult
-from pybuild.testing.results import Run, Status, TestResult
+from pybuild.testing.results import Ending, Run, Status, TestResult
 from pybuild.testing.text import error_text
 
-_MAGIC = b"pybuild record 2\n"
+_MAGIC = b"pybuild record 3\n"
 _MARSHAL_VERSION = 4
 _NAME = "last_build"
 # What a test's result needs of its action.
-_TEST_FIELDS = ("mnemonic", "progress_message", "cwd", "timeout", "shard", "run", "log_folder")
+_TEST_FIELDS = ("mnemonic", "progress_message", "timeout", "shard", "run", "log_folder")
 
 
 class Entry(NamedTuple):
@@ -144,9 +144,7 @@ def write_json(path: str, document: Any) -> None:
 
 def _entry(step: Step, origin: float, everything_runs: bool) -> Entry:
     action, ingredients, earlier = step.action, step.ingredients, step.earlier_ingredients
-    always, failed = type(action) is ReportAction, step.failed
-    if step.test and isinstance(action, TestAction):
-        failed = failed or Run(action, step.test, "").status.is_failure
+    always = type(action) is ReportAction
     if isinstance(action, SpawnAction):
         always = everything_runs or (isinstance(action, TestAction) and action.always_run)
         earlier = earlier and concealed(earlier)
@@ -161,7 +159,7 @@ def _entry(step: Step, origin: float, everything_runs: bool) -> Entry:
         (Runner.INTERNAL if step.failed and step.runner is Runner.UP_TO_DATE else step.runner).value,
         step.start - origin,
         step.end - origin,
-        failed,
+        step.failed or step.tolerated,
         always,
         step.outputs_were_intact,
         ingredients,
@@ -187,5 +185,5 @@ def _unpacked_run(label: Label, packed: tuple[Any, ...], exec_root: str) -> Run:
     paths, details, fields = packed
     outputs = tuple(File("", path, label) for path in paths)
     action = TestAction(owner=label, output_files=outputs, arguments=(), environment={}, **details)
-    ending = TestRun(*fields)
+    ending = Ending(*fields)
     return Run(action, ending._replace(outputs=tuple(map(unpack, ending.outputs))), exec_root)

@@ -86,7 +86,7 @@ def describe(
 
 
 def _links_from_working_folder(spawn: Spawn) -> list[tuple[str, Node]]:
-    """Programs that record their folder look for it in the working one, where a test would not have it."""
+    """Programs that record their folder look for it in the working one, which may not be the root."""
     names = [each.name for each in spawn.installations if each.remote_copy and spawn.cwd]
     up = "../" * (spawn.cwd.count("/") + 2)
     return [(f"{spawn.cwd}/external/{name}", Link(f"{up}external/{name}")) for name in names]

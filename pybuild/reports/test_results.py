@@ -15,9 +15,8 @@ from pybuild.store.materialize import temporary_beside
 from pybuild.testing import junit, logs
 from pybuild.testing.baseline import FORMAT_VERSION
 from pybuild.testing.changes import Change
-from pybuild.testing.collect import EndingOf, results_of_finished
 from pybuild.testing.coverage import Coverage, Share
-from pybuild.testing.results import Metric, Run, TestResult, count_statuses
+from pybuild.testing.results import Metric, Run, RunOf, TestResult, arranged, count_statuses, result_of
 from pybuild.testing.text import figure_value
 
 
@@ -36,8 +35,8 @@ class Report(NamedTuple):
         return bool(self.results) and not failed
 
 
-def render_action(action: ReportAction, ending_of: EndingOf, exec_root: str) -> dict[str, bytes]:
-    report = Report(str(action.owner), results_of_finished(action.tests, ending_of, exec_root))
+def render_action(action: ReportAction, run_of: RunOf, exec_root: str) -> dict[str, bytes]:
+    report = Report(str(action.owner), arranged(result_of(*test, run_of) for test in action.tests.items()))
     for result in report.results:
         logs.publish(result, exec_root)
     return {name: _FORMATS[name].render(report) for name in action.formats}

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 from pybuild.errors import ExitCode, Location, UserError
-from pybuild.execution.conditions import Conditions
+from pybuild.testing.conditions import Conditions
 from pybuild.testing.results import Status, TestResult
 from pybuild.testing.text import figure_value, printable
 
@@ -41,8 +41,6 @@ class _Reading(NamedTuple):
 
 
 class Baseline(NamedTuple):
-    # As the user wrote it.
-    path: str
     # By label and typed target.
     tests: dict[tuple[str, str], Figures]
 
@@ -75,7 +73,7 @@ def read_baseline(path: str) -> Baseline:
         raise invalid(f"the baseline is not a report: it lacks the field {error}") from None
     except (AttributeError, TypeError, ValueError) as error:
         raise invalid(f"the baseline is not a report: {error}") from None
-    return Baseline(path, tests)
+    return Baseline(tests)
 
 
 def figures_of(result: TestResult) -> Figures:

@@ -1,14 +1,14 @@
 """Compares a test's figures with a baseline's, without taking noise for a regression."""
 
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from pybuild.analysis.figures import Better, better, is_slowest_call, is_timing
 from pybuild.testing.baseline import Baseline, Sample, figures_of
 from pybuild.testing.changes import Change, Tolerance, Verdict
-from pybuild.testing.results import TestResult
+from pybuild.testing.results import TestResult, changes_in
 
 TIMING_TOLERANCE = Tolerance(25, relative=True)
 OTHER_TOLERANCE = Tolerance(1, relative=True)
@@ -18,17 +18,15 @@ _NOT_ALONE = "it was not timed alone on this machine"
 
 
 class Comparison(NamedTuple):
-    baseline: Baseline
+    # With none, nothing is compared.
+    baseline: Baseline | None
     # Each with the pattern of the names that it is for. The last that matches holds.
     tolerances: Sequence[tuple[str, Tolerance]] = ()
-    # What slows every test of this build, such as coverage.
-    slowed_by: str = ""
 
-    def applied_to(self, result: TestResult) -> TestResult:
-        """A regression fails the test."""
-        if not result.status.is_pass:
+    def applied_to(self, result: TestResult, slowed_by: str) -> TestResult:
+        """A regression fails the test. `slowed_by` is what slows every test of this build, if anything."""
+        if not result.status.is_pass or not (changes := self._changes(result, slowed_by)):
             return result
-        changes = self._changes(result)
         result = dataclasses.replace(result, changes=changes)
         reasons = [
             f"{change.figure} regressed: {change.values}, and its tolerance is {change.tolerance}"
@@ -45,14 +43,24 @@ class Comparison(NamedTuple):
         )
         return in_doubt and result.runs_timed_alone < CONFIRMING_RUNS
 
-    def _changes(self, result: TestResult) -> tuple[Change, ...]:
+    def warnings(self, results: Sequence[TestResult]) -> Iterator[str]:
+        if count := sum(change.verdict is Verdict.NOT_COMPARED for _, change in changes_in(results)):
+            yield f"{count} timing{'s' * (count > 1)} could not be compared with the baseline"
+
+    def _changes(self, result: TestResult, slowed_by: str = "") -> tuple[Change, ...]:
+        if self.baseline is None:
+            return ()
         earlier, now = self.baseline.of(result), figures_of(result)
         return tuple(
-            self._change(key[0], earlier.get(key, []), now.get(key, []), better(key[0], result.limits))
+            self._change(
+                key[0], earlier.get(key, []), now.get(key, []), better(key[0], result.limits), slowed_by
+            )
             for key in now | earlier
         )
 
-    def _change(self, figure: str, before: list[Sample], after: list[Sample], way: Better | None) -> Change:
+    def _change(
+        self, figure: str, before: list[Sample], after: list[Sample], way: Better | None, slowed_by: str
+    ) -> Change:
         tolerance = TIMING_TOLERANCE if is_timing(figure) else OTHER_TOLERANCE
         for pattern, given in self.tolerances:
             if fnmatchcase(figure, pattern):
@@ -67,7 +75,7 @@ class Comparison(NamedTuple):
             return change(Verdict.UNCHANGED)
         if not is_timing(figure):
             return change(*_judge(before, after, way, tolerance))
-        if obstacle := f"{self.slowed_by} slows it" if self.slowed_by else _obstacle(before, after):
+        if obstacle := f"{slowed_by} slows it" if slowed_by else _obstacle(before, after):
             return change(Verdict.NOT_COMPARED, obstacle)
         same_inputs = not _keys(before).isdisjoint(_keys(after))
         processors = _processors(before) & _processors(after)

@@ -5,7 +5,7 @@ import functools
 import re
 import signal
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from enum import Enum
 from typing import NamedTuple
@@ -15,12 +15,13 @@ from pybuild.analysis.test_script import limits_in
 from pybuild.api.action import TestAction
 from pybuild.api.configuration import Configuration
 from pybuild.api.label import Label
-from pybuild.execution.conditions import CONDITIONS_FILE, METRICS_FILE, Conditions
-from pybuild.execution.options import SKIPPED_EXIT_CODE, TestRun
-from pybuild.store.content import Blob, Link, Tree
+from pybuild.api.target import Target
+from pybuild.store.content import Blob, Content, Link, Tree
 from pybuild.testing.changes import Change, Verdict
+from pybuild.testing.conditions import CONDITIONS_FILE, METRICS_FILE, Conditions
 from pybuild.testing.text import as_text, printable, read_text
 
+_SKIPPED_EXIT_CODE = 77
 _MAX_LOG_BYTES = 256 << 10
 _MAX_METRICS_BYTES = 1 << 20
 _MAX_NOTE_BYTES = 16 << 10
@@ -59,6 +60,27 @@ class Status(Enum):
 _SEVERITIES = {status: index for index, status in enumerate(Status)}
 
 
+class Ending(NamedTuple):
+    """How the last attempt at a run ended. By default it is a pass that was reused."""
+
+    seconds: float
+    # The content of the action's outputs: the test's folder, and its log.
+    outputs: tuple[Content, ...]
+    cached: bool = True
+    exit_code: int = 0
+    timed_out: bool = False
+    # The logs of the attempts that failed before it.
+    failed_attempts: tuple[bytes, ...] = ()
+
+    @property
+    def status(self) -> Status:
+        if self.timed_out:
+            return Status.TIMEOUT
+        if self.exit_code:
+            return Status.SKIPPED if self.exit_code == _SKIPPED_EXIT_CODE else Status.FAILED
+        return Status.FLAKY if self.failed_attempts else Status.PASSED
+
+
 class Case(NamedTuple):
     """One `testcase` of the XML that a test wrote."""
 
@@ -83,7 +105,7 @@ class Run:
     """One run of one shard. Its files are read only when asked for."""
 
     action: TestAction
-    ending: TestRun
+    ending: Ending
     exec_root: str
 
     @property
@@ -93,13 +115,7 @@ class Run:
 
     @property
     def status(self) -> Status:
-        if self.ending.timed_out:
-            return Status.TIMEOUT
-        if self.ending.exit_code == SKIPPED_EXIT_CODE:
-            return Status.SKIPPED
-        if self.ending.exit_code:
-            return Status.FAILED
-        return Status.FLAKY if self.ending.failed_attempts else Status.PASSED
+        return self.ending.status
 
     @property
     def reason(self) -> str:
@@ -111,7 +127,7 @@ class Run:
             return "; ".join(found)
         if code and (found := self._lines("infrastructure")):
             return f"infrastructure failure: {': '.join(found[:2])}"
-        if code == SKIPPED_EXIT_CODE and self.skip_reason:
+        if self.status is Status.SKIPPED and self.skip_reason:
             return self.skip_reason
         # The shell that starts a test gives 128 more than the signal that killed it.
         if code and (number := -code if code < 0 else code - 128) in set(signal.Signals):
@@ -252,6 +268,38 @@ class TestResult:
         return len(
             {run.action.run for run in timed} - {r.action.run for r in timed if not r.conditions.alone}
         )
+
+
+RunOf = Callable[[TestAction], Run | None]
+
+
+def result_of(test: Target, actions: tuple[TestAction, ...], run_of: RunOf) -> TestResult:
+    assert test.configuration
+    runs = tuple(filter(None, map(run_of, actions)))
+    statuses = [run.status for run in runs] + [Status.NO_STATUS] * (len(runs) < len(actions))
+    status = max(statuses, key=lambda status: status.severity, default=Status.SKIPPED)
+    result = TestResult(test.label, test.configuration, status, runs, test.incompatible)
+    return result.failed_for(_unreported(result)) if status.is_pass else result
+
+
+def _unreported(result: TestResult) -> list[str]:
+    """A run checks its own limits, but a shard cannot know that no other has a figure."""
+    if not result.limits:
+        return []
+    missing = {limit.figure for limit in result.limits} - {metric.name for metric in result.metrics}
+    return [f"{name} was not reported, and its limit is {result.limit_of(name)}" for name in sorted(missing)]
+
+
+def arranged(results: Iterable[TestResult]) -> list[TestResult]:
+    """Each once and in order, with typed targets named by kind and chip where that tells them apart."""
+    unique = {(str(result.label), result.configuration.bin_dir): result for result in results}
+    folders = {result.configuration.target_folder.removeprefix("/target-") for result in unique.values()}
+    short = [folder.rpartition("-")[0] for folder in folders]
+    names = {f: name if short.count(name) == 1 else f for f, name in zip(folders, short, strict=True)}
+    return [
+        dataclasses.replace(result, target=names[result.configuration.target_folder.removeprefix("/target-")])
+        for _, result in sorted(unique.items())
+    ]
 
 
 def changes_in(results: Iterable[TestResult]) -> list[tuple[TestResult, Change]]:

@@ -44,3 +44,15 @@ def test_a_later_pass_is_cached_again(workspace, broken):
 def test_a_failure_with_other_arguments_leaves_the_pass(workspace, broken):
     workspace.test("//...", "--test_arg=other", code=3)
     assert workspace.test().ran == []
+
+
+@pytest.mark.parametrize("command", [("test", ":t"), ("build", ":report")])
+def test_a_resident_process_hears_of_a_failure_in_another_checkout(
+    workspace, make_workspace, broken, command
+):
+    build = (workspace.root / "BUILD").read_text()
+    build += '\nload("@pybuild//rules:defs.bzl", "test_report")\ntest_report(name = "report", tests = [":t"])'
+    assert workspace.write({"BUILD": build}).pybuild(*command).ran == []
+    files = {name: (workspace.root / name).read_text() for name in ("BUILD", "t.sh", "data")}
+    make_workspace("other").write(files).test(":t", "--nocache_test_results", code=3)
+    assert workspace.pybuild(*command, code=3 * (command[0] == "test")).ran == ["//:t"]

@@ -4,11 +4,11 @@ import contextlib
 import functools
 import json
 import os
-import threading
-from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
+from pybuild.execution.command import Command
 from pybuild.execution.internal import write_file
+from pybuild.execution.options import Runner
 from pybuild.spawn import SpawnResult
 from pybuild.store.content import Tree
 
@@ -34,35 +34,17 @@ class Conditions(NamedTuple):
         return cls()
 
 
-class Overlaps:
-    """Knows whether a command had this machine to itself."""
-
-    def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self._running = self._started = 0
-
-    @contextlib.contextmanager
-    def running(self) -> Iterator[Callable[[], bool]]:
-        """Gives a function that says whether the command has been alone so far."""
-        with self._lock:
-            self._started += 1
-            self._running += 1
-            started, first = self._started, self._running == 1
-        try:
-            yield lambda: first and self._started == started
-        finally:
-            with self._lock:
-                self._running -= 1
-
-
-def with_conditions(result: SpawnResult, folder: str, exec_root: str, alone: bool, key: str) -> SpawnResult:
-    """`folder` is the test's output. A test with no figures is left as it is."""
+def with_conditions(result: SpawnResult, command: Command) -> SpawnResult:
+    """A test with no figures is left as it is, and so is one that ran elsewhere."""
+    folder, policy = command.action.path, command.policy
     tree = result.outputs.get(folder)
-    if not isinstance(tree, Tree) or METRICS_FILE not in dict(tree.entries):
+    ran_here = command.step.runner is not Runner.REMOTE
+    if not ran_here or not isinstance(tree, Tree) or METRICS_FILE not in dict(tree.entries):
         return result
-    text = json.dumps(Conditions(processor(), alone, key))
+    key = command.key.base if policy.sandbox and policy.disk_cache and not policy.network else ""
+    text = json.dumps(Conditions(processor(), result.alone, key))
     entries = dict(tree.entries) | {
-        CONDITIONS_FILE: write_file(f"{exec_root}/{folder}/{CONDITIONS_FILE}", text.encode())
+        CONDITIONS_FILE: write_file(f"{command.exec_root}/{folder}/{CONDITIONS_FILE}", text.encode())
     }
     return result._replace(outputs={folder: Tree(tuple(sorted(entries.items())))})
 
