@@ -35,13 +35,17 @@ def approximate_lenet(lenet: LeNet, images: Tensor) -> Tensor:
     return logits
 
 
-@torch.no_grad()
-def main() -> None:
+def test_set() -> tuple[Tensor, Tensor]:
     images, labels = (
         torch.from_numpy(np.fromfile(DNN / "fashion_mnist" / name, np.uint8))
         for name in ("test_images.u8", "test_labels.u8")
     )
-    images = images.reshape(-1, 1, 28, 28) / 255
+    return images.reshape(-1, 1, 28, 28) / 255, labels
+
+
+@torch.no_grad()
+def main() -> None:
+    images, labels = test_set()
     results = {name: load(name)(images) for name in NETWORKS}
     lenet = load("lenet_fashion")
     assert isinstance(lenet, LeNet)

@@ -46,6 +46,12 @@ filegroup(
 filegroup(
     name = "tensor_sources",
     srcs = [
+        "runtime/convolution.cc",
+        "runtime/kernels.cc",
+        "runtime/kernels_avx2.cc",
+        "runtime/kernels_avx512.cc",
+        "runtime/plan.cc",
+        "runtime/schedule.cc",
         "runtime/tensor_backend.cc",
         "runtime/tuner.cc",
     ],

@@ -6,6 +6,18 @@ import numpy as np
 import pytest
 from harness import Workspace
 
+# The vector code that this processor can run, with the name of each level for `tensor` and for oneDNN.
+FLAGS = set(Path("/proc/cpuinfo").read_text().split())
+LEVELS = {
+    level: for_onednn
+    for level, for_onednn, needs in [
+        ("baseline", "SSE41", set()),
+        ("avx2", "AVX2", {"avx2", "fma"}),
+        ("avx512", "ALL", {"avx512f"}),
+    ]
+    if needs <= FLAGS
+}
+
 
 @dataclass(frozen=True)
 class Probe:
@@ -13,12 +25,13 @@ class Probe:
 
     programs: dict
     folder: Path
+    env: dict
 
     @staticmethod
     def conf(*nodes):
         return "\n".join(["0", "+++++", "only 1 1 0 0", *nodes, "-----", ""]).encode()
 
-    def run(self, operation, tensors, numbers=(), *, target="tensor", knob="fp32 11", conf=None):
+    def run(self, operation, tensors, numbers=(), *, target="tensor", knob="fp32 11", conf=None, stdin=""):
         conf = self.conf(f"1 cpu {operation} {knob}") if conf is None else conf
         (self.folder / "conf.txt").write_bytes(conf)
         command = [self.programs[target], operation]
@@ -28,7 +41,8 @@ class Probe:
         return subprocess.run(
             [str(word) for word in [*command, "--", *numbers]],
             cwd=self.folder,
-            env={"OMP_NUM_THREADS": "1"},
+            env=self.env,
+            input=stdin,
             capture_output=True,
             errors="replace",
             timeout=60,
@@ -37,7 +51,10 @@ class Probe:
     def result(self, *args, **kwargs):
         done = self.run(*args, **kwargs)
         assert done.returncode == 0, done.stderr
-        out = (self.folder / "out").read_bytes()
+        return self.saved("out")
+
+    def saved(self, name):
+        out = (self.folder / name).read_bytes()
         shape = np.frombuffer(out, np.uint64, count=4)
         return np.frombuffer(out, np.float32, offset=shape.nbytes).reshape(shape).astype(np.float64)
 
@@ -49,7 +66,18 @@ class Probe:
 
 @pytest.fixture
 def probe(probe_programs, tmp_path):
-    return Probe(probe_programs, tmp_path)
+    return Probe(probe_programs, tmp_path, {"OMP_NUM_THREADS": "1"})
+
+
+@pytest.fixture(params=LEVELS)
+def level(request, probe):
+    probe.env.update(HPVM_MAX_CPU_ISA=request.param, ONEDNN_MAX_CPU_ISA=LEVELS[request.param])
+    return request.param
+
+
+@pytest.fixture(params=["tensor", "cudnn"])
+def target(request):
+    return request.param
 
 
 UNTIDINESS = {

@@ -1,6 +1,8 @@
 // Runs one operation, or one small graph, on tensors in files. Writes the result's shape and values to `out`.
 //
 //   probe OPERATION (FILE N C H W)... -- NUMBER...
+//
+// The operation `script` follows standard input instead: see `follow`.
 #include <hpvm.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -60,9 +62,51 @@ void root(void *, size_t) {
   }
 }
 
+void save(const Tensor *tensor, const char *path) {
+  FILE *out = fopen(path, "wb");
+  fwrite(tensor->dims.dim_sizes, sizeof(size_t), 4, out);
+  fwrite(tensor->host_data, tensor->size_in_bytes, 1, out);
+  fclose(out);
+}
+
+// A script names its tensors by letters.
+Tensor *named[128];
+void *pointers[128];
+
+Tensor *follow();
+void scripted_leaf() { __hpvm__return(1, follow()); }
+void scripted_root() { __hpvm__bindOut(__hpvm__createNodeND(0, scripted_leaf), 0, 0, 0); }
+
+// Each line is a verb, the tensor that it makes or uses, other tensors, and numbers. Files are named by letters too.
+Tensor *follow() {
+  for (char line[200]; fgets(line, sizeof line, stdin);) {
+    operation = strtok(line, " \n");
+    const char *subject = strtok(nullptr, " \n"), *file = nullptr;
+    Tensor *&tensor = named[+*subject];
+    int operands = 0, numbers = 0;
+    while (const char *word = strtok(nullptr, " \n"))
+      if (*word >= 'A') t[operands++] = named[+*(file = word)];
+      else n[numbers++] = epsilon = atof(word);
+
+    if (is("read")) tensor = readTrainedWeights(file, 0, n[0], n[1], n[2], n[3]);
+    else if (is("save")) save(tensor, file);
+    else if (is("point")) pointers[+*subject] = tensor->host_data;
+    else if (is("overwrite")) memcpy(pointers[+*subject], ((Tensor *)t[0])->host_data, tensor->size_in_bytes);
+    else if (is("replace")) tensor->host_data = calloc(tensor->size_in_bytes, 1);
+    else if (is("reshape")) for (int i = 0; i < 4; i++) tensor->dims.dim_sizes[i] = n[i];
+    else if (is("track")) startMemTracking();
+    else if (is("free")) freeBatchMemory();
+    else if (is("launch")) __hpvm__launch(0, scripted_root, &tensor);
+    else if (is("return")) return tensor;
+    else tensor = (Tensor *)apply();
+  }
+  return nullptr;
+}
+
 int main(int, char **argv) {
   __hpvm__init();
   operation = argv[1];
+  if (is("script")) return follow() != nullptr;
   for (argv += 2; strcmp(*argv, "--"); argv += 5)
     t[tensors++] = readTrainedWeights(argv[0], 0, atol(argv[1]), atol(argv[2]), atol(argv[3]), atol(argv[4]));
   for (int i = 0; *++argv; i++) n[i] = epsilon = atof(*argv);
@@ -73,9 +117,5 @@ int main(int, char **argv) {
     Tensor *result;
   } arguments = {t[0], 1, nullptr};
   __hpvm__wait(__hpvm__launch(0, root, &arguments));
-
-  FILE *out = fopen("out", "wb");
-  fwrite(arguments.result->dims.dim_sizes, sizeof(size_t), 4, out);
-  fwrite(arguments.result->host_data, arguments.result->size_in_bytes, 1, out);
-  return fclose(out);
+  save(arguments.result, "out");
 }

@@ -4,8 +4,6 @@ import numpy as np
 import pytest
 from dnn.reference import OPERATIONS, conv, half, perforated, sampled
 
-TARGETS = ["tensor", "cudnn"]
-
 # HPVM's table of knobs, from 121 and from 231 on.
 ROWS, COLUMNS = 2, 3
 PERFORATIONS = [
@@ -55,9 +53,8 @@ def random_case(operation, seed):
 SEEDS = [0, 1, 2, 30, 31, 32, 33, 34]
 
 
-@pytest.mark.parametrize("target", TARGETS)
 @pytest.mark.parametrize("operation", OPERATIONS)
-def test_operation_matches_numpy(probe, target, operation):
+def test_operation_matches_numpy(probe, target, level, operation):
     for seed in SEEDS:
         tensors, numbers = random_case(operation, seed)
         expected = OPERATIONS[operation](*tensors, *numbers)
@@ -73,7 +70,7 @@ def assert_same_halves(obtained, exact):
 
 
 @pytest.mark.parametrize("operation", OPERATIONS)
-def test_fp16_rounds_operands_and_result(probe, operation):
+def test_fp16_rounds_operands_and_result(probe, level, operation):
     for seed in SEEDS[3:]:
         tensors, numbers = random_case(operation, seed)
         rounded = [half(x) if i == 0 or operation != "batchnorm" else x for i, x in enumerate(tensors)]
@@ -81,12 +78,35 @@ def test_fp16_rounds_operands_and_result(probe, operation):
         assert_same_halves(obtained, OPERATIONS[operation](*rounded, *numbers))
 
 
-def test_fp16_rounds_ties_subnormals_and_overflow_as_numpy_does(probe):
+def test_fp16_rounds_ties_subnormals_and_overflow_as_numpy_does(probe, level):
     halves = np.arange(0x7C00, dtype=np.uint16).view(np.float16).astype(np.float32)
     ties = np.append((halves[:-1] + halves[1:]) / 2, np.float32(65520))
     x = np.concatenate([halves, ties, np.nextafter(ties, 0), np.nextafter(ties, np.inf), [1e30]])
     x = np.stack([x, -x]).astype(np.float32)[None, None]
     np.testing.assert_array_equal(probe.result("pool_max", [x], [1, 1, 0, 0, 1, 1], knob="fp16 12"), half(x))
+
+
+def test_tanh_is_within_three_units_in_the_last_place(probe, level):
+    x = np.concatenate([np.geomspace(1e-38, 1e38, 20_000), np.linspace(0, 11, 200_000), [np.inf]])
+    x = np.stack([x, -x]).astype(np.float32)[None, None]
+    exact = np.tanh(x.astype(np.float64))
+    assert np.max(abs(probe.result("tanh", [x]) - exact) / np.spacing(abs(exact).astype(np.float32))) < 3
+
+
+def test_the_level_of_vector_code_is_the_one_asked_for(probe, level):
+    """Only a fused multiply-add keeps the last bit of this square."""
+    x = np.array([[[[1, 1 + 2**-12]]]])
+    weights = np.array([[[[-1], [1 + 2**-12]]]])
+    assert probe.result("mul", [x, weights]).item() == 2**-11 + (0 if level == "baseline" else 2**-24)
+
+
+@pytest.mark.parametrize(
+    ("variable", "message"),
+    [("HPVM_MAX_CPU_ISA", "baseline, avx2 or avx512"), ("OMP_NUM_THREADS", "a positive number")],
+)
+def test_mistaken_variable_is_refused(probe, variable, message):
+    probe.env[variable] = "many"
+    assert f"{variable} must be {message}, not 'many'" in probe.error("relu", [np.ones((1, 1, 1, 1))])
 
 
 def approximate_conv(name, index, x, filters, geometry):
@@ -96,7 +116,7 @@ def approximate_conv(name, index, x, filters, geometry):
 
 
 @pytest.mark.parametrize(("name", "first", "count"), [("perf", 121, 18), ("samp", 231, 9)])
-def test_every_approximation_knob(probe, name, first, count):
+def test_every_approximation_knob(probe, level, name, first, count):
     for index in range(count):
         for seed in SEEDS:
             (x, filters), geometry = random_case("conv", seed)
@@ -134,7 +154,6 @@ def test_nan_in_a_file_is_refused(probe):
     assert "tensor0: value 1 is a NaN" in probe.error("relu", [np.array([[[[1, np.nan]]]])])
 
 
-@pytest.mark.parametrize("target", TARGETS)
 def test_nested_graphs_run_in_the_order_of_their_edges(probe, target):
     x = np.array([[[[-2.0, 3.0]]]])
     conf = probe.conf("1 cpu relu fp32 11 add fp32 11", "2 cpu relu fp32 11 add fp32 11")

@@ -67,7 +67,7 @@ void refuse_nan(const char *path, long first, const float *values, long count) {
   // A loop with no early exit becomes vector code.
   int found = 0;
   for (long i = 0; i < count; i++) found |= __builtin_isnan(values[i]);
-  for (long i = 0; found; i++)
+  for (long i = 0; found && i < count; i++)
     if (__builtin_isnan(values[i])) fail("%s: value %ld is a NaN", path, first + i);
 }
 

@@ -10,6 +10,8 @@ namespace {
 
 using namespace onednn;
 
+// A call of oneDNN costs microseconds, which outweighs keeping to the second-level cache.
+constexpr long kChunkBytes = 512 << 10;
 constexpr dnnl_dims_t kNoDilation = {};
 constexpr dnnl_alg_kind_t kNoActivation = dnnl_alg_kind_undef;
 constexpr dnnl_format_tag_t kAny = dnnl_format_tag_any;
@@ -274,6 +276,6 @@ void begin_launch() {}
 void end_launch() {}
 
 void apply(const Operation &operation, Value &out) { defer(operation, {}, out); }
-void fetch(Value &value) { Translator(Plan(value)).run(); }
+void fetch(Value &value) { Translator(Plan(value, kChunkBytes)).run(); }
 
 }  // namespace hpvm::backend

@@ -7,9 +7,7 @@ namespace {
 
 // Planning recurses, and a waiting operation keeps its operands alive.
 constexpr long kMostWaiting = 1000;
-// Two results of this size fit any second-level cache.
-constexpr long kChunkBytes = 128 << 10;
-constexpr long kMostImages = 32, kFewestChunks = 4;
+constexpr long kMostImages = 32, kFewestChunks = 8;
 // A program may go through any number of configurations, each of which prepares its filters differently.
 constexpr size_t kMostRecipes = 4;
 
@@ -69,7 +67,7 @@ long visit(Value &value, long holders, std::vector<Step> &steps, std::vector<Val
   return steps.size() - 1;
 }
 
-long choose_chunk(const std::vector<Step> &steps, long batch) {
+long choose_chunk(const std::vector<Step> &steps, long batch, long chunk_bytes) {
   long largest = 0, results = 0, weights = 0;
   for (const Step &step : steps) {
     largest = larger(largest, step.shape.image());
@@ -77,7 +75,7 @@ long choose_chunk(const std::vector<Step> &steps, long batch) {
     if (step.with[0] && step.addend == kNoStep) weights += step.with[0]->size();
   }
   // Every chunk reads all the weights, so large weights call for more images than would fit the cache.
-  long images = larger(kChunkBytes / sizeof(float) / largest, weights / results);
+  long images = larger(chunk_bytes / sizeof(float) / largest, weights / results);
   images = larger(1, smaller(images, smaller(kMostImages, (batch + kFewestChunks - 1) / kFewestChunks)));
   // Chunks are all of one size, so the last one repeats some images unless that size divides the batch.
   for (long fewer = images; 2 * fewer > images; fewer--)
@@ -99,11 +97,11 @@ void defer(const Operation &operation, Knob knob, Value &out) {
   if (deferred(out).depth >= kMostWaiting) on_host(out);
 }
 
-Plan::Plan(Value &wanted) : batch(wanted.n) {
+Plan::Plan(Value &wanted, long chunk_bytes) : batch(wanted.n) {
   std::vector<Value *> values;
   std::vector<long> outsiders;
   visit(wanted, 1, steps, values, outsiders);
-  chunk = choose_chunk(steps, batch);
+  chunk = choose_chunk(steps, batch, chunk_bytes);
   for (size_t i = 0; i < steps.size(); i++) {
     steps[i].shape.n = chunk;
     if (outsiders[i] && !steps[i].given) steps[i].kept = values[i];

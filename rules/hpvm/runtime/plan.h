@@ -28,7 +28,8 @@ struct Step : Operation {
 
 class Plan {
  public:
-  explicit Plan(Value &wanted);
+  // No result for a chunk should be larger than `chunk_bytes`.
+  Plan(Value &wanted, long chunk_bytes);
   Plan(const Plan &) = delete;
   // By now the kept values are on the host, so they forget their operations.
   ~Plan();

@@ -8,9 +8,9 @@
 
 #include <memory>
 
-namespace hpvm {
+#include "fail.h"
 
-[[noreturn]] [[gnu::format(printf, 1, 2)]] void fail(const char *format, ...);
+namespace hpvm {
 
 struct Shape {
   long n, c, h, w;

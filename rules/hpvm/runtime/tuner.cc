@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "tensor.h"
+#include "backend.h"
 #include "text_file.h"
 
 namespace hpvm::tuner {
@@ -13,9 +13,6 @@ struct Step {
   Knob knob;
   long line;
 };
-
-constexpr const char *kOperations[] = {"conv", "group_conv", "add",       "mul",      "relu",
-                                       "tanh", "softmax",    "batchnorm", "pool_max", "pool_mean"};
 
 char *loaded_path = nullptr;
 std::vector<Step> steps;
@@ -40,7 +37,7 @@ bool decode(double index, Skip *const *axes, int axis_count) {
 Step read_step(TextFile &file) {
   Step step = {nullptr, {}, file.line()};
   const char *operation = file.word("an operation");
-  for (const char *known : kOperations)
+  for (const char *known : kKindNames)
     if (same(operation, known)) step.operation = known;
   if (!step.operation) file.fail("unknown operation '%.40s'", operation);
 
