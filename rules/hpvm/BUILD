@@ -3,7 +3,10 @@ load(":cpu.bzl", "hpvm_cpu_toolchain")
 
 package(default_visibility = ["//visibility:public"])
 
-exports_files(["dnn_test.sh"] + glob(["runtime/*.cc"]))
+exports_files(glob([
+    "*.sh",
+    "runtime/*.cc",
+]))
 
 toolchain_type(name = "toolchain_type")
 
@@ -25,7 +28,7 @@ hpvm_cpu_toolchain(
 
 filegroup(
     name = "program_headers",
-    srcs = glob(["include/*.h"]),
+    srcs = glob(["include/**/*.h"]),
 )
 
 filegroup(

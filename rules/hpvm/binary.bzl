@@ -32,6 +32,19 @@ def _model_params_dir(ctx):
             fail("MODEL_PARAMS_DIR cannot hold %r: %s" % (character, path))
     return path
 
+def _fill_in(ctx, source, folder):
+    if not ctx.attr.replace_dir_prefix:
+        ctx.actions.expand_template(template = ctx.file.src, output = source, substitutions = {"@MODEL_PARAMS_DIR@": folder})
+        return
+    ctx.actions.run_shell(
+        command = "source " + ctx.file._replace.path,
+        arguments = [ctx.file.src.path, source.path, folder],
+        inputs = [ctx.file._replace, ctx.file.src],
+        outputs = [source],
+        mnemonic = "HpvmFillIn",
+        progress_message = "Pointing %s to its weights" % ctx.file.src.short_path,
+    )
+
 def _hpvm_binary(ctx):
     conf, target = ctx.file.conf_file, ctx.attr.codegen_target
     if target == "tensor" and not conf:
@@ -41,7 +54,7 @@ def _hpvm_binary(ctx):
 
     folder = _model_params_dir(ctx)
     source = ctx.actions.declare_file("_hpvm/%s/%s" % (ctx.label.name, ctx.file.src.basename))
-    ctx.actions.expand_template(template = ctx.file.src, output = source, substitutions = {"@MODEL_PARAMS_DIR@": folder})
+    _fill_in(ctx, source, folder)
 
     program = HpvmProgram(
         source = source,
@@ -84,11 +97,15 @@ hpvm_binary = rule(
             doc = "The folder that `MODEL_PARAMS_DIR` names: relative to the package, or to the repository if it starts with `//`.",
             default = "model_params",
         ),
+        "replace_dir_prefix": attr.bool(
+            doc = 'Whether that folder also replaces the path in `dir_prefix = "..."`, which torch2hpvm makes absolute.',
+        ),
         "data": attr.label_list(doc = "The weights, images and labels that the program reads.", allow_files = True),
         "defines": attr.string_list(doc = "Macros, as `NAME` or `NAME=VALUE`."),
         "copts": attr.string_list(doc = "More flags for compiling."),
         "linkopts": attr.string_list(doc = "More flags for linking, such as `-lm`."),
         "bitcode": attr.label_list(doc = "LLVM IR to link in.", allow_files = [".bc", ".ll"]),
+        "_replace": attr.label(default = Label(":replace_dir_prefix.sh"), allow_single_file = True),
     },
     cfg = on_cpu,
     executable = True,

@@ -16,6 +16,10 @@ _RUNTIME_FLAGS = _HEADER_FLAGS + ["-O2", "-fno-exceptions", "-fno-fast-math"]
 def _intermediate(ctx, name):
     return ctx.actions.declare_file("_hpvm/%s/%s" % (ctx.label.name, name))
 
+def _include_folder(ctx):
+    """The outermost of the headers' folders."""
+    return min([header.dirname for header in ctx.files._hdrs])
+
 def _join(ctx, tools, program, own):
     """Returns one module, of the program's `own` and its `bitcode`."""
     linked, optimized = _intermediate(ctx, "linked.bc"), _intermediate(ctx, "optimized.bc")
@@ -55,7 +59,7 @@ def _compile(ctx, tools, program):
         compilation_context(ctx, [], headers = program.headers + tools.headers, defines = defines),
         # HPVM's own benchmarks leave variables unused.
         defaults = ["-O3", "-fno-exceptions", "-Wno-unused-variable", "-emit-llvm"],
-        flags = _HEADER_FLAGS + ["-iquote" + folder for folder in program.includes] + ["-I" + tools.include] + program.copts,
+        flags = _HEADER_FLAGS + ["-iquote" + folder for folder in program.includes] + ["-I" + tools.include, "-idirafter%s/fallback" % tools.include] + program.copts,
     )
     if program.bitcode:
         module = _join(ctx, tools, program, module)
@@ -68,7 +72,7 @@ def _compile(ctx, tools, program):
 def _runtime_objects(ctx, sources, deps = []):
     """The runtime is machine code, so that no program has to optimize it again."""
     context = compilation_context(ctx, deps, headers = ctx.files._hdrs + ctx.files._private_hdrs)
-    flags = _RUNTIME_FLAGS + ["-I" + ctx.files._hdrs[0].dirname]
+    flags = _RUNTIME_FLAGS + ["-I" + _include_folder(ctx)]
     objects = {source: _intermediate(ctx, source.basename + ".o") for source in sources}
     for source, output in objects.items():
         compile_source(ctx, find_toolchain(ctx), source, output, context, flags = flags)
@@ -83,7 +87,7 @@ def _hpvm_cpu_toolchain(ctx):
         llvm_link = ctx.file._llvm_link,
         opt = ctx.file._opt,
         headers = ctx.files._hdrs,
-        include = ctx.files._hdrs[0].dirname,
+        include = _include_folder(ctx),
         backends = {
             "tensor": struct(objects = [objects[source] for source in ctx.files._srcs + ctx.files._tensor_srcs], deps = []),
             "cudnn": struct(objects = [objects[source] for source in ctx.files._srcs + ctx.files.cudnn_srcs], deps = deps),

@@ -1,8 +1,11 @@
 """hpvm_binary, hpvm_dnn_test and the choice of toolchain."""
 
+import re
 import struct
+import subprocess
 
 import pytest
+from harness import CHECKOUT
 
 LOAD = """
 load("@pybuild//rules:defs.bzl", "hpvm_binary", "hpvm_clang_toolchain")
@@ -95,6 +98,8 @@ def test_verdicts(scripted):
         "close": (writes("98.749000"), direct),
         "listed": (writes("12.5"), table),
         "lenient": (writes("98"), direct + ', tolerance = "1"'),
+        "one_core": ("echo $OMP_NUM_THREADS > final_accuracy", 'accuracy = "1"'),
+        "two_cores": ("echo $OMP_NUM_THREADS > final_accuracy", 'accuracy = "2", tags = ["cpu:2"]'),
         "given": ('echo "$1$TENTHS" > final_accuracy', direct + ', args = ["98"], env = {"TENTHS": ".7"}'),
     }
     failing = {
@@ -115,6 +120,21 @@ def test_verdicts(scripted):
     assert "PASSED" not in result.err
     for name, (_, _, message) in failing.items():
         assert message in log(scripted, name)
+
+
+@pytest.mark.parametrize(("temporary", "code"), [("missing", 1), (".", 0), ("a folder", 0)])
+def test_the_script_removes_only_its_own_folder(scripted, tmp_path, temporary, code):
+    write_tests(scripted, {"net": ("echo 1 > final_accuracy", 'accuracy = "1"')})
+    scripted.build("net")
+    runfiles = tmp_path / "runfiles"
+    subprocess.run(["cp", "-rL", scripted.output("net.runfiles"), runfiles], check=True)
+    (runfiles / "_main/a folder").mkdir()
+    before = sorted(runfiles.rglob("*"))
+    environment = {"PATH": "/usr/bin:/bin", "TEST_TMPDIR": temporary}
+    assert (
+        subprocess.run([scripted.output("net")], cwd=runfiles / "_main", env=environment).returncode == code
+    )
+    assert sorted(runfiles.rglob("*")) == before
 
 
 def test_untidy_accuracy_files_give_the_clean_result(scripted, untidy):
@@ -206,3 +226,99 @@ hpvm_dnn_test(name = "score_test", binary = "score", accuracy = "66.67")
     assert "accuracy 66.6667, expected 66.67" in log(workspace, "score_test")
     edited = workspace.write({"rows.ll": "define i32 @rows() { ret i32 2 }"}).build("score", "--disk_cache=")
     assert edited.made == ["_hpvm/score/linked.bc", "_hpvm/score/optimized.bc", "score"]
+
+
+def test_bitcode_finds_and_changes_values_without_the_header(workspace):
+    workspace.share_cache().write(
+        {
+            "BUILD": LOAD
+            + 'hpvm_binary(name = "a", src = "a.cpp", codegen_target = "cudnn", bitcode = ["first.ll"])',
+            "first.ll": "define ptr @first(ptr %tensor) {\n %data = load ptr, ptr %tensor\n ret ptr %data\n}",
+            "a.cpp": """
+                #include <hpvm.h>
+                #include <tensor_runtime.h>
+                extern "C" float *first(void *tensor);
+                int main() {
+                  void *x = create4DTensor(0, nchw, 1, 1, 1, 1);
+                  *first(x) = 21;
+                  return *first(__hpvm__tensor_add(x, x));
+                }
+            """,
+        }
+    ).pybuild("run", "a", code=42)
+
+
+def test_programs_of_a_filegroup_start(workspace):
+    program = "#include <hpvm.h>\nint main(int count, char **) { if (count > 1) __hpvm__tensor_relu(0); }"
+    workspace.share_cache().write(
+        {
+            "BUILD": LOAD
+            + """
+hpvm_dnn_benchmarks(accuracies = "accuracies.txt")
+filegroup(name = "everything", srcs = [":dnn_benchmarks"])
+""",
+            "benchmarks/tiny/tiny.cpp": program,
+            "benchmarks/tiny/tiny_cudnn.cpp": program,
+            "benchmarks/tiny/data/tuner_confs.txt": "",
+        }
+    ).build("everything")
+    subprocess.run([workspace.output("tiny_cudnn")], check=True)
+
+
+# Programs in the two styles of torch2hpvm. Each finds the larger of two numbers in each of three images.
+WITH_A_GRAPH = """
+    #include <hpvm.h>
+    #include <tensorUtils.h>
+    void leaf(void *x, void *w) {
+      void *y = __hpvm__tensor_group_convolution(x, w, 0, 0, 1, 1, 1, 2);
+      __hpvm__return(1, __hpvm__tensor_pool_max(y, 1, 1, 0, 0, 1, 1));
+    }
+    int main() {
+      std::string dir_prefix = "/home/someone/net/weights/";
+      void *words[3] = {readInputBatch((dir_prefix + "x").c_str(), 0, 0, 3, 2, 1, 1),
+                        readTrainedWeights((dir_prefix + "ones").c_str(), 0, 2, 1, 1, 1)};
+      __hpvm__init();
+      __hpvm__launch(0, leaf, words);
+      llvm_hpvm_invokeRtControl(words[2], (dir_prefix + "labels").c_str(), 0, 3);
+    }
+"""
+WITHOUT_A_GRAPH = """
+    #include "tensor_runtime.h"
+    #include "utils.h"
+    int main() {
+      std::string dir_prefix = "/home/someone/net/weights/";
+      llvm_hpvm_initTensorRt(0);
+      void *x = readInputBatch((dir_prefix + "x").c_str(), 0, 0, 3, 2, 1, 1);
+      void *ones = readTrainedWeights((dir_prefix + "ones").c_str(), 0, 2, 1, 1, 1);
+      x = tensorPooling(tensorConvolution(x, ones, 0, 0, 1, 1, 1, 2), 0, 1, 1, 0, 0, 1, 1);
+      x = tensorRelu(tensorTanh(tensorAdd(tensorBatchNorm(x, ones, ones, ones, ones, 0.001), x)));
+      x = tensorGemmGPU(x, readTrainedWeights((dir_prefix + "identity").c_str(), 0, 1, 1, 2, 2));
+      uint32_t *labels = readLabelsBatch3((dir_prefix + "labels").c_str(), 0, 3);
+      dumpFinalAccuracy(computeAccuracy3(labels, tensorSoftmax(x)));
+      llvm_hpvm_cleanupTensorRt();
+    }
+"""
+
+
+def test_exported_networks_build_as_the_manual_says(workspace):
+    section = (CHECKOUT / "docs/dnn.md").read_text().partition("## Networks from torch2hpvm")[2]
+    build, command = (re.search(f"```{kind}\n(.*?)```", section, re.DOTALL)[1] for kind in ("starlark", "sh"))
+    build = build.replace("89.4", "66.67")
+    workspace.share_cache().write(
+        {
+            "BUILD": build,
+            "net/hpvm_c.cpp": WITHOUT_A_GRAPH,
+            "net/weights/x": struct.pack("6f", 0.9, 0.1, 0.2, 0.8, 0.6, 0.4),
+            "net/weights/ones": struct.pack("2f", 1, 1),
+            "net/weights/identity": struct.pack("4f", 1, 0, 0, 1),
+            "net/weights/labels": struct.pack("3I", 0, 1, 1),
+        }
+    ).test("net_test", "--nocache_test_results")
+
+    build = build.replace('codegen_target = "cudnn"', 'conf_file = "net/tuner_confs.txt"')
+    workspace.write({"BUILD": build, "net/hpvm_c.cpp": WITH_A_GRAPH})
+    subprocess.run(["sh", "-c", command], cwd=workspace.root / "net", check=True)
+    workspace.test("net_test", "--nocache_test_results")
+
+    workspace.write({"net/hpvm_c.cpp": "int main() {}"})
+    assert "net/hpvm_c.cpp has no line with: dir_prefix" in workspace.fails("net_cudnn")

@@ -43,6 +43,7 @@ void initialize(const char *conf_file);
 void *create_node(unsigned dimensions, Function function);
 void *launch(unsigned streaming, Function root, void *arguments);
 void set_results(unsigned declared, const Word *results, size_t count);
+void write_final_accuracy(double percentage);
 
 }  // namespace hpvm
 

@@ -1,5 +1,6 @@
 // The calls of a program's `main`: reading data, scoring results, freeing batches.
 #include <errno.h>
+#include <hpvm.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -52,12 +53,6 @@ long count_correct(const uint32_t *labels, Value &scores) {
   return correct;
 }
 
-void write_final_accuracy(double percentage) {
-  FILE *file = fopen("final_accuracy", "w");
-  if (!file || fprintf(file, "%f", percentage) < 0 || fclose(file))
-    fail("cannot write final_accuracy: %s", strerror(errno));
-}
-
 void check_format(long type, int layout) {
   if (type != float_type || layout != nchw) fail("tensors are float32 (type 0) in NCHW order (layout 0)");
 }
@@ -72,6 +67,12 @@ void refuse_nan(const char *path, long first, const float *values, long count) {
 }
 
 }  // namespace
+
+void hpvm::write_final_accuracy(double percentage) {
+  FILE *file = fopen("final_accuracy", "w");
+  if (!file || fprintf(file, "%f", percentage) < 0 || fclose(file))
+    fail("cannot write final_accuracy: %s", strerror(errno));
+}
 
 void *create4DTensor(int type, int layout, size_t n, size_t c, size_t h, size_t w) {
   check_format(type, layout);
