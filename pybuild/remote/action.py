@@ -3,6 +3,7 @@
 import json
 import os
 import re
+from pathlib import Path
 from typing import NamedTuple
 
 from pybuild.remote.errors import Refused
@@ -16,30 +17,7 @@ from pybuild.store.content import Link
 # Some workers mount the input root as "/", where a package named `lib` or `tmp` would be hidden.
 _EXECUTION_ROOT = "execroot"
 
-# Makes a worker do what the sandbox does and the protocol leaves out: start in a folder below the
-# outputs, keep both streams in order, and replace each link that leaves an output by what it names.
-# Its arguments are the folder, the number of outputs, the outputs, and the command.
-_LAUNCHER = """\
-exec 2>&1
-(cd "./$1" && shift $(($2 + 2)) && unset PWD OLDPWD && exec "$@") </dev/null
-status=$? left=$2 PATH=/usr/bin:/bin
-export PATH
-shift 2
-settle='top=$1; shift; for link do
-  target=$(realpath -e "$link") || exit
-  case $target/ in
-    "$top"/*) case /$(readlink "$link")/ in //* | */../"${top##*/}"/*) ln -fnrs "$target" "$link"; esac ;;
-    *) rm "$link" && cp -LR "$target" "$link" || exit
-  esac
-done'
-for output do
-  [ $((left -= 1)) -ge 0 ] || break
-  if [ -h "./$output" ] || [ -d "./$output" ]; then
-    find "./$output" -type l -exec sh -c "$settle" pybuild "$(pwd -P)/$output" {} + || rm -fr "./$output"
-  fi
-done
-exit $status
-"""
+_LAUNCHER = re.sub(r"(?m)^#.*\n", "", Path(__file__).with_name("launcher.sh").read_text())
 # A shell drops or overwrites any other variable on the way to the command.
 _SURVIVES_A_SHELL = re.compile(r"(?!(PWD|OLDPWD|IFS|OPTIND|PPID|SHLVL|_)$)[A-Za-z_]\w*", re.ASCII)
 

@@ -2,7 +2,11 @@ load("//rules/cc:defs.bzl", "cc_binary", "cc_library")
 
 package(default_visibility = ["//visibility:public"])
 
-exports_files(["run.sh"])
+exports_files([
+    "count_kernels.sh",
+    "run.sh",
+    "verify.sh",
+])
 
 cc_library(
     name = "packed",

@@ -2,7 +2,7 @@
 
 load("//rules/cc:sanitizers.bzl", "refuse_sanitizers")
 load("//rules/llvm:loading.bzl", "load_plugins", "plugins_attribute")
-load(":modules.bzl", "DEPS_ATTR", "derived_file", "jit_info", "library_providers", "tool", "verify")
+load(":modules.bzl", "DEPS_ATTR", "VERIFY_ATTRS", "derived_file", "jit_info", "library_providers", "tool", "verify")
 
 visibility("//rules/...")
 
@@ -73,7 +73,7 @@ def _mlir_library(ctx):
 mlir_library = rule(
     implementation = _mlir_library,
     doc = "MLIR for the `deps` of a `jit_test`. It can call MLIR's runner utilities, such as `printMemrefF32`.",
-    attrs = {
+    attrs = VERIFY_ATTRS | {
         "srcs": attr.label_list(doc = "MLIR files.", allow_files = [".mlir"]),
         "passes": attr.string_list(
             doc = "Flags for `mlir-opt` that lower each source to the LLVM dialect.",

@@ -28,16 +28,8 @@ _BITCODE_FLAGS = ["-emit-llvm", "-O2", "-Xclang", "-disable-llvm-passes"]
 
 _HEADERS = [".h", ".hh", ".hpp", ".hxx", ".inc"]
 
-# An invalid module is a result for the test to report. It goes on as an empty file, which LLVM and MLIR
-# both read as an empty module. A tool that dies fails the action as usual.
-_VERIFY = """
-module=$1 log=$2
-shift 2
-"$@" -o "$module" 2>"$log"
-status=$?
-cat "$log" >&2
-if [[ $status == 0 ]]; then : >"$log"; elif [[ $status == 1 && -s $log ]]; then : >"$module"; else exit $status; fi
-"""
+# For a rule that calls `verify`.
+VERIFY_ATTRS = {"_verify": attr.label(default = Label(":verify.sh"), allow_single_file = True)}
 
 def tool(label):
     """Returns the attribute for a program of a toolchain."""
@@ -53,9 +45,9 @@ def verify(ctx, verifier, flags, source, output, inputs = []):
     """Writes `source` to `output` if it is valid. Returns the verifier's log. `flags` may name `inputs`."""
     log = derived_file(ctx, source, ".log")
     ctx.actions.run_shell(
-        command = _VERIFY,
+        command = "source " + ctx.file._verify.path,
         arguments = [output.path, log.path, verifier.path] + flags + [operand(source.path)],
-        inputs = [source] + inputs,
+        inputs = [source, ctx.file._verify] + inputs,
         tools = [verifier],
         outputs = [output, log],
         mnemonic = "JitVerify",
@@ -134,9 +126,10 @@ MODULE_ATTRS = {
     "local_defines": attr.string_list(doc = "Macros for `srcs`, as `NAME` or `NAME=value`."),
     "deps": DEPS_ATTR,
     "shared_libraries": attr.label_list(doc = "Shared library files that the module can call.", allow_files = True),
+    "_count_kernels": attr.label(default = Label(":count_kernels.sh"), allow_single_file = True),
     "_opt": tool("@llvm//:opt"),
     "_packed": attr.label(default = Label("//rules/jit:packed")),
-} | TOOLCHAIN_ATTRS
+} | TOOLCHAIN_ATTRS | VERIFY_ATTRS
 
 def library_providers(ctx, info):
     """Returns the providers of a library with the `JitInfo` `info`."""

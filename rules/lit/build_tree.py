@@ -12,15 +12,7 @@ SHELL_SYNTAX = re.compile(r"[^\w./+-]")
 
 _SHARED_LIBRARY = re.compile(r"(.*\.so)[.\d]*")
 _LOADER = '#!/bin/sh\nexec {program} {options} "$@"\n'
-# -cc1 must come first, and the driver warns of an option that a mere link leaves unused.
-_CLANG_LOADER = """\
-#!/bin/sh
-case $1 in
-  -cc1) exec {program} "$@" {options} ;;
-  -cc1*) exec {program} "$@" ;;
-esac
-exec {program} --start-no-unused-arguments {options} --end-no-unused-arguments "$@"
-"""
+_CLANG_LOADER = "#!/bin/bash\nprogram={program} options=({options})\n"
 
 
 @dataclass(frozen=True)
@@ -87,10 +79,13 @@ def _load_plugins(plugins: dict[Path, list[str]], options: dict[str, dict[str, s
         if not loaded or not link.exists():
             continue
         unused -= {plugin for _, plugin in loaded}
-        script = (_CLANG_LOADER if name.startswith("clang") else _LOADER).format(
+        is_clang = name.startswith("clang")
+        script = (_CLANG_LOADER if is_clang else _LOADER).format(
             program=shlex.quote(str(link.readlink())),
             options=shlex.join(f"{option}={plugin}" for option, plugin in loaded),
         )
+        if is_clang:
+            script += Path(__file__).with_name("load_into_clang.sh").read_text(encoding="utf-8")
         link.unlink()
         link.write_text(script, encoding="utf-8")
         link.chmod(0o755)

@@ -89,7 +89,7 @@ lit_test = rule(
             default = ["@llvm//:FileCheck", "@llvm//:count", "@llvm//:not", "@llvm//:split-file"],
             allow_files = True,
         ),
-        "_modules": attr.label_list(default = [":build_tree.py", ":site_config.py"], allow_files = True),
+        "_modules": attr.label_list(default = [":build_tree.py", ":load_into_clang.sh", ":site_config.py"], allow_files = True),
         "_opt": attr.label(default = "@llvm//:opt", allow_single_file = True),
         "_python": attr.label(default = "@python//:python", allow_single_file = True),
         "_run_lit": attr.label(default = Label("//rules/lit:run_lit.py"), allow_single_file = True),

@@ -10,6 +10,7 @@ PluginInfo = provider(
         "library": "The shared library.",
         "entry_points": "A file that lists those of `ENTRY_POINTS` that it defines, one to a line.",
         "files": "A list of those two and of the libraries that it loads.",
+        "chooser": "choose_plugins.sh, so that no rule with `plugins` needs an attribute for it.",
     },
 )
 
@@ -29,23 +30,6 @@ NO_PLUGINS = struct(flags = [], inputs = [])
 def plugins_attribute(doc):
     """Returns the attribute `plugins`, for a rule whose actions load them."""
     return attr.label_list(doc = doc, providers = [PluginInfo], cfg = "exec")
-
-# What a plugin defines is known only once it is built. Each group of four arguments is a plugin's label, its list
-# of entry points, one that the program calls, and the line of the response file that loads it.
-_CHOOSE = """
-output=$1 complaint=$2
-shift 2
-: >"$output"
-declare -A unused
-for ((at = 1; at <= $#; at += 4)); do unused[${!at}]=1; done
-while (($#)); do
-  if grep -qFx "$3" "$2"; then printf '%s\\n' "$4" >>"$output"; unset 'unused[$1]'; fi
-  shift 4
-done
-[[ $complaint && ${#unused[@]} != 0 ]] || exit 0
-for label in "${!unused[@]}"; do echo "plugins: $label $complaint" >&2; done
-exit 1
-"""
 
 def load_plugins(ctx, program, *, all_must_fit = True):
     """Returns the `flags` with which `program` loads the rule's `plugins`, and the `inputs` that it then needs.
@@ -67,10 +51,11 @@ def load_plugins(ctx, program, *, all_must_fit = True):
         for entry_point, option in options.items():
             line = double_quoted(option + "=" + plugin.library.path)
             arguments += [str(target.label).lstrip("@"), plugin.entry_points.path, entry_point, line]
+    chooser = ctx.attr.plugins[0][PluginInfo].chooser
     ctx.actions.run_shell(
-        command = _CHOOSE,
+        command = "source " + chooser.path,
         arguments = arguments,
-        inputs = [target[PluginInfo].entry_points for target in ctx.attr.plugins],
+        inputs = [chooser] + [target[PluginInfo].entry_points for target in ctx.attr.plugins],
         outputs = [response],
         mnemonic = "PluginFlags",
         progress_message = "Choosing the plugins of %{label}",

@@ -9,15 +9,6 @@ visibility("//rules/...")
 
 _COMMON = ("tags", "testonly", "visibility", "deprecation", "target_compatible_with", "features")
 
-_LIST_ENTRY_POINTS = """
-nm=$1 library=$2 output=$3
-shift 3
-symbols=$("$nm" --dynamic --defined-only --just-symbol-name "$library") || exit
-printf '%s\\n' "$@" | grep -Fxf <(echo "$symbols") >"$output" && exit
-echo "the plugin exports none of these extern \\"C\\" functions: $*" >&2
-exit 1
-"""
-
 def _without_llvm(info):
     """The program that loads a plugin has LLVM and MLIR already, perhaps statically. A second copy would clash."""
     parts = [part for part in info.linking_context.linker_inputs.to_list() if part.owner.repo_name not in ("llvm", "mlir")]
@@ -36,9 +27,9 @@ def _llvm_plugin(ctx):
 
     entry_points = ctx.actions.declare_file(ctx.label.name + ".entry_points")
     ctx.actions.run_shell(
-        command = _LIST_ENTRY_POINTS,
+        command = "source " + ctx.file._lister.path,
         arguments = [ctx.file._nm.path, whole.path, entry_points.path] + ENTRY_POINTS,
-        inputs = [whole],
+        inputs = [whole, ctx.file._lister],
         tools = [ctx.file._nm],
         outputs = [entry_points],
         mnemonic = "PluginEntryPoints",
@@ -47,7 +38,7 @@ def _llvm_plugin(ctx):
     runfiles = ctx.runfiles([library] + loaded).merge(ctx.attr.code[DefaultInfo].default_runfiles)
     return [
         DefaultInfo(files = depset([library]), runfiles = runfiles),
-        PluginInfo(library = library, entry_points = entry_points, files = [library, entry_points] + loaded),
+        PluginInfo(library = library, entry_points = entry_points, files = [library, entry_points] + loaded, chooser = ctx.file._chooser),
         OutputGroupInfo(_validation = depset([entry_points])),
     ]
 
@@ -56,6 +47,8 @@ llvm_plugin_library = rule(
     doc = "Links a C++ library into a plugin.",
     attrs = TOOLCHAIN_ATTRS | {
         "code": attr.label(doc = "The library.", providers = [CcInfo], mandatory = True),
+        "_chooser": attr.label(default = ":choose_plugins.sh", allow_single_file = True),
+        "_lister": attr.label(default = ":list_entry_points.sh", allow_single_file = True),
         "_nm": llvm_program("llvm-nm"),
     },
     fragments = ["cpp"],

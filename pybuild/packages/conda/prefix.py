@@ -27,13 +27,6 @@ _LAUNCHER = """\
 #!/bin/sh
 exec "${{0%/*}}/python3" {flags} -c 'from {module} import {function} as main; raise SystemExit({call}())' "$@"
 """
-# A program looks for the programs that it depends on, as bison does for m4, in PATH.
-_STARTER = """\
-#!/bin/sh
-self=$(command -p readlink -f -- "$0")
-bin=${self%/*/*}/bin
-PATH=$bin:$PATH exec "$bin/${self##*/}" "$@"
-"""
 
 
 def make_prefix(
@@ -122,10 +115,11 @@ def _write_launchers(unpacked: Path, prefix: Path, python: tuple[int, ...]) -> l
 
 
 def _write_starters(prefix: Path) -> None:
+    starter = Path(__file__).with_name("starter.sh").read_text()
     (prefix / STARTERS).mkdir()
     for program in prefix.glob("bin/*"):
         if program.is_file() and os.access(program, os.X_OK):
-            (prefix / STARTERS / program.name).write_text(_STARTER)
+            (prefix / STARTERS / program.name).write_text(starter)
             (prefix / STARTERS / program.name).chmod(0o755)
 
 

@@ -1,0 +1,8 @@
+# The rest of a script that starts clang with plugins. build_tree.py writes the lines that set the variables.
+# -cc1 must come first, and the driver warns of an option that a mere link leaves unused.
+# shellcheck shell=bash disable=SC2154
+case $1 in
+  -cc1) exec "$program" "$@" "${options[@]}" ;;
+  -cc1*) exec "$program" "$@" ;;
+esac
+exec "$program" --start-no-unused-arguments "${options[@]}" --end-no-unused-arguments "$@"
