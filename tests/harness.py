@@ -6,6 +6,7 @@ import json
 import os
 import re
 import shutil
+import signal
 import subprocess
 import sys
 import tempfile
@@ -162,6 +163,11 @@ class Workspace:
                 **options,
             )
         return _checked(Result(ran.returncode, ran.stdout, ran.stderr, log), code)
+
+    def kill_resident_process(self, process):
+        """A wrong `server_pid`, or one that has since gone to another process, fails the test."""
+        assert os.fsencode(self.root) in Path(f"/proc/{process}/cmdline").read_bytes().split(b"\0")
+        os.kill(process, signal.SIGKILL)
 
     def restart(self):
         """Forgets all that is in memory, as a new process would."""

@@ -81,7 +81,7 @@ def test_a_file_saved_the_instant_before_is_seen(resident, watch):
 
 def test_it_survives_being_killed(resident):
     resident.process("build", "//:a")
-    os.kill(server(resident), signal.SIGKILL)
+    resident.kill_resident_process(server(resident))
     assert resident.write({"2.in": "two"}).process("build", "//:a").ran == ["//:a"]
     assert resident.read("a.txt") == "onetwo"
 

@@ -3,12 +3,10 @@
 PYBUILD_KILLS=200 is the long mode.
 """
 
-import contextlib
 import os
 import random
 import shlex
 import shutil
-import signal
 import subprocess
 import time
 
@@ -64,8 +62,10 @@ def test_kill_at_any_moment(workspace, resident):
         server = resident and int(workspace.process("info", "server_pid").out)
         client = launch(workspace, "build", "//:sum")
         time.sleep(chance.uniform(0, duration))
-        with contextlib.suppress(ProcessLookupError):
-            os.kill(server or client.pid, signal.SIGKILL)
+        if server:
+            workspace.kill_resident_process(server)
+        else:
+            client.kill()
         code, message = finish(client)
         # A client outlives its server: it starts another, and finishes the build.
         assert code == 0 or not resident, message
