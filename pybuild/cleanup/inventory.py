@@ -49,6 +49,10 @@ _FOLDERS = {
     "installations-v1": Kind.NOTES,
     "processors": Kind.NOTES,
 }
+# The cache folder may be a link to a disk where the user has folders of these names too.
+_COMMON_NAMES = ("toolchains", "repositories", "downloads", "workspaces")
+# So in them only what ends in a digest is ours, and what an interrupted fetch leaves.
+_OWN_NAME = re.compile(r"(.*-)?[0-9a-f]{16,}|partial|tmp[a-z0-9_]{8}(\.partial)?")
 # What goes with the folder of the name before it.
 _COMPANION = re.compile(r"(-sandbox|-remote|\.lock)$")
 
@@ -116,8 +120,10 @@ class Inventory:
         groups = defaultdict(list)
         for path in sorted((self._root / folder).glob("*")):
             is_entry = path.name != "lock" and not path.name.startswith(DOOMED)
-            if is_entry and f"{folder}/{path.name}" not in _FOLDERS:
-                groups[_COMPANION.sub("", path.name)].append(path)
+            name = _COMPANION.sub("", path.name)
+            is_ours = folder not in _COMMON_NAMES or _OWN_NAME.fullmatch(name)
+            if is_entry and is_ours and f"{folder}/{path.name}" not in _FOLDERS:
+                groups[name].append(path)
         for paths in groups.values():
             yield Entry(_FOLDERS[folder], paths, max(map(_changed, [*paths, self.mark_of(paths[0])])))
 

@@ -34,6 +34,9 @@ def compdb(invocation: Invocation, /, patterns: tuple[str, ...], output: str | N
         session.local.begin_build()
         session.local.link_sources()
         entries = database(found, session.exec_root)
+    if not output and os.path.islink(path):
+        # It often leads to the database of a CMake build, which is not ours to overwrite.
+        os.unlink(path)
     with open(path, "w", encoding="utf-8", errors="surrogateescape") as file:
         file.write(json.dumps(entries, indent=1, ensure_ascii=False) + "\n")
     terminal.labelled("INFO", "green", f"Wrote {plural(len(entries), 'command')} to {path}")

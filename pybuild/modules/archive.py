@@ -134,7 +134,9 @@ def _unpack_tar(tar: tarfile.TarFile, folder: str, check_wanted: Callable[[], No
             os.symlink(member.linkname, create(folder, member.name))
         elif member.islnk():
             original = inside(folder, member.linkname)
-            shutil.copy(original, create(folder, member.name), follow_symlinks=False)
+            # Not shutil.copy: where a folder has this name, it would write through a link in that.
+            copy = shutil.copyfile(original, create(folder, member.name), follow_symlinks=False)
+            shutil.copymode(original, copy, follow_symlinks=False)
         elif member.isfile() and (content := tar.extractfile(member)):
             _write(folder, member.name, content, member.mode)
         else:

@@ -321,6 +321,8 @@ class Context(HostObject):
     def _unpack(
         self, destination: str, format: str, prefix: str, renames: Mapping[str, str] | None, file: str
     ) -> None:
+        # A link that is written to is replaced, but one that is unpacked into would be followed.
+        self._own(os.path.join(destination, "*"))
         with tempfile.TemporaryDirectory(dir=os.path.dirname(self._folder)) as scratch:
             archive.unpack(file, format, scratch, self._services.downloader.check_wanted)
             for old, new in (renames or {}).items():

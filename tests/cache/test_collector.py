@@ -153,7 +153,7 @@ def test_old_markers_of_failed_tests_go_and_nothing_behind_a_link_does(workspace
     toolchains = workspace.home / ".cache/pybuild/toolchains"
     toolchains.unlink()
     toolchains.symlink_to(tmp_path / "elsewhere")
-    for folder in "llvm", "packages/zlib":
+    for folder in "a" * 64, "packages/zlib":
         (tmp_path / "elsewhere" / folder).mkdir(parents=True)
     workspace.write({"BUILD": 'sh_test(name = "t", srcs = ["t.sh"])', "t.sh": "#!/bin/sh\nexit 1"}).test(
         code=3
@@ -162,3 +162,14 @@ def test_old_markers_of_failed_tests_go_and_nothing_behind_a_link_does(workspace
     assert counts(workspace, "gc", "--max_age=0") == {"failed tests removed": 1}
     assert "toolchains is a link, so it is left as it is" in workspace.pybuild("cache", "gc").err
     assert {"toolchains": 1, "packages": 1, "failed tests": 0}.items() <= counts(workspace, "stats").items()
+
+
+def test_what_the_user_keeps_in_a_folder_that_serves_as_the_cache_stays(workspace, tmp_path):
+    (workspace.home / ".cache/pybuild").rename(disk := tmp_path / "disk")
+    (workspace.home / ".cache/pybuild").symlink_to(disk)
+    (disk / "toolchains").unlink()
+    folders = ("downloads/papers", "repositories/thesis", "toolchains/gcc-14", "workspaces/robot-2024")
+    for folder in (*folders, "downloads/tmpk3_x9a0b"):
+        (disk / folder).mkdir(parents=True)
+    workspace.pybuild("cache", "gc", "--max_age=0")
+    assert sorted(disk.glob("[drtw]*/*")) == [disk / folder for folder in folders]

@@ -43,3 +43,11 @@ def test_a_broken_package_spoils_nothing_with_keep_going(workspace):
     workspace.pybuild("compdb", "-k", "-c", "opt", "--output=other.json", code=1)
     entries = json.loads((workspace.root / "other.json").read_text())
     assert len(entries) == 4 and "-O2" in next(e for e in entries if e["file"].endswith(".cc"))["arguments"]
+
+
+def test_the_database_of_another_build_is_not_overwritten(workspace):
+    workspace.write({"BUILD": 'filegroup(name = "f")', "cmake/compile_commands.json": "CMake's"})
+    (workspace.root / "compile_commands.json").symlink_to("cmake/compile_commands.json")
+    workspace.pybuild("compdb")
+    assert json.loads((workspace.root / "compile_commands.json").read_text()) == []
+    assert (workspace.root / "cmake/compile_commands.json").read_text() == "CMake's"

@@ -123,6 +123,13 @@ def test_an_archive_cannot_reach_outside_its_folder(site, tmp_path, members):
     assert list(tmp_path.rglob("escaped")) == []
 
 
+def test_a_hard_link_that_is_named_as_a_folder_overwrites_nothing(site, tmp_path):
+    (kept := tmp_path / "kept").write_text("kept")
+    members = {"x": "x", "d/x": (tarfile.SYMTYPE, str(kept)), "d": (tarfile.LNKTYPE, "x")}
+    failure(site, RULES + f'http_archive(name = "lib", {site.archive("lib.tgz", members)})')
+    assert kept.read_text() == "kept"
+
+
 @pytest.mark.parametrize("target", ["/etc", "../x", "a/up/.."])
 def test_a_link_that_leaves_an_archive_is_left_out_with_a_warning(site, target):
     members = {"a/up": (tarfile.SYMTYPE, ".."), "link": (tarfile.SYMTYPE, target)}

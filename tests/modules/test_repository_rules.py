@@ -208,6 +208,13 @@ def test_mistakes(workspace, body, call, message):
     assert message in with_rule(workspace, body, 'attrs = {"word": attr.string()}', call).fails(":g")
 
 
+def test_nothing_is_unpacked_through_a_link(workspace, site):
+    site.archive("a.tgz", {"mine": "the archive's"})
+    body = f'ctx.symlink(ctx.workspace_root, "w")\nctx.extract("{site.served}/a.tgz", "w")'
+    assert "a link on the way leads out" in with_rule(workspace, body, files={"mine": "mine"}).fails(":g")
+    assert (workspace.root / "mine").read_text() == "mine"
+
+
 def test_a_rule_cannot_be_called_from_a_build_file(workspace):
     with_rule(workspace, "pass", files={"BUILD": 'load(":make.bzl", "make")\nmake(name = "x")'})
     assert "can only be called by a module extension or from WORKSPACE" in workspace.fails()
