@@ -99,3 +99,15 @@ def test_streamed_output_needs_no_one_to_listen(workspace, scripts, testlogs):
     with open("/dev/full", "wb") as full:
         assert subprocess.run(command, cwd=workspace.root, env=workspace.env, stderr=full).returncode == 0
     assert (testlogs / "t/test.log").read_text() == "said\n"
+
+
+def test_rlocation_fails_for_what_is_no_runfile(workspace, scripts, testlogs):
+    script = """
+        source "$RUNFILES_DIR/bazel_tools/tools/bash/runfiles/runfiles.bash"
+        for name in _main/t.sh _main/forgotten nowhere/t.sh alone; do
+            found=$(rlocation $name); echo "$? ${found##*/}"
+        done
+    """
+    scripts(t=(script, 'deps = ["@bazel_tools//tools/bash/runfiles"]'))
+    workspace.test()
+    assert (testlogs / "t/test.log").read_text() == "0 t.sh\n1 \n1 \n1 \n"

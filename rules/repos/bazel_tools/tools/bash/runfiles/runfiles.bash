@@ -23,7 +23,7 @@ runfiles_current_repository() {
   fi
 }
 
-# Prints where the runfile $1 is, or nothing if there is none.
+# Prints where the runfile $1 is, or prints nothing and returns 1 if there is none.
 # $2 is the repository whose names $1 uses, the caller's by default.
 rlocation() {
   local path="$1"
@@ -50,9 +50,8 @@ rlocation() {
       fi
     done <"$RUNFILES_DIR/_repo_mapping"
   fi
-  if [[ -e "$RUNFILES_DIR/$path" ]]; then
-    printf '%s\n' "$RUNFILES_DIR/$path"
-  fi
+  [[ -e "$RUNFILES_DIR/$path" ]] || return 1
+  printf '%s\n' "$RUNFILES_DIR/$path"
 }
 
 # Lets child programs find the same runfiles.
