@@ -8,7 +8,8 @@ from pybuild.analysis.analyzer import Analyzer
 from pybuild.analysis.applications import applications
 from pybuild.analysis.core_rules import matches_tags
 from pybuild.analysis.lookahead import Lookahead
-from pybuild.analysis.suites import expand_with_suites, is_suite
+from pybuild.analysis.suites import expand_with_suites, is_suite, through_aliases
+from pybuild.analysis.test_filters import TestFilters
 from pybuild.analysis.typed_targets import LABEL_STARTS
 from pybuild.api.action import ReportAction, TestAction
 from pybuild.api.configuration import Configuration
@@ -37,7 +38,7 @@ class Request(NamedTuple):
     build_tag_filters: tuple[str, ...] = ()
     keep_going: bool = False
     run_tests: bool = False
-    test_tag_filters: tuple[str, ...] = ()
+    test_filters: TestFilters = TestFilters()
     build_tests_only: bool = False
 
 
@@ -114,7 +115,8 @@ class Requests:
             matches = yield from expand_with_suites(analyzer.loader, analyzer.patterns, patterns)
         else:
             matches = yield from analyzer.patterns.expand(patterns)
-        if not (request.build_tag_filters or request.test_tag_filters or request.build_tests_only):
+        narrowed = request.build_tag_filters or request.build_tests_only
+        if not narrowed:
             self._lookahead.at(matches.labels)
         analysis = Analysis(base)
         failures: list[tuple[UserError, Label | None]] = [(error, None) for error in matches.errors]
@@ -123,11 +125,9 @@ class Requests:
         for label, named in matches.labels.items():
             if failures and not request.keep_going:
                 break
-            declared = None
-            if request.run_tests or request.build_tag_filters or request.build_tests_only:
-                declared = yield (analyzer.loader.declaration, label)
-                if not _is_wanted(declared, request):
-                    continue
+            declared = (yield (analyzer.loader.declaration, label)) if request.run_tests or narrowed else None
+            if narrowed and not (yield from self._is_wanted(declared, named, request)):
+                continue
             analysis.tried += 1
             for configuration in configurations:
                 try:
@@ -145,7 +145,7 @@ class Requests:
                             self._add(analysis, target, named, request, complete)
                 except UserError as error:
                     failures.append((error, label))
-                    if request.run_tests and isinstance(declared, Rule) and declared.kind.test:
+                    if _is_run(declared, request):
                         analysis.broken_tests.append((label, configuration))
         analysis.errors = one_for_each_cause(failures)
         analysis.failed = len({label for _, label in failures if label})
@@ -156,6 +156,17 @@ class Requests:
             runs += yield from self._untested_lines(analysis)
         analysis.everything = Depset((*(goal.files for goal in analysis.goals), *runs), File)
         return analysis
+
+    def _is_wanted(self, declared: Any, named: bool, request: Request) -> Computation[bool]:
+        """The filters of the build leave out no test that is to run, nor what may lead to one."""
+        if not isinstance(declared, Rule):
+            return not request.build_tests_only
+        if request.run_tests:
+            rule = (yield from through_aliases(self._analyzer.loader, declared.label)) if named else declared
+            if _is_run(rule, request) or is_suite(rule) or (named and rule and rule.kind.name == "alias"):
+                return True
+        tags = list(request.build_tag_filters)
+        return not request.build_tests_only and matches_tags(declared, tags, any_will_do=True)
 
     def _untested_lines(self, analysis: Analysis) -> Computation[list[File]]:
         targets = [goal.target for goal in analysis.goals if not goal.target.is_test]
@@ -182,9 +193,7 @@ class Requests:
                 if isinstance(action, ReportAction):
                     analysis.tests |= action.tests
         for member in (target,) if target.tests is None else target.tests:
-            filtered = member.rule and not matches_tags(
-                member.rule, list(request.test_tag_filters), any_will_do=True
-            )
+            filtered = member.is_test and not _is_run((member.actual or member).rule, request)
             if member.incompatible:
                 analysis.skipped.append(member)
             elif member is target or not (request.run_tests and filtered):
@@ -211,14 +220,9 @@ class Requests:
         return found
 
 
-def _is_wanted(declared: Any, request: Request) -> bool:
-    if not isinstance(declared, Rule):
-        return not request.build_tests_only
-    if not matches_tags(declared, list(request.build_tag_filters), any_will_do=True):
-        return False
-    if declared.kind.test:
-        return matches_tags(declared, list(request.test_tag_filters), any_will_do=True)
-    return not request.build_tests_only or declared.kind.name in ("test_suite", "alias")
+def _is_run(declared: Any, request: Request) -> bool:
+    is_test = isinstance(declared, Rule) and declared.kind.test
+    return request.run_tests and is_test and request.test_filters.admit(declared)
 
 
 def _absent_output_groups(goals: list[Goal], groups: tuple[str, ...]) -> list[str]:

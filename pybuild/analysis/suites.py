@@ -31,7 +31,7 @@ def expand_with_suites(
         matches.errors.extend(found.errors)
         labels = dict(found.labels)
         for label, named in found.labels.items():
-            declared = yield from _through_aliases(loader, label)
+            declared = yield from through_aliases(loader, label)
             if is_suite(declared) and (named or declared.label == label):
                 for test in (yield from _tests_in(loader, declared)):
                     # An alias runs its test only when it is named.
@@ -54,7 +54,7 @@ def _tests_in(loader: Loader, top: Rule) -> Computation[list[Rule]]:
             members = implicit_tests(package)
         wanted = [tag for tag in suite.value("tags") if tag != "manual"]
         for member in members:
-            rule = yield from _through_aliases(loader, member)
+            rule = yield from through_aliases(loader, member)
             if is_suite(rule):
                 if not any(rule is known for known in suites):
                     suites.append(rule)
@@ -63,7 +63,7 @@ def _tests_in(loader: Loader, top: Rule) -> Computation[list[Rule]]:
     return tests
 
 
-def _through_aliases(loader: Loader, label: Label) -> Computation[Rule | None]:
+def through_aliases(loader: Loader, label: Label) -> Computation[Rule | None]:
     """Stops at an alias that has a select. None for a file, or for what cannot be loaded."""
     seen = {label}
     with contextlib.suppress(UserError):

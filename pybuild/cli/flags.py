@@ -152,7 +152,7 @@ configuration_flags = group(
         "--build_tag_filters",
         default="",
         metavar="TAGS",
-        help="Build only targets with one of these tags; '-tag' leaves out.",
+        help="Build only targets with one of these tags; '-tag' leaves out. Tests still run.",
     ),
     switch("collect_code_coverage", help="Instrument the code, as 'pybuild coverage' does."),
     click.option(

@@ -3,6 +3,7 @@
 import math
 import os
 import re
+from collections.abc import Collection
 from typing import Any
 
 import click
@@ -10,7 +11,9 @@ import click
 from pybuild.analysis.figures import NUMBER
 from pybuild.analysis.request import Request
 from pybuild.analysis.run_under import RunUnder
+from pybuild.analysis.test_filters import TestFilters, passes
 from pybuild.analysis.test_runs import MAX_SHARDS, TestOptions
+from pybuild.api.rule import TEST_SIZES, TEST_TIMEOUTS
 from pybuild.cli import flags as options
 from pybuild.cli.building import plural, repeat_on_change, run_build
 from pybuild.cli.flag_values import PerTest, keyword
@@ -61,6 +64,26 @@ class Sharding(click.ParamType[int]):
         return int(count)
 
 
+class Among(click.ParamType[tuple[str, ...]]):
+    """A filter whose words are known."""
+
+    name = "filter"
+
+    def __init__(self, words: Collection[str]) -> None:
+        self._words = words
+
+    def convert(
+        self, value: Any, param: click.Parameter | None, ctx: click.Context | None
+    ) -> tuple[str, ...]:
+        given = options.comma_list(value.lower())
+        for word in given:
+            if word.removeprefix("-") not in self._words:
+                self.fail(f"{word!r} is not one of {', '.join(self._words)}", param, ctx)
+        if not any(passes(given, word) for word in self._words):
+            self.fail(f"{value!r} can match no test", param, ctx)
+        return given
+
+
 class Tolerances(click.ParamType[tuple[str, Tolerance]]):
     name = "[name=]amount"
 
@@ -99,6 +122,21 @@ test_flags = options.group(
         default="",
         metavar="TAGS",
         help="Run only tests with one of these tags; '-tag' leaves out.",
+    ),
+    click.option(
+        "--test_size_filters",
+        type=Among(TEST_SIZES),
+        default="",
+        help="The same for sizes, as in small,medium.",
+    ),
+    click.option(
+        "--test_timeout_filters",
+        type=Among(TEST_TIMEOUTS),
+        default="",
+        help="The same for timeouts, as in -eternal.",
+    ),
+    click.option(
+        "--test_lang_filters", default="", metavar="LANGUAGES", help="The same for rules: 'cc' is cc_test."
     ),
     click.option(
         "--test_timeout",
@@ -182,7 +220,12 @@ def run_tests(invocation: Invocation, patterns: tuple[str, ...], flags: options.
         raise click.UsageError("name what to test, such as //... for everything")
     request = options.request(flags, patterns, invocation.folder)._replace(
         run_tests=True,
-        test_tag_filters=options.comma_list(flags["test_tag_filters"]),
+        test_filters=TestFilters(
+            options.comma_list(flags["test_tag_filters"]),
+            flags["test_size_filters"],
+            flags["test_timeout_filters"],
+            options.comma_list(flags["test_lang_filters"]),
+        ),
         build_tests_only=flags["build_tests_only"],
     )
     # Now, since --report may write over it.

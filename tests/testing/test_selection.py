@@ -28,13 +28,24 @@ SUITES = """
         ("//... --test_tag_filters=gpu", "fast slow"),
         ("//... --test_tag_filters=gpu,-small", "slow"),
         (":nested --test_tag_filters=-gpu", "hidden never plain"),
+        ("//... --test_size_filters=SMALL,large", "fast"),
+        ("//... --test_size_filters=-small", "never plain slow"),
+        (":nickname :plain --test_size_filters=medium", "plain"),
+        (":other_name --test_size_filters=small", "fast"),
+        ("//... --test_timeout_filters=short,long", "fast slow"),
+        ("//... --test_timeout_filters=-short --test_tag_filters=gpu", "slow"),
+        ("//... --test_lang_filters=cc,sh --test_size_filters=", "fast never plain slow"),
+        ("//... --test_lang_filters=-cc", "fast never plain slow"),
+        ("//... --build_tag_filters=-gpu", "fast never plain slow"),
+        ("//... --build_tag_filters=other --build_tests_only", "fast never plain slow"),
+        (":nickname :no_gpu --build_tag_filters=other", "fast hidden plain"),
     ],
 )
 def test_patterns_suites_and_tags(workspace, scripts, statuses, words, expected):
     scripts(
         SUITES,
         fast=("true", 'tags = ["gpu"], size = "small"'),
-        slow=("true", 'tags = ["gpu"]'),
+        slow=("true", 'tags = ["gpu"], timeout = "long"'),
         plain="true",
         hidden=("true", 'tags = ["manual"]'),
         never=("true", 'target_compatible_with = ["@platforms//:incompatible"]'),
@@ -65,6 +76,48 @@ def test_build_tests_only(workspace, scripts):
     scripts('genrule(name = "g", outs = ["o"], cmd = "touch $@")', t="true")
     assert workspace.test("//...", "--build_tests_only").ran == ["//:t"]
     assert workspace.test().ran == ["//:g"]
+
+
+@pytest.mark.parametrize("flag", ["--test_tag_filters=-odd", "--test_size_filters=medium"])
+def test_a_test_that_is_filtered_out_is_built_unless_the_build_leaves_it_out(
+    workspace, scripts, statuses, flag
+):
+    broken = ("true", 'data = ["o"], tags = ["odd"], size = "small"')
+    scripts('genrule(name = "g", outs = ["o"], cmd = "false", tags = ["manual"])', t="true", broken=broken)
+    assert list(statuses(workspace.test("//...", flag, "-k", code=1))) == ["//:t"]
+    for more in ("--build_tests_only", "--build_tag_filters=-odd"):
+        assert list(statuses(workspace.test("//...", flag, more))) == ["//:t"]
+
+
+def test_a_language_is_the_rules_name_up_to_its_last_underscore(workspace, scripts, statuses):
+    rule = """
+        _my_own_test = rule(lambda ctx: ctx.actions.write(ctx.outputs.executable, "true", True), test = True)
+
+        def own(name):
+            _my_own_test(name = name)
+    """
+    workspace.write({"own.bzl": rule})
+    scripts('load(":own.bzl", "own")\nown(name = "own")', t="true")
+    for words, name in [
+        ("my_own", "own"),
+        ("_my_own", "own"),
+        ("-sh", "own"),
+        ("sh,my", "t"),
+        ("-my_own", "t"),
+    ]:
+        assert list(statuses(workspace.test("//...", f"--test_lang_filters={words}"))) == [f"//:{name}"]
+    workspace.test("//...", "--test_lang_filters=py", code=4)
+
+
+@pytest.mark.parametrize(
+    ("flag", "message"),
+    [
+        ("--test_size_filters=short", "'short' is not one of small, medium, large, enormous"),
+        ("--test_timeout_filters=long,-long", "can match no test"),
+    ],
+)
+def test_a_bad_filter_is_refused(workspace, flag, message):
+    assert message in workspace.test("//...", flag, code=2).err
 
 
 def test_a_test_runs_once_for_each_typed_target_that_it_uses(workspace, scripts, statuses, testlogs):
