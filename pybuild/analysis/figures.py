@@ -1,9 +1,8 @@
-"""The figures that tests report: their limits, and what their names say about them."""
+"""The figures that tests report: what their attributes and names say before they run."""
 
 import math
 import re
-from collections.abc import Iterable, Mapping
-from enum import Enum
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from pybuild.errors import UserError
@@ -11,24 +10,14 @@ from pybuild.errors import UserError
 # check_limits.awk has the same.
 NUMBER = r"[-+]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][-+]?[0-9]+)?"
 _BOUND = re.compile(rf"\s*(<=|<|>=|>|==)\s*({NUMBER})\s*")
-
-
-def _last_word(*words: str) -> re.Pattern[str]:
-    return re.compile(rf"(^|[\W_])({'|'.join(words)})$", re.IGNORECASE)
-
-
-_SPEED = _last_word(r"(per_|/)(s|sec|second)", "[kmgt]?flops", "[gm]bps", "fps", "throughput", "speedup")
-_DURATION = _last_word("ns", "us", "ms", "s", "seconds", "time", "latency")
-_COST = _last_word(
-    "errors?", "ulps?", "loss", "bytes", "size", "instructions", "registers", "[sv]gprs", "spills"
+_TIME = "ns|us|ms|s|seconds"
+RATE_UNIT = re.compile(
+    rf"((^|[\W_])per_|/)({_TIME}|sec|second)$|(^|[\W_])([kmgt]flops|[gm]bps|fps)$", re.IGNORECASE
 )
-_MERIT = _last_word("accuracy", "precision", "recall", "score")
-_SLOWEST_CALL = re.compile(r"(^|\W)max_(ns|us|ms|s)$")
-
-
-class Better(Enum):
-    LOWER = "lower"
-    HIGHER = "higher"
+DURATION_UNIT = re.compile(rf"(^|[\W_])({_TIME})$", re.IGNORECASE)
+# These are timings too, but have no unit to say which way is better.
+_TIMING_WORD = re.compile(r"(^|[\W_])(time|latency|throughput|speedup|flops)$", re.IGNORECASE)
+_DIRECTIONS = ("lower", "higher", "neither")
 
 
 class Limit(NamedTuple):
@@ -58,21 +47,14 @@ def read_limits(attribute: Mapping[str, str]) -> list[Limit]:
     return limits
 
 
+def read_directions(attribute: Mapping[str, str]) -> tuple[tuple[str, str], ...]:
+    for pattern, way in attribute.items():
+        if way not in _DIRECTIONS:
+            hint = 'write "lower", "higher" or "neither"'
+            raise UserError(f"metric_directions: {way!r} is no direction for '{pattern}'", hint=hint)
+    return tuple(attribute.items())
+
+
 def is_timing(figure: str) -> bool:
     """Whether it depends on the processor, and on what else that has to do."""
-    return bool(_SPEED.search(figure) or _DURATION.search(figure))
-
-
-def is_slowest_call(figure: str) -> bool:
-    """Such a figure measures what interrupted the test."""
-    return bool(_SLOWEST_CALL.search(figure))
-
-
-def better(figure: str, limits: Iterable[Limit]) -> Better | None:
-    """A limit on one side says which way is better. Otherwise the last word of the name may."""
-    sides = {limit.relation[0] for limit in limits if limit.figure == figure}
-    if sides == {"<"}:
-        return Better.LOWER
-    if sides == {">"} or _SPEED.search(figure) or _MERIT.search(figure):
-        return Better.HIGHER
-    return Better.LOWER if _DURATION.search(figure) or _COST.search(figure) else None
+    return any(each.search(figure) for each in (RATE_UNIT, DURATION_UNIT, _TIMING_WORD))

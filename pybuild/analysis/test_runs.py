@@ -1,10 +1,11 @@
 """The actions that run a test, set up as Bazel's test encyclopedia says."""
 
 import os
-from typing import NamedTuple
+from collections.abc import Callable, Mapping
+from typing import NamedTuple, TypeVar
 
 from pybuild.analysis.coverage import COLLECTOR, collection
-from pybuild.analysis.figures import Limit, is_timing, read_limits
+from pybuild.analysis.figures import Limit, is_timing, read_directions, read_limits
 from pybuild.analysis.implementation import runfiles_tree
 from pybuild.analysis.platforms import Configured
 from pybuild.analysis.run_under import RunUnder, require_program
@@ -25,6 +26,7 @@ from pybuild.engine.memo import Computation
 from pybuild.errors import UserError
 from pybuild.loading.loader import Loader
 
+T = TypeVar("T")
 MAX_SHARDS = 50
 # Filters of labels, each with a count. The last that lets a test pass has its way.
 Counts = tuple[tuple[str, int], ...]
@@ -149,6 +151,7 @@ class TestRuns:
                     shard=shard,
                     run=run,
                     log_folder=join(log_folder(label, configuration), name),
+                    directions=_read(test, "metric_directions", read_directions),
                 )
                 actions.append(action)
         return tuple(actions)
@@ -212,12 +215,14 @@ def log_folder(label: Label, configuration: Configuration) -> str:
 
 
 def limits_of(test: Target) -> list[Limit]:
+    return _read(test, "metric_limits", read_limits)
+
+
+def _read(test: Target, name: str, read: Callable[[Mapping[str, str]], T]) -> T:
     assert test.rule
-    # A rule may have an attribute of its own by this name.
-    if test.rule.kind.attributes["metric_limits"] is not TEST_ATTRIBUTES["metric_limits"]:
-        return []
     try:
-        return read_limits(test.values["metric_limits"])
+        # A rule may have an attribute of its own by this name.
+        return read(test.values[name] if test.rule.kind.attributes[name] is TEST_ATTRIBUTES[name] else {})
     except UserError as error:
         raise error.within(str(test.rule), test.rule.location) from None
 

@@ -133,6 +133,8 @@ class TestAction(SpawnAction):
     run: int = 0
     # Where its results are shown, relative to the execution root.
     log_folder: str
+    # Its `metric_directions`. The test cannot see them, so they are not in its key.
+    directions: tuple[tuple[str, str], ...] = ()
 
     @property
     def written_files(self) -> tuple[File, ...]:

@@ -27,7 +27,7 @@ from pybuild.starlark.signatures import call_checked
 Toolchains = list[str | Label | ToolchainRequirement] | None
 Providers = list[AnyProvider] | list[list[AnyProvider]] | None
 # Every rule has these, and may still declare them.
-_REDEFINABLE = ("aspect_hints", "licenses", "metric_limits", "output_licenses")
+_REDEFINABLE = ("aspect_hints", "licenses", "metric_directions", "metric_limits", "output_licenses")
 
 
 def refuse_unsupported(function: str, **parameters: Any) -> None:

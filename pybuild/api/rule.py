@@ -46,6 +46,7 @@ TEST_ATTRIBUTES = {
     "shard_count": Attribute("int", -1),
     "local": Attribute("bool", configurable=False),
     "metric_limits": Attribute("string_dict"),
+    "metric_directions": Attribute("string_dict"),
     "testonly": Attribute("bool", True, configurable=False),
 }
 

@@ -297,7 +297,7 @@ def _report(
     from pybuild.reports.test_results import Report, write_report
 
     errors = [terminal.shorten(error_text(e)) for e in (*build.analysis.errors, *build.execution.errors)]
-    report = Report(title, tested.results, errors, flags["baseline"], tested.coverage)
+    report = Report(title, tested.results, errors, flags["baseline"], tested.coverage, tested.kept_figures)
     write_report(report, options.absolute(flags["report"]))
     terminal.say(f"Report: {os.path.join(flags['report'], 'report.html')}")
 

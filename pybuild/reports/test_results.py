@@ -5,7 +5,6 @@ import os
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-from pybuild.analysis.figures import better
 from pybuild.api.action import ReportAction
 from pybuild.reports.changes_section import changes_section
 from pybuild.reports.coverage_section import coverage_section
@@ -16,6 +15,7 @@ from pybuild.testing import junit, logs
 from pybuild.testing.baseline import FORMAT_VERSION
 from pybuild.testing.changes import Change
 from pybuild.testing.coverage import Coverage, Share
+from pybuild.testing.directions import Better
 from pybuild.testing.results import Metric, Run, RunOf, TestResult, arranged, count_statuses, result_of
 from pybuild.testing.text import figure_value
 
@@ -28,6 +28,7 @@ class Report(NamedTuple):
     # The report that the figures were compared with.
     baseline: str | None = None
     coverage: Coverage | None = None
+    kept_figures: Sequence[dict[str, Any]] = ()
 
     @property
     def succeeded(self) -> bool:
@@ -75,6 +76,7 @@ def _json(report: Report) -> bytes:
         "errors": list(report.errors),
         "tests": [_test_entry(result) for result in report.results],
         "baseline": report.baseline,
+        "kept_figures": list(report.kept_figures),
         "coverage": _coverage_entry(report.coverage) if report.coverage else None,
     }
     return json.dumps(document, indent=2, allow_nan=False).encode() + b"\n"
@@ -114,12 +116,12 @@ def _run_entry(run: Run) -> dict[str, Any]:
 
 
 def _metric_entry(result: TestResult, metric: Metric) -> dict[str, Any]:
-    way = better(metric.name, result.limits)
+    way = result.better(metric.name)
     return {
         "name": metric.name,
         "value": figure_value(metric.value),
         "limit": result.limit_of(metric.name) or None,
-        "better": way.value if way else None,
+        "better": way.value if way and way is not Better.NEITHER else None,
     }
 
 

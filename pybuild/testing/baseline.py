@@ -45,8 +45,24 @@ class Baseline(NamedTuple):
     tests: dict[tuple[str, str], Figures]
 
     def of(self, result: TestResult) -> Figures:
-        target = result.configuration["target"]
-        return self.tests.get(_key(str(result.label), json.loads(target) if target else None), {})
+        return self.tests.get(_key_of(result), {})
+
+    def kept_after(self, results: Iterable[TestResult]) -> list[dict[str, Any]]:
+        """Its figures that these results do not replace, for their report to hand on.
+
+        So no failure, and no command that leaves a test out, lowers the bar for the next.
+        """
+        passed = {_key_of(result): result for result in results if result.status.is_pass}
+        kept = []
+        for (label, target), figures in self.tests.items():
+            result = passed.get((label, target))
+            unfit = {change.figure for change in result.changes if not change.accepted} if result else set()
+            for (name, index), samples in figures.items():
+                if result is None or name in unfit:
+                    values = [{"value": each.value, **each.conditions._asdict()} for each in samples]
+                    place = {"label": label, "target": json.loads(target), "name": name, "index": index}
+                    kept.append(place | {"samples": values})
+        return kept
 
 
 def read_baseline(path: str) -> Baseline:
@@ -65,6 +81,11 @@ def read_baseline(path: str) -> Baseline:
         if (version := document["format_version"]) != FORMAT_VERSION:
             raise invalid(f"this report has the format {version!r}; pybuild reads {FORMAT_VERSION}")
         tests = {_key(test["label"], test["target"]): _figures(_readings(test)) for test in document["tests"]}
+        for kept in document.get("kept_figures", ()):
+            figures = tests.setdefault(_key(kept["label"], kept["target"]), {})
+            figures[printable(kept["name"]), int(kept["index"])] = [
+                Sample(figure_value(str(each["value"])), _conditions(each), False) for each in kept["samples"]
+            ]
     except OSError as error:
         raise invalid(f"cannot read the baseline: {error.strerror}") from None
     except json.JSONDecodeError as error:
@@ -94,6 +115,15 @@ def _key(label: str, target: Any) -> tuple[str, str]:
     return label, json.dumps(target, sort_keys=True)
 
 
+def _key_of(result: TestResult) -> tuple[str, str]:
+    target = result.configuration["target"]
+    return _key(str(result.label), json.loads(target) if target else None)
+
+
+def _conditions(entry: dict[str, Any]) -> Conditions:
+    return Conditions(printable(entry["processor"]), bool(entry["alone"]), str(entry["key"]))
+
+
 def _readings(test: dict[str, Any]) -> list[_Reading]:
     def metrics(entry: dict[str, Any]) -> list[tuple[str, float | str]]:
         return [(printable(each["name"]), figure_value(str(each["value"]))) for each in entry["metrics"]]
@@ -102,15 +132,7 @@ def _readings(test: dict[str, Any]) -> list[_Reading]:
     # The first reports had figures only for the whole test, and did not say how they were taken.
     if not any("metrics" in run for run in runs):
         return [_Reading(1, metrics(test), Conditions())] if test["status"] in _PASSES else []
-    return [
-        _Reading(
-            int(run["run"]),
-            metrics(run),
-            Conditions(printable(run["processor"]), bool(run["alone"]), str(run["key"])),
-        )
-        for run in runs
-        if run["status"] in _PASSES
-    ]
+    return [_Reading(int(r["run"]), metrics(r), _conditions(r)) for r in runs if r["status"] in _PASSES]
 
 
 def _figures(readings: Iterable[_Reading]) -> Figures:

@@ -4,7 +4,7 @@ import math
 from enum import Enum
 from typing import NamedTuple
 
-from pybuild.analysis.figures import Better
+from pybuild.testing.directions import Better
 
 
 class Verdict(Enum):
@@ -43,6 +43,8 @@ class Change(NamedTuple):
     tolerance: Tolerance
     # What the verdict rests on, where the numbers do not say.
     note: str = ""
+    # False if the new value is not fit to take the baseline's place.
+    accepted: bool = True
 
     @property
     def ratio(self) -> float | None:

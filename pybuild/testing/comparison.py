@@ -5,9 +5,10 @@ from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
-from pybuild.analysis.figures import Better, better, is_slowest_call, is_timing
+from pybuild.analysis.figures import is_timing
 from pybuild.testing.baseline import Baseline, Sample, figures_of
 from pybuild.testing.changes import Change, Tolerance, Verdict
+from pybuild.testing.directions import Better, is_slowest_call
 from pybuild.testing.results import TestResult, changes_in
 
 TIMING_TOLERANCE = Tolerance(25, relative=True)
@@ -15,6 +16,7 @@ OTHER_TOLERANCE = Tolerance(1, relative=True)
 # A timing is a regression only when this many runs have all been too slow.
 CONFIRMING_RUNS = 5
 _NOT_ALONE = "it was not timed alone on this machine"
+_NO_DIRECTION = "nothing says which way is better"
 
 
 class Comparison(NamedTuple):
@@ -46,15 +48,19 @@ class Comparison(NamedTuple):
     def warnings(self, results: Sequence[TestResult]) -> Iterator[str]:
         if count := sum(change.verdict is Verdict.NOT_COMPARED for _, change in changes_in(results)):
             yield f"{count} timing{'s' * (count > 1)} could not be compared with the baseline"
+        for result in results:
+            if moved := [f"{c.figure} ({c.values})" for c in result.changes if c.note == _NO_DIRECTION]:
+                yield (
+                    f"{result.name}: these figures moved, and failed nothing since no metric_directions "
+                    f"says which way is better: {', '.join(moved)}"
+                )
 
     def _changes(self, result: TestResult, slowed_by: str = "") -> tuple[Change, ...]:
         if self.baseline is None:
             return ()
         earlier, now = self.baseline.of(result), figures_of(result)
         return tuple(
-            self._change(
-                key[0], earlier.get(key, []), now.get(key, []), better(key[0], result.limits), slowed_by
-            )
+            self._change(key[0], earlier.get(key, []), now.get(key, []), result.better(key[0]), slowed_by)
             for key in now | earlier
         )
 
@@ -67,7 +73,10 @@ class Comparison(NamedTuple):
                 tolerance = given
 
         def change(verdict: Verdict, note: str = "") -> Change:
-            return Change(figure, verdict, _best(before, way), _best(after, way), way, tolerance, note)
+            unfit = note in (_NOT_ALONE, _NO_DIRECTION) or bool(slowed_by and is_timing(figure))
+            direction = None if way is Better.NEITHER else way
+            values = _best(before, way), _best(after, way)
+            return Change(figure, verdict, *values, direction, tolerance, note, accepted=not unfit)
 
         if not before or not after:
             return change(Verdict.GONE if before else Verdict.NEW)
@@ -81,12 +90,13 @@ class Comparison(NamedTuple):
         processors = _processors(before) & _processors(after)
         before, after = _taken_on(processors, before), _taken_on(processors, after)
         verdict, note = _judge(before, after, way, tolerance)
-        if verdict in (Verdict.REGRESSED, Verdict.IMPROVED):
+        if verdict in (Verdict.REGRESSED, Verdict.IMPROVED) or note == _NO_DIRECTION:
             if same_inputs:
                 return change(Verdict.MOVED, "the test and its inputs are the same")
             if is_slowest_call(figure):
                 return change(Verdict.MOVED, "the slowest call is noise")
-            note = f"best of {len(after)} against {len(before)}" if len(before) + len(after) > 2 else ""
+            if way:
+                note = f"best of {len(after)} against {len(before)}" if len(before) + len(after) > 2 else ""
         return change(verdict, note)
 
 
@@ -97,14 +107,16 @@ def _judge(
     old, new = _numbers(before), _numbers(after)
     if _best(before, way) == _best(after, way):
         return Verdict.UNCHANGED, ""
-    if not old or not new:
-        return (Verdict.REGRESSED, "it is no longer a number") if old and way else (Verdict.MOVED, "")
-    rose = min(new) > max(old) + tolerance.around(max(old))
-    fell = max(new) < min(old) - tolerance.around(min(old))
-    if not rose and not fell:
+    rose = bool(old and new) and min(new) > max(old) + tolerance.around(max(old))
+    fell = bool(old and new) and max(new) < min(old) - tolerance.around(min(old))
+    if old and new and not rose and not fell:
         return Verdict.WITHIN, ""
+    if not old or way is Better.NEITHER:
+        return Verdict.MOVED, ""
     if way is None:
-        return Verdict.MOVED, "neither its name nor a limit says which way is better"
+        return Verdict.MOVED, _NO_DIRECTION
+    if not new:
+        return Verdict.REGRESSED, "it is no longer a number"
     return Verdict.IMPROVED if rose == (way is Better.HIGHER) else Verdict.REGRESSED, ""
 
 
@@ -143,6 +155,6 @@ def _numbers(samples: list[Sample]) -> list[float]:
 
 def _best(samples: list[Sample], way: Better | None) -> float | str | None:
     numbers = _numbers(samples)
-    if way and numbers:
+    if way in (Better.LOWER, Better.HIGHER) and numbers:
         return max(numbers) if way is Better.HIGHER else min(numbers)
     return samples[0].value if samples else None

@@ -19,6 +19,7 @@ from pybuild.api.target import Target
 from pybuild.store.content import Blob, Content, Link, Tree
 from pybuild.testing.changes import Change, Verdict
 from pybuild.testing.conditions import CONDITIONS_FILE, METRICS_FILE, Conditions
+from pybuild.testing.directions import Better, better
 from pybuild.testing.text import as_text, printable, read_text
 
 _SKIPPED_EXIT_CODE = 77
@@ -257,6 +258,9 @@ class TestResult:
     @property
     def limits(self) -> list[Limit]:
         return limits_in(self.runs[0].action.environment) if self.runs else []
+
+    def better(self, figure: str) -> Better | None:
+        return better(figure, self.runs[0].action.directions if self.runs else (), self.limits)
 
     def limit_of(self, figure: str) -> str:
         return ", ".join(str(limit) for limit in self.limits if limit.figure == figure)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from pybuild.analysis.coverage import sources_of
 from pybuild.analysis.figures import is_timing
@@ -43,6 +43,8 @@ class TestRequest(NamedTuple):
 class Tested(NamedTuple):
     results: list[TestResult]
     coverage: Coverage | None
+    # What a report must hand on of the baseline.
+    kept_figures: list[dict[str, Any]]
     warnings: list[str]
     # If the build itself succeeded.
     exit_code: ExitCode
@@ -70,7 +72,8 @@ class Tester:
         if any(result.status.is_failure for result in results):
             exit_code = ExitCode.TESTS_FAILED
         coverage = self._coverage(analysis, execution, results) if request.coverage else None
-        return Tested(results, coverage, list(self._warnings(analysis, results)), exit_code)
+        kept = request.comparison.baseline.kept_after(results) if request.comparison.baseline else []
+        return Tested(results, coverage, kept, list(self._warnings(analysis, results)), exit_code)
 
     def _first_results(self, analysis: Analysis, execution: Execution) -> Iterator[TestResult]:
         unbuildable = execution.unbuildable_actions()

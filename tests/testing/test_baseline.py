@@ -65,7 +65,13 @@ def test_a_kernel_that_is_slowed_on_purpose_fails(workspace):
 def test_each_figure_moves_its_own_way(workspace, scripts):
     moves = {
         "accuracy": (90, 80, "regressed"),
-        "top5_accuracy": (90, 95, "improved"),
+        "top5.accuracy": (90, 95, "improved"),
+        "batch_size": (32, 64, "moved"),
+        "GB/s": (100, 50, "regressed"),
+        "items_per_ms": (100, 200, "improved"),
+        "idle_ms": (10, 90, "moved"),
+        "a.hits": (5, 4, "regressed"),
+        "b.hits": (5, 4, "improved"),
         "y.max_error": (0, 1e-9, "regressed"),
         "code_bytes": (1000, 1005, "within tolerance"),
         "sm_80.add.registers": (32, 16, "improved"),
@@ -83,7 +89,8 @@ def test_each_figure_moves_its_own_way(workspace, scripts):
 
     def declare(side):
         figures = {name: move[side] for name, move in moves.items() if move[side] is not None}
-        scripts(t=(reporting(figures), 'metric_limits = {"gadgets": "< 9"}'))
+        ways = {"loss": "lower", "idle_ms": "neither", "*.hits": "higher", "b.hits": "lower"}
+        scripts(t=(reporting(figures), f'metric_limits = {{"gadgets": "< 9"}}, metric_directions = {ways}'))
 
     declare(0)
     workspace.test("//...", "--report=main")
@@ -91,6 +98,7 @@ def test_each_figure_moves_its_own_way(workspace, scripts):
     result, changes = compare(workspace, code=3)
     assert {name: verdict for name, (verdict, _) in changes.items()} == {n: m[2] for n, m in moves.items()}
     assert "accuracy regressed: 90 -> 80, and its tolerance is 1%" in result.err
+    assert "says which way is better: batch_size (32 -> 64), widgets (1 -> 2)\n" in result.err
     assert "<td>&lt;b&gt;</td>" in (workspace.root / "now/report.html").read_text()
 
     flags = [f"--metric_tolerance={text}" for text in ("100%", "accuracy=9", "*.max_error=1e-6")]
@@ -179,8 +187,60 @@ def test_a_report_may_be_its_own_baseline_however_it_was_saved(workspace, script
     report.write_bytes(b"\xef\xbb\xbf" + report.read_bytes().replace(b"\n", b"\r\n"))
     scripts(t=reporting({"accuracy": 80}))
     compare(workspace, baseline="now/report.json", code=3)
-    # Its figures count though the comparison failed it.
+    compare(workspace, baseline="now", code=3)
+    # That is how a regression is accepted.
+    workspace.test("//...", "--report=now")
     assert compare(workspace, baseline="now")[1]["accuracy"][0] == "unchanged"
+
+
+@pytest.mark.parametrize("between", ["fails", "is skipped", "does not build", "is left out", "does not load"])
+def test_a_report_hands_on_the_figures_of_a_test_that_did_not_pass(workspace, scripts, between):
+    scripts(t=reporting({"accuracy": 90}))
+    workspace.test("//...", "--report=now")
+    scripts(
+        "broken(" if between == "does not load" else "",
+        t={
+            "fails": "false",
+            "is skipped": "exit 77",
+            "does not build": ("true", 'data = ["//nowhere"]'),
+        }.get(between, ("true", 'tags = ["manual"]')),
+    )
+    for _ in range(2):
+        compare(workspace, baseline="now", code=None)
+    scripts(t=reporting({"accuracy": 80}))
+    assert "accuracy regressed: 90 -> 80" in compare(workspace, baseline="now", code=3)[0].err
+    scripts(t=reporting({"accuracy": 95}))
+    compare(workspace, baseline="now")
+    assert json.loads((workspace.root / "now/report.json").read_text())["kept_figures"] == []
+
+
+def test_a_slowed_timing_does_not_become_the_baseline(workspace, scripts):
+    scripts(t=reporting({"median_us": 1, "device": "gfx900"}))
+    workspace.test("//...", "--report=now")
+    scripts(t=reporting({"median_us": 100, "device": "gfx900"}))
+    assert compare(workspace, "--run_under=env", baseline="now")[1]["median_us"][0] == "not compared"
+    assert compare(workspace, baseline="now", code=3)[1]["median_us"] == ("regressed", "best of 5 against 1")
+
+
+def test_a_figure_with_no_direction_is_named_until_it_has_one(workspace, scripts):
+    scripts(t=reporting({"loss": 1, "latency": 1}))
+    workspace.test("//...", "--report=now")
+    worse = reporting({"loss": "nan", "latency": 9})
+    scripts(t=worse)
+    for _ in range(2):
+        said = compare(workspace, "--test_summary=none", baseline="now")[0].err
+        assert "WARNING: //:t: these figures moved" in said and "loss (1 -> nan), latency (1 -> 9)" in said
+    scripts(t=(worse, 'metric_directions = {"loss": "lower", "latency": "neither"}'))
+    for _ in range(2):
+        result = compare(workspace, baseline="now", code=3)[0]
+        assert "loss regressed" in result.err and "WARNING" not in result.err and not result.ran
+        workspace.restart()
+
+
+def test_a_bad_direction_is_an_error_at_its_target(workspace, scripts):
+    scripts(t=("true", 'metric_directions = {"loss": "down"}'))
+    errors = workspace.test(code=1).err
+    assert "BUILD:2" in errors and "metric_directions: 'down' is no direction for 'loss'" in errors
 
 
 @pytest.mark.parametrize(
