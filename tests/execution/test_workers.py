@@ -1,5 +1,9 @@
 """Persistent workers serve many actions, each of which stays an action of its own."""
 
+import contextlib
+import os
+from pathlib import Path
+
 import pytest
 from harness import processes_with, wait_until
 
@@ -67,6 +71,18 @@ RULE = """
 """
 
 
+def own_processes(*argv):
+    """Tests in other processes start the same commands, so only this one's descendants count."""
+
+    def is_descendant(process):
+        with contextlib.suppress(OSError):
+            while process not in (0, os.getpid()):
+                process = int(Path(f"/proc/{process}/stat").read_text().rpartition(")")[2].split()[1])
+        return process == os.getpid()
+
+    return set(filter(is_descendant, processes_with(*argv)))
+
+
 @pytest.fixture(params=["json", "proto"])
 def project(workspace, request):
     targets = f'[work(name = n, src = n + ".in", protocol = "{request.param}") for n in ["a", "b"]]'
@@ -83,9 +99,10 @@ def test_one_process_serves_actions_that_each_see_their_own_inputs(project, sand
     assert project.write({"a.in": "edited"}).build("//...", "-j1").ran == ["//:a"]
     assert project.read("a.out") == "edited 3 a.in VERSION"
     worker = ("python3", "./tool.py", project.protocol, "--persistent_worker")
-    assert processes_with(*worker)
+    started = own_processes(*worker)
+    assert len(started) == 1
     project.restart()
-    wait_until(lambda: not processes_with(*worker))
+    wait_until(lambda: started.isdisjoint(processes_with(*worker)))
 
 
 def test_an_edited_tool_gets_a_new_process(project):
@@ -134,7 +151,7 @@ def test_llvms_workers_give_the_plain_commands_bytes_and_words(workspace):
         assert "WARNING" not in workspace.write({"bad.cl": ""}).build(*flags).err
         if "worker" in flag:
             for program in ("bin/clang", "bin/llvm-link", "bin/opt"):
-                assert processes_with(f"external/llvm/{program}", "--persistent_worker")
+                assert own_processes(f"external/llvm/{program}", "--persistent_worker")
         library = workspace.output("l.amdgcn.bc").read_bytes()
         said = workspace.write({"bad.cl": "int broken = ;"}).fails(*flags)
         outcomes.append((library, said[said.index("ERROR") : said.index("FAILED")]))

@@ -49,7 +49,9 @@ def test_every_step_of_a_random_walk_is_right(sandbox, tmp_path, monkeypatch, re
             walk.workspace.close()
         remove(str(scratch))
         print(dict(tally), flush=True)
-    assert all(tally[kind] for kind in ("commands", "failed_tests", "cached_passes"))
+    assert all(
+        tally[kind] for kind in ("commands", "failed_tests", "cached_passes", "answers_from_stored_state")
+    )
     # A short walk may meet no broken source.
     assert tally["failed_builds"] or tally["steps"] < STEPS_IN_A_WALK
     assert tally["failed_builds"] < tally["steps"] / 3
