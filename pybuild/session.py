@@ -60,6 +60,11 @@ class BuildResult:
         )
 
 
+def is_output_link(path: str) -> bool:
+    """Whether pybuild made it, for this workspace or for the one that this is a copy of."""
+    return os.path.islink(path) and f"/execroot/{OUTPUT_ROOT}/" in f"{os.readlink(path)}/"
+
+
 class Session:
     def __init__(self, root: str, watcher: Watcher, interrupted: threading.Event) -> None:
         self.root = root
@@ -174,7 +179,7 @@ class Session:
         """The disk cache and the toolchains stay."""
         self.local.close()
         for name in OUTPUT_LINKS:
-            if os.path.islink(f"{self.root}/{name}"):
+            if is_output_link(f"{self.root}/{name}"):
                 os.unlink(f"{self.root}/{name}")
         for name in (
             os.listdir(self.output_base)
@@ -224,15 +229,15 @@ class Session:
             link = f"{self.root}/{name}"
             os.makedirs(destination, exist_ok=True)
             try:
-                if os.path.islink(link) and os.readlink(link) != destination:
+                if is_output_link(link) and os.readlink(link) != destination:
                     os.unlink(link)
-                if not os.path.islink(link):
+                if not is_output_link(link):
                     os.symlink(destination, link)
             except OSError as error:
                 # The workspace may be read-only, or hold a copy of the folder. The build does without.
                 problem = (
-                    "is not a link, so it is left as it is"
-                    if os.path.exists(link)
+                    "is not a link of pybuild's, so it is left as it is"
+                    if os.path.lexists(link)
                     else f"cannot be made ({error.strerror})"
                 )
                 self._relay.warning(f"{name} {problem}; what belongs there is in {destination}")

@@ -8,6 +8,7 @@ import click
 from pybuild.cli import flags as options
 from pybuild.cli.invocation import Command, Invocation
 from pybuild.insight import record as records
+from pybuild.session import is_output_link
 
 
 @click.command(cls=Command)
@@ -24,7 +25,7 @@ def report(invocation: Invocation, /, output: str | None, profile: str | None, *
         record = records.load(session.output_base)
         page = build_page(record, session.exec_root)
         link = f"{session.root}/pybuild-out"
-        folder = link if os.path.islink(link) and os.path.isdir(link) else session.output_base
+        folder = link if is_output_link(link) and os.path.isdir(link) else session.output_base
     path = options.absolute(output or f"{folder}/report.html")
     with open(path, "wb") as file:
         file.write(page)

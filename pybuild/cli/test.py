@@ -228,6 +228,10 @@ def run_tests(invocation: Invocation, patterns: tuple[str, ...], flags: options.
         ),
         build_tests_only=flags["build_tests_only"],
     )
+    if flags["report"]:
+        from pybuild.reports.test_results import check_folder
+
+        check_folder(options.absolute(flags["report"]))
     # Now, since --report may write over it.
     baseline = read_baseline(flags["baseline"]) if flags["baseline"] else None
     tests = TestRequest(

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from pybuild.api.file import OUTPUT_ROOT
 from pybuild.loading.repositories import OUTPUT_LINKS
 from pybuild.spawn import Spawn, SpawnResult
+from pybuild.store.materialize import remove_link_above
 from pybuild.store.removal import remove
 
 if TYPE_CHECKING:
@@ -61,6 +62,7 @@ class LocalExecution:
                 {name: f"{self._workspace}/{name}" for name in names},
                 (OUTPUT_ROOT, "external"),
             )
+            remove_link_above(self.exec_root, "external/")
             _link_all(
                 f"{self.exec_root}/external",
                 {name: root for name, root in self._repositories.items() if name},

@@ -37,6 +37,7 @@ def prepare(output_base: str, exec_root: str, files: Iterable[File], process: in
         known = marshal.load(file)
     paths = set(_outputs_among(files))
     for path in known.keys() - paths:
+        remove_link_above(folder, path)
         remove(f"{folder}/{path}")
     copied = {}
     for path in paths:

@@ -3,9 +3,11 @@
 import json
 import os
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from pybuild.api.action import ReportAction
+from pybuild.errors import ExitCode, UserError
 from pybuild.reports.changes_section import changes_section
 from pybuild.reports.coverage_section import coverage_section
 from pybuild.reports.page import badge, errors_section, page
@@ -43,14 +45,32 @@ def render_action(action: ReportAction, run_of: RunOf, exec_root: str) -> dict[s
     return {name: _FORMATS[name].render(report) for name in action.formats}
 
 
+def check_folder(folder: str) -> None:
+    """Refuses a folder in which a report would take the place of some other file."""
+    for extension, _, mark in _FORMATS.values():
+        path = f"{folder}/report.{extension}"
+        if os.path.lexists(path) and not (os.path.isfile(path) and _is_empty_or_has(path, mark)):
+            raise UserError(
+                f"--report: {path} is not a report of pybuild's, so it is left as it is",
+                hint="name another folder, or remove it",
+                exit_code=ExitCode.BAD_COMMAND_LINE,
+            )
+
+
 def write_report(report: Report, folder: str) -> None:
+    check_folder(folder)
     os.makedirs(folder, exist_ok=True)
-    for extension, render in _FORMATS.values():
+    for extension, render, _ in _FORMATS.values():
         path = f"{folder}/report.{extension}"
         content, staged = render(report), temporary_beside(path)
-        with open(staged, "wb") as file:
+        with open(staged, "xb") as file:
             file.write(content)
         os.replace(staged, path)
+
+
+def _is_empty_or_has(path: str, mark: bytes) -> bool:
+    data = Path(path).read_bytes()
+    return not data or mark in data
 
 
 def _html(report: Report) -> bytes:
@@ -151,10 +171,14 @@ def _coverage_entry(coverage: Coverage) -> dict[str, Any]:
 class _Format(NamedTuple):
     extension: str
     render: Callable[[Report], bytes]
+    # What every release has written into it.
+    mark: bytes
 
 
 _FORMATS = {
-    "junit": _Format("xml", lambda report: junit.report(report.results, report.errors)),
-    "json": _Format("json", _json),
-    "html": _Format("html", _html),
+    "junit": _Format(
+        "xml", lambda report: junit.report(report.results, report.errors), b'<testsuites name="pybuild"'
+    ),
+    "json": _Format("json", _json, b'"format_version"'),
+    "html": _Format("html", _html, b"<footer>pybuild "),
 }

@@ -11,6 +11,7 @@ import xxhash
 from pybuild.analysis.test_runs import log_folder
 from pybuild.execution.internal import write_file
 from pybuild.store.content import token
+from pybuild.store.materialize import remove_link_above
 from pybuild.store.removal import remove
 from pybuild.testing.coverage import COVERAGE_FILE
 from pybuild.testing.results import Run, TestResult
@@ -26,7 +27,7 @@ def publish(result: TestResult, exec_root: str) -> None:
     current = {f"{exec_root}/{run.action.log_folder}" for run in result.runs}
     names = os.listdir(top) if os.path.isdir(top) else []
     for folder in {top, *(f"{top}/{name}" for name in names if _RUN_FOLDER.fullmatch(name))} - current:
-        _clear(folder)
+        _clear(folder, exec_root)
         # It stays if it also holds the logs of a package of the same name.
         with contextlib.suppress(OSError):
             os.rmdir(folder)
@@ -41,7 +42,7 @@ def publish_run(run: Run) -> None:
             return
     from pybuild.testing.junit import run_xml
 
-    _clear(folder)
+    _clear(folder, run.exec_root)
     write_file(f"{folder}/test.xml", run_xml(run))
     shutil.copyfile(run.log_file, f"{folder}/test.log")
     if run.outputs:
@@ -56,7 +57,8 @@ def publish_run(run: Run) -> None:
     write_file(f"{folder}/{_STAMP}", _stamp(run, folder))
 
 
-def _clear(folder: str) -> None:
+def _clear(folder: str, exec_root: str) -> None:
+    remove_link_above(exec_root, f"{folder}/{_STAMP}".removeprefix(f"{exec_root}/"))
     for name in (_STAMP, *_FILES):
         remove(f"{folder}/{name}")
 

@@ -60,7 +60,7 @@ def test_a_folder_in_place_of_the_link_is_named(workspace):
     link.unlink()
     shutil.copytree(real, link)
     assert (
-        f"pybuild-bin is not a link, so it is left as it is; what belongs there is in {real}"
+        f"pybuild-bin is not a link of pybuild's, so it is left as it is; what belongs there is in {real}"
         in workspace.build().err
     )
 
