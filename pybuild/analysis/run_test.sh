@@ -59,7 +59,9 @@ fi
 if [[ $_status = 0 && $_limits ]]; then
   _figures=$TEST_METRICS_FILE
   [[ -e $_figures ]] || _figures=/dev/null
-  _broken=$(LC_ALL=C awk -F '\t' "$_limits" <"$_figures") || _fail 'awk could not check the limits'
+  # On Debian `awk` is a link through /etc, which a remote worker may not show.
+  for _awk in awk mawk gawk; do ! hash "$_awk" 2>/dev/null || break; done
+  _broken=$(LC_ALL=C "$_awk" -F '\t' "$_limits" <"$_figures") || _fail 'awk could not check the limits'
   [[ -z $_broken ]] || while IFS= read -r _line; do _fail "$_line"; done <<<"$_broken"
 fi
 if [[ $_status = 0 && $_coverage ]]; then
