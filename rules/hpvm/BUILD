@@ -19,11 +19,7 @@ toolchain(
 hpvm_cpu_toolchain(
     name = "cpu",
     cudnn_deps = ["@onednn"],
-    cudnn_srcs = [
-        "runtime/onednn_backend.cc",
-        "runtime/plan.cc",
-        "runtime/schedule.cc",
-    ],
+    cudnn_srcs = ["runtime/onednn_backend.cc"],
 )
 
 filegroup(
@@ -42,6 +38,8 @@ filegroup(
         "runtime/graph.cc",
         "runtime/host.cc",
         "runtime/operations.cc",
+        "runtime/plan.cc",
+        "runtime/schedule.cc",
         "runtime/tensor.cc",
     ],
 )
@@ -50,14 +48,14 @@ filegroup(
     name = "tensor_sources",
     srcs = [
         "runtime/convolution.cc",
-        "runtime/kernels.cc",
-        "runtime/kernels_avx2.cc",
-        "runtime/kernels_avx512.cc",
-        "runtime/plan.cc",
-        "runtime/schedule.cc",
         "runtime/tensor_backend.cc",
         "runtime/tuner.cc",
     ],
+)
+
+filegroup(
+    name = "kernel_sources",
+    srcs = glob(["runtime/kernels*.cc"]),
 )
 
 cc_binary(

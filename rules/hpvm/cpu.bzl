@@ -69,19 +69,22 @@ def _compile(ctx, tools, program):
     backend = tools.backends[program.codegen_target]
     return link(ctx, tools.cc, program.output, [module] + backend.objects, backend.deps, linkopts = linkopts)
 
-def _runtime_objects(ctx, sources, deps = []):
-    """The runtime is machine code, so that no program has to optimize it again."""
-    context = compilation_context(ctx, deps, headers = ctx.files._hdrs + ctx.files._private_hdrs)
-    flags = _RUNTIME_FLAGS + ["-I" + _include_folder(ctx)]
-    objects = {source: _intermediate(ctx, source.basename + ".o") for source in sources}
-    for source, output in objects.items():
-        compile_source(ctx, find_toolchain(ctx), source, output, context, flags = flags)
-    return objects
+def _runtime_object(ctx, sources, deps = []):
+    """Compiles `sources` as one, since reading the C++ library's headers would take half the time of each.
+
+    The result is machine code, so that no program has to optimize it again.
+    """
+    last, others = sources[-1], sources[:-1]
+    context = compilation_context(ctx, deps, headers = ctx.files._hdrs + ctx.files._private_hdrs + others)
+    flags = _RUNTIME_FLAGS + ["-I" + _include_folder(ctx)] + [word for source in others for word in ("-include", source.path)]
+    output = _intermediate(ctx, last.basename + ".o")
+    compile_source(ctx, find_toolchain(ctx), last, output, context, flags = flags)
+    return output
 
 def _hpvm_cpu_toolchain(ctx):
     deps = [dep[CcInfo] for dep in ctx.attr.cudnn_deps]
-    objects = _runtime_objects(ctx, ctx.files._srcs + ctx.files._tensor_srcs)
-    objects |= _runtime_objects(ctx, [source for source in ctx.files.cudnn_srcs if source not in objects], deps)
+    common = _runtime_object(ctx, ctx.files._srcs)
+    kernels = [_runtime_object(ctx, [source]) for source in ctx.files._kernel_srcs]
     tools = struct(
         cc = find_toolchain(ctx),
         llvm_link = ctx.file._llvm_link,
@@ -89,8 +92,8 @@ def _hpvm_cpu_toolchain(ctx):
         headers = ctx.files._hdrs,
         include = _include_folder(ctx),
         backends = {
-            "tensor": struct(objects = [objects[source] for source in ctx.files._srcs + ctx.files._tensor_srcs], deps = []),
-            "cudnn": struct(objects = [objects[source] for source in ctx.files._srcs + ctx.files.cudnn_srcs], deps = deps),
+            "tensor": struct(objects = [common, _runtime_object(ctx, ctx.files._tensor_srcs)] + kernels, deps = []),
+            "cudnn": struct(objects = [common] + [_runtime_object(ctx, [source], deps) for source in ctx.files.cudnn_srcs], deps = deps),
         },
     )
     return [platform_common.ToolchainInfo(hpvm = HpvmToolchainInfo(
@@ -107,6 +110,7 @@ hpvm_cpu_toolchain = rule(
         "cudnn_deps": attr.label_list(doc = "The C++ libraries that they call.", providers = [CcInfo]),
         "test_requirements": attr.string_dict(doc = "Execution requirements for the tests of `cudnn` programs."),
         "_hdrs": attr.label(default = Label(":program_headers")),
+        "_kernel_srcs": attr.label(default = Label(":kernel_sources")),
         "_private_hdrs": attr.label(default = Label(":runtime_headers")),
         "_srcs": attr.label(default = Label(":runtime_sources")),
         "_tensor_srcs": attr.label(default = Label(":tensor_sources")),

@@ -130,13 +130,13 @@ void *launch(unsigned streaming, Function root, void *packed) {
   if (recording) fail("__hpvm__launch was called inside a node");
   // The struct is packed, so its words may not be aligned.
   std::vector<Word> arguments(root.arity);
-  const size_t argument_bytes = root.arity * sizeof(Word);
-  memcpy(arguments.data(), packed, argument_bytes);
+  auto word = [&](size_t index) { return static_cast<char *>(packed) + index * sizeof(Word); };
+  for (size_t i = 0; i < root.arity; i++) memcpy(&arguments[i], word(i), sizeof(Word));
   backend::begin_launch();
   const std::vector<Word> results = run(root, arguments);
   for (Word result : results) hpvm_request_tensor(reinterpret_cast<void *>(result), 0);
   backend::end_launch();
-  memcpy(static_cast<char *>(packed) + argument_bytes, results.data(), results.size() * sizeof(Word));
+  for (size_t i = 0; i < results.size(); i++) memcpy(word(root.arity + i), &results[i], sizeof(Word));
   return packed;
 }
 
