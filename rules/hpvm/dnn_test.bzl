@@ -23,17 +23,22 @@ def _expectation(ctx):
     network = ctx.attr.network or ctx.attr.binary.label.name.removesuffix("_cudnn")
     return ["table", ctx.file.accuracies.short_path, network]
 
+def _whole_cores(tags):
+    """A test may also reserve part of a core. A tag that is no number is refused when the test runs."""
+    amounts = [tag.rpartition(":")[2] for tag in sorted(tags) if tag.startswith(("cpu:", "resources:cpu:"))]
+    whole = amounts[-1].partition(".")[0] if amounts else ""
+    return max(1, int(whole)) if whole.isdigit() else 1
+
 def _hpvm_dnn_test(ctx):
     conf, codegen_target = ctx.file.conf_file, ctx.attr.binary[HpvmBinaryInfo].codegen_target
     if conf and codegen_target != "tensor":
         fail("conf_file has no effect on %s, which is compiled for cudnn" % ctx.attr.binary.label)
     if not float(_decimal("tolerance", ctx.attr.tolerance)):
         fail("tolerance must be above 0: a test passes only when the difference is under it")
-    cores = [tag.removeprefix("cpu:") for tag in ctx.attr.tags if tag.startswith("cpu:")]
     requirements = ctx.toolchains[TOOLCHAIN_TYPE].hpvm.test_requirements[codegen_target]
     settings = [
         "wants_gpu=%d" % (1 if "resources:gpu:1" in requirements else 0),
-        "cores=" + quote(cores[-1] if cores else "1"),
+        "cores=%d" % _whole_cores(ctx.attr.tags),
         "benchmark=" + quote(ctx.executable.binary.short_path),
         "benchmark_args=" + _array(["-c", operand(conf.short_path)] if conf else []),
         "checker=" + quote(ctx.executable._checker.short_path),

@@ -100,6 +100,7 @@ def test_verdicts(scripted):
         "lenient": (writes("98"), direct + ', tolerance = "1"'),
         "one_core": ("echo $OMP_NUM_THREADS > final_accuracy", 'accuracy = "1"'),
         "two_cores": ("echo $OMP_NUM_THREADS > final_accuracy", 'accuracy = "2", tags = ["cpu:2"]'),
+        "half_a_core": ("echo $OMP_NUM_THREADS > final_accuracy", 'accuracy = "1", tags = ["cpu:0.5"]'),
         "given": ('echo "$1$TENTHS" > final_accuracy', direct + ', args = ["98"], env = {"TENTHS": ".7"}'),
     }
     failing = {

@@ -24,20 +24,24 @@ struct Tensor {
   // on a device, or not computed yet: so this is a property, which tells the runtime.
   __declspec(property(get = requested, put = replace)) void *host_data;
 
-  void *requested_data;
+  mutable void *requested_data;
   size_t num_elems;
   size_t size_in_bytes;
   struct {
     int num_dims;
     size_t dim_sizes[4];
   } dims;
-  Tensor *original;  // Itself, unless this struct is a copy.
+  Tensor *original = nullptr;  // The runtime's own struct, of which this may be a copy.
 
   void *&requested() const {
-    if (!__atomic_load_n(&original->requested_data, __ATOMIC_ACQUIRE)) hpvm_request_tensor(original, 0);
+    if (__atomic_load_n(&requested_data, __ATOMIC_ACQUIRE) || !original) return requested_data;
+    hpvm_request_tensor(original, 0);
     return original->requested_data;
   }
-  void *replace(void *data) { return requested() = data; }
+  void *replace(void *data) {
+    requested();
+    return requested_data = data;
+  }
 };
 
 extern "C" {

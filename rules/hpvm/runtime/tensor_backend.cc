@@ -84,7 +84,8 @@ class Translator {
 
   Result transposed(Result in, long rows, long columns) {
     if (rows == 1 || columns == 1) return in;
-    return call(in, fresh(in.shape), [=](const float *from, float *to) { transpose(from, to, in.shape.n, rows, columns); });
+    return call(in, fresh(in.shape),
+                [=](const float *from, float *to) { transpose(from, to, in.shape.n, rows, columns); });
   }
 
   Result load(const Step &step) {
@@ -138,7 +139,8 @@ class Translator {
   Result pool(const Step &step, Result in, void (*kernel)(const Pooling &, const float *, float *)) {
     const Shape from = in.shape, to = step.shape;
     const Window w = step.window;
-    const Pooling pooling = {to.n, to.c, from.h, from.w, to.h, to.w, w.h, w.w, w.pad_h, w.pad_w, w.stride_h, w.stride_w};
+    const Pooling pooling = {to.n, to.c, from.h, from.w, to.h, to.w,
+                             w.h, w.w, w.pad_h, w.pad_w, w.stride_h, w.stride_w};
     return call(in, fresh(to), [=](const float *from, float *to) { kernel(pooling, from, to); });
   }
 
@@ -149,11 +151,13 @@ class Translator {
       case Kind::conv:
       case Kind::group_conv:
       case Kind::mul: return {schedule_product(schedule_, step, in.shape, in.buffer), shape, true};
-      case Kind::add: return step.addend == kNoStep ? add_constant(step, in) : add_images(in, operand(step, step.addend));
+      case Kind::add:
+        return step.addend == kNoStep ? add_constant(step, in) : add_images(in, operand(step, step.addend));
       case Kind::relu: return map(in, kernels().relu);
       case Kind::tanh: return map(in, kernels().tanh);
       case Kind::softmax:
-        return call(in, in_place_of(in), [=](const float *from, float *to) { softmax(from, to, shape.n * shape.plane(), shape.c); });
+        return call(in, in_place_of(in),
+                    [=](const float *from, float *to) { softmax(from, to, shape.n * shape.plane(), shape.c); });
       case Kind::batchnorm: return normalize(step, in);
       case Kind::pool_max: return pool(step, in, kernels().pool_max);
       case Kind::pool_mean: return pool(step, in, kernels().pool_mean);

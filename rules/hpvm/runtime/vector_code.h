@@ -113,7 +113,8 @@ void multiply_depthwise(const Product &given, const float *in, float *out) {
       for (long k = 0; k < product.depth; k++) {
         const Vector weight = Whole().load(product.weights + k * width + c);
 #pragma unroll
-        for (int row = 0; row < kRows; row++) sums[row] += weight * lanes.load(in + positions[row].patch + product.taps[k] + c);
+        for (int row = 0; row < kRows; row++)
+          sums[row] += weight * lanes.load(in + positions[row].patch + product.taps[k] + c);
       }
 #pragma unroll
       for (int row = 0; row < kRows; row++) lanes.store(out + positions[row].result + c, sums[row]);
