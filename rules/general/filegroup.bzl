@@ -4,13 +4,12 @@ load(":checked_outputs.bzl", "with_dependencies")
 
 visibility("//rules/...")
 
-def _runnable(ctx):
+def _runnable(ctx, runfiles):
     """Returns providers that have the runfiles of the programs in `srcs` laid out, so that they start."""
-    rules = [src for src in ctx.attr.srcs if OutputGroupInfo in src or src.default_runfiles.files]
-    if not rules or ctx.attr.output_group:
+    if not runfiles.files or ctx.attr.output_group:
         return []
-    programs, _ = ctx.resolve_tools(tools = [src for src in rules if src.files_to_run.executable])
-    return [OutputGroupInfo(**with_dependencies(rules, programs.to_list()))]
+    programs, _ = ctx.resolve_tools(tools = [src for src in ctx.attr.srcs if src.files_to_run.executable])
+    return [OutputGroupInfo(**with_dependencies(ctx.attr.srcs, programs.to_list()))]
 
 def _filegroup(ctx):
     if ctx.attr.output_group:
@@ -22,12 +21,13 @@ def _filegroup(ctx):
 
     # A group of one file can stand in for it as a tool.
     only = ctx.attr.srcs[0].files_to_run.executable if len(sets) == 1 and not ctx.attr.output_group else None
+    runfiles = ctx.runfiles(collect_default = True)
     return [DefaultInfo(
         files = files,
-        default_runfiles = ctx.runfiles(collect_default = True),
+        default_runfiles = runfiles,
         data_runfiles = ctx.runfiles(transitive_files = files, collect_data = True),
         executable = only,
-    )] + _runnable(ctx)
+    )] + _runnable(ctx, runfiles)
 
 filegroup = rule(
     implementation = _filegroup,
