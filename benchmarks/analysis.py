@@ -41,6 +41,7 @@ def processor_seconds(root: Path, checkout: Path | None) -> float:
     before = resource.getrusage(resource.RUSAGE_CHILDREN)
     pybuild.build("--nobuild", "--nodaemon", "--disk_cache=", f"--registry={root.as_uri()}")
     after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    pybuild.run("clean", "--expunge", "--nodaemon")
     return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
 
 

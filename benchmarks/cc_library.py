@@ -75,6 +75,8 @@ def main() -> None:
     parser.add_argument("source")
     parser.add_argument("--jobs", type=int, default=2)
     options, flags = parser.parse_known_args()
+    if Path(options.source).is_absolute() or ".." in Path(options.source).parts:
+        parser.error("the source is edited in a copy of the workspace, so give its path within that")
     with tempfile.TemporaryDirectory() as scratch:
         root, ninja_root = Path(scratch, "workspace"), Path(scratch, "ninja")
         shutil.copytree(options.workspace, root, ignore=shutil.ignore_patterns(".git", "pybuild-*"))

@@ -114,7 +114,11 @@ def with_pybuild(folder: Path, options: argparse.Namespace, llvm: str) -> tuple[
     (folder / "BUILD").write_text(BUILD)
     command = [sys.executable, "-m", "pybuild", "build", "//:lib", f"--jobs={options.jobs}"]
     command += [f"--disk_cache={folder}-cache", *([f"--llvm={llvm}"] if options.llvm else [])]
-    return measure(command, folder), folder / "pybuild-bin/lib.amdgcn.bc"
+    taken, library = measure(command, folder), folder / "lib.amdgcn.bc"
+    library.write_bytes((folder / "pybuild-bin" / library.name).read_bytes())
+    # Its output base is in the user's cache folder.
+    subprocess.run([*command[:3], "clean", "--expunge", "--nodaemon"], cwd=folder, check=True)
+    return taken, library
 
 
 def with_ninja(folder: Path, options: argparse.Namespace, llvm: str) -> tuple[Time, Path]:
