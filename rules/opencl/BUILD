@@ -1,9 +1,24 @@
-load("@llvm//:version.bzl", "LIBRARIES", "PROGRAMS")
+load("@llvm//:version.bzl", "LIBRARIES", "LLVM_MAJOR", "PROGRAMS")
+load(":builtins.bzl", "OLDEST_LLVM_FOR_ROCM", "maker")
 load(":c_tool.bzl", "c_tool")
 
 package(default_visibility = ["//visibility:public"])
 
-exports_files(["code_test.sh"])
+exports_files(glob(["*.awk", "*.sh"]))
+
+maker(name = "maker")
+
+[config_setting(name = name, flag_values = {":maker": name}) for name in ["amd", "nvidia"]]
+
+# Only the branch that a kernel takes is fetched.
+filegroup(
+    name = "builtins",
+    srcs = select({
+        ":amd": ["@rocm_device_libs//:bitcode"] if LLVM_MAJOR >= OLDEST_LLVM_FOR_ROCM else [],
+        ":nvidia": ["//rules/opencl/nvptx"],
+        "//conditions:default": [],
+    }),
+)
 
 LINKER = ["-fuse-ld=lld"] if "ld.lld" in PROGRAMS else []
 

@@ -4,7 +4,7 @@ load("//rules/general:coverage.bzl", "coverage_providers")
 load("//rules/general:words.bzl", "quote")
 load(":code.bzl", "KERNEL_ATTRS", "generate_code", "linked_kernels")
 load(":control.bzl", "chip_number", "isa_version")
-load(":tools.bzl", "llvm_program", "scratch_file")
+load(":tools.bzl", "llvm_program", "scratch_file", "script")
 
 visibility("//rules/...")
 
@@ -83,19 +83,21 @@ def _clang_opencl_test_impl(ctx):
     options = ctx.attr.filecheck_options + ([] if _has_own_prefixes(ctx) else ["--allow-unused-prefixes"])
     if not any([option.lstrip("-").startswith("dump-input") for option in options]):
         options.append("--dump-input=never")
-    files = [ctx.file._script, ctx.file._llvm_nm, ctx.file._llvm_objdump, ctx.file._filecheck, ctx.file.check]
+    files = [ctx.file._script, ctx.file._undefined, ctx.file._llvm_nm, ctx.file._llvm_objdump, ctx.file._filecheck, ctx.file.check]
     lines = [
         "#!/bin/bash",
         "nm=%s objdump=%s patterns=%s" % (_word(ctx.file._llvm_nm), _word(ctx.file._llvm_objdump), _word(ctx.file.check)),
         "filecheck=(%s)" % " ".join([_word(ctx.file._filecheck)] + [quote(option) for option in options]),
+        "source " + _word(ctx.file._undefined),
         "source " + _word(ctx.file._script),
     ]
     for kernel in kernels:
         device = kernel.device
         emit = _what_to_emit(ctx, device)
         shown, code = _files_to_check(ctx, kernel, emit)
-        files += [shown, code]
-        words = [quote(device.chip or device.arch), quote(_NAMES[emit]), _word(shown), _word(code), quote(_prefixes(ctx, device))]
+        files += [shown, code, kernel.module]
+        words = [quote(device.chip or device.arch), quote(_NAMES[emit]), _word(shown), quote(_prefixes(ctx, device))]
+        words += [_word(code), _word(kernel.module), quote(kernel.hint)]
         lines.append("check_code " + " ".join(words))
 
     launcher = ctx.actions.declare_file(ctx.label.name)
@@ -122,9 +124,8 @@ default the first, or the second for a chip before gfx8, which LLVM cannot disas
         ),
         "filecheck_options": attr.string_list(doc = "Options for FileCheck, such as `--enable-var-scope`."),
         "_filecheck": llvm_program("FileCheck"),
-        "_llvm_nm": llvm_program("llvm-nm"),
         "_llvm_objdump": llvm_program("llvm-objdump"),
-        "_script": attr.label(default = ":code_test.sh", allow_single_file = True),
+        "_script": script("code_test.sh"),
     },
     fragments = ["cpp"],
     test = True,

@@ -10,7 +10,7 @@ load("//rules/target:bin_dirs.bzl", "bin_dirs")
 load(":fork_server.bzl", "FORK_SERVER_ATTRS", "through_fork_server")
 load(":info.bzl", "names_opencl_header")
 load(":paths.bzl", "join", "path_in_package")
-load(":tools.bzl", "CLANG_ENV", "llvm_program", "scratch_file")
+load(":tools.bzl", "CLANG_ENV", "SCRIPT_ENV", "llvm_program", "scratch_file", "script")
 
 visibility("//rules/...")
 
@@ -33,9 +33,14 @@ _OPENCL_FLAGS = [
 # A header compiled with one of these would read, or could depend on, files of the user's.
 _FILE_OPTIONS = ("-include", "--include", "-imacros", "--imacros", "-Wp,")
 
-_MODULES = ("cl", "ll", "bc")
+# Bitcode that names no code object version links into kernels of any.
+ANY_CODE_OBJECT = ["-Xclang", "-mcode-object-version=none"]
 
-COMPILE_ATTRS = FORK_SERVER_ATTRS | {
+MODULES = ("cl", "ll", "bc")
+
+ASSEMBLE_ATTRS = {"_assemble": script("assemble.sh"), "_clang": llvm_program("clang")}
+
+COMPILE_ATTRS = ASSEMBLE_ATTRS | FORK_SERVER_ATTRS | {
     "srcs": attr.label_list(
         doc = "OpenCL C (.cl), LLVM assembly (.ll) and bitcode (.bc), and private headers (.h, .inc).",
         allow_files = [".cl", ".ll", ".bc", ".h", ".inc"],
@@ -51,7 +56,7 @@ COMPILE_ATTRS = FORK_SERVER_ATTRS | {
         doc = "Whether to parse OpenCL's header once for each set of options, not once for each file.",
         default = True,
     ),
-    "_clang": llvm_program("clang"),
+    "_compile_nvptx": script("compile_nvptx.sh"),
 }
 
 def compile_sources(ctx, device, info, flags = [], builtin_bitcode = [], plugins = NO_PLUGINS):
@@ -65,10 +70,10 @@ def compile_sources(ctx, device, info, flags = [], builtin_bitcode = [], plugins
       builtin_bitcode: files from which clang links in what each source calls.
       plugins: what `load_plugins` gives for clang.
     """
-    sources = [file for file in ctx.files.srcs if file.extension in _MODULES]
+    sources = [file for file in ctx.files.srcs if file.extension in MODULES]
     if not sources:
         fail("srcs: no .cl, .ll or .bc file is given")
-    private_headers = [file for file in ctx.files.srcs if file.extension not in _MODULES]
+    private_headers = [file for file in ctx.files.srcs if file.extension not in MODULES]
     headers = depset(private_headers, transitive = [info.headers])
 
     defaults = device.flags + _OPENCL_FLAGS + flags + ["-D" + define for define in info.defines.to_list()]
@@ -79,9 +84,7 @@ def compile_sources(ctx, device, info, flags = [], builtin_bitcode = [], plugins
         # -Werror is among the defaults.
         if name != "treat_warnings_as_errors":
             ctx.warn("the feature '%s' has no effect on OpenCL C" % name)
-    search = ["-I" + folder for folder in info.includes.to_list()]
-    for root in [""] + bin_dirs(ctx):
-        search += ["-iquote", join(root, ctx.label.workspace_root)]
+    search = _search_flags(ctx, info)
     builtins = [word for file in builtin_bitcode for word in _to_cc1("-mlink-builtin-bitcode", operand(file.path))]
 
     precompile = ctx.attr.precompile_header and not (info.replaces_opencl_header or names_opencl_header(private_headers))
@@ -97,7 +100,20 @@ def compile_sources(ctx, device, info, flags = [], builtin_bitcode = [], plugins
         shared = long_arguments(ctx).add_all(options + search + builtins + plugins.flags)
         for source in group:
             modules[source] = _compile(ctx, device, source, shared, inputs, headers, user.can_prune)
-    return [modules.get(source) or as_bitcode(ctx, device, source) for source in sources]
+    preprocessor = preprocessor_for(ctx, info, headers, user_flags(ctx)) if any([source.extension == "ll" for source in sources]) else None
+    return [modules.get(source) or as_bitcode(ctx, device, source, preprocessor) for source in sources]
+
+def _search_flags(ctx, info):
+    search = ["-I" + folder for folder in info.includes.to_list()]
+    for root in [""] + bin_dirs(ctx):
+        search += ["-iquote", join(root, ctx.label.workspace_root)]
+    return search
+
+def preprocessor_for(ctx, info, headers, copts = []):
+    """What `as_bitcode` gives to the preprocessor, for a .ll file that needs it."""
+    user = screen_flags(ctx, copts)
+    defines = ["-D" + define for define in info.defines.to_list()]
+    return struct(flags = defines + user.kept + _search_flags(ctx, info), headers = headers, can_prune = user.can_prune)
 
 def user_flags(ctx):
     """Those of `--copt` and `copts`."""
@@ -108,23 +124,35 @@ def compile_generated(ctx, device, name, text, flags):
     source = scratch_file(ctx, device.folder + name + ".cl")
     ctx.actions.write(source, text)
     options = device.flags + flags + ["-cl-std=CL2.0", "-cl-no-stdinc"]
-    return _translate(ctx, options, source, scratch_file(ctx, device.folder + name), "OpenClControls")
-
-def as_bitcode(ctx, device, source):
-    """A .bc file as it is, or a .ll file assembled with the device's triple and this LLVM's data layout."""
-    if source.extension == "bc":
-        return source
-    options = device.flags + ["-Wno-override-module", "-Xclang", "-disable-llvm-passes"]
-    return _translate(ctx, options, source, scratch_file(ctx, device.folder + source.path + ".bc"), "LlvmAssemble")
-
-def _translate(ctx, options, source, output, mnemonic):
+    output = scratch_file(ctx, device.folder + name)
     ctx.actions.run(
         executable = ctx.executable._clang,
         arguments = options + ["-emit-llvm", "-c", operand(source.path), "-o", output.path],
         inputs = [source],
         outputs = [output],
         env = CLANG_ENV,
-        mnemonic = mnemonic,
+        mnemonic = "OpenClControls",
+        progress_message = "Compiling " + source.short_path,
+    )
+    return output
+
+def as_bitcode(ctx, device, source, preprocessor):
+    """A .bc file as it is, or a .ll file assembled with the device's triple and this LLVM's data layout."""
+    if source.extension == "bc":
+        return source
+    output = scratch_file(ctx, device.folder + source.path + ".bc")
+    files = [operand(file.path) for file in (ctx.file._assemble, ctx.executable._clang, source, output)]
+    run_clang(
+        ctx,
+        executable = "bash",
+        arguments = files + [str(len(device.flags))] + device.flags + preprocessor.flags,
+        inputs = [source],
+        tools = [ctx.file._assemble, ctx.executable._clang],
+        headers = preprocessor.headers,
+        output = output,
+        prune = preprocessor.can_prune,
+        env = SCRIPT_ENV,
+        mnemonic = "LlvmAssemble",
         progress_message = "Compiling " + source.short_path,
     )
     return output
@@ -167,16 +195,21 @@ def _precompile_header(ctx, options):
 def _compile(ctx, device, source, shared, inputs, headers, prune):
     # The whole path keeps a/x.cl and b/x.cl apart.
     output = scratch_file(ctx, device.folder + source.path + ".bc")
+    if device.arch == "nvptx":
+        tools = [ctx.file._compile_nvptx, ctx.executable._clang]
+        arguments = [operand(file.path) for file in tools + [source, output]] + [shared]
+        command = {"arguments": arguments, "env": SCRIPT_ENV, "executable": "bash", "tools": tools}
+    else:
+        arguments = [shared, operand(source.path), "-o", output.path]
+        command = {"arguments": arguments, "executable": ctx.executable._clang} | through_fork_server(ctx, CLANG_ENV)
     run_clang(
         ctx,
-        executable = ctx.executable._clang,
-        arguments = [shared, operand(source.path), "-o", output.path],
         inputs = [source] + inputs,
         headers = headers,
         output = output,
         prune = prune,
         mnemonic = "OpenClCompile",
         progress_message = "Compiling " + source.short_path,
-        **through_fork_server(ctx, CLANG_ENV)
+        **command
     )
     return output

@@ -41,7 +41,8 @@ def chip_number(chip):
 
 def isa_version(chip):
     """The value of __oclc_ISA_version: 9010 for gfx90a."""
-    number = chip_number(chip)
+    # ROCm counts this family as the newest of its first chips.
+    number = "1103" if chip.partition(":")[0] == "gfx11-generic" else chip_number(chip)
     if len(number) < 3 or not number[:-2].isdigit() or number[-2:].strip("0123456789abcdef"):
         fail("-mcpu=%s is no AMD chip that kernels can be built for: " % chip +
              "name one such as gfx90a, or a family such as gfx11-generic")
@@ -61,13 +62,24 @@ def libraries_for(device, libraries):
     kept = [each for each in libraries if each.name in matching or not each.name.startswith(_PER_CHIP)]
     return [each.bitcode for each in sorted(kept, key = lambda each: each.name.startswith("oclc_"))]
 
-def default_controls(device, code_object_version, correctly_rounded_sqrt = False, flush_subnormals = False):
+def chosen_controls(libraries):
+    """One target's finished `libraries`, without the controls for which it has several values, as ROCm's folder does."""
+    names = [each.name for each in libraries]
+
+    def is_one_of_several(name):
+        family = name.rpartition("_")[0] + "_"
+        return name.startswith("oclc_") and len([other for other in names if other.startswith(family)]) > 1
+
+    return [each for each in libraries if not is_one_of_several(each.name)]
+
+def default_controls(device, code_object_version, correctly_rounded_sqrt = False, copts = []):
     """OpenCL C that defines every control. It is linked last, so it supplies only what is still missing."""
+    relaxed = device.fast_math or "-cl-fast-relaxed-math" in copts
     switches = {
-        "correctly_rounded_sqrt32": correctly_rounded_sqrt,
-        "daz_opt": flush_subnormals,
-        "finite_only_opt": device.fast_math,
-        "unsafe_math_opt": device.fast_math,
+        "correctly_rounded_sqrt32": correctly_rounded_sqrt or "-cl-fp32-correctly-rounded-divide-sqrt" in copts,
+        "daz_opt": "-cl-denorms-are-zero" in copts,
+        "finite_only_opt": relaxed or "-cl-finite-math-only" in copts,
+        "unsafe_math_opt": relaxed or "-cl-unsafe-math-optimizations" in copts,
         "wavefrontsize64": device.wave64,
     }
     numbers = {}

@@ -10,11 +10,17 @@ _TARGET = "//command_line_option:target"
 _DEFAULT_TRIPLE = "amdgcn-amd-amdhsa"
 _DEFAULT_AMD_CHIP = "fiji"
 
-def _triple(target):
+NVPTX_FLAGS = ["--start-no-unused-arguments", "-nogpulib", "--cuda-path=/dev/null", "--end-no-unused-arguments"]
+
+# All of NVIDIA's chips have these, though clang does not say so.
+NVPTX_EXTENSIONS = ["-Xclang", "-cl-ext=+cl_khr_int64_base_atomics,+cl_khr_int64_extended_atomics"]
+
+def triple_of(target):
+    """The target's triple, which is AMD's if no target is given."""
     return target.triple if target.kind else _DEFAULT_TRIPLE
 
 def _arch(target):
-    arch = _triple(target).partition("-")[0]
+    arch = triple_of(target).partition("-")[0]
     for family in ("nvptx", "spirv", "spir"):
         if arch.startswith(family):
             return family
@@ -25,7 +31,7 @@ def _any_chip_impl(settings, attr):
     kind = {"amdgcn": "rocm", "nvptx": "nvptx"}.get(_arch(target))
     if not kind or getattr(attr, "chip_specific", False):
         return {_TARGET: target.json}
-    return {_TARGET: "" if _triple(target) == _DEFAULT_TRIPLE else json.encode({"kind": kind, "mtriple": target.triple})}
+    return {_TARGET: "" if triple_of(target) == _DEFAULT_TRIPLE else json.encode({"kind": kind, "mtriple": target.triple})}
 
 # Of a GPU target, a library depends only on the triple. So all of a maker's chips share one build of it.
 any_chip = transition(implementation = _any_chip_impl, inputs = [_TARGET], outputs = [_TARGET])
@@ -51,7 +57,7 @@ def kernel_device(target, name, flags = []):
 def _device(target, chip, name, user_flags = []):
     arch = _arch(target)
     wave64 = arch == "amdgcn" and _is_wave64(target, chip, user_flags)
-    flags = ["-no-canonical-prefixes"] + (["--target=" + _triple(target)] if _triple(target) else [])
+    flags = ["-no-canonical-prefixes"] + (["--target=" + triple_of(target)] if triple_of(target) else [])
 
     # Left to itself, clang would look for ROCm or CUDA on the machine.
     if arch == "amdgcn":
@@ -59,7 +65,7 @@ def _device(target, chip, name, user_flags = []):
         if chip and wave64 and _has_wave32(chip):
             flags.append("-mwavefrontsize64")
     elif arch == "nvptx":
-        flags += ["--start-no-unused-arguments", "-nogpulib", "--cuda-path=/dev/null", "--end-no-unused-arguments"]
+        flags += NVPTX_FLAGS
     elif arch not in ("spir", "spirv"):
         # clang knows of no OpenCL extension for most CPUs, though all have doubles.
         flags += ["-Xclang", "-cl-ext=+cl_khr_fp64"]
@@ -70,7 +76,9 @@ def _device(target, chip, name, user_flags = []):
 
     return struct(
         arch = arch,
+        triple = triple_of(target),
         chip = chip,
+        features = target.features,
         wave64 = wave64,
         fast_math = target.fast_math,
         opt_level = target.options.get("opt-level", 3),

@@ -1,5 +1,6 @@
 """What a device library passes on to its users."""
 
+load(":control.bzl", "chosen_controls")
 load(":paths.bzl", "include_folders")
 
 visibility("//rules/...")
@@ -10,7 +11,7 @@ OpenClInfo = provider(
         "defines": "depset of NAME or NAME=VALUE",
         "headers": "depset of File",
         "includes": "depset of folders to search, as exec paths",
-        "libraries": "depset of struct(name, bitcode), each before those that it calls",
+        "libraries": "depset of struct(name, bitcode), each before those that it calls; one with `finished` may be anywhere",
         "replaces_opencl_header": "whether one of the headers is named like clang's opencl-c.h",
     },
 )
@@ -25,8 +26,8 @@ INTERFACE_ATTRS = {
         doc = "Macros, as NAME or NAME=VALUE, for this target and all that depend on it.",
     ),
     "deps": attr.label_list(
-        doc = "Libraries whose headers this target includes. A kernel links them, and their `deps`.",
-        providers = [OpenClInfo],
+        doc = "Libraries whose headers this target includes, and finished .bc files. A kernel links them, and their `deps`.",
+        allow_files = True,
     ),
     "hdrs": attr.label_list(
         doc = "Files that this target and all that depend on it may include.",
@@ -41,9 +42,22 @@ def names_opencl_header(files):
     """Whether one of `files` could be included in place of the header that is precompiled."""
     return any([file.basename in ("opencl-c.h", "opencl-c-base.h") for file in files])
 
+def _finished(dep):
+    files = [file for file in dep[DefaultInfo].files.to_list() if file.extension == "bc"]
+    if not files:
+        fail("deps: %s gives no .bc file, and does not provide OpenClInfo as an opencl_bc_lib does" % dep.label)
+    libraries = [struct(name = file.basename.partition(".")[0], bitcode = file, finished = True) for file in files]
+    return OpenClInfo(
+        defines = depset(),
+        headers = depset(),
+        includes = depset(),
+        libraries = depset(chosen_controls(libraries), order = "topological"),
+        replaces_opencl_header = False,
+    )
+
 def opencl_info(ctx, deps, bitcode = None):
     """Joins a rule's INTERFACE_ATTRS, and its library if it has one, with those of `deps`."""
-    infos = [dep[OpenClInfo] for dep in deps]
+    infos = [dep[OpenClInfo] if OpenClInfo in dep else _finished(dep) for dep in deps]
     own = [struct(name = ctx.label.name, bitcode = bitcode)] if bitcode else []
     return OpenClInfo(
         defines = depset(ctx.attr.defines, transitive = [info.defines for info in infos]),

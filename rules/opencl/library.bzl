@@ -3,24 +3,22 @@
 load("//rules/general:checked_outputs.bzl", "with_dependencies")
 load("//rules/llvm:loading.bzl", "load_plugins", "plugins_attribute")
 load("//rules/general:coverage.bzl", "coverage_providers")
-load(":compile.bzl", "COMPILE_ATTRS", "as_bitcode", "compile_sources")
+load(":compile.bzl", "ANY_CODE_OBJECT", "ASSEMBLE_ATTRS", "COMPILE_ATTRS", "as_bitcode", "compile_sources", "preprocessor_for", "user_flags")
 load(":device.bzl", "LIBRARY_DEVICE_ATTRS", "any_chip", "library_device")
 load(":info.bzl", "INTERFACE_ATTRS", "OpenClInfo", "opencl_info")
 load(":modules.bzl", "LINK_ATTRS", "PASS_ATTRS", "link", "link_needed", "run_passes")
 load(":prepare_builtins.bzl", "PREPARE_BUILTINS_ATTRS", "prepare_builtins")
-load(":tools.bzl", "llvm_program", "scratch_file")
+load(":tools.bzl", "scratch_file")
 
 visibility("//rules/...")
-
-# A library that names no code object version links into kernels of any.
-_ANY_CODE_OBJECT = ["-Xclang", "-mcode-object-version=none"]
 
 def _opencl_bc_lib_impl(ctx):
     device = library_device(ctx)
     library = ctx.outputs.out or ctx.actions.declare_file("%s.%s.bc" % (ctx.label.name, device.arch))
     info = opencl_info(ctx, ctx.attr.deps, library)
-    flags = _ANY_CODE_OBJECT if device.arch == "amdgcn" else []
-    internal = [as_bitcode(ctx, device, file) for file in ctx.files.internal_link_libs]
+    flags = ANY_CODE_OBJECT if device.arch == "amdgcn" else []
+    preprocessor = preprocessor_for(ctx, info, info.headers, user_flags(ctx)) if ctx.files.internal_link_libs else None
+    internal = [as_bitcode(ctx, device, file, preprocessor) for file in ctx.files.internal_link_libs]
 
     modules = compile_sources(ctx, device, info, flags, ctx.files.builtin_bitcode, load_plugins(ctx, "clang"))
     linked = link(ctx, modules, scratch_file(ctx, "linked"))
@@ -77,21 +75,25 @@ opencl_headers = rule(
 def _llvm_link_impl(ctx):
     device = library_device(ctx)
     output = ctx.outputs.out or ctx.actions.declare_file(ctx.label.name + ".bc")
-    link(ctx, [as_bitcode(ctx, device, source) for source in ctx.files.srcs], output)
+    info = opencl_info(ctx, [])
+    preprocessor = preprocessor_for(ctx, info, info.headers)
+    link(ctx, [as_bitcode(ctx, device, source, preprocessor) for source in ctx.files.srcs], output)
     return [DefaultInfo(files = depset([output]))]
 
 llvm_link = rule(
     doc = "Links LLVM assembly and bitcode into `<name>.bc` and no more, as for `builtin_bitcode`.",
     implementation = _llvm_link_impl,
     cfg = any_chip,
-    attrs = LIBRARY_DEVICE_ATTRS | LINK_ATTRS | {
+    attrs = ASSEMBLE_ATTRS | LIBRARY_DEVICE_ATTRS | LINK_ATTRS | {
         "srcs": attr.label_list(
             doc = "LLVM assembly (.ll), which is given the device's triple, and bitcode (.bc).",
             allow_files = [".ll", ".bc"],
             allow_empty = False,
             mandatory = True,
         ),
+        "defines": attr.string_list(doc = "Macros, as NAME or NAME=VALUE, for the .ll files that use the preprocessor."),
+        "hdrs": attr.label_list(doc = "Files that they may include.", allow_files = True),
+        "includes": attr.string_list(doc = "Folders, relative to the package, that they search."),
         "out": attr.output(doc = "Another name for the linked file."),
-        "_clang": llvm_program("clang"),
     },
 )

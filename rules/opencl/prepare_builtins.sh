@@ -1,5 +1,6 @@
 # usage: prepare_builtins.sh LLVM_DIS LLVM_AS INPUT OUTPUT
 # What prepare_builtins.c does, on the text of the module. A public definition is one that names no linkage.
+# shellcheck shell=bash
 set -euo pipefail
 export LC_ALL=C
 

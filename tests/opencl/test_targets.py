@@ -45,7 +45,7 @@ def test_one_build_serves_many_chips(workspace, llvm):
         code = workspace.output(f"k.{chip}.co")
         assert re.search(f"Flags: .*{chip.replace('fiji', 'gfx803')}", llvm("llvm-readelf", "-h", code))
         assert f"0x{version:x}{wave:x}00" in llvm("llvm-objdump", "-d", code)
-    assert re.search(r"(?s)\.target sm_80.*\.entry k.* 777;", workspace.read("k.sm_80.ptx"))
+    assert re.search(r"(?s)\.target sm_80.*\.entry k\([^}]* 777;", workspace.read("k.sm_80.ptx"))
 
 
 def test_wavefront_size_and_fast_math_follow_the_target(workspace, llvm):

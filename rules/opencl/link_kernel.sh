@@ -1,0 +1,127 @@
+# usage: link_kernel.sh NAME=VALUE...
+# Links what a kernel needs of its libraries, and makes that part private.
+#
+# The workspace's own libraries are linked once each, in their order. What is then missing is gathered from the finished
+# files and the built-in functions, where the first definition wins, and the link is repeated with that after them.
+# Since no file is linked twice, no variable is there twice.
+#
+#   link, nm, opt          LLVM's programs
+#   edit, printf_script    edit_ir.awk and printf.sh
+#   kernel, output         bitcode
+#   arch                   the start of the kernel's triple
+#   chip, features, code_object    for AMD: see edit_ir.awk
+#   refit                  not empty if the workspace's libraries too need those features
+#   other_archs            not empty if a finished file may be meant for another of the rule's targets
+#   library, control       each of the workspace's, linked before and after what is gathered
+#   finished, builtin      each file to gather from, followed by its `symbols`, from symbols.sh
+# shellcheck shell=bash disable=SC2154
+set -euo pipefail
+
+libraries=() controls=() pool=() lists=() has_finished=
+for argument; do
+  name=${argument%%=*} value=${argument#*=}
+  case $name in
+    library) libraries+=("$value") ;;
+    control) controls+=("$value") ;;
+    finished) candidate=$value has_finished=1 ;;
+    builtin) candidate=$value ;;
+    symbols)
+      read -r its_arch <"$value"
+      if [[ -z $its_arch || ${its_arch/spirv/spir} == "${arch/spirv/spir}" ]]; then
+        pool+=("$candidate") lists+=("$value")
+      elif [[ -z $other_archs ]]; then
+        echo "warning: $candidate is not linked: it is for $its_arch, and the kernel is for $arch" >&2
+      fi
+      ;;
+    *) declare "$name=$value" ;;
+  esac
+done
+
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+touch "$work"/{wanted,roots}
+
+symbols() { "$nm" --just-symbol-name --no-sort --quiet "$@"; }
+common() { awk 'FILENAME == ARGV[1] { names[$0]; next } $0 in names' "$@"; }
+without() { awk 'FILENAME == ARGV[1] { names[$0]; next } !($0 in names)' "$@"; }
+edit_ir() { step=$1 names=${2:-/dev/null} chip=$chip features=$features code_object=$code_object awk -f "$edit"; }
+
+# Adds the lines of its input to a list, and fails if none was new.
+grow() {
+  sort -u | without "$1" - >"$work/new"
+  cat "$work/new" >>"$1"
+  [[ -s $work/new ]]
+}
+
+# A module that refers to each of the names in a list.
+references() {
+  sed -e 's/\\/\\5C/g; s/"/\\22/g' -e 's/.*/declare void @"&"()\n@"root.of.&" = global ptr @"&"/' "$1"
+}
+
+# Takes the wanted names from the pool, and leaves to the workspace's libraries what they define.
+gather() {
+  local index files=()
+  for index in "${!pool[@]}"; do
+    if [[ -z $has_finished ]] || grep -qxFf "$work/wanted" <(sed 1d "${lists[index]}"); then files+=("${pool[index]}"); fi
+  done
+  references "$work/wanted" >"$work/wanted.ll"
+  # Finished files differ in the rest of their triple, and in their LLVM's data layout.
+  "$link" --suppress-warnings -S -only-needed "$work/wanted.ll" "${files[@]}" |
+    edit_ir gathered "$work/own" >"$work/gathered.ll"
+  gathered=("$work/gathered.ll")
+}
+
+# Looks for what the last link left undefined. If there is more to link, this prepares it and sets `more`.
+find_more() {
+  symbols --undefined-only "$output" >"$work/missing"
+  [[ -s $work/missing ]] || return 0
+  if [[ ! -e $work/own ]]; then
+    local own=("${libraries[@]}" "${controls[@]}")
+    if ((${#own[@]})); then symbols --defined-only --extern-only "${own[@]}"; fi >"$work/own"
+    awk 'FNR > 1' /dev/null "${lists[@]}" | without "$work/own" - >"$work/offered"
+  fi
+
+  # A library that is linked before its caller gives the function to a root, which stands in for that caller.
+  common "$work/own" "$work/missing" >"$work/rooted"
+  if [[ $arch == amdgcn ]] && grep -qx printf "$work/missing"; then
+    # printf.sh will add calls of it.
+    echo __printf_alloc | common <(cat "$work"/{own,offered}) - | tee -a "$work/missing" >>"$work/rooted"
+  fi
+  if grow "$work/roots" <"$work/rooted"; then
+    references "$work/roots" >"$work/roots.ll"
+    "$link" --suppress-warnings "$kernel" "$work/roots.ll" -o "$work/kernel"
+    start=$work/kernel more=1
+  fi
+
+  if common "$work/missing" "$work/offered" | grow "$work/wanted"; then
+    gather
+    # What one file calls may be in an earlier one.
+    while [[ $has_finished ]] && edit_ir names <"$work/gathered.ll" | common - "$work/offered" | grow "$work/wanted"; do
+      gather
+    done
+    more=1
+  fi
+}
+
+start=$kernel gathered=() options=(-internalize -only-needed) more=1
+while [[ $more ]]; do
+  "$link" "${options[@]}" "$start" "${libraries[@]}" "${gathered[@]}" "${controls[@]}" -o "$output"
+  options=(-internalize -only-needed --suppress-warnings) more=
+  find_more
+done
+
+if [[ -s $work/roots ]]; then
+  "$opt" -S "$output" >"$work/rooted.ll"
+  edit_ir roots <"$work/rooted.ll" >"$work/bindings"
+  edit_ir bound "$work/bindings" <"$work/rooted.ll" | "$opt" -o "$output"
+fi
+
+if [[ $refit || -s $work/wanted || $arch == nvptx* ]]; then
+  "$opt" -S "$output" | edit_ir fitted >"$work/fitted.ll"
+  "$opt" "$work/fitted.ll" -o "$output"
+fi
+
+if [[ $arch == amdgcn || $arch == nvptx* ]] && grep -qxE 'printf|__printf_alloc' "$work"/{wanted,roots}; then
+  # shellcheck source=rules/opencl/printf.sh
+  source "$printf_script"
+fi
