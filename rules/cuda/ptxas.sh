@@ -1,5 +1,6 @@
 # usage: ptxas.sh FIGURES CHIP PTXAS ARGUMENT...
 # Runs ptxas, and turns its account of each function into lines of CHIP.FUNCTION.FIGURE<TAB>VALUE.
+# shellcheck shell=bash
 figures=$1 chip=$2
 shift 2
 account=$("$@" --verbose 2>&1)

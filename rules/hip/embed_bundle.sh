@@ -1,6 +1,7 @@
 # usage: embed_bundle.sh OUTPUT BUNDLE NM OBJECT...
 # Writes assembly that holds linked device code. Each object has names of its own for that code, and for
 # the runtime's handle to it.
+# shellcheck shell=bash
 set -euo pipefail
 output=$1 bundle=$2 nm=$3
 shift 3
