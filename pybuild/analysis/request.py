@@ -126,12 +126,15 @@ class Requests:
             if failures and not request.keep_going:
                 break
             declared = (yield (analyzer.loader.declaration, label)) if request.run_tests or narrowed else None
-            if narrowed and not (yield from self._is_wanted(declared, named, request)):
+            left_out = narrowed and not (yield from self._is_wanted(declared, named, request))
+            if left_out and not (request.run_tests and named and (yield from self._may_report(label))):
                 continue
             analysis.tried += 1
             for configuration in configurations:
                 try:
                     target: Target = yield (analyzer.configured, label, configuration)
+                    if left_out and not _reports(target):
+                        continue
                     if wanted or target not in seen:
                         seen.add(target)
                         if wanted:
@@ -168,6 +171,11 @@ class Requests:
         tags = list(request.build_tag_filters)
         return not request.build_tests_only and matches_tags(declared, tags, any_will_do=True)
 
+    def _may_report(self, label: Label) -> Computation[bool]:
+        """Only analysis shows that a rule reports on tests. One that does is testonly, as they are."""
+        rule = yield from through_aliases(self._analyzer.loader, label)
+        return bool(rule and rule.value("testonly") and not rule.kind.test)
+
     def _untested_lines(self, analysis: Analysis) -> Computation[list[File]]:
         targets = [goal.target for goal in analysis.goals if not goal.target.is_test]
         if set(coverage.sources_of(targets)) <= set(coverage.sources_of(analysis.tests)):
@@ -189,9 +197,8 @@ class Requests:
         # As in Bazel, a wildcard does not run a test through its alias: the test may be `manual`.
         run_tests = request.run_tests and (named or target.alias is None)
         if run_tests:
-            for action in target.actions:
-                if isinstance(action, ReportAction):
-                    analysis.tests |= action.tests
+            for report in _reports(target):
+                analysis.tests |= report.tests
         for member in (target,) if target.tests is None else target.tests:
             filtered = member.is_test and not _is_run((member.actual or member).rule, request)
             if member.incompatible:
@@ -223,6 +230,10 @@ class Requests:
 def _is_run(declared: Any, request: Request) -> bool:
     is_test = isinstance(declared, Rule) and declared.kind.test
     return request.run_tests and is_test and request.test_filters.admit(declared)
+
+
+def _reports(target: Target) -> list[ReportAction]:
+    return [action for action in target.actions if isinstance(action, ReportAction)]
 
 
 def _absent_output_groups(goals: list[Goal], groups: tuple[str, ...]) -> list[str]:

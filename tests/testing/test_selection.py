@@ -164,3 +164,17 @@ def test_a_wrong_typed_target_is_a_bad_flag_and_an_empty_one_is_none(workspace, 
     scripts(t="true")
     assert "rocn" in workspace.test("//:t", "--target=rocn", code=2).err
     assert workspace.test("//:t", "--target=").ran == ["//:t"]
+
+
+@pytest.mark.parametrize("flag", ["--build_tests_only", "--build_tag_filters=other"])
+@pytest.mark.parametrize("name", [":results", ":nickname"])
+def test_the_filters_of_the_build_leave_out_no_report_that_is_named(workspace, scripts, statuses, name, flag):
+    more = """
+        test_report(name = "results", tests = ["bad"])
+        alias(name = "nickname", actual = "results")
+        genrule(name = "tool", outs = ["o"], cmd = "false", testonly = True)
+    """
+    scripts(more, good="true", bad="false")
+    result = workspace.test(":good", ":tool", name, flag, code=3)
+    assert statuses(result) == {"//:good": "PASSED", "//:bad": "FAILED"}
+    assert '"FAILED": 1' in workspace.read("results.json")
