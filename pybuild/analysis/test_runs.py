@@ -51,6 +51,10 @@ class TestOptions(NamedTuple):
     # The working directory, from which a relative label starts.
     folder: str = ""
 
+    def slowed_by(self, coverage: bool) -> str:
+        """What makes timings worthless; "" if nothing does."""
+        return "coverage" if coverage else "--run_under" if self.run_under else ""
+
 
 class _Start(NamedTuple):
     """How a test's program is started."""
@@ -111,7 +115,7 @@ class TestRuns:
             start = yield from self._with_coverage(test, start)
         environment = (yield from self._environment(test, options, timeout)) | start.environment
         limits = limits_of(test)
-        if configuration.coverage_enabled or options.run_under:
+        if slowed_by := options.slowed_by(configuration.coverage_enabled):
             limits = [limit for limit in limits if not is_timing(limit.figure)]
         if limits:
             environment[LIMITS_VARIABLE] = encode_limits(limits)
@@ -152,6 +156,7 @@ class TestRuns:
                     run=run,
                     log_folder=join(log_folder(label, configuration), name),
                     directions=_read(test, "metric_directions", read_directions),
+                    slowed_by=slowed_by,
                 )
                 actions.append(action)
         return tuple(actions)

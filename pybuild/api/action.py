@@ -135,6 +135,8 @@ class TestAction(SpawnAction):
     log_folder: str
     # Its `metric_directions`. The test cannot see them, so they are not in its key.
     directions: tuple[tuple[str, str], ...] = ()
+    # What makes its timings worthless, such as "coverage".
+    slowed_by: str = ""
 
     @property
     def written_files(self) -> tuple[File, ...]:

@@ -232,20 +232,12 @@ def run_tests(invocation: Invocation, patterns: tuple[str, ...], flags: options.
         from pybuild.reports.test_results import check_folder
 
         check_folder(options.absolute(flags["report"]))
-    # Now, since --report may write over it.
+    return repeat_on_change(invocation, flags, lambda: _run_once(invocation, flags, request))
+
+
+def _run_once(invocation: Invocation, flags: options.Flags, asked: Request) -> int:
+    # Each time under --watch, since --report may have written over it.
     baseline = read_baseline(flags["baseline"]) if flags["baseline"] else None
-    tests = TestRequest(
-        _test_options(flags, invocation.folder),
-        Comparison(baseline, flags["metric_tolerance"]),
-        timing_runs=flags["timing_runs"],
-        coverage=flags["collect_code_coverage"],
-        combined_report=flags["combined_report"] == "lcov",
-        timeout_warnings=flags["test_verbose_timeout_warnings"],
-    )
-    return repeat_on_change(invocation, flags, lambda: _run_once(invocation, flags, request, tests))
-
-
-def _run_once(invocation: Invocation, flags: options.Flags, asked: Request, tests: TestRequest) -> int:
     terminal = invocation.terminal = TestTerminal(invocation.workspace, flags["test_output"])
     request = asked if flags["affected_since"] is None else _affected(invocation, flags, asked)
     spared = len(request.patterns) - len(asked.patterns)
@@ -261,7 +253,15 @@ def _run_once(invocation: Invocation, flags: options.Flags, asked: Request, test
         if flags["report"]:
             _report(terminal, flags, " ".join(asked.patterns), build, build.tested)
 
-    tests = tests._replace(may_be_empty=spared > 0)
+    tests = TestRequest(
+        _test_options(flags, invocation.folder),
+        Comparison(baseline, flags["metric_tolerance"]),
+        timing_runs=flags["timing_runs"],
+        coverage=flags["collect_code_coverage"],
+        combined_report=flags["combined_report"] == "lcov",
+        timeout_warnings=flags["test_verbose_timeout_warnings"],
+        may_be_empty=spared > 0,
+    )
     build = run_build(invocation, flags, request, tests, show, actions_only=True)
     assert build.tested
     return build.exit_code or build.tested.exit_code

@@ -6,7 +6,9 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
+from pybuild.analysis.figures import is_timing
 from pybuild.errors import ExitCode, Location, UserError
+from pybuild.testing.changes import Verdict
 from pybuild.testing.conditions import Conditions
 from pybuild.testing.results import Status, TestResult
 from pybuild.testing.text import figure_value, printable
@@ -56,9 +58,9 @@ class Baseline(NamedTuple):
         kept = []
         for (label, target), figures in self.tests.items():
             result = passed.get((label, target))
-            unfit = {change.figure for change in result.changes if not change.accepted} if result else set()
-            for (name, index), samples in figures.items():
-                if result is None or name in unfit:
+            now = _accepted_figures(result) if result else {}
+            for (name, index), before in figures.items():
+                if samples := _handed_on(name, before, now.get((name, index), [])):
                     values = [{"value": each.value, **each.conditions._asdict()} for each in samples]
                     place = {"label": label, "target": json.loads(target), "name": name, "index": index}
                     kept.append(place | {"samples": values})
@@ -80,7 +82,9 @@ def read_baseline(path: str) -> Baseline:
             document = json.load(stream)
         if (version := document["format_version"]) != FORMAT_VERSION:
             raise invalid(f"this report has the format {version!r}; pybuild reads {FORMAT_VERSION}")
-        tests = {_key(test["label"], test["target"]): _figures(_readings(test)) for test in document["tests"]}
+        # For a report whose runs do not say it themselves.
+        slowed_by = "coverage" if document.get("coverage") else ""
+        tests = {_key(t["label"], t["target"]): _figures(_readings(t, slowed_by)) for t in document["tests"]}
         for kept in document.get("kept_figures", ()):
             figures = tests.setdefault(_key(kept["label"], kept["target"]), {})
             figures[printable(kept["name"]), int(kept["index"])] = [
@@ -111,6 +115,29 @@ def figures_of(result: TestResult) -> Figures:
     )
 
 
+def processors_of(samples: list[Sample]) -> set[str]:
+    """Those that gave a timing which can be compared."""
+    return {sample.conditions.processor for sample in samples if sample.conditions.is_fit_for_timing}
+
+
+def _accepted_figures(result: TestResult) -> Figures:
+    """Without those that moved past their tolerance, and failed nothing only for what their note says."""
+    excused = {change.figure for change in result.changes if change.verdict is Verdict.MOVED and change.note}
+    return {place: samples for place, samples in figures_of(result).items() if place[0] not in excused}
+
+
+def _handed_on(figure: str, before: list[Sample], after: list[Sample]) -> list[Sample]:
+    """Empty if `after` takes the place of all. Each processor has a baseline of its own for a timing."""
+    if not after:
+        return before
+    timed = processors_of(after)
+    others = processors_of(before) - timed
+    if not is_timing(figure) or not others:
+        return []
+    earlier = [sample for sample in before if sample.conditions.processor in others]
+    return earlier + [sample for sample in after if sample.conditions.processor in timed]
+
+
 def _key(label: str, target: Any) -> tuple[str, str]:
     return label, json.dumps(target, sort_keys=True)
 
@@ -120,11 +147,12 @@ def _key_of(result: TestResult) -> tuple[str, str]:
     return _key(str(result.label), json.loads(target) if target else None)
 
 
-def _conditions(entry: dict[str, Any]) -> Conditions:
-    return Conditions(printable(entry["processor"]), bool(entry["alone"]), str(entry["key"]))
+def _conditions(entry: dict[str, Any], slowed_by: str = "") -> Conditions:
+    slowed_by = printable(entry.get("slowed_by", slowed_by))
+    return Conditions(printable(entry["processor"]), bool(entry["alone"]), str(entry["key"]), slowed_by)
 
 
-def _readings(test: dict[str, Any]) -> list[_Reading]:
+def _readings(test: dict[str, Any], slowed_by: str) -> list[_Reading]:
     def metrics(entry: dict[str, Any]) -> list[tuple[str, float | str]]:
         return [(printable(each["name"]), figure_value(str(each["value"]))) for each in entry["metrics"]]
 
@@ -132,7 +160,8 @@ def _readings(test: dict[str, Any]) -> list[_Reading]:
     # The first reports had figures only for the whole test, and did not say how they were taken.
     if not any("metrics" in run for run in runs):
         return [_Reading(1, metrics(test), Conditions())] if test["status"] in _PASSES else []
-    return [_Reading(int(r["run"]), metrics(r), _conditions(r)) for r in runs if r["status"] in _PASSES]
+    passed = [run for run in runs if run["status"] in _PASSES]
+    return [_Reading(int(run["run"]), metrics(run), _conditions(run, slowed_by)) for run in passed]
 
 
 def _figures(readings: Iterable[_Reading]) -> Figures:

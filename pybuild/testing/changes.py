@@ -43,8 +43,6 @@ class Change(NamedTuple):
     tolerance: Tolerance
     # What the verdict rests on, where the numbers do not say.
     note: str = ""
-    # False if the new value is not fit to take the baseline's place.
-    accepted: bool = True
 
     @property
     def ratio(self) -> float | None:

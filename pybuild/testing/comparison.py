@@ -6,7 +6,7 @@ from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from pybuild.analysis.figures import is_timing
-from pybuild.testing.baseline import Baseline, Sample, figures_of
+from pybuild.testing.baseline import Baseline, Sample, figures_of, processors_of
 from pybuild.testing.changes import Change, Tolerance, Verdict
 from pybuild.testing.directions import Better, is_slowest_call
 from pybuild.testing.results import TestResult, changes_in
@@ -25,9 +25,9 @@ class Comparison(NamedTuple):
     # Each with the pattern of the names that it is for. The last that matches holds.
     tolerances: Sequence[tuple[str, Tolerance]] = ()
 
-    def applied_to(self, result: TestResult, slowed_by: str) -> TestResult:
-        """A regression fails the test. `slowed_by` is what slows every test of this build, if anything."""
-        if not result.status.is_pass or not (changes := self._changes(result, slowed_by)):
+    def applied_to(self, result: TestResult) -> TestResult:
+        """A regression fails the test."""
+        if not result.status.is_pass or not (changes := self._changes(result)):
             return result
         result = dataclasses.replace(result, changes=changes)
         reasons = [
@@ -55,28 +55,24 @@ class Comparison(NamedTuple):
                     f"says which way is better: {', '.join(moved)}"
                 )
 
-    def _changes(self, result: TestResult, slowed_by: str = "") -> tuple[Change, ...]:
+    def _changes(self, result: TestResult) -> tuple[Change, ...]:
         if self.baseline is None:
             return ()
         earlier, now = self.baseline.of(result), figures_of(result)
         return tuple(
-            self._change(key[0], earlier.get(key, []), now.get(key, []), result.better(key[0]), slowed_by)
+            self._change(key[0], earlier.get(key, []), now.get(key, []), result.better(key[0]))
             for key in now | earlier
         )
 
-    def _change(
-        self, figure: str, before: list[Sample], after: list[Sample], way: Better | None, slowed_by: str
-    ) -> Change:
+    def _change(self, figure: str, before: list[Sample], after: list[Sample], way: Better | None) -> Change:
         tolerance = TIMING_TOLERANCE if is_timing(figure) else OTHER_TOLERANCE
         for pattern, given in self.tolerances:
             if fnmatchcase(figure, pattern):
                 tolerance = given
 
         def change(verdict: Verdict, note: str = "") -> Change:
-            unfit = note in (_NOT_ALONE, _NO_DIRECTION) or bool(slowed_by and is_timing(figure))
             direction = None if way is Better.NEITHER else way
-            values = _best(before, way), _best(after, way)
-            return Change(figure, verdict, *values, direction, tolerance, note, accepted=not unfit)
+            return Change(figure, verdict, _best(before, way), _best(after, way), direction, tolerance, note)
 
         if not before or not after:
             return change(Verdict.GONE if before else Verdict.NEW)
@@ -84,11 +80,11 @@ class Comparison(NamedTuple):
             return change(Verdict.UNCHANGED)
         if not is_timing(figure):
             return change(*_judge(before, after, way, tolerance))
-        if obstacle := f"{slowed_by} slows it" if slowed_by else _obstacle(before, after):
+        if obstacle := _obstacle(before, after):
             return change(Verdict.NOT_COMPARED, obstacle)
-        same_inputs = not _keys(before).isdisjoint(_keys(after))
-        processors = _processors(before) & _processors(after)
-        before, after = _taken_on(processors, before), _taken_on(processors, after)
+        processor = min(processors_of(before) & processors_of(after))
+        same_inputs = not _keys(processor, before).isdisjoint(_keys(processor, after))
+        before, after = _timed_on(processor, before), _timed_on(processor, after)
         verdict, note = _judge(before, after, way, tolerance)
         if verdict in (Verdict.REGRESSED, Verdict.IMPROVED) or note == _NO_DIRECTION:
             if same_inputs:
@@ -122,11 +118,15 @@ def _judge(
 
 def _obstacle(before: list[Sample], after: list[Sample]) -> str:
     """Why these timings cannot be compared; "" if they can."""
-    then = _processors(before)
+    if slowed_by := after[0].conditions.slowed_by:
+        return f"{slowed_by} slows it"
+    if slowed_by := before[0].conditions.slowed_by:
+        return f"{slowed_by} slowed the baseline"
+    then = processors_of(before)
     if not then:
         return "the baseline was not timed alone: make it with --timing_runs"
     here = {sample.conditions.processor for sample in after if sample.conditions.processor}
-    if then & _processors(after):
+    if then & processors_of(after):
         return ""
     # A result from a cache or a remote worker may have been timed elsewhere.
     if not any(sample.is_fresh and sample.conditions.alone for sample in after):
@@ -134,19 +134,12 @@ def _obstacle(before: list[Sample], after: list[Sample]) -> str:
     return f"the baseline was timed on {' and '.join(sorted(then))}, not on {' and '.join(sorted(here))}"
 
 
-def _processors(samples: list[Sample]) -> set[str]:
-    return {sample.conditions.processor for sample in samples if sample.conditions.alone}
+def _timed_on(processor: str, samples: list[Sample]) -> list[Sample]:
+    return [each for each in samples if each.conditions.alone and each.conditions.processor == processor]
 
 
-def _taken_on(processors: set[str], samples: list[Sample]) -> list[Sample]:
-    """Those that were taken alone on one of these, the same one for both sides."""
-    return [
-        each for each in samples if each.conditions.alone and each.conditions.processor == min(processors)
-    ]
-
-
-def _keys(samples: list[Sample]) -> set[str]:
-    return {sample.conditions.key for sample in samples if sample.conditions.key}
+def _keys(processor: str, samples: list[Sample]) -> set[str]:
+    return {each.conditions.key for each in samples if each.conditions.processor == processor} - {""}
 
 
 def _numbers(samples: list[Sample]) -> list[float]:

@@ -25,13 +25,19 @@ class Conditions(NamedTuple):
     alone: bool = False
     # The action's key, if it covers all that the test can see.
     key: str = ""
+    # The action's own. No cache needs to keep it.
+    slowed_by: str = ""
+
+    @property
+    def is_fit_for_timing(self) -> bool:
+        return self.alone and not self.slowed_by
 
     @classmethod
-    def decode(cls, text: str) -> "Conditions":
+    def decode(cls, text: str, slowed_by: str) -> "Conditions":
         with contextlib.suppress(ValueError, TypeError):
             processor, alone, key = json.loads(text)
-            return cls(str(processor), bool(alone), str(key))
-        return cls()
+            return cls(str(processor), bool(alone), str(key), slowed_by)
+        return cls(slowed_by=slowed_by)
 
 
 def with_conditions(result: SpawnResult, command: Command) -> SpawnResult:
@@ -42,7 +48,7 @@ def with_conditions(result: SpawnResult, command: Command) -> SpawnResult:
     if not ran_here or not isinstance(tree, Tree) or METRICS_FILE not in dict(tree.entries):
         return result
     key = command.key.base if policy.sandbox and policy.disk_cache and not policy.network else ""
-    text = json.dumps(Conditions(processor(), result.alone, key))
+    text = json.dumps([processor(), result.alone, key])
     entries = dict(tree.entries) | {
         CONDITIONS_FILE: write_file(f"{command.exec_root}/{folder}/{CONDITIONS_FILE}", text.encode())
     }

@@ -165,7 +165,7 @@ class Run:
 
     @functools.cached_property
     def conditions(self) -> Conditions:
-        return Conditions.decode(self.read(CONDITIONS_FILE, _MAX_NOTE_BYTES))
+        return Conditions.decode(self.read(CONDITIONS_FILE, _MAX_NOTE_BYTES), self.action.slowed_by)
 
     @property
     def log_file(self) -> str:

@@ -32,12 +32,11 @@ class TestRequest(NamedTuple):
     combined_report: bool
     timeout_warnings: bool
     # Whether finding no test is a success.
-    may_be_empty: bool = False
+    may_be_empty: bool
 
     @property
     def slowed_by(self) -> str:
-        """What makes the timings of this command worthless; "" if nothing does."""
-        return "coverage" if self.coverage else "--run_under" if self.options.run_under else ""
+        return self.options.slowed_by(self.coverage)
 
 
 class Tested(NamedTuple):
@@ -65,7 +64,7 @@ class Tester:
         results = arranged(self._first_results(analysis, execution))
         if not request.slowed_by and (self.keep_going or not (analysis.errors or execution.errors)):
             self._time_alone(results, execution)
-        results = [request.comparison.applied_to(result, request.slowed_by) for result in results]
+        results = [request.comparison.applied_to(result) for result in results]
         for result in results:
             logs.publish(result, self.handler.exec_root)
         exit_code = ExitCode.SUCCESS if results or request.may_be_empty else ExitCode.NO_TESTS

@@ -2,6 +2,7 @@
 
 import json
 import shlex
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -258,3 +259,67 @@ def test_a_bad_baseline_is_refused_before_anything_runs(workspace, scripts, text
     workspace.write({"old.json": text} if text else {})
     result = workspace.test("//...", "--baseline=old.json", code=2)
     assert message in result.err and not result.ran
+
+
+@pytest.mark.parametrize("flag", ["--run_under=env", "--collect_code_coverage"])
+def test_a_slowed_timing_is_no_baseline(workspace, scripts, flag):
+    scripts(t=reporting({"median_us": 100, "accuracy": 90}))
+    workspace.share_cache().test("//...", "--report=main", flag)
+    scripts(t=reporting({"median_us": 50, "accuracy": 80}))
+    result, changes = compare(workspace, code=3)
+    assert changes["median_us"][0] == "not compared" and "slowed the baseline" in changes["median_us"][1]
+    assert changes["accuracy"][0] == "regressed" and "1 timing could not be compared" in result.err
+
+
+def test_a_report_hands_on_a_figure_that_a_filtered_run_left_out(workspace, scripts):
+    script = "[[ $TESTBRIDGE_TEST_ONLY ]] || %s"
+    scripts(t=script % reporting({"accuracy": 90}))
+    workspace.test("//...", "--report=now")
+    scripts(t=script % reporting({"accuracy": 80}))
+    assert compare(workspace, "--test_filter=other", baseline="now")[1]["accuracy"][0] == "gone"
+    assert compare(workspace, baseline="now", code=3)[1]["accuracy"][0] == "regressed"
+
+
+def test_a_report_hands_on_the_timings_of_each_processor(workspace, scripts):
+    workspace.write({"cpuinfo": "model name : Other\ncpu family : 6\nmodel : 85\n"})
+    elsewhere = {"PYBUILD_CPUINFO": str(workspace.root / "cpuinfo")}
+    scripts(t=reporting({"median_us": 1}))
+    workspace.test("//...", "--report=now")
+    scripts(t=reporting({"median_us": 100}))
+    assert compare(workspace, baseline="now", env=elsewhere)[1]["median_us"][0] == "not compared"
+    changes = compare(workspace, "--nocache_test_results", baseline="now", code=3)[1]
+    assert changes["median_us"] == ("regressed", "best of 5 against 1")
+    scripts(t=reporting({"median_us": 1000}))
+    assert "100 -> 1000" in compare(workspace, baseline="now", env=elsewhere, code=3)[0].err
+
+
+def test_a_slow_run_with_the_same_inputs_does_not_become_the_baseline(workspace, scripts):
+    scripts(t=reporting({"median_us": 50}))
+    workspace.test("//...", "--report=now")
+    report = workspace.root / "now/report.json"
+    report.write_text(report.read_text().replace('"value": 50', '"value": 5'))
+    assert compare(workspace, "--nocache_test_results", baseline="now")[1]["median_us"][0] == "moved"
+    scripts(t=reporting({"median_us": 40}))
+    assert "5 -> 40" in compare(workspace, baseline="now", code=3)[0].err
+
+
+def test_a_released_report_with_coverage_gives_no_timing(workspace, scripts):
+    scripts(t=reporting({"median_us": 50}))
+    changes = compare(workspace, baseline=RELEASED_REPORT.with_name("coverage_report_48ba6ef.json"))[1]
+    assert changes["median_us"] == ("not compared", "coverage slowed the baseline")
+
+
+def test_watch_follows_a_baseline_that_moves(workspace, scripts):
+    scripts(t=reporting({"accuracy": 80}))
+    workspace.test("//...", "--report=now")
+    scripts(t=reporting({"accuracy": 90}))
+    command = workspace.command("test", "//...", "--watch", "--baseline=now", "--report=now")
+    options = {"cwd": workspace.root, "env": workspace.env, "stderr": subprocess.PIPE, "text": True}
+    with subprocess.Popen(command, **options) as watching:
+        try:
+            next(line for line in watching.stderr if "Watching" in line)
+            workspace.write({"t.new": f"#!/bin/bash\n{reporting({'accuracy': 85})}\n"})
+            (workspace.root / "t.new").replace(workspace.root / "t.sh")
+            assert "90 -> 85" in next(line for line in watching.stderr if "-> 85" in line)
+        finally:
+            watching.terminate()
