@@ -22,11 +22,11 @@ from pybuild.session import BuildResult
 from pybuild.testing.results import Ending, Run, Status, TestResult
 from pybuild.testing.text import error_text
 
-_MAGIC = b"pybuild record 3\n"
+_MAGIC = b"pybuild record 2\n"
 _MARSHAL_VERSION = 4
 _NAME = "last_build"
 # What a test's result needs of its action.
-_TEST_FIELDS = ("mnemonic", "progress_message", "timeout", "shard", "run", "log_folder")
+_TEST_FIELDS = ("mnemonic", "progress_message", "cwd", "timeout", "shard", "run", "log_folder")
 
 
 class Entry(NamedTuple):

@@ -64,7 +64,7 @@ class TestHandler:
         earlier: tuple[bytes, ...] = ()
         while True:
             result = yield from strategy.run(command)
-            ending = Ending(result.seconds, (), False, result.exit_code, result.timed_out, earlier)
+            ending = Ending(result.exit_code, result.timed_out, result.seconds, failed_attempts=earlier)
             if not ending.status.is_failure or len(earlier) + 1 >= action.attempts:
                 break
             earlier += (result.log,)
@@ -100,7 +100,7 @@ class TestHandler:
         """For an action that the build has finished."""
         ending = self._endings.get(action.path)
         if ending is None and (kept := self.executor.reusable_result(action)):
-            ending = Ending(kept.seconds, tuple(kept.outputs.values()))
+            ending = Ending(seconds=kept.seconds, cached=True, outputs=tuple(kept.outputs.values()))
         return ending and Run(action, ending, self.exec_root)
 
     def _remember(self, identity: str, passed: bool) -> None:

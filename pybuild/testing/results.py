@@ -62,16 +62,16 @@ _SEVERITIES = {status: index for index, status in enumerate(Status)}
 
 
 class Ending(NamedTuple):
-    """How the last attempt at a run ended. By default it is a pass that was reused."""
+    """How the last attempt at a run ended. The record of a build holds these fields in this order."""
 
-    seconds: float
-    # The content of the action's outputs: the test's folder, and its log.
-    outputs: tuple[Content, ...]
-    cached: bool = True
     exit_code: int = 0
     timed_out: bool = False
+    seconds: float = 0.0
+    cached: bool = False
     # The logs of the attempts that failed before it.
     failed_attempts: tuple[bytes, ...] = ()
+    # The content of the action's outputs: the test's folder, and its log.
+    outputs: tuple[Content, ...] = ()
 
     @property
     def status(self) -> Status:

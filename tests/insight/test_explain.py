@@ -128,6 +128,17 @@ def test_a_record_of_the_first_format_can_be_compared(tree, tmp_path):
     assert not any("a" in direct.split() for direct, _ in found.values())
 
 
+def test_the_last_build_of_an_earlier_release_is_explained(workspace):
+    workspace.write({"BUILD": 'sh_test(name = "t", srcs = ["t.sh"])', "t.sh": "#!/bin/sh\nexit 1"}).test(
+        code=3
+    )
+    record = Path(workspace.pybuild("info", "output_base").out.strip(), "last_build")
+    record.write_bytes((Path(__file__).with_name("data") / "last_build-2").read_bytes())
+    assert "//:t" in workspace.pybuild("explain").out
+    workspace.pybuild("report", "--output=page.html")
+    assert "exited with code 5" in (workspace.root / "page.html").read_text()
+
+
 def test_a_large_build_is_summed_up(workspace):
     rules = """
         [
