@@ -8,6 +8,7 @@ from pybuild import workspace
 # These have no use for the workspace's graph.
 _STANDALONE = ("cache", "help", "init", "toolchain", "-h", "--help", "--version")
 _ENVIRONMENT = 36
+_ABOVE_A_SCRIPTS_DESCRIPTORS = 64
 
 
 def main() -> None:
@@ -40,13 +41,19 @@ def main() -> None:
     os._exit(result if isinstance(result, int) else 1)
 
 
-def _launch(argv: list[str], cwd: str, environment: dict[str, str]) -> None:
+def _launch(argv: list[str], cwd: str, environment: dict[str, str], lock: str) -> None:
+    import contextlib
     import errno
+    import fcntl
     import signal
 
     # Python ignores these, and a program would inherit that.
     for number in (signal.SIGPIPE, signal.SIGXFSZ):
         signal.signal(number, signal.SIG_DFL)
+    with contextlib.suppress(OSError), open(lock, "rb") as file:
+        fcntl.flock(file, fcntl.LOCK_SH)
+        # The program inherits this copy.
+        fcntl.fcntl(file, fcntl.F_DUPFD, _ABOVE_A_SCRIPTS_DESCRIPTORS)
     try:
         os.chdir(cwd)
         os.execve(argv[0], argv, environment)

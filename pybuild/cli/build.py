@@ -61,7 +61,8 @@ def run(invocation: Invocation, /, label: str, arguments: tuple[str, ...], **fla
         launch = _launch(session, root, targets[0], arguments)
         if under:
             launch = _run_under(session, root, under, launch, *targets)
-        launches.append(launch._replace(argv=with_setup(launch.argv, targets[0], root)))
+        argv = with_setup(launch.argv, targets[0], root)
+        launches.append(launch._replace(argv=argv, lock=f"{root}/{run_folder.OWNER_FILE}"))
 
     result = run_build(
         invocation, flags, options.request(flags, labels, invocation.folder), afterwards=prepare

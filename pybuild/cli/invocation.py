@@ -33,6 +33,8 @@ class Launch(NamedTuple):
     argv: list[str]
     cwd: str
     env: dict[str, str]
+    # The file on which it holds a shared lock.
+    lock: str = ""
 
 
 class Invocation:

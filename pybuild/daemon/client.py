@@ -21,7 +21,7 @@ _START = (
 
 
 def send_command(workspace: str, output_base: str, argv: list[str], start: bool) -> object:
-    """The exit code, or (argv, cwd, env) of a program to launch. None if there is no server to be had."""
+    """The exit code, or the fields of a `Launch`. None if there is no server to be had."""
     umask = os.umask(0o022)
     os.umask(umask)
     request = marshal.dumps((protocol.identity(), argv, os.getcwd(), dict(os.environ), umask))

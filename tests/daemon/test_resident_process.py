@@ -208,7 +208,8 @@ def test_watch_builds_again_on_each_save(resident):
     assert watching.returncode == 8
 
 
-def test_programs_that_run_at_once_keep_their_own_files(resident, tmp_path):
+@pytest.mark.parametrize("container", [(), ("unshare", "--map-root-user", "--pid", "--fork", "--mount-proc")])
+def test_programs_that_run_at_once_keep_their_own_files(resident, tmp_path, container):
     build = """
         genrule(name = "made", outs = ["made.txt"], cmd = "echo $(V) > $@")
         sh_test(name = "t", srcs = ["t.sh"], data = ["made.txt"])
@@ -222,7 +223,10 @@ def test_programs_that_run_at_once_keep_their_own_files(resident, tmp_path):
     programs = []
     try:
         for v in "12":
-            programs.append(start(resident, "run", ":t", f"--define=V={v}", "--", v, stdout=subprocess.PIPE))
+            alone = ["--nodaemon"] if container else []
+            command = [*container, *resident.command("run", ":t", *alone, f"--define=V={v}", "--", v)]
+            options = {"cwd": resident.root, "env": resident.env, "stdout": subprocess.PIPE, "text": True}
+            programs.append(subprocess.Popen(command, **options))
             wait_until((tmp_path / f"started{v}").exists)
         resident.process("clean", "--expunge")
     finally:
