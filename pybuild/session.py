@@ -24,7 +24,6 @@ from pybuild.errors import ExitCode, UserError
 from pybuild.events import Events, Relay
 from pybuild.execution import run_folder
 from pybuild.execution.executor import Executor, Services
-from pybuild.execution.handler import Ordinary
 from pybuild.execution.local import LocalExecution
 from pybuild.execution.options import ExecutionOptions
 from pybuild.execution.summary import Execution
@@ -36,6 +35,7 @@ from pybuild.store.removal import remove
 from pybuild.stored.analyses import Question, StoredAnalyses
 from pybuild.stored.facts import Facts
 from pybuild.testing.handler import TestHandler
+from pybuild.testing.results import TestResult
 
 if TYPE_CHECKING:
     from pybuild.testing.tester import Tested, TestRequest
@@ -52,6 +52,10 @@ class BuildResult:
     # By time.monotonic(): the start, the end of analysis, and the end.
     times: tuple[float, float, float]
     tested: "Tested | None" = None
+
+    @property
+    def test_results(self) -> list[TestResult]:
+        return self.tested.results if self.tested else []
 
     @property
     def exit_code(self) -> ExitCode:
@@ -218,9 +222,10 @@ class Session:
 
     def _handler(self, options: ExecutionOptions) -> TestHandler:
         """Any build may run tests, for a `test_report`."""
-        ordinary = Ordinary(self.local, options.check_determinism)
         failures = f"{workspace.cache_dir()}/failed_tests"
-        return TestHandler(ordinary, self.executor, self.exec_root, failures, self._relay.receiver)
+        return TestHandler(
+            self.local, options.check_determinism, self.executor, failures, self._relay.receiver
+        )
 
     def _link_outputs(self, configuration: str) -> None:
         out = f"{self.exec_root}/{OUTPUT_ROOT}"

@@ -3,7 +3,7 @@
 import json
 import os
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 import click
@@ -18,7 +18,6 @@ from pybuild.errors import ExitCode, UserError
 from pybuild.execution.options import Runner
 from pybuild.insight import record as records
 from pybuild.session import BuildResult, Session
-from pybuild.testing.results import TestResult
 
 if TYPE_CHECKING:
     from pybuild.testing.tester import TestRequest
@@ -65,10 +64,9 @@ def run_build(
             _show_outputs(terminal, result, flags["show_result"])
         if afterwards:
             afterwards(session, result)
-        results = result.tested.results if result.tested else ()
-        _keep_records(session, flags, result, results)
+        _keep_records(session, flags, result)
     if not flags.get("dry_run"):
-        _show_summary(terminal, result, results)
+        _show_summary(terminal, result)
     return result
 
 
@@ -131,17 +129,14 @@ def _show_dry_run(terminal: Terminal, result: BuildResult) -> None:
     )
 
 
-def _keep_records(
-    session: Session, flags: options.Flags, result: BuildResult, tests: Sequence[TestResult]
-) -> None:
+def _keep_records(session: Session, flags: options.Flags, result: BuildResult) -> None:
     did_anything = records.did_anything(result)
     if did_anything or flags["profile"]:
         command = click.get_current_context()
         patterns = command.params.get("patterns") or [command.params["label"]]
-        title = " ".join(
-            [command.info_name or "", *["--dry_run"] * flags.get("dry_run", 0), *map(str.strip, patterns)]
-        )
-        record = records.record_of(result, title, session.root, tests, flags.get("check_determinism", False))
+        name = f"{command.info_name} --dry_run" if flags.get("dry_run") else command.info_name or ""
+        title = " ".join([name, *map(str.strip, patterns)])
+        record = records.record_of(result, title, session.root, flags.get("check_determinism", False))
         if did_anything:
             records.save(record, session.output_base)
         if flags["profile"]:
@@ -154,7 +149,7 @@ def _keep_records(
         records.write_json(options.absolute(flags["export_record"]), export(session, result))
 
 
-def _show_summary(terminal: Terminal, result: BuildResult, tests: Sequence[TestResult]) -> None:
+def _show_summary(terminal: Terminal, result: BuildResult) -> None:
     execution = result.execution
     counts = Counter(step.runner for step in execution.steps)
     ran = sum(count for runner, count in counts.items() if runner.ran_command)
@@ -170,7 +165,7 @@ def _show_summary(terminal: Terminal, result: BuildResult, tests: Sequence[TestR
     seconds = result.times[2] - result.times[0]
     if result.exit_code:
         terminal.labelled("FAILED", "red", f"Build did not complete: {text}, in {seconds:.2f} s")
-    elif failures := sum(test.status.is_failure for test in tests):
+    elif failures := sum(test.status.is_failure for test in result.test_results):
         verdict = f"Build completed, {plural(failures, 'test')} FAILED"
         terminal.labelled("INFO", "red", f"{verdict}: {text}, in {seconds:.2f} s")
     else:

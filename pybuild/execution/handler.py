@@ -2,7 +2,7 @@
 
 from collections.abc import Generator
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any
 
 from pybuild.api.action import Action
 from pybuild.errors import UserError
@@ -17,34 +17,23 @@ from pybuild.spawn import SpawnResult
 Handling = Generator[Job, Any, tuple[SpawnResult, bool]]
 
 
-class Handler(Protocol):
-    def identity(self, command: Command) -> str:
-        """It is kept with the result. If it is not empty, every later build asks `may_reuse` again."""
-
-    def may_reuse(self, action: Action, identity: str) -> bool:
-        """Whether an earlier result will do: in memory, in the journal or in a cache."""
-
-    def run(self, command: Command, strategy: Strategy) -> Handling:
-        """It fails the build by raising UserError."""
-
-    def keep(self, command: Command, outcome: Outcome) -> Outcome:
-        """What the workspace keeps of a result, new or from a cache. The caches hold it as it was."""
-
-
-@dataclass(frozen=True, slots=True)
-class Ordinary:
-    """A command must succeed and make all its outputs. What it printed is shown."""
+@dataclass
+class Handler:
+    """Unless a subclass says otherwise, a command must succeed and make all its outputs."""
 
     local: LocalExecution
     check_determinism: bool
 
     def identity(self, command: Command) -> str:
+        """It is kept with the result. If it is not empty, every later build asks `may_reuse` again."""
         return ""
 
     def may_reuse(self, action: Action, identity: str) -> bool:
+        """Whether an earlier result will do: in memory, in the journal or in a cache."""
         return not self.check_determinism
 
     def run(self, command: Command, strategy: Strategy) -> Handling:
+        """It fails the build by raising UserError."""
         action = command.action
         first = yield from self._succeed(command, strategy)
         if self.check_determinism:
@@ -57,6 +46,7 @@ class Ordinary:
         return first, True
 
     def keep(self, command: Command, outcome: Outcome) -> Outcome:
+        """What the workspace keeps of a result, new or from a cache. The caches hold it as it was."""
         command.step.log = outcome.result.log
         return outcome
 

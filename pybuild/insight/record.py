@@ -5,7 +5,6 @@ import json
 import marshal
 import os
 import time
-from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import xxhash
@@ -92,9 +91,7 @@ def did_anything(result: BuildResult) -> bool:
     return bool(execution.errors) or any(step.runner is not Runner.UP_TO_DATE for step in execution.steps)
 
 
-def record_of(
-    result: BuildResult, title: str, workspace: str, tests: Sequence[TestResult], everything_runs: bool
-) -> Record:
+def record_of(result: BuildResult, title: str, workspace: str, everything_runs: bool) -> Record:
     start, analyzed, end = result.times
     errors = [
         without_logins(error_text(error)) for error in (*result.analysis.errors, *result.execution.errors)
@@ -106,7 +103,8 @@ def record_of(
         and (step.runner is not Runner.UP_TO_DATE or step.failed or type(step.action) is RunfilesAction)
     ]
     times = (time.time(), analyzed - start, end - start)
-    return Record(title, workspace, *times, result.execution.commands, errors, entries, [*map(_test, tests)])
+    tests = list(map(_test, result.test_results))
+    return Record(title, workspace, *times, result.execution.commands, errors, entries, tests)
 
 
 def save(record: Record, output_base: str) -> None:

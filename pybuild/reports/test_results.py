@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from pybuild.analysis.figures import Better
 from pybuild.api.action import ReportAction
 from pybuild.errors import ExitCode, UserError
 from pybuild.reports.changes_section import changes_section
@@ -17,7 +18,6 @@ from pybuild.testing import junit, logs
 from pybuild.testing.baseline import FORMAT_VERSION
 from pybuild.testing.changes import Change
 from pybuild.testing.coverage import Coverage, Share
-from pybuild.testing.directions import Better
 from pybuild.testing.results import Metric, Run, RunOf, TestResult, arranged, count_statuses, result_of
 from pybuild.testing.text import figure_value
 

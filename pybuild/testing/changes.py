@@ -4,7 +4,7 @@ import math
 from enum import Enum
 from typing import NamedTuple
 
-from pybuild.testing.directions import Better
+from pybuild.analysis.figures import Better
 
 
 class Verdict(Enum):

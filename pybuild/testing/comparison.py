@@ -5,10 +5,9 @@ from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
-from pybuild.analysis.figures import is_timing
+from pybuild.analysis.figures import Better, is_slowest_call, is_timing
 from pybuild.testing.baseline import Baseline, Sample, figures_of, processors_of
 from pybuild.testing.changes import Change, Tolerance, Verdict
-from pybuild.testing.directions import Better, is_slowest_call
 from pybuild.testing.results import TestResult, changes_in
 
 TIMING_TOLERANCE = Tolerance(25, relative=True)
@@ -71,8 +70,7 @@ class Comparison(NamedTuple):
                 tolerance = given
 
         def change(verdict: Verdict, note: str = "") -> Change:
-            direction = None if way is Better.NEITHER else way
-            return Change(figure, verdict, _best(before, way), _best(after, way), direction, tolerance, note)
+            return Change(figure, verdict, _best(before, way), _best(after, way), way, tolerance, note)
 
         if not before or not after:
             return change(Verdict.GONE if before else Verdict.NEW)

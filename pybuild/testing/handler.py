@@ -16,19 +16,17 @@ from pybuild.store.content import Tree, blob_of_bytes
 from pybuild.store.removal import remove
 from pybuild.testing import logs
 from pybuild.testing.conditions import with_conditions
-from pybuild.testing.results import Ending, Run
+from pybuild.testing.results import Ending, Run, Status
 
 # These tell the runs of `--runs_per_test` apart. When one run fails, the test has failed.
 _RUN_VARIABLES = ("TEST_RUN_NUMBER", "TEST_RANDOM_SEED")
 
 
 @dataclass
-class TestHandler:
-    """Lives for one command, and leaves all that is no test to `ordinary`."""
+class TestHandler(Handler):
+    """Lives for one command."""
 
-    ordinary: Handler
     executor: Executor
-    exec_root: str
     # The folder with an empty file for each identity whose latest run on this machine did not pass.
     # It is in the user's cache, so that it outlasts `clean`, and an edit and its undoing.
     failures: str
@@ -41,7 +39,7 @@ class TestHandler:
         """Covers all that a test's key does, but for the number of the run."""
         action, recipe = command.action, command.recipe
         if not isinstance(action, TestAction):
-            return self.ordinary.identity(command)
+            return super().identity(command)
         folder = "/" + action.output_files[0].basename
         same_in_every_run = recipe | {
             "argv": [word for word in recipe["argv"] if not word.endswith(folder)],
@@ -55,12 +53,12 @@ class TestHandler:
             action.always_run or os.access(f"{self.failures}/{identity}", os.F_OK)
         ):
             return False
-        return self.ordinary.may_reuse(action, identity)
+        return super().may_reuse(action, identity)
 
     def run(self, command: Command, strategy: Strategy) -> Handling:
         action = command.action
         if not isinstance(action, TestAction):
-            return (yield from self.ordinary.run(command, strategy))
+            return (yield from super().run(command, strategy))
         earlier: tuple[bytes, ...] = ()
         while True:
             result = yield from strategy.run(command)
@@ -70,7 +68,7 @@ class TestHandler:
             earlier += (result.log,)
         self._endings[action.path] = ending
         command.step.tolerated = ending.status.is_failure
-        passed = not (result.exit_code or result.timed_out or earlier)
+        passed = ending.status is Status.PASSED
         self._remember(self.identity(command), passed)
         return with_conditions(result, command), passed
 
@@ -78,20 +76,20 @@ class TestHandler:
         """A test's log becomes an output of it."""
         action, result = command.action, outcome.result
         if not isinstance(action, TestAction):
-            return self.ordinary.keep(command, outcome)
+            return super().keep(command, outcome)
         folder, log = (file.path for file in action.output_files)
         if command.dry_run:
             blob = blob_of_bytes(result.log, executable=True)
         else:
-            blob = write_file(f"{self.exec_root}/{log}", result.log)
+            blob = write_file(f"{command.exec_root}/{log}", result.log)
             if folder not in result.outputs:
-                remove(f"{self.exec_root}/{folder}")
+                remove(f"{command.exec_root}/{folder}")
         outputs = {folder: result.outputs.get(folder, Tree(())), log: blob}
         ending = self._endings.pop(action.path, None)
         if ending and command.step.runner.ran_command:
-            self._endings[action.path] = ending._replace(outputs=tuple(outputs.values()))
+            ending = self._endings[action.path] = ending._replace(outputs=tuple(outputs.values()))
             # At once, so that Ctrl-C loses no log.
-            run = Run(action, self._endings[action.path], self.exec_root)
+            run = Run(action, ending, command.exec_root)
             logs.publish_run(run)
             self.events.test_ran(run)
         return outcome._replace(result=result._replace(outputs=outputs))
@@ -101,7 +99,7 @@ class TestHandler:
         ending = self._endings.get(action.path)
         if ending is None and (kept := self.executor.reusable_result(action)):
             ending = Ending(seconds=kept.seconds, cached=True, outputs=tuple(kept.outputs.values()))
-        return ending and Run(action, ending, self.exec_root)
+        return ending and Run(action, ending, self.local.exec_root)
 
     def _remember(self, identity: str, passed: bool) -> None:
         if not passed:

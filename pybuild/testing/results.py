@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from enum import Enum
 from typing import NamedTuple
 
-from pybuild.analysis.figures import Limit
+from pybuild.analysis.figures import Better, Limit, better
 from pybuild.analysis.test_script import limits_in
 from pybuild.api.action import TestAction
 from pybuild.api.configuration import Configuration
@@ -19,7 +19,6 @@ from pybuild.api.target import Target
 from pybuild.store.content import Blob, Content, Link, Tree
 from pybuild.testing.changes import Change, Verdict
 from pybuild.testing.conditions import CONDITIONS_FILE, METRICS_FILE, Conditions
-from pybuild.testing.directions import Better, better
 from pybuild.testing.text import as_text, printable, read_text
 
 _SKIPPED_EXIT_CODE = 77

@@ -66,7 +66,7 @@ class Tester:
             self._time_alone(results, execution)
         results = [request.comparison.applied_to(result) for result in results]
         for result in results:
-            logs.publish(result, self.handler.exec_root)
+            logs.publish(result, self.handler.local.exec_root)
         exit_code = ExitCode.SUCCESS if results or request.may_be_empty else ExitCode.NO_TESTS
         if any(result.status.is_failure for result in results):
             exit_code = ExitCode.TESTS_FAILED
@@ -117,10 +117,10 @@ class Tester:
         runs = [run for result in results for run in result.runs if run.status.is_pass]
         paths = [f"{run.folder}/{COVERAGE_FILE}" for run in runs if COVERAGE_FILE in run.files]
         if analysis.baseline_coverage and execution.content_of(analysis.baseline_coverage):
-            paths.append(analysis.baseline_coverage.on_disk(self.handler.exec_root))
+            paths.append(analysis.baseline_coverage.on_disk(self.handler.local.exec_root))
         sources = sources_of([*analysis.tests, *(goal.target for goal in analysis.goals)])
         coverage = Coverage(read_files(paths), {file.path: file.origin for file in sources})
-        remove(path := f"{self.handler.exec_root}/{COMBINED_REPORT}")
+        remove(path := f"{self.handler.local.exec_root}/{COMBINED_REPORT}")
         if results and self.request.combined_report:
             write_file(path, coverage.lcov())
         return coverage
