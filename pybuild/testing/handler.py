@@ -63,13 +63,14 @@ class TestHandler(Handler):
         while True:
             result = yield from strategy.run(command)
             ending = Ending(result.exit_code, result.timed_out, result.seconds, failed_attempts=earlier)
+            passed = ending.status is Status.PASSED
+            # At once, since the build may stop during the next attempt.
+            self._remember(self.identity(command), passed)
             if not ending.status.is_failure or len(earlier) + 1 >= action.attempts:
                 break
             earlier += (result.log,)
         self._endings[action.path] = ending
         command.step.tolerated = ending.status.is_failure
-        passed = ending.status is Status.PASSED
-        self._remember(self.identity(command), passed)
         return with_conditions(result, command), passed
 
     def keep(self, command: Command, outcome: Outcome) -> Outcome:

@@ -1,6 +1,9 @@
 """Once a test has failed with given inputs, no earlier pass for those inputs is served."""
 
+import threading
+
 import pytest
+from harness import wait_until
 
 
 @pytest.fixture
@@ -56,3 +59,19 @@ def test_a_resident_process_hears_of_a_failure_in_another_checkout(
     files = {name: (workspace.root / name).read_text() for name in ("BUILD", "t.sh", "data")}
     make_workspace("other").write(files).test(":t", "--nocache_test_results", code=3)
     assert workspace.pybuild(*command, code=3 * (command[0] == "test")).ran == ["//:t"]
+
+
+def test_a_failure_counts_although_its_retry_is_interrupted(workspace, scripts, tmp_path):
+    script = f"cd {tmp_path}; [ -e broken ] || exit 0; mkdir failed && exit 1; touch retried; exec sleep 60"
+    scripts(t=(script, 'tags = ["no-sandbox"], flaky = True'))
+    workspace.test()
+    (tmp_path / "broken").touch()
+
+    def interrupt():
+        wait_until((tmp_path / "retried").exists)
+        workspace.interrupted.set()
+
+    threading.Thread(target=interrupt).start()
+    workspace.test("//...", "--nocache_test_results", code=8)
+    (tmp_path / "broken").unlink()
+    assert workspace.test().ran == ["//:t"]
