@@ -17,10 +17,12 @@ _FILES = {
     ".gitignore": _IGNORED,
     ".pybuildrc": "# Each line is a command, and flags that it always gets.\ntest --test_output=errors\n",
 }
-# It needs no toolchain, so the first build downloads nothing.
+# Only the kernel needs a toolchain, so the first build downloads nothing.
 _SAMPLE = {
     "hello/BUILD": """\
 # 'pybuild help rules' lists the rules that a BUILD file can use.
+
+load("@pybuild//rules:defs.bzl", "clang_opencl_code")
 
 genrule(
     name = "greeting",
@@ -33,7 +35,16 @@ sh_test(
     srcs = ["greeting_test.sh"],
     data = [":greeting"],
 )
+
+# 'pybuild build //hello:scale' downloads LLVM, about 320 MB. The tag keeps it out of //...
+clang_opencl_code(
+    name = "scale",
+    srcs = ["scale.cl"],
+    tags = ["manual"],
+    targets = ["rocm -mcpu=gfx90a", "nvptx -mcpu=sm_80"],
+)
 """,
+    "hello/scale.cl": "kernel void scale(global float *x, float factor) { x[get_global_id(0)] *= factor; }\n",
     "hello/greeting_test.sh": "#!/bin/sh\ngrep Hello hello/greeting.txt\n",
 }
 
@@ -44,7 +55,7 @@ sh_test(
     "--template",
     type=click.Choice(["hello", "mlir"]),
     default="hello",
-    help="A genrule and its test, or an MLIR dialect with a pass, an opt tool and lit tests.",
+    help="A genrule, its test and a kernel, or an MLIR dialect with a pass, an opt tool and lit tests.",
 )
 @click.pass_obj
 def init(invocation: Invocation, /, folder: str, template: str) -> None:

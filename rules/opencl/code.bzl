@@ -20,6 +20,9 @@ _KEEP_SUBNORMALS = ["-fdenormal-fp-math=ieee"]
 # That would beat this option, wherever it stood.
 _FLUSH_SUBNORMALS = "-cl-denorms-are-zero"
 
+# Before OpenCL 2.0, opencl-c.h waits to be told that the device has them.
+_DECLARE_IMAGES = ["-D__opencl_c_images=1"]
+
 # clang would number the formats of each file from 1. See printf.sh.
 _PRINTF_AFTER_LINKING = ["-fno-builtin-printf"]
 
@@ -110,8 +113,9 @@ def _compile_kernels(ctx, device, info, flags):
     flags = flags + ([] if flushes else _KEEP_SUBNORMALS) + (["-cl-fast-relaxed-math"] if device.fast_math else [])
     if device.arch == "nvptx":
         flags += NVPTX_EXTENSIONS
-    elif device.arch == "amdgcn" and len([file for file in ctx.files.srcs if file.extension in MODULES]) > 1:
-        flags += _PRINTF_AFTER_LINKING
+    elif device.arch == "amdgcn":
+        flags += _DECLARE_IMAGES
+        flags += _PRINTF_AFTER_LINKING if len([file for file in ctx.files.srcs if file.extension in MODULES]) > 1 else []
     modules = [
         keep_kernels(ctx, device, module) if module in ctx.files.srcs else module
         for module in compile_sources(ctx, device, info, flags)

@@ -10,7 +10,7 @@ load("//rules/target:bin_dirs.bzl", "bin_dirs")
 load(":fork_server.bzl", "FORK_SERVER_ATTRS", "through_fork_server")
 load(":info.bzl", "names_opencl_header")
 load(":paths.bzl", "join", "path_in_package")
-load(":tools.bzl", "CLANG_ENV", "SCRIPT_ENV", "llvm_program", "scratch_file", "script")
+load(":tools.bzl", "CLANG_ENV", "SCRIPT_ENV", "llvm_program", "run_script", "scratch_file", "script")
 
 visibility("//rules/...")
 
@@ -56,7 +56,7 @@ COMPILE_ATTRS = ASSEMBLE_ATTRS | FORK_SERVER_ATTRS | {
         doc = "Whether to parse OpenCL's header once for each set of options, not once for each file.",
         default = True,
     ),
-    "_compile_nvptx": script("compile_nvptx.sh"),
+    "_optimize_nvptx": script("optimize_nvptx.sh"),
 }
 
 def compile_sources(ctx, device, info, flags = [], builtin_bitcode = [], plugins = NO_PLUGINS):
@@ -91,15 +91,18 @@ def compile_sources(ctx, device, info, flags = [], builtin_bitcode = [], plugins
     modules = {}
     for own_flags, group in _group_by_flags(ctx, sources).items():
         user = screen_flags(ctx, user_flags(ctx) + list(own_flags))
-        options, inputs = yield_to(defaults, user.kept) + user.kept, builtin_bitcode + plugins.inputs
+        options, inputs, header_flags = yield_to(defaults, user.kept) + user.kept, builtin_bitcode + plugins.inputs, []
 
         # Precompiling costs more than it saves for options that only one file will ever have.
         if precompile and (len(group) > 1 or not own_flags) and user.can_prune and not _reads_files(options):
             header = _precompile_header(ctx, options)
-            options, inputs = options + _to_cc1("-include-pch", header.path), inputs + [header]
-        shared = long_arguments(ctx).add_all(options + search + builtins + plugins.flags)
+            header_flags, inputs = _to_cc1("-include-pch", header.path), inputs + [header]
+        optimizer = ["-Xclang", "-disable-llvm-passes"] if device.arch == "nvptx" else plugins.flags
+        shared = long_arguments(ctx).add_all(options + header_flags + search + builtins + optimizer)
         for source in group:
             modules[source] = _compile(ctx, device, source, shared, inputs, headers, user.can_prune)
+            if device.arch == "nvptx":
+                modules[source] = _optimize_for_nvptx(ctx, device, source, modules[source], options, plugins, headers, user.can_prune)
     preprocessor = preprocessor_for(ctx, info, headers, user_flags(ctx)) if any([source.extension == "ll" for source in sources]) else None
     return [modules.get(source) or as_bitcode(ctx, device, source, preprocessor) for source in sources]
 
@@ -195,21 +198,34 @@ def _precompile_header(ctx, options):
 def _compile(ctx, device, source, shared, inputs, headers, prune):
     # The whole path keeps a/x.cl and b/x.cl apart.
     output = scratch_file(ctx, device.folder + source.path + ".bc")
-    if device.arch == "nvptx":
-        tools = [ctx.file._compile_nvptx, ctx.executable._clang]
-        arguments = [operand(file.path) for file in tools + [source, output]] + [shared]
-        command = {"arguments": arguments, "env": SCRIPT_ENV, "executable": "bash", "tools": tools}
-    else:
-        arguments = [shared, operand(source.path), "-o", output.path]
-        command = {"arguments": arguments, "executable": ctx.executable._clang} | through_fork_server(ctx, CLANG_ENV)
     run_clang(
         ctx,
+        executable = ctx.executable._clang,
+        arguments = [shared, operand(source.path), "-o", output.path],
         inputs = [source] + inputs,
         headers = headers,
         output = output,
         prune = prune,
         mnemonic = "OpenClCompile",
         progress_message = "Compiling " + source.short_path,
-        **command
+        **through_fork_server(ctx, CLANG_ENV)
+    )
+    return output
+
+def _optimize_for_nvptx(ctx, device, source, module, options, plugins, headers, can_prune):
+    output = scratch_file(ctx, device.folder + source.path + ".optimized")
+
+    # It is the default for OpenCL C, and not for bitcode.
+    level = [] if any([option.startswith(("-O", "-cl-opt-disable")) for option in options]) else ["-Xclang", "-O2"]
+    run_script(
+        ctx,
+        ctx.file._optimize_nvptx,
+        [ctx.file._clang, module, output] + options + level + plugins.flags,
+        tools = [ctx.file._clang],
+        # The options may then name one of the headers, as a response file.
+        inputs = depset([module] + plugins.inputs, transitive = [] if can_prune else [headers]),
+        outputs = [output],
+        mnemonic = "OpenClOptimize",
+        progress_message = "Optimizing " + source.short_path,
     )
     return output

@@ -10,7 +10,7 @@
 BEGIN {
   NAME = "@[-a-zA-Z$._0-9]+"
   step = ENVIRON["step"]
-  while ((getline line < ENVIRON["names"]) > 0) listed[split(line, words, " ") ? words[1] : ""] = words[2]
+  while ((getline line < ENVIRON["names"]) > 0) if (split(line, words, " ")) listed[words[1]] = words[2]
 }
 
 {

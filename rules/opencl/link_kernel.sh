@@ -39,7 +39,7 @@ done
 
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
-touch "$work"/{wanted,roots}
+touch "$work"/{wanted,roots,synonyms}
 
 symbols() { "$nm" --just-symbol-name --no-sort --quiet "$@"; }
 common() { awk 'FILENAME == ARGV[1] { names[$0]; next } $0 in names' "$@"; }
@@ -58,6 +58,14 @@ references() {
   sed -e 's/\\/\\5C/g; s/"/\\22/g' -e 's/.*/declare void @"&"()\n@"root.of.&" = global ptr @"&"/' "$1"
 }
 
+# Pairs each name in its input with the offered one that an older clang gave the same function. Until LLVM 21, a generic
+# pointer's address space was part of the name on AMD's chips, which also shifts the numbers of back references.
+older_names() {
+  awk '{ key = $0; is_older = gsub(/U3AS0/, "", key); gsub(/S[0-9]*_/, "S_", key) }
+    FILENAME == ARGV[1] { if (is_older) older[key] = $0; next }
+    key in older { print $0, older[key] }' "$work/offered" -
+}
+
 # Takes the wanted names from the pool, and leaves to the workspace's libraries what they define.
 gather() {
   local index files=()
@@ -68,11 +76,13 @@ gather() {
   # Finished files differ in the rest of their triple, and in their LLVM's data layout.
   "$link" --suppress-warnings -S -only-needed "$work/wanted.ll" "${files[@]}" |
     edit_ir gathered "$work/own" >"$work/gathered.ll"
+  sed 's/\(.*\) \(.*\)/@\1 = alias void (), ptr @\2/' "$work/synonyms" >>"$work/gathered.ll"
   gathered=("$work/gathered.ll")
 }
 
 # Looks for what the last link left undefined. If there is more to link, this prepares it and sets `more`.
 find_more() {
+  local needs_more=
   symbols --undefined-only "$output" >"$work/missing"
   [[ -s $work/missing ]] || return 0
   if [[ ! -e $work/own ]]; then
@@ -93,7 +103,10 @@ find_more() {
     start=$work/kernel more=1
   fi
 
-  if common "$work/missing" "$work/offered" | grow "$work/wanted"; then
+  without <(cat "$work"/{own,offered}) "$work/missing" | older_names >"$work/pairs"
+  cut -d ' ' -f 2 "$work/pairs" >>"$work/missing"
+  if grow "$work/synonyms" <"$work/pairs"; then needs_more=1; fi
+  if common "$work/missing" "$work/offered" | grow "$work/wanted" || [[ $needs_more ]]; then
     gather
     # What one file calls may be in an earlier one.
     while [[ $has_finished ]] && edit_ir names <"$work/gathered.ll" | common - "$work/offered" | grow "$work/wanted"; do
@@ -121,7 +134,7 @@ if [[ $refit || -s $work/wanted || $arch == nvptx* ]]; then
   "$opt" "$work/fitted.ll" -o "$output"
 fi
 
-if [[ $arch == amdgcn || $arch == nvptx* ]] && grep -qxE 'printf|__printf_alloc' "$work"/{wanted,roots}; then
+if [[ $arch == amdgcn || $arch == nvptx* ]] && grep -qaF printf "$output"; then
   # shellcheck source=rules/opencl/printf.sh
   source "$printf_script"
 fi

@@ -17,6 +17,13 @@ def test_it_builds_at_once_and_fetches_nothing(empty):
     assert not toolchains.exists()
 
 
+def test_its_kernel_builds_when_it_is_named(empty):
+    empty.pybuild("init")
+    empty.share_cache().build("//hello:scale")
+    assert b"scale.kd" in empty.output("hello/scale.gfx90a.co").read_bytes()
+    assert "%ctaid.x" in empty.read("hello/scale.sm_80.ptx")
+
+
 def test_it_keeps_what_is_there(empty):
     files = {".gitignore": "*.o\n", ".bazelrc": "build -k\n", "hello/main.c": "int x;\n"}
     said = empty.write(files).pybuild("init").err

@@ -52,7 +52,8 @@ def test_the_readmes_build_file(workspace):
         "math.h": "float half_of(float x);",
         "src/half.cl": '#include "math.h"\nfloat half_of(float x) { return x / 2; }',
         "src/other.cl": "float same(float x) { return x; }",
-        "blur.cl": '#include "math.h"\n// CHECK: blur\nkernel void blur(global int *x) { *x = half_of(*x); }',
+        "blur.cl": '#include "math.h"\n// CHECK: blur\nkernel void blur(global int *x) {\n'
+                   '  x[get_global_id(0)] = half_of(*x);\n}',
     }).test()  # fmt: skip
     edited = workspace.write({"math.h": "float half_of(float value);"}).test("//...", "--disk_cache=")
     assert any("half" in path for path in edited.made) and not any("other" in path for path in edited.made)

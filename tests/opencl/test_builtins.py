@@ -17,6 +17,9 @@ EVERY_KIND = """
       near[get_local_id(0)] = pow(sin(x[i].x), x[i].y) + tgamma((double)x[i].z);
       barrier(CLK_LOCAL_MEM_FENCE);
       x[i] = read_imagef(image, nearest, (int2)(i, 0)) * sub_group_reduce_add(near[0]);
+      // Functions of generic pointers, whose names differ between this LLVM and ROCm's.
+      vstore4(sincos(vload4(i, near), x), i, near);
+      atomic_compare_exchange_weak_explicit((global atomic_int *)n, n + 1, 2, 0, 0);
       printf("%d\\n", atomic_inc(n) + work_group_reduce_max(*n));
     }
 """
@@ -37,6 +40,15 @@ def test_every_kind_of_function_needs_no_deps(workspace, llvm):
         assert "get_global_id" not in elf and "__clang_ocl" not in elf
     # A function with features of its own is inlined only if it has the kernel's wavefront size.
     assert not re.search("<.*dpp.*>:", llvm("llvm-objdump", "-d", workspace.output("k.gfx1100.co")))
+
+
+def test_images_need_no_particular_version_of_the_language(workspace, llvm):
+    rules = """
+        [clang_opencl_code(name = v, srcs = ["k.cl"], copts = ["-cl-std=" + v]) for v in ["CL1.2", "CL3.0"]]
+    """
+    source = "kernel void k(image2d_t image, global float4 *x) { *x = read_imagef(image, (int2)0); }"
+    declare(workspace, rules, {"k.cl": source}).build()
+    assert "image_load" in llvm("llvm-objdump", "-d", workspace.output("CL1.2.co"))
 
 
 def test_the_controls_follow_the_options(workspace):

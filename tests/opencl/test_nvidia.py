@@ -1,5 +1,6 @@
 """OpenCL's built-in functions in kernels for NVIDIA's chips."""
 
+import json
 import re
 
 import pytest
@@ -85,6 +86,12 @@ def test_the_entry_that_is_launched_does_the_work(workspace, source):
         "a": ["777"],
         "b": ["777", "888"],
     }
+
+
+def test_an_editor_is_given_clangs_command(workspace):
+    kernel(workspace, ORDINARY).pybuild("compdb", "//:k")
+    entries = json.loads((workspace.root / "compile_commands.json").read_text())
+    assert [entry["arguments"][0][-6:] for entry in entries if entry["file"].endswith("/k.cl")] == ["/clang"]
 
 
 def test_an_older_llvm_has_all_but_printf(workspace):
