@@ -104,9 +104,9 @@ def test_networks_match_numpy_and_threads_change_no_bit(probe, target, level, pe
         np.testing.assert_equal(script.check(target), alone)
 
 
-def layer(script, x, filters, bias, *statistics):
+def layer(script, x, filters, bias, *statistics, epsilon=0.001):
     x = script.apply("add", [script.apply("conv", [x, filters], 1, 1, 1, 1), bias])
-    return script.apply("batchnorm", [x, *statistics], 0.001)
+    return script.apply("batchnorm", [x, *statistics], epsilon)
 
 
 SHAPES = [(2, 3, 4, 4), (5, 3, 3, 3), *[(1, 5, 1, 1)] * 5]
@@ -170,3 +170,16 @@ def test_a_long_chain_outside_a_launch(probe):
     done = probe.run("script", [], target="cudnn", stdin="".join(script.lines))
     assert done.returncode == 0, done.stderr
     np.testing.assert_allclose(probe.saved("saved0"), script.values[x], rtol=1e-3)
+
+
+def test_an_infinite_batchnorm_scale_gives_no_nan(probe, target):
+    script = Script(probe)
+    *operands, variance = [script.read(*shape, low=0) for shape in SHAPES]
+    script.values[operands[1]] -= 0.5
+    script.values[variance][0, 2] = 0
+    for name in (operands[1], variance):
+        script.values[name].astype(np.float32).tofile(probe.folder / name)
+    with np.errstate(divide="ignore"):
+        result = script.launch(lambda: script.apply("tanh", [layer(script, *operands, variance, epsilon=0)]))
+    script.save(result)
+    script.check(target)

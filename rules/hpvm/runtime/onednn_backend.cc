@@ -26,10 +26,18 @@ const Primitive &reorder(Layout from, Layout to) {
   });
 }
 
+double batchnorm_scale(const Step &step, long channel) {
+  return step.with[0]->host()[channel] / sqrt(double(step.with[3]->host()[channel]) + step.epsilon);
+}
+
 // Whether a step only scales and shifts each channel, so that the weights before it can do that.
 bool folds(const Step &step) {
-  return step.kind == Kind::batchnorm ||
-         (step.kind == Kind::add && step.addend == kNoStep && step.with[0]->same_shape({1, step.shape.c, 1, 1}));
+  if (step.kind != Kind::batchnorm)
+    return step.kind == Kind::add && step.addend == kNoStep && step.with[0]->same_shape({1, step.shape.c, 1, 1});
+  // With infinite weights, a sum that should be infinite would be a NaN.
+  for (long c = 0; c < step.shape.c; c++)
+    if (!isfinite(float(batchnorm_scale(step, c)))) return false;
+  return true;
 }
 
 // A convolution or a dense layer, with the steps after it that its primitive does too.
@@ -58,7 +66,7 @@ Floats prepare(const Layer &layer, Layout given, Layout wanted) {
     double scale = 1, shift = 0;
     for (const Step *step : layer.folded) {
       auto with = [&](int i) -> double { return step->with[i]->host()[f]; };
-      const double factor = step->kind == Kind::add ? 1 : with(0) / sqrt(with(3) + step->epsilon);
+      const double factor = step->kind == Kind::add ? 1 : batchnorm_scale(*step, f);
       shift = step->kind == Kind::add ? shift + with(0) : (shift - with(2)) * factor + with(1);
       scale *= factor;
     }

@@ -13,6 +13,7 @@ namespace {
 }
 
 Tensor *result(const Operation &operation, Shape shape) {
+  const Lock lock;
   Ref out = make_value(shape);
   backend::apply(operation, *out);
   return make_tensor(std::move(out));

@@ -5,8 +5,10 @@
 namespace hpvm {
 namespace {
 
-// Planning recurses, and a waiting operation keeps its operands alive.
+// Planning recurses.
 constexpr long kMostWaiting = 1000;
+// A waiting operation keeps its operands alive, even those that the program has freed or rewritten.
+constexpr long kMostAbandonedBytes = 64 << 20;
 constexpr long kMostImages = 32, kFewestChunks = 8;
 // A program may go through any number of configurations, each of which prepares its filters differently.
 constexpr size_t kMostRecipes = 4;
@@ -94,7 +96,9 @@ void defer(const Operation &operation, Knob knob, Value &out) {
   form->knob = knob;
   form->depth = 1 + larger(depth(operation.in), depth(operation.with[0]));
   out.form = std::move(form);
-  if (deferred(out).depth >= kMostWaiting) on_host(out);
+  // Running now takes room for the result, so it must free more than that.
+  const bool frees_memory = abandoned_bytes() > larger(kMostAbandonedBytes, 2 * out.bytes());
+  if (frees_memory || deferred(out).depth >= kMostWaiting) on_host(out);
 }
 
 Plan::Plan(Value &wanted, long chunk_bytes) : batch(wanted.n) {

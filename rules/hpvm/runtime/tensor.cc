@@ -21,7 +21,9 @@ struct Allocation {
 
 Allocation *newest = nullptr;
 size_t tensors_made = 0, values_made = 0;
+long all_abandoned = 0;
 bool requests_all = false;
+pthread_mutex_t mutex = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
 
 Allocation *find(const void *address) {
   Allocation *live = newest;
@@ -60,9 +62,19 @@ ShapeText::ShapeText(Shape shape) {
   snprintf(text, sizeof text, "%ldx%ldx%ldx%ld", shape.n, shape.c, shape.h, shape.w);
 }
 
-Value::~Value() { free(host_); }
+Lock::Lock() { pthread_mutex_lock(&mutex); }
+Lock::~Lock() { pthread_mutex_unlock(&mutex); }
+
+Value::~Value() {
+  all_abandoned -= abandoned_;
+  free(host_);
+}
 
 float *Value::make_host() { return host_ = allocate(*this); }
+
+void Value::abandon() { all_abandoned += abandoned_ = host_ ? bytes() : 0; }
+
+long abandoned_bytes() { return all_abandoned; }
 
 Ref make_value(Shape shape) {
   const long sizes[] = {shape.n, shape.c, shape.h, shape.w};
@@ -74,11 +86,13 @@ Ref make_value(Shape shape) {
 }
 
 const float *on_host(Value &value) {
+  const Lock lock;
   if (!value.host()) backend::fetch(value);
   return value.host();
 }
 
 Tensor *make_tensor(Ref value) {
+  const Lock lock;
   const size_t n = value->n, c = value->c, h = value->h, w = value->w;
   const Tensor tensor = {nullptr, size_t(value->size()), size_t(value->bytes()), {4, {n, c, h, w}}, nullptr};
   newest = new Allocation{tensor, std::move(value), tensors_made++, newest};
@@ -87,6 +101,7 @@ Tensor *make_tensor(Ref value) {
 }
 
 Ref value_of(const void *address) {
+  const Lock lock;
   Allocation *live = find(address);
   if (!live) fail("%p is not a tensor, or is one that has been freed", address);
   const size_t *sizes = live->tensor.dims.dim_sizes;
@@ -95,6 +110,7 @@ Ref value_of(const void *address) {
   if (reshaped) request(*live);
   const void *data = live->tensor.requested_data;
   if (reshaped || (data && memcmp(data, live->value->host(), shape.bytes()))) {
+    live->value->abandon();
     live->value = make_value(shape);
     memcpy(live->value->make_host(), data, shape.bytes());
   }
@@ -104,6 +120,7 @@ Ref value_of(const void *address) {
 size_t next_serial() { return tensors_made; }
 
 void free_since(size_t first, const uintptr_t *keep, size_t keep_count) {
+  const Lock lock;
   for (Allocation **link = &newest; *link && (*link)->serial >= first;) {
     Allocation *live = *link;
     bool kept = false;
@@ -112,6 +129,7 @@ void free_since(size_t first, const uintptr_t *keep, size_t keep_count) {
       link = &live->older;
     } else {
       *link = live->older;
+      live->value->abandon();
       free(live->tensor.requested_data);
       delete live;
     }
@@ -121,11 +139,8 @@ void free_since(size_t first, const uintptr_t *keep, size_t keep_count) {
 }  // namespace hpvm
 
 void hpvm_request_tensor(void *tensor, int destination) {
-  // A program's own threads may all read one result.
-  static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-  pthread_mutex_lock(&lock);
+  const hpvm::Lock lock;
   if (hpvm::Allocation *live = hpvm::find(tensor); live && destination == 0) hpvm::request(*live);
-  pthread_mutex_unlock(&lock);
 }
 
 void hpvm_request_all_tensors() { hpvm::requests_all = true; }

@@ -44,17 +44,30 @@ class Value : public Shape {
   const float *host() const { return host_; }
   // Room for those numbers, for the caller to fill.
   float *make_host();
+  // Says that its tensor is gone or has another value, so that only waiting operations keep it.
+  void abandon();
 
   const size_t id;  // Unlike an address, it is never used again.
   std::unique_ptr<Form> form;
 
  private:
   float *host_ = nullptr;
+  long abandoned_ = 0;
 };
 
 using Ref = std::shared_ptr<Value>;
 
+// A program's other threads may use `host_data` at any time, which looks for a tensor and may compute its value.
+// So this is held wherever the list of tensors or a form is used. A thread may hold it more than once.
+struct Lock {
+  Lock();
+  Lock(const Lock &) = delete;
+  ~Lock();
+};
+
 Ref make_value(Shape shape);
+// How much of the host's memory the abandoned values take.
+long abandoned_bytes();
 // The numbers on the host, fetched from the back end if need be.
 const float *on_host(Value &value);
 
