@@ -59,7 +59,7 @@ def pin(invocation: Invocation, /, llvm_version: str | None, cuda_version: str |
 @click.argument("names", nargs=-1, type=click.Choice(NAMES))
 @click.pass_obj
 def fetch(invocation: Invocation, /, names: tuple[str, ...]) -> None:
-    """Install these pinned repositories, or all but those for GPUs, and print where each is."""
+    """Install these pinned repositories, or the usual ones, and print where each is."""
     pin_file = invocation.found_workspace and os.path.join(invocation.found_workspace, WORKSPACE_PIN)
     marks = invocation.keep_collector_out()
     for name in names or USUAL:

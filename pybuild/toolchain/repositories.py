@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from pybuild.modules.download import Downloader
 
 # What `pybuild toolchain fetch` installs when it is given no names.
-USUAL = ("llvm", "mlir", "onednn", "gtest", "python")
+USUAL = ("llvm", "mlir", "onednn", "gtest", "python", "rocm_device_libs")
 NAMES = (
     *USUAL,
     "patchelf",
@@ -26,7 +26,6 @@ NAMES = (
     "cuda",
     "cudnn",
     "clang_tools",
-    "rocm_device_libs",
     "spirv_tools",
     "opencl",
     "pocl",
