@@ -48,8 +48,9 @@ def _compile(ctx, tools, program):
     defines = list(program.defines)
     if program.conf_path:
         defines.append("HPVM_CONF_FILE=" + double_quoted(program.conf_path))
+    includes = ["-iquote" + folder for folder in program.includes] + ["-I" + tools.include, "-idirafter%s/fallback" % tools.include]
     if program.bitcode:
-        defines.append("HPVM_HAS_BITCODE")
+        includes += ["-include", tools.include + "/for_bitcode.h"]
     module = _intermediate(ctx, "program.bc")
     compile_source(
         ctx,
@@ -59,7 +60,7 @@ def _compile(ctx, tools, program):
         compilation_context(ctx, [], headers = program.headers + tools.headers, defines = defines),
         # HPVM's own benchmarks leave variables unused.
         defaults = ["-O3", "-fno-exceptions", "-Wno-unused-variable", "-emit-llvm"],
-        flags = _HEADER_FLAGS + ["-iquote" + folder for folder in program.includes] + ["-I" + tools.include, "-idirafter%s/fallback" % tools.include] + program.copts,
+        flags = _HEADER_FLAGS + includes + program.copts,
     )
     if program.bitcode:
         module = _join(ctx, tools, program, module)

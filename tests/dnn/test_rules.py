@@ -237,10 +237,10 @@ def test_bitcode_finds_and_changes_values_without_the_header(workspace):
             "first.ll": "define ptr @first(ptr %tensor) {\n %data = load ptr, ptr %tensor\n ret ptr %data\n}",
             "a.cpp": """
                 #include <hpvm.h>
-                #include <tensor_runtime.h>
+                extern "C" void *create4DTensor(int, int, size_t, size_t, size_t, size_t);
                 extern "C" float *first(void *tensor);
                 int main() {
-                  void *x = create4DTensor(0, nchw, 1, 1, 1, 1);
+                  void *x = create4DTensor(0, 0, 1, 1, 1, 1);
                   *first(x) = 21;
                   return *first(__hpvm__tensor_add(x, x));
                 }

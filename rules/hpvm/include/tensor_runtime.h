@@ -7,17 +7,8 @@
 // Every tensor is float32 in NCHW order, so the `type` and `layout` arguments below must be 0.
 enum { float_type = 0, nchw = 0 };
 
-extern "C" {
 // With a `destination` of 0, brings a tensor's values to `host_data`. Using that field does the same.
-void hpvm_request_tensor(void *tensor, int destination);
-// From now on, does so for every tensor as it is made.
-void hpvm_request_all_tensors();
-}
-
-// hpvm_binary defines this if it links IR, which may reach into a tensor without this header.
-#ifdef HPVM_HAS_BITCODE
-[[gnu::constructor(101)]] static void hpvm_prepare_for_bitcode() { hpvm_request_all_tensors(); }
-#endif
+extern "C" void hpvm_request_tensor(void *tensor, int destination);
 
 struct Tensor {
   // The values, in NCHW order, to read and to write. Until a program asks for them they may be in another order,

@@ -111,7 +111,7 @@ Plan::Plan(Value &wanted, long chunk_bytes) : batch(wanted.n) {
     if (outsiders[i] && !steps[i].given) steps[i].kept = values[i];
   }
 
-  // These functions never fall, so they can come after a maximum, where there are fewer numbers.
+  // But for rounding, these functions never fall: so they can come after a maximum, where there are fewer numbers.
   for (Step &pool : steps) {
     if (pool.given || pool.kind != Kind::pool_max || !sole_reader(pool.source)) continue;
     Step &before = steps[pool.source];

@@ -143,4 +143,5 @@ void hpvm_request_tensor(void *tensor, int destination) {
   if (hpvm::Allocation *live = hpvm::find(tensor); live && destination == 0) hpvm::request(*live);
 }
 
-void hpvm_request_all_tensors() { hpvm::requests_all = true; }
+// See for_bitcode.h.
+extern "C" void hpvm_request_all_tensors() { hpvm::requests_all = true; }
