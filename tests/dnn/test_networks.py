@@ -4,7 +4,10 @@ import string
 
 import numpy as np
 import pytest
-from dnn.reference import OPERATIONS
+from dnn.reference import OPERATIONS, half, sampled
+
+# Each knob's period and offset.
+SAMPLINGS = {"samp 231": (2, 0), "samp 232": (2, 1), "samp 233": (3, 0), "samp 236": (4, 0)}
 
 
 class Script:
@@ -28,9 +31,13 @@ class Script:
         self.say("read", name, name, *shape)
         return name
 
-    def apply(self, operation, operands, *numbers):
-        name = self.name(OPERATIONS[operation](*(self.values[each] for each in operands), *numbers))
-        self.operations.append(f"{operation} fp32 11")
+    def apply(self, operation, operands, *numbers, knob="fp32 11"):
+        rounded = half if "fp16" in knob else np.asarray
+        values = [rounded(self.values[each]) for each in operands]
+        if knob in SAMPLINGS:
+            values[1] = sampled(values[1], *SAMPLINGS[knob])
+        name = self.name(rounded(OPERATIONS[operation](*values, *numbers)))
+        self.operations.append(f"{operation} {knob}")
         self.say(operation, name, *operands, *numbers)
         return name
 
@@ -183,3 +190,24 @@ def test_an_infinite_batchnorm_scale_gives_no_nan(probe, target):
         result = script.launch(lambda: script.apply("tanh", [layer(script, *operands, variance, epsilon=0)]))
     script.save(result)
     script.check(target)
+
+
+def test_an_approximation_reaches_only_its_own_operation(probe):
+    script = Script(probe)
+    x, filters = script.read(2, 3, 4, 4), script.read(5, 3, 3, 3)
+
+    def leaf():
+        shared = script.apply("add", [x, x])
+        total = script.apply("conv", [shared, filters], 1, 1, 1, 1, knob="fp16 12")
+        for knob in ["fp32 11", *SAMPLINGS, "fp32 11"]:
+            total = script.apply(
+                "add", [total, script.apply("conv", [shared, filters], 1, 1, 1, 1, knob=knob)]
+            )
+        for first, second in [("fp16 12", "fp32 11"), ("fp32 11", "fp16 12")]:
+            squashed = script.apply("tanh", [script.apply("add", [x, x])], knob=first)
+            pooled = script.apply("pool_max", [squashed], 3, 3, 1, 1, 1, 1, knob=second)
+            total = script.apply("add", [total, script.apply("conv", [pooled, filters], 1, 1, 1, 1)])
+        return total
+
+    script.save(script.launch(leaf))
+    script.check("tensor")
