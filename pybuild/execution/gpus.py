@@ -18,6 +18,7 @@ _VERSION_FILES = ("/proc/driver/nvidia/version", "/sys/module/amdgpu/version", "
 _DRIVER_LIBRARIES = ("libcuda.so.1", "libhsa-runtime64.so.1", "libze_intel_gpu.so.1")
 # Each version of a driver of Windows has a folder of another name.
 _WSL_DRIVERS = "/usr/lib/wsl/drivers/*"
+_BOOT_ID = "/proc/sys/kernel/random/boot_id"
 _OPENCL_DRIVERS = "/etc/OpenCL/vendors/*.icd"
 _CUDA, _ROCR, _HIP, _AMD_OPENCL, _LEVEL_ZERO = _LISTS = (
     "CUDA_VISIBLE_DEVICES",
@@ -33,7 +34,10 @@ _PCI_VENDORS = {b"0x1002": "amd", b"0x8086": "intel"}
 
 
 def cards() -> dict[str, list[bytes]]:
-    """The model of each GPU that has a device file here, by vendor. WSL tells of none."""
+    """The model of each GPU that has a device file here, by vendor. It is empty if it cannot be read.
+
+    WSL tells of no GPU.
+    """
     described = {_nvidia_device(text): text for text in map(_start_of, glob.glob(_NVIDIA_CARDS))}
     found: dict[str, list[bytes]] = {}
     for device in sorted(glob.glob("/dev/nvidia[0-9]*")):
@@ -47,7 +51,11 @@ def cards() -> dict[str, list[bytes]]:
 
 def identity() -> list[object]:
     """What the device files do not tell: the models, and the version of each vendor's driver."""
-    facts: list[object] = [cards(), sorted(glob.glob(_WSL_DRIVERS))]
+    present = cards()
+    facts: list[object] = [present, sorted(glob.glob(_WSL_DRIVERS))]
+    if not present or not all(map(all, present.values())):
+        # With no model to go by, a result holds for this machine alone, until it is started again.
+        facts.append(_start_of(_BOOT_ID))
     facts += (_start_of(path).partition(b"\n")[0] for path in _VERSION_FILES)
     registered = [os.fsdecode(_start_of(path)).strip() for path in sorted(glob.glob(_OPENCL_DRIVERS))]
     known = _known_to_loader()
@@ -98,7 +106,7 @@ def given(amount: float, count: float, user: Mapping[str, str]) -> object:
     lists = {name: user[name] for name in _INHERITED if name in user}
     if not present or not all(_are_alike(vendor, models, lists, count) for vendor, models in present.items()):
         return sorted(lists.items()), count
-    if amount <= count:
+    if amount <= max(1, int(count)):
         return math.ceil(amount)
     listed = [len(lists[name].split(",")) for name in _LISTS if name in lists]
     return min([_most_of_one_vendor(present), *listed])
@@ -143,7 +151,7 @@ def _entries(name: str, text: str, present: Mapping[str, list[bytes]]) -> list[s
 
 def _are_alike(vendor: str, models: list[bytes], lists: Mapping[str, str], count: float) -> bool:
     """Whether every slot gives one of the vendor's GPUs, and no slot another model than the others."""
-    if len(set(models)) > 1 or count > len(models):
+    if len(set(models)) > 1 or not all(models) or count > len(models):
         return False
     numbers = {str(number) for number in range(len(models))}
     for name, text in lists.items():

@@ -68,7 +68,8 @@ def test_a_pass_with_the_gpu_hidden_is_not_the_gpus(workspace, run_test):
 )
 def test_an_example_is_skipped_only_without_its_gpu(example, run_test, name, own, other, words):
     example(name)
-    for devices, variables in (other, {}), (own, {"CUDA_VISIBLE_DEVICES": ""}):
+    hidden = [(own, {"CUDA_VISIBLE_DEVICES": none}) for none in ("", "NoDevFiles")]
+    for devices, variables in (other, {}), *hidden:
         code, said = run_test(devices, "//:gpu_test", **variables)
         assert code == 0 and "SKIPPED: no GPU" in said, said
     code, said = run_test(own, "//:gpu_test")

@@ -113,6 +113,19 @@ def test_a_pass_stands_only_for_the_same_kind_of_gpu(workspace, scripts, cards, 
     assert not runs("0")
 
 
+@pytest.mark.parametrize(("model", "is_shared"), [(b"A100", True), (b"", False)])
+def test_a_pass_is_shared_only_if_the_model_is_known(
+    workspace, scripts, cards, a_device, tmp_path, model, is_shared
+):
+    scripts(t=("true", 'tags = ["resources:gpu:1"]'))
+    cards["nvidia"] = [model]
+    with mock.patch.object(gpus, "_BOOT_ID", f"{tmp_path}/boot_id"):
+        (tmp_path / "boot_id").write_text("one machine")
+        workspace.test()
+        (tmp_path / "boot_id").write_text("another")
+        assert workspace.test().ran == ([] if is_shared else ["//:t"])
+
+
 def test_a_pass_on_one_gpu_is_not_a_pass_on_two(workspace, scripts, cards, a_device):
     scripts(t=("true", 'tags = ["resources:gpu:2"]'))
     cards["nvidia"] = [b"A100"] * 4

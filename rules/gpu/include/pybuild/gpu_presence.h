@@ -3,12 +3,16 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
-// Whether one of the runtimes' lists, such as CUDA_VISIBLE_DEVICES, leaves no GPU.
+// Whether one of the runtimes' lists, such as CUDA_VISIBLE_DEVICES, leaves no GPU. People and schedulers say so with
+// "", "-1" or a word such as "NoDevFiles". A number or an id that names no GPU is a mistake instead.
 static inline int pybuild_hides_all_gpus(const char* variable) {
   const char* list = getenv(variable);
-  return list && (!*list || *list == '-');
+  if (!list) return 0;
+  list += strspn(list, " ");
+  return !(*list >= '0' && *list <= '9') && strncmp(list, "GPU-", 4) != 0 && strncmp(list, "MIG-", 4) != 0;
 }
 
 static inline int pybuild_has_render_node(unsigned wanted_vendor) {
