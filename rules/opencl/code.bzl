@@ -4,7 +4,7 @@ load("//rules/general:defaults.bzl", "last_value", "yield_to")
 load("//rules/llvm:loading.bzl", "load_plugins", "plugins_attribute")
 load("//rules/target:fan_out.bzl", "FAN_OUT_ATTRS", "per_target", "target_variants")
 load("//rules/general:coverage.bzl", "coverage_providers")
-load(":compile.bzl", "COMPILE_ATTRS", "MODULES", "compile_sources", "user_flags")
+load(":compile.bzl", "COMPILE_ATTRS", "FLUSH_SUBNORMALS", "MODULES", "compile_sources", "user_flags")
 load(":device.bzl", "NVPTX_EXTENSIONS", "kernel_device")
 load(":fork_server.bzl", "through_fork_server")
 load(":info.bzl", "ChipsInfo", "INTERFACE_ATTRS", "opencl_info")
@@ -15,10 +15,8 @@ load(":tools.bzl", "CLANG_ENV", "llvm_program", "run_script", "scratch_file", "s
 visibility("//rules/...")
 
 # For older chips clang would flush them. A library does not, and could then not be inlined.
+# This would beat FLUSH_SUBNORMALS, wherever it stood.
 _KEEP_SUBNORMALS = ["-fdenormal-fp-math=ieee"]
-
-# That would beat this option, wherever it stood.
-_FLUSH_SUBNORMALS = "-cl-denorms-are-zero"
 
 # Before OpenCL 2.0, opencl-c.h waits to be told that the device has them.
 _DECLARE_IMAGES = ["-D__opencl_c_images=1"]
@@ -106,10 +104,10 @@ def linked_kernels(ctx):
     return kernels
 
 def _compile_kernels(ctx, device, info, flags):
-    flushes = _FLUSH_SUBNORMALS in user_flags(ctx)
+    flushes = FLUSH_SUBNORMALS in user_flags(ctx)
     for name, options in ctx.attr.per_file_copts.items():
-        if _FLUSH_SUBNORMALS in options and not flushes:
-            ctx.warn("per_file_copts: %s has no effect on '%s'; it works only in `copts`" % (_FLUSH_SUBNORMALS, name))
+        if FLUSH_SUBNORMALS in options and not flushes:
+            ctx.warn("per_file_copts: %s has no effect on '%s'; it works only in `copts`" % (FLUSH_SUBNORMALS, name))
     flags = flags + ([] if flushes else _KEEP_SUBNORMALS) + (["-cl-fast-relaxed-math"] if device.fast_math else [])
     if device.arch == "nvptx":
         flags += NVPTX_EXTENSIONS

@@ -36,6 +36,9 @@ _FILE_OPTIONS = ("-include", "--include", "-imacros", "--imacros", "-Wp,")
 # Bitcode that names no code object version links into kernels of any.
 ANY_CODE_OBJECT = ["-Xclang", "-mcode-object-version=none"]
 
+# It only permits flushing. clang does that for AMD's chips, and for the others would call it unused, which is an error.
+FLUSH_SUBNORMALS = "-cl-denorms-are-zero"
+
 MODULES = ("cl", "ll", "bc")
 
 ASSEMBLE_ATTRS = {"_assemble": script("assemble.sh"), "_clang": llvm_program("clang")}
@@ -90,7 +93,8 @@ def compile_sources(ctx, device, info, flags = [], builtin_bitcode = [], plugins
     precompile = ctx.attr.precompile_header and not (info.replaces_opencl_header or names_opencl_header(private_headers))
     modules = {}
     for own_flags, group in _group_by_flags(ctx, sources).items():
-        user = screen_flags(ctx, user_flags(ctx) + list(own_flags))
+        asked = user_flags(ctx) + list(own_flags)
+        user = screen_flags(ctx, [flag for flag in asked if flag != FLUSH_SUBNORMALS or device.arch == "amdgcn"])
         options, inputs, header_flags = yield_to(defaults, user.kept) + user.kept, builtin_bitcode + plugins.inputs, []
 
         # Precompiling costs more than it saves for options that only one file will ever have.

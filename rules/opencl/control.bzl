@@ -39,6 +39,11 @@ def chip_number(chip):
     name = chip.partition(":")[0]
     return _NUMBERS.get(name) or name.removeprefix("gfx")
 
+def llvm_chip_name(chip):
+    """What clang writes into bitcode: 'gfx90a' for gfx90a:xnack+, 'gfx803' for fiji."""
+    name = chip.partition(":")[0]
+    return name if name.startswith("gfx") else "gfx" + chip_number(name)
+
 def isa_version(chip):
     """The value of __oclc_ISA_version: 9010 for gfx90a."""
     # ROCm counts this family as the newest of its first chips.

@@ -4,6 +4,7 @@
 #   formats    each format of printf, after its number
 #   gathered   the module, fit for an AMD `chip`, its `features` and `code_object`, with the definitions of `names` set aside
 #   fitted     the module, as fit, with one copy of each kernel
+#   global_constants   the module, with all that was in NVIDIA's constant memory in its global memory
 #   roots      for each root, the name that it was made for and the name that this has after linking
 #   bound      the module without its roots, with each use of the first of such a pair in `names` made one of the second
 
@@ -24,6 +25,7 @@ step == "formats" { find_formats() }
 step == "gathered" { set_aside() }
 step == "fitted" && /^define / && subject ~ /^__clang_ocl_kern_imp_/ { hide_body() }
 step == "gathered" || step == "fitted" { fit_for_chip(); print }
+step == "global_constants" { print in_global_memory($0) }
 step == "roots" && /^@root\.of\./ { print substr(subject, length("root.of.") + 1), last_name() }
 step == "bound" && !/^@"?root\.of\./ && !(/^declare |^@[^ ]* = external / && is_renamed(subject)) { print renamed($0) }
 
@@ -95,6 +97,15 @@ function renamed(text,    count, pieces, at, rest, name, result) {
       result = result substr(rest, 1, RSTART) (is_renamed(name) ? listed[name] : name)
     }
     result = result rest (at < count ? "\"" : "")
+  }
+  return result
+}
+
+function in_global_memory(text,    count, pieces, at, result) {
+  count = split(text, pieces, "\"")
+  for (at = 1; at <= count; at++) {
+    if (at % 2) gsub(/addrspace[(]4[)]/, "addrspace(1)", pieces[at])
+    result = result pieces[at] (at < count ? "\"" : "")
   }
   return result
 }

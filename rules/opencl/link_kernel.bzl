@@ -4,7 +4,7 @@ load("//rules/general:paths.bzl", "digest")
 load("//rules/general:words.bzl", "operand")
 load(":builtins.bzl", "builtins_for")
 load(":compile.bzl", "ANY_CODE_OBJECT", "compile_generated", "user_flags")
-load(":control.bzl", "default_controls", "libraries_for")
+load(":control.bzl", "default_controls", "libraries_for", "llvm_chip_name")
 load(":modules.bzl", "LINK_ATTRS", "PASS_ATTRS", "link_needed")
 load(":tools.bzl", "llvm_program", "run_script", "scratch_file", "script")
 
@@ -12,6 +12,7 @@ visibility("//rules/...")
 
 KERNEL_LINK_ATTRS = LINK_ATTRS | PASS_ATTRS | {
     "_edit_ir": script("edit_ir.awk"),
+    "_fit_for_ptx": script("fit_for_ptx.sh"),
     "_keep_kernels": script("keep_kernels.sh"),
     "_link_kernel": script("link_kernel.sh"),
     "_llvm_nm": llvm_program("llvm-nm"),
@@ -70,10 +71,10 @@ def link_libraries(ctx, device, kernel, libraries, builtins, code_object, has_ot
     files += [("control", file) for file in controls + ([] if finished else [defaults])]
     files += [pair for file, kind in pool.items() for pair in [(kind, file), ("symbols", symbol_lists[file])]]
     tools = {"edit": ctx.file._edit_ir, "link": ctx.file._llvm_link, "nm": ctx.file._llvm_nm, "opt": ctx.file._opt}
-    tools["printf_script"] = ctx.file._printf
+    tools |= {"printf_script": ctx.file._printf, "ptx_script": ctx.file._fit_for_ptx}
     facts = {
         "arch": device.triple.partition("-")[0] or "x86_64",
-        "chip": device.chip.partition(":")[0] if device.arch == "amdgcn" else "",
+        "chip": llvm_chip_name(device.chip) if device.arch == "amdgcn" else "",
         "code_object": code_object * 100,
         "features": ",".join(_features(device, user_flags(ctx))),
         "refit": "yes" if built and "-mwavefrontsize64" in device.flags else "",

@@ -6,7 +6,7 @@
 # Since no file is linked twice, no variable is there twice.
 #
 #   link, nm, opt          LLVM's programs
-#   edit, printf_script    edit_ir.awk and printf.sh
+#   edit, printf_script, ptx_script    edit_ir.awk, printf.sh and fit_for_ptx.sh
 #   kernel, output         bitcode
 #   arch                   the start of the kernel's triple
 #   chip, features, code_object    for AMD: see edit_ir.awk
@@ -45,6 +45,11 @@ symbols() { "$nm" --just-symbol-name --no-sort --quiet "$@"; }
 common() { awk 'FILENAME == ARGV[1] { names[$0]; next } $0 in names' "$@"; }
 without() { awk 'FILENAME == ARGV[1] { names[$0]; next } !($0 in names)' "$@"; }
 edit_ir() { step=$1 names=${2:-/dev/null} chip=$chip features=$features code_object=$code_object awk -f "$edit"; }
+
+refuse() {
+  printf 'error: %s\nhint: %s\n' "$1" "$2" >&2
+  exit 1
+}
 
 # Adds the lines of its input to a list, and fails if none was new.
 grow() {
@@ -131,10 +136,12 @@ fi
 
 if [[ $refit || -s $work/wanted || $arch == nvptx* ]]; then
   "$opt" -S "$output" | edit_ir fitted >"$work/fitted.ll"
+  # shellcheck source=rules/opencl/fit_for_ptx.sh
+  if [[ $arch == nvptx* ]]; then source "$ptx_script"; fi
   "$opt" "$work/fitted.ll" -o "$output"
 fi
 
-if [[ $arch == amdgcn || $arch == nvptx* ]] && grep -qaF printf "$output"; then
+if [[ $arch == amdgcn ]] && grep -qaF printf "$output"; then
   # shellcheck source=rules/opencl/printf.sh
   source "$printf_script"
 fi

@@ -1,22 +1,10 @@
-# The end of link_kernel.sh, for a kernel that calls printf.
+# The end of link_kernel.sh, for a kernel for an AMD chip that calls printf.
 # shellcheck shell=bash disable=SC2154
-
-refuse() {
-  printf 'error: %s\nhint: %s\n' "$1" "$2" >&2
-  exit 1
-}
 
 "$opt" -S "$output" >"$work/printf.ll"
 
-if [[ $arch != amdgcn ]]; then
-  if grep -qE 'call .*@printf\(.*, <[0-9]+ x ' "$work/printf.ll"; then
-    refuse "printf is given a vector, which NVIDIA's driver cannot print" "print its elements one by one"
-  fi
-  return
-fi
-
-# On AMD's chips a call becomes a format's number, and LLVM counts from 1 each time that it does this. So a kernel of
-# several files has it put off until now, by -fno-builtin-printf.
+# A call becomes a format's number, and LLVM counts from 1 each time that it does this. So a kernel of several files
+# has it put off until now, by -fno-builtin-printf.
 if grep -q '^declare .*@printf(' "$work/printf.ll"; then
   sed -E '/^attributes /{s/ "no-builtin-printf"//; s/ nobuiltin / /}' "$work/printf.ll" |
     "$opt" -passes=amdgpu-printf-runtime-binding -o "$output"

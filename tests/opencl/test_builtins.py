@@ -42,6 +42,16 @@ def test_every_kind_of_function_needs_no_deps(workspace, llvm):
     assert not re.search("<.*dpp.*>:", llvm("llvm-objdump", "-d", workspace.output("k.gfx1100.co")))
 
 
+def test_a_chips_older_name_is_not_taken_for_another_chip(workspace):
+    rule = """
+        clang_opencl_test(name = "t", srcs = ["k.cl"], check = "k.cl", emit = "llvm",
+                          targets = ["rocm -mcpu=fiji"])
+    """
+    declare(
+        workspace, rule, {"k.cl": NUMBER + '// CHECK: attributes #0 = {{.*}}"target-cpu"="gfx803"'}
+    ).test()
+
+
 def test_images_need_no_particular_version_of_the_language(workspace, llvm):
     rules = """
         [clang_opencl_code(name = v, srcs = ["k.cl"], copts = ["-cl-std=" + v]) for v in ["CL1.2", "CL3.0"]]

@@ -63,7 +63,7 @@ def externs(workspace):
     return re.findall(r"^\.extern .* (\w+)$", workspace.read("k.sm_80.ptx"), re.MULTILINE)
 
 
-@pytest.mark.parametrize("copts", [[], ["-cl-std=CL1.2", "-O0"]])
+@pytest.mark.parametrize("copts", [[], ["-cl-std=CL1.2", "-O0", "-cl-denorms-are-zero"]])
 def test_an_ordinary_kernel_needs_only_the_driver(workspace, copts):
     kernel(workspace, ORDINARY, f"copts = {copts}").test()
     assert externs(workspace) == ["vprintf"]
@@ -86,6 +86,58 @@ def test_the_entry_that_is_launched_does_the_work(workspace, source):
         "a": ["777"],
         "b": ["777", "888"],
     }
+
+
+def test_an_empty_entry_from_elsewhere_is_refused(workspace):
+    rules = """
+        load("@pybuild//rules:defs.bzl", "clang_opencl_code")
+        genrule(
+            name = "plain",
+            srcs = ["k.cl"],
+            outs = ["k.bc"],
+            cmd = "$(location @llvm//:clang) --target=nvptx64-nvidia-cuda -nogpulib -emit-llvm -c $< -o $@",
+            tools = ["@llvm//:clang"],
+        )
+        clang_opencl_code(name = "k", srcs = ["k.bc"], targets = ["nvptx"])
+    """
+    workspace.share_cache().write({"BUILD": rules, "k.cl": "kernel void k(global int *p) { *p = 7; }"})
+    assert "whose entry would do nothing" in workspace.fails("//:k")
+
+
+@pytest.mark.parametrize("flags", [[], ["--llvm=/usr/lib/llvm-16"]])
+def test_a_constant_buffer_is_read_from_global_memory(workspace, flags):
+    source = """
+        typedef struct { int values[40]; } Row;
+        constant int table[] = {3, 5, 7};
+        kernel void k(global Row *out, constant Row *in) {
+          out[0] = out[1], out[2] = in[1];
+          out[3].values[0] = (out[4].values[0] ? table : in->values)[get_global_id(0)];
+        }
+    """
+    kernel(workspace, source).build("//:k", *flags)
+    ptx = workspace.read("k.sm_80.ptx")
+    assert ".const" not in ptx and re.search(r"\.global .* table\[", ptx)
+
+
+def test_printf_is_given_a_string_that_the_driver_can_read(workspace):
+    text = "%s call @printf(, <4 x addrspace(4)"
+    kernel(workspace, f'kernel void k(int n) {{ printf("{text}", n ? "yes" : "no"); }}').build()
+    ptx = workspace.read("k.sm_80.ptx")
+    assert ".const" not in ptx and ", ".join(map(str, text.encode())) in ptx
+
+    kernel(workspace, 'kernel void k(int n) { printf("%d", n); }').build()
+    assert ".const" in workspace.read("k.sm_80.ptx")
+
+
+def test_ptxas_takes_a_debug_build_of_several_files(workspace):
+    files = {
+        "BUILD": BUILD.format(attributes="").replace('["k.cl"]', '["k.cl", "other.cl"]'),
+        "k.cl": "kernel void k(global int *p) { local int near[2]; near[*p] = 1; *p = near[0]; }",
+        "other.cl": "constant int table[] = {3, 5, 7};\nkernel void other(global int *p) { *p = table[*p]; }",
+    }
+    workspace.share_cache().write(files).build("//:assembled", "-c", "dbg")
+    (ptx,) = workspace.root.glob("pybuild-out/*-dbg/bin/k.sm_80.ptx")
+    assert re.search(r"\.loc\s", ptx.read_text()) and ".debug_info" not in ptx.read_text()
 
 
 def test_an_editor_is_given_clangs_command(workspace):
