@@ -32,7 +32,7 @@ TOOLCHAINS = FOLDER / "toolchains"
 # Tests that compile the same runtimes and libraries pass this as --disk_cache, so that it is done once.
 SHARED_CACHE = FOLDER / "results"
 BUILDING = ("build", "run", "test", "coverage", "install")
-GPU_TOOLCHAINS = ("cuda", "cudnn", "clang_tools", "rocm_device_libs", "spirv_tools", "opencl", "pocl")
+GPU_TOOLCHAINS = ("cuda", "clang_tools", "rocm_device_libs", "spirv_tools", "opencl", "pocl")
 
 
 @dataclass

@@ -24,7 +24,6 @@ NAMES = (
     "patchelf",
     "auditwheel",
     "cuda",
-    "cudnn",
     "clang_tools",
     "spirv_tools",
     "opencl",

@@ -26,7 +26,6 @@ _SPECS = {
         "cuda-cuobjdump",
         "libcurand-dev",
     ),
-    "cudnn": ("libcudnn-dev=9", "cuda-version={cuda}"),
     "clang_tools": ("clang-tools={llvm}",),
     "rocm_device_libs": ("rocm-device-libs=6",),
     "spirv_tools": ("spirv-tools",),

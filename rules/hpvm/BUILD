@@ -3,10 +3,7 @@ load(":cpu.bzl", "hpvm_cpu_toolchain")
 
 package(default_visibility = ["//visibility:public"])
 
-exports_files(glob([
-    "*.sh",
-    "runtime/*.cc",
-]))
+exports_files(glob(["*.sh"]))
 
 toolchain_type(name = "toolchain_type")
 

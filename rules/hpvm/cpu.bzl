@@ -97,19 +97,14 @@ def _hpvm_cpu_toolchain(ctx):
             "cudnn": struct(objects = [common] + [_runtime_object(ctx, [source], deps) for source in ctx.files.cudnn_srcs], deps = deps),
         },
     )
-    return [platform_common.ToolchainInfo(hpvm = HpvmToolchainInfo(
-        compile = _compile,
-        tools = tools,
-        test_requirements = {"tensor": {}, "cudnn": ctx.attr.test_requirements},
-    ))]
+    return [platform_common.ToolchainInfo(hpvm = HpvmToolchainInfo(compile = _compile, tools = tools, test_requirements = {}))]
 
 hpvm_cpu_toolchain = rule(
     implementation = _hpvm_cpu_toolchain,
-    doc = "Compiles the runtime, and programs against it. Instances differ in the back end of the `cudnn` target.",
+    doc = "Compiles the runtime, and programs against it.",
     attrs = {
         "cudnn_srcs": attr.label_list(doc = "The sources that implement runtime/backend.h for `cudnn`.", allow_files = [".cc"]),
         "cudnn_deps": attr.label_list(doc = "The C++ libraries that they call.", providers = [CcInfo]),
-        "test_requirements": attr.string_dict(doc = "Execution requirements for the tests of `cudnn` programs."),
         "_hdrs": attr.label(default = Label(":program_headers")),
         "_kernel_srcs": attr.label(default = Label(":kernel_sources")),
         "_private_hdrs": attr.label(default = Label(":runtime_headers")),

@@ -35,9 +35,7 @@ def _hpvm_dnn_test(ctx):
         fail("conf_file has no effect on %s, which is compiled for cudnn" % ctx.attr.binary.label)
     if not float(_decimal("tolerance", ctx.attr.tolerance)):
         fail("tolerance must be above 0: a test passes only when the difference is under it")
-    requirements = ctx.toolchains[TOOLCHAIN_TYPE].hpvm.test_requirements[codegen_target]
     settings = [
-        "wants_gpu=%d" % (1 if "resources:gpu:1" in requirements else 0),
         "cores=%d" % _whole_cores(ctx.attr.tags),
         "benchmark=" + quote(ctx.executable.binary.short_path),
         "benchmark_args=" + _array(["-c", operand(conf.short_path)] if conf else []),
@@ -60,7 +58,7 @@ def _hpvm_dnn_test(ctx):
     return [
         DefaultInfo(executable = script, runfiles = runfiles),
         RunEnvironmentInfo(environment = ctx.attr.env),
-        testing.ExecutionInfo(requirements),
+        testing.ExecutionInfo(ctx.toolchains[TOOLCHAIN_TYPE].hpvm.test_requirements),
     ]
 
 hpvm_dnn_test = rule(

@@ -4,7 +4,7 @@ set -euo pipefail
 shopt -s dotglob nullglob
 
 # The rule fills these in.
-declare benchmark checker cores wants_gpu
+declare benchmark checker cores
 declare -a benchmark_args checker_args
 # @SETTINGS@
 
@@ -32,9 +32,7 @@ export OMP_NUM_THREADS=${OMP_NUM_THREADS:-$cores}
 # The file is rewritten after every batch, so a crash leaves a plausible number in it.
 status=0
 "$runfiles/$benchmark" "${benchmark_args[@]}" "$@" || status=$?
-if ((wants_gpu && status == 77)); then
-  exit 77
-elif ((status)); then
+if ((status)); then
   echo "error: $benchmark ended with status $status" >&2
   exit 1
 fi

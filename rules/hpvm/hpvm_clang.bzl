@@ -33,7 +33,7 @@ def _hpvm_clang_toolchain(ctx):
     return [platform_common.ToolchainInfo(hpvm = HpvmToolchainInfo(
         compile = _compile,
         tools = tools,
-        test_requirements = {target: ctx.attr.test_requirements for target in ("tensor", "cudnn")},
+        test_requirements = ctx.attr.test_requirements,
     ))]
 
 hpvm_clang_toolchain = rule(

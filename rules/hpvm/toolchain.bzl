@@ -26,6 +26,6 @@ HpvmToolchainInfo = provider(
         "compile": """A function of a rule's `ctx`, `tools` and an `HpvmProgram`. It declares the actions that
             write the program, and returns the list of Files that the program loads.""",
         "tools": "Whatever `compile` needs from the toolchain's own attributes.",
-        "test_requirements": "For `tensor` and for `cudnn`, a dict of execution requirements for the tests of such programs.",
+        "test_requirements": "Execution requirements for the tests of such programs, as a dict.",
     },
 )

@@ -1,6 +1,5 @@
 """What a test with a GPU is shown, and how it ends if the GPU is dead. The device files are stand-ins."""
 
-import re
 import subprocess
 from pathlib import Path
 
@@ -87,16 +86,6 @@ def test_a_kernel_test_says_why_a_driver_does_not_start(example, run_test):
     for device in "nvidia0", "kfd", "dxg":
         code, said = run_test(device, "//:gpu_test")
         assert code == 3 and f"it does not start: {reason}" in said, said
-
-
-def test_a_network_on_cudnn_is_skipped_only_without_a_gpu(workspace, run_test):
-    workspace.copy("dnn").share_cache()
-    args = ("//dnn:lenet_fashion_cudnn_test", "//dnn:lenet_fashion_test")
-    args += ("--extra_toolchains=@pybuild//rules/hpvm/cudnn",)
-    code, said = run_test("", *args)
-    assert code == 0 and "SKIPPED: no GPU: " in said and re.search(r"lenet_fashion_test +PASSED", said), said
-    code, said = run_test("nvidia0", *args)
-    assert code == 3 and "it does not start: " in said, said
 
 
 def test_the_opencl_loader_looks_in_the_systems_folder(workspace):

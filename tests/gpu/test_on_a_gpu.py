@@ -1,16 +1,11 @@
-"""`./pybuildw selftest -m gpu`: the examples and cuDNN, on this machine's GPU. It fails without one."""
+"""`./pybuildw selftest -m gpu`: the examples, on this machine's GPU. Nothing here passes without one."""
 
 import json
 import os
 import re
 from pathlib import Path
 
-import numpy as np
 import pytest
-from dnn.conftest import Probe
-from dnn.reference import OPERATIONS
-from dnn.test_operations import SEEDS, random_case
-from harness import CHECKOUT
 
 from pybuild.execution import gpus
 
@@ -89,34 +84,6 @@ class TestOnNvidia:
         results(cuda, "//:gpu_test", code=3, CUDA_VISIBLE_DEVICES="99")
         log = (cuda.root / "pybuild-testlogs/gpu_test/test.log").read_text()
         assert "it does not start: no CUDA-capable device is detected" in log
-
-
-class TestOnCudnn:
-    __test__ = "nvidia" in VENDORS
-    TOOLCHAIN = "--extra_toolchains=@pybuild//rules/hpvm/cudnn"
-
-    @in_both_sandboxes
-    def test_the_networks_keep_their_accuracy(self, workspace, sandbox):
-        networks = ("lenet_fashion_cudnn_test", "resnet_fashion_cudnn_test")
-        labels = [f"//dnn:{name}" for name in networks]
-        passes(workspace.copy("dnn").share_cache(), *labels, self.TOOLCHAIN, PYBUILD_SANDBOX=sandbox)
-        for name in networks:
-            assert "cuDNN 9." in (workspace.root / f"pybuild-testlogs/dnn/{name}/test.log").read_text()
-
-    @pytest.mark.parametrize("operation", OPERATIONS)
-    def test_an_operation_matches_numpy(self, workspace, tmp_path, operation):
-        build = """
-            load("@pybuild//rules:defs.bzl", "hpvm_binary")
-            hpvm_binary(name = "cudnn", src = "probe.cpp", codegen_target = "cudnn")
-        """
-        workspace.write({"BUILD": build, "probe.cpp": (CHECKOUT / "tests/dnn/probe.cpp").read_bytes()})
-        workspace.share_cache().build("//:cudnn", self.TOOLCHAIN)
-        probe = Probe({"cudnn": workspace.output("cudnn")}, tmp_path)
-        for seed in SEEDS:
-            tensors, numbers = random_case(operation, seed)
-            obtained = probe.result(operation, tensors, numbers, target="cudnn")
-            expected = OPERATIONS[operation](*tensors, *numbers)
-            np.testing.assert_allclose(obtained, expected, rtol=1e-4, atol=1e-4, strict=True)
 
 
 class TestOnAmd:

@@ -12,7 +12,7 @@ extern "C" void hpvm_request_tensor(void *tensor, int destination);
 
 struct Tensor {
   // The values, in NCHW order, to read and to write. Until a program asks for them they may be in another order,
-  // on a device, or not computed yet: so this is a property, which tells the runtime.
+  // or not computed yet: so this is a property, which tells the runtime.
   __declspec(property(get = requested, put = replace)) void *host_data;
 
   mutable void *requested_data;

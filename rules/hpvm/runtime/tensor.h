@@ -28,7 +28,7 @@ struct ShapeText {
   char text[96];
 };
 
-// What a back end keeps with a value: a copy on a device, another layout, an operation that has yet to run.
+// What a back end keeps with a value: another layout, or an operation that has yet to run.
 struct Form {
   virtual ~Form() = default;
 };
