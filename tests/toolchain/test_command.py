@@ -56,9 +56,9 @@ def test_pinning_cuda_leaves_the_rest_alone(workspace):
     assert "--cuda_version" in workspace.pybuild("toolchain", "pin", code=2).err
 
 
-def test_a_plain_fetch_leaves_out_what_only_gpus_need(workspace):
+def test_a_plain_fetch_leaves_out_the_large_toolchains_for_gpus(workspace):
     fetched = re.findall(r"^@(\w+)", workspace.pybuild("toolchain", "fetch").out, re.MULTILINE)
-    assert fetched == ["llvm", "mlir", "onednn", "gtest", "python"]
+    assert fetched == ["llvm", "mlir", "onednn", "gtest", "python", "rocm_device_libs"]
 
 
 def test_fetch_prints_the_folder(workspace):
