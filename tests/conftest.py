@@ -10,6 +10,8 @@ import isolation
 import pytest
 from harness import CHECKOUT, SHARED_CACHE, Workspace
 
+from pybuild.execution import gpus
+
 QUICK_FOLDERS = ("bazel", "cache", "cli", "insight", "modules", "starlark", "targets")
 
 
@@ -30,7 +32,9 @@ def pytest_cmdline_main(config):
         report.parent.mkdir(parents=True, exist_ok=True)
         report.touch()
     if config.option.markexpr == "gpu":
-        # A driver may make its device files on first use.
+        # Here, since the setuid program that makes them cannot work in a user namespace.
+        gpus.make_device_files()
+        # A driver may make more on first use.
         writable.append(Path("/dev"))
     options = [f"--writable={path.resolve()}" for path in writable]
     command = [sys.executable, "-m", "pytest", *map(str, config.invocation_params.args)]

@@ -11,7 +11,6 @@ from pybuild.execution import gpus
 
 pytestmark = pytest.mark.gpu
 
-gpus.make_device_files()
 VENDORS = set(gpus.cards()) | ({"nvidia"} if os.path.exists("/usr/lib/wsl/lib/libcuda.so.1") else set())
 in_both_sandboxes = pytest.mark.parametrize("sandbox", ["namespaces", "plain"])
 
