@@ -106,6 +106,10 @@ def one_for_each_cause(failures: Iterable[tuple[UserError, object]]) -> list[Use
     return errors
 
 
+def plural(count: int, noun: str) -> str:
+    return f"{count} {noun}{'' if count == 1 else 's'}"
+
+
 def first_few(items: Sequence[object], limit: int = 3) -> str:
     rest = f" and {len(items) - limit} more" if len(items) > limit else ""
     return ", ".join(map(str, items[:limit])) + rest

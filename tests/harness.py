@@ -31,6 +31,8 @@ CHECKOUT = Path(__file__).resolve().parent.parent
 TOOLCHAINS = FOLDER / "toolchains"
 # Tests that compile the same runtimes and libraries pass this as --disk_cache, so that it is done once.
 SHARED_CACHE = FOLDER / "results"
+# What to leave out of a copy of an example.
+OUTPUTS = shutil.ignore_patterns("pybuild-bin", "pybuild-out", "pybuild-testlogs")
 BUILDING = ("build", "run", "test", "coverage", "install")
 GPU_TOOLCHAINS = ("cuda", "clang_tools", "rocm_device_libs", "spirv_tools", "opencl", "pocl")
 

@@ -14,7 +14,7 @@ from pybuild.api.file import File
 from pybuild.cli import flags as options
 from pybuild.cli.invocation import Invocation
 from pybuild.cli.terminal import Terminal
-from pybuild.errors import ExitCode, UserError
+from pybuild.errors import ExitCode, UserError, plural
 from pybuild.execution.options import Runner
 from pybuild.insight import record as records
 from pybuild.session import BuildResult, Session
@@ -91,10 +91,6 @@ def shown_path(file: File, result: BuildResult) -> str:
     return (
         "pybuild-bin" + file.path.removeprefix(bin_dir) if file.path.startswith(bin_dir + "/") else file.path
     )
-
-
-def plural(count: int, noun: str) -> str:
-    return f"{count} {noun}{'' if count == 1 else 's'}"
 
 
 def _show_analyzed_part(terminal: Terminal, analysis: Analysis) -> None:

@@ -8,8 +8,8 @@ import click
 
 from pybuild.api.args import Expander
 from pybuild.cli import flags as options
-from pybuild.cli.building import plural
 from pybuild.cli.invocation import Command, Invocation
+from pybuild.errors import plural
 from pybuild.insight.compdb import compiles, database, generated_inputs
 
 

@@ -10,8 +10,8 @@ from typing import Any
 import click
 
 from pybuild.cli import flags as options
-from pybuild.cli.building import plural
 from pybuild.cli.invocation import Command, Invocation
+from pybuild.errors import plural
 from pybuild.insight import portable
 from pybuild.insight import record as records
 from pybuild.insight.causes import Explanation, Subject, explain_build

@@ -15,11 +15,11 @@ from pybuild.analysis.test_filters import TestFilters, passes
 from pybuild.analysis.test_runs import MAX_SHARDS, TestOptions
 from pybuild.api.rule import TEST_SIZES, TEST_TIMEOUTS
 from pybuild.cli import flags as options
-from pybuild.cli.building import plural, repeat_on_change, run_build
+from pybuild.cli.building import repeat_on_change, run_build
 from pybuild.cli.flag_values import PerTest, keyword
 from pybuild.cli.invocation import Command, Invocation
 from pybuild.cli.test_terminal import TestTerminal
-from pybuild.errors import ExitCode, UserError
+from pybuild.errors import ExitCode, UserError, plural
 from pybuild.loading.repositories import RULES_DIR
 from pybuild.session import BuildResult, Session
 from pybuild.testing import summary

@@ -119,7 +119,7 @@ class Executor:
         if self._cache:
             self._cache.max_size = options.disk_cache_max_size
         resources = dict(options.resources)
-        resources[gpus.RESOURCE] = gpus.usable(resources.get(gpus.RESOURCE, 1), os.environ, events.warning)
+        resources[gpus.RESOURCE] = gpus.usable(self._policy_flags.gpus, os.environ, events.warning)
         capacity = {
             "cpu": options.local_jobs,
             NETWORK[0][0]: _CONCURRENT_REQUESTS,

@@ -61,10 +61,9 @@ def identity() -> list[object]:
     known = _known_to_loader()
     for library in (*_DRIVER_LIBRARIES, *registered):
         facts.append(library)
+        paths = [library] if "/" in library else [path for name, path in known if name == library]
         # A library may be hundreds of megabytes. Its first page has its build ID and the sizes of its parts.
-        facts += (
-            _start_of(path) for name, path in [(library, library), *known] if name == library and "/" in path
-        )
+        facts += map(_start_of, paths)
     return facts
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from enum import Enum
 
 from pybuild.api.action import Action
+from pybuild.execution import gpus
 from pybuild.execution.policy import PolicyFlags
 from pybuild.remote.options import RemoteOptions
 
@@ -36,8 +37,8 @@ class ExecutionOptions:
         properties = tuple((name, value) for name, _, value in pairs)
         # A failed action's sandbox is kept only for a plain command.
         workers = self.workers and not self.sandbox_debug
-        gpus = dict(self.resources).get("gpu", 1)
-        return PolicyFlags(self.sandbox, properties, bool(self.remote.remote_executor), workers, gpus)
+        gpu_count = dict(self.resources).get(gpus.RESOURCE, 1)
+        return PolicyFlags(self.sandbox, properties, bool(self.remote.remote_executor), workers, gpu_count)
 
     @property
     def local_jobs(self) -> int:

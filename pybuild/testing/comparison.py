@@ -6,6 +6,7 @@ from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from pybuild.analysis.figures import Better, is_slowest_call, is_timing
+from pybuild.errors import plural
 from pybuild.testing.baseline import Baseline, Sample, figures_of, processors_of
 from pybuild.testing.changes import Change, Tolerance, Verdict
 from pybuild.testing.results import TestResult, changes_in
@@ -46,7 +47,7 @@ class Comparison(NamedTuple):
 
     def warnings(self, results: Sequence[TestResult]) -> Iterator[str]:
         if count := sum(change.verdict is Verdict.NOT_COMPARED for _, change in changes_in(results)):
-            yield f"{count} timing{'s' * (count > 1)} could not be compared with the baseline"
+            yield f"{plural(count, 'timing')} could not be compared with the baseline"
         for result in results:
             if moved := [f"{c.figure} ({c.values})" for c in result.changes if c.note == _NO_DIRECTION]:
                 yield (

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 import click
 
+from pybuild.errors import plural
 from pybuild.testing.changes import Verdict
 from pybuild.testing.coverage import Coverage, Share
 from pybuild.testing.results import Case, Run, Status, TestResult, changes_in, count_statuses
@@ -44,7 +45,7 @@ def summary(results: Sequence[TestResult], style: str, log_path: Callable[[Run],
     if counts_cases and (cases := [case for result in results for case in result.cases]):
         yield f"Test cases: {tally(cases)}."
     executed = sum(bool(result.runs) and not result.cached for result in results)
-    yield f"Executed {executed} out of {len(results)} test{'s' * (len(results) != 1)}: {tally(results)}."
+    yield f"Executed {executed} out of {plural(len(results), 'test')}: {tally(results)}."
 
 
 def changes(results: Sequence[TestResult], baseline: str, style: str) -> Iterator[str]:

@@ -133,11 +133,12 @@ class Tester:
             yield f"{request.slowed_by} slows tests, so their timings are neither checked nor repeated"
         yield from request.comparison.warnings(results)
         for result in results if request.timeout_warnings else ():
-            fitting = next((name for name, most in TEST_TIMEOUTS.items() if result.seconds < most / 2), None)
-            if (
-                result.status.is_pass
-                and fitting
-                and TEST_TIMEOUTS[fitting] < (result.runs[0].action.timeout or 0)
-            ):
-                yield f'{result.name} took {result.seconds:.1f}s: give it timeout = "{fitting}"'
+            if result.status.is_pass and (shorter := _shorter_timeout(result)):
+                yield f'{result.name} took {result.seconds:.1f}s: give it timeout = "{shorter}"'
         yield from skipped_suite_warnings(analysis.suites, results)
+
+
+def _shorter_timeout(result: TestResult) -> str | None:
+    """The timeout that a test which took so long should have, if that is less than it has."""
+    fitting = next((name for name, limit in TEST_TIMEOUTS.items() if result.seconds < limit / 2), None)
+    return fitting if fitting and TEST_TIMEOUTS[fitting] < (result.runs[0].action.timeout or 0) else None

@@ -2,7 +2,7 @@ import shutil
 import subprocess
 
 import pytest
-from harness import CHECKOUT, TOOLCHAINS
+from harness import CHECKOUT, OUTPUTS, TOOLCHAINS
 
 from pybuild.toolchain.repositories import provide
 
@@ -34,8 +34,7 @@ def example(workspace):
     """Makes one of examples/ the workspace."""
 
     def copy(name):
-        outputs = shutil.ignore_patterns("pybuild-bin", "pybuild-out", "pybuild-testlogs")
-        shutil.copytree(CHECKOUT / "examples" / name, workspace.root, dirs_exist_ok=True, ignore=outputs)
+        shutil.copytree(CHECKOUT / "examples" / name, workspace.root, dirs_exist_ok=True, ignore=OUTPUTS)
         return workspace.share_cache()
 
     return copy

@@ -5,7 +5,7 @@ import shutil
 from urllib.parse import unquote
 
 import pytest
-from harness import CHECKOUT, GPU_TOOLCHAINS, pin_without
+from harness import CHECKOUT, GPU_TOOLCHAINS, OUTPUTS, pin_without
 
 from pybuild.cli.main import COMMANDS, pybuild
 from pybuild.errors import ExitCode
@@ -13,7 +13,6 @@ from pybuild.errors import ExitCode
 EXAMPLES = sorted(path.parent.name for path in CHECKOUT.glob("examples/*/MODULE.bazel"))
 PAGES = [CHECKOUT / "README.md", CHECKOUT / "CONTRIBUTING.md", *sorted(CHECKOUT.glob("docs/*.md"))]
 PAGES += [CHECKOUT / "examples" / name / "README.md" for name in ("", *EXAMPLES)]
-OUTPUTS = shutil.ignore_patterns("pybuild-bin", "pybuild-out", "pybuild-testlogs")
 
 
 def prose(page):

@@ -12,7 +12,7 @@ constexpr int kLanes = 4, kTileRows = 5, kTileVectors = 2;
 
 namespace hpvm {
 
-const Kernels kBaselineKernels = make_kernels("baseline");
+const Kernels kBaselineKernels = make_kernels();
 
 static const Kernels &choose() {
   const char *limit = getenv("HPVM_MAX_CPU_ISA");

@@ -28,7 +28,6 @@ struct Pooling {
 
 // `out` may be `in` wherever the two have one shape.
 struct Kernels {
-  const char *name;
   long lanes, panel;
 
   void (*multiply)(const Product &product, const float *in, float *out);

@@ -7,5 +7,5 @@ constexpr int kLanes = 8, kTileRows = 6, kTileVectors = 2;
 #include "vector_code.h"
 #pragma clang attribute pop
 
-const hpvm::Kernels hpvm::kAvx2Kernels = make_kernels("avx2");
+const hpvm::Kernels hpvm::kAvx2Kernels = make_kernels();
 #endif

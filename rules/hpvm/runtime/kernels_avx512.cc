@@ -7,5 +7,5 @@ constexpr int kLanes = 16, kTileRows = 8, kTileVectors = 3;
 #include "vector_code.h"
 #pragma clang attribute pop
 
-const hpvm::Kernels hpvm::kAvx512Kernels = make_kernels("avx512");
+const hpvm::Kernels hpvm::kAvx512Kernels = make_kernels();
 #endif

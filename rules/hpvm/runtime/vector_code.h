@@ -200,9 +200,9 @@ INLINE Vector to_half(Vector x) {
   return with_sign(magnitude >= 65520 ? Vector(__builtin_inff()) : magnitude + shifter - shifter, x);
 }
 
-constexpr Kernels make_kernels(const char *name) {
-  return {name, kLanes,    kPanel,      multiply,  multiply_depthwise, pool<false>, pool<true>,
-          add,  normalize, mean_of_two, map<relu>, map<tanh>,          map<to_half>};
+constexpr Kernels make_kernels() {
+  return {kLanes, kPanel,    multiply,    multiply_depthwise, pool<false>, pool<true>,
+          add,    normalize, mean_of_two, map<relu>,          map<tanh>,   map<to_half>};
 }
 
 }  // namespace
