@@ -19,7 +19,7 @@ def write(path: Path, text: str) -> None:
 
 def llvm_folder(installed: str | None = None) -> str:
     """The pinned LLVM, from the user's cache, unless an installed one is named."""
-    from pybuild.toolchain.repositories import provide
+    from pybuild.repositories.toolchain.repositories import provide
     from pybuild.workspace import cache_dir
 
     where = {"rules_dir": str(CHECKOUT / "rules"), "cache_dir": cache_dir(), "pin_file": None}

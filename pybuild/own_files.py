@@ -3,7 +3,7 @@
 import hashlib
 import os
 
-from pybuild.loading.repositories import RULES_DIR
+from pybuild.repositories.catalog import RULES_DIR
 
 _PACKAGE = os.path.dirname(os.path.abspath(__file__))
 

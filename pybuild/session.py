@@ -28,7 +28,7 @@ from pybuild.execution.local import LocalExecution
 from pybuild.execution.options import ExecutionOptions
 from pybuild.execution.summary import Execution
 from pybuild.loading.loader import Loader
-from pybuild.loading.repositories import OUTPUT_LINKS, Repositories, RepositoryOptions
+from pybuild.repositories.catalog import OUTPUT_LINKS, Repositories, RepositoryOptions
 from pybuild.starlark.interpreter import Interpreter
 from pybuild.store import marks
 from pybuild.store.removal import remove

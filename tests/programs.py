@@ -8,11 +8,11 @@ from pathlib import Path
 
 from isolation import FOLDER
 
-from pybuild.modules.download import Downloader
-from pybuild.packages.conda.environment import Environment, install
-from pybuild.packages.conda.lock import Locked, read_lock, write_lock
-from pybuild.packages.conda.package import DEFAULT_CHANNEL, OLDEST_GLIBC, host_platform
-from pybuild.packages.fetching import Fetching
+from pybuild.repositories.archives.download import Downloader
+from pybuild.repositories.conda.environment import Environment, install
+from pybuild.repositories.conda.lock import Locked, read_lock, write_lock
+from pybuild.repositories.conda.package import DEFAULT_CHANNEL, OLDEST_GLIBC, host_platform
+from pybuild.repositories.fetching import Fetching
 
 SPECS = {
     "bwrap": "bubblewrap",
@@ -36,7 +36,7 @@ def program(name):
 
 
 def _relock():
-    from pybuild.packages.conda.solve import Problem, solve
+    from pybuild.repositories.conda.solve import Problem, solve
 
     lock, platform = read_lock(_LOCK), host_platform()
     earlier, lock[platform] = lock.get(platform, {}), {}

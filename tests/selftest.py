@@ -7,7 +7,7 @@ import sys
 
 import debian_packages
 
-from pybuild.toolchain.repositories import NAMES, USUAL
+from pybuild.repositories.toolchain.repositories import NAMES, USUAL
 
 
 def main(arguments):

@@ -23,7 +23,7 @@ from pybuild.api.runfiles import NO_RUNFILES, FilesToRun, Runfiles
 from pybuild.api.subrule import running_context
 from pybuild.api.target import Target
 from pybuild.errors import UserError
-from pybuild.modules.graph import ModuleGraph
+from pybuild.repositories.modules.graph import ModuleGraph
 from pybuild.starlark.host import STRUCT, type_name
 from pybuild.starlark.interpreter import Interpreter
 

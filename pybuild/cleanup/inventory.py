@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from pybuild.execution import run_folder
-from pybuild.packages.conda.environment import MARKER
+from pybuild.repositories.conda.environment import MARKER
 from pybuild.store import marks
 
 # The name of what the collector has taken out of use, and not yet deleted.

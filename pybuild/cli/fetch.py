@@ -8,8 +8,8 @@ import click
 from pybuild.cli import flags as options
 from pybuild.cli.invocation import Command, Invocation
 from pybuild.errors import ExitCode, UserError, one_for_each_cause
-from pybuild.loading.repositories import Repositories
-from pybuild.modules.survey import named_repositories
+from pybuild.repositories.catalog import Repositories
+from pybuild.repositories.modules.survey import named_repositories
 
 if TYPE_CHECKING:
     from pybuild.session import Session

@@ -13,9 +13,9 @@ from pybuild.api.fragments import PROTO_FLAGS, PerFileOptions
 from pybuild.cli.flag_values import Assignment, Duration, Helper, Jobs, Resource, Size, Strategies, keyword
 from pybuild.cli.instrumentation import default_filter
 from pybuild.execution.options import DEFAULT_CACHE_SIZE, ExecutionOptions
-from pybuild.loading.repositories import RepositoryOptions
 from pybuild.network.options import HelperOptions
 from pybuild.remote.options import RemoteOptions
+from pybuild.repositories.catalog import RepositoryOptions
 from pybuild.workspace import cache_dir, find_workspace
 
 F = TypeVar("F", bound=Callable[..., Any])

@@ -8,7 +8,7 @@ import click
 
 from pybuild.cli.invocation import Invocation
 from pybuild.errors import ExitCode, UserError
-from pybuild.loading.repositories import RULES_DIR
+from pybuild.repositories.catalog import RULES_DIR
 from pybuild.workspace import ROOT_MARKERS, find_workspace
 
 _IGNORED = "/pybuild-bin\n/pybuild-out\n/pybuild-testlogs\n/compile_commands.json\n"

@@ -21,7 +21,7 @@ from pybuild.cli.building import run_build
 from pybuild.cli.invocation import Command, Invocation
 from pybuild.cli.terminal import Terminal
 from pybuild.errors import UserError
-from pybuild.loading.repositories import RULES_DIR
+from pybuild.repositories.catalog import RULES_DIR
 from pybuild.session import BuildResult, Session
 from pybuild.store.materialize import temporary_beside
 from pybuild.store.removal import remove

@@ -148,7 +148,7 @@ class Command(click.Command):
 
     def _without_aliases(self, ctx: click.Context, words: list[str]) -> list[str]:
         """Puts the label of a build setting in the place of each short name that `flag_alias` gives it."""
-        from pybuild.modules.survey import flag_aliases
+        from pybuild.repositories.modules.survey import flag_aliases
 
         # The other flags say which modules there are. Any mistake in them is shown by the real parsing.
         trial = click.Context(self, ctx.parent, ignore_unknown_options=True, allow_extra_args=True)

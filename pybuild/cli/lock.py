@@ -28,10 +28,10 @@ def lock(
     What is locked already stays as it is, as far as it can. Name a repository if another module or an
     extension declares it, and it is not yet in the lock.
     """
-    from pybuild.loading.package_rules import requests_to_lock
-    from pybuild.packages.conda.lock import LOCK_FILE, read_lock, write_lock
-    from pybuild.packages.conda.locking import changes, relock
-    from pybuild.packages.conda.package import host_platform
+    from pybuild.repositories.conda.lock import LOCK_FILE, read_lock, write_lock
+    from pybuild.repositories.conda.locking import changes, relock
+    from pybuild.repositories.conda.package import host_platform
+    from pybuild.repositories.package_rules import requests_to_lock
     from pybuild.workspace import cache_dir
 
     path, platform, terminal = f"{invocation.workspace}/{LOCK_FILE}", host_platform(), invocation.terminal

@@ -6,7 +6,7 @@ import click
 
 from pybuild.cli import flags as options
 from pybuild.cli.invocation import Command, Invocation
-from pybuild.modules import tree
+from pybuild.repositories.modules import tree
 
 
 @click.group()

@@ -14,7 +14,7 @@ import click
 
 from pybuild.errors import Location, UserError
 from pybuild.events import Events
-from pybuild.modules.logins import without_logins
+from pybuild.repositories.archives.logins import without_logins
 
 # A command that ends sooner never pays for the live display.
 _LIVE_AFTER_SECONDS = 0.25
@@ -188,7 +188,7 @@ class Terminal(Events):
 
 def _from_users_side(error: UserError) -> tuple[Location | None, list[str]]:
     """An error inside a built-in rule is placed where the user called it, which is what they can change."""
-    from pybuild.loading.repositories import RULES_DIR
+    from pybuild.repositories.catalog import RULES_DIR
 
     if error.location and error.location.file.startswith(f"{RULES_DIR}/"):
         for depth, line in enumerate(error.context):

@@ -20,7 +20,7 @@ from pybuild.cli.flag_values import PerTest, keyword
 from pybuild.cli.invocation import Command, Invocation
 from pybuild.cli.test_terminal import TestTerminal
 from pybuild.errors import ExitCode, UserError, plural
-from pybuild.loading.repositories import RULES_DIR
+from pybuild.repositories.catalog import RULES_DIR
 from pybuild.session import BuildResult, Session
 from pybuild.testing import summary
 from pybuild.testing.baseline import read_baseline

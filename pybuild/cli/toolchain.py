@@ -5,10 +5,10 @@ import os
 import click
 
 from pybuild.cli.invocation import Invocation
-from pybuild.loading.repositories import RULES_DIR
-from pybuild.packages.conda.package import host_platform
-from pybuild.toolchain.pins import WORKSPACE_PIN, Pin, default_pin_file, read_pins, write_pins
-from pybuild.toolchain.repositories import NAMES, USUAL, provide
+from pybuild.repositories.catalog import RULES_DIR
+from pybuild.repositories.conda.package import host_platform
+from pybuild.repositories.toolchain.pins import WORKSPACE_PIN, Pin, default_pin_file, read_pins, write_pins
+from pybuild.repositories.toolchain.repositories import NAMES, USUAL, provide
 from pybuild.workspace import cache_dir
 
 
@@ -23,7 +23,7 @@ def toolchain() -> None:
 @click.pass_obj
 def pin(invocation: Invocation, /, llvm_version: str | None, cuda_version: str | None) -> None:
     """Write pybuild-toolchain.json, so that everyone builds this workspace with that LLVM or CUDA."""
-    from pybuild.toolchain.solve import solve_pins
+    from pybuild.repositories.toolchain.solve import solve_pins
 
     if llvm_version is None and cuda_version is None:
         raise click.UsageError("Missing option '--llvm_version' or '--cuda_version'.")

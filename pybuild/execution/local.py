@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING
 
 from pybuild.api.file import OUTPUT_ROOT
-from pybuild.loading.repositories import OUTPUT_LINKS
+from pybuild.repositories.catalog import OUTPUT_LINKS
 from pybuild.spawn import Spawn, SpawnResult
 from pybuild.store.materialize import remove_link_above
 from pybuild.store.removal import remove

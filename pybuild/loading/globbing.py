@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from pybuild.api.label import join
 from pybuild.engine.files import Kind
 from pybuild.errors import UserError
-from pybuild.loading.repositories import Repositories, Repository
+from pybuild.repositories.catalog import Repositories, Repository
 
 
 def leads_back(repository: Repository, folder: str, name: str) -> bool:

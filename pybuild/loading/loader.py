@@ -17,7 +17,7 @@ from pybuild.errors import Location, NameIndex, UndefinedName, UserError, did_yo
 from pybuild.loading.globbing import Globber
 from pybuild.loading.package import PACKAGE_FUNCTIONS, PUBLIC, Package, PackageBuilder
 from pybuild.loading.predeclared import DEFINITIONS, Native, PredeclaredNames
-from pybuild.loading.repositories import Repositories, Repository
+from pybuild.repositories.catalog import Repositories, Repository
 from pybuild.starlark.callbacks import Module
 from pybuild.starlark.host import Builtin
 from pybuild.starlark.interpreter import Interpreter

@@ -7,7 +7,7 @@ from typing import Any
 
 from pybuild.api.label import Label, LabelParser
 from pybuild.errors import did_you_mean
-from pybuild.loading.repositories import RULES_DIR
+from pybuild.repositories.catalog import RULES_DIR
 from pybuild.starlark.host import Namespace
 
 DEFINITIONS = Label("pybuild", "rules", "defs.bzl")

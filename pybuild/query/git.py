@@ -5,7 +5,7 @@ import os
 import subprocess
 
 from pybuild.errors import ExitCode, UserError
-from pybuild.loading.repositories import OUTPUT_LINKS
+from pybuild.repositories.catalog import OUTPUT_LINKS
 
 _MAX_LINKS = 40
 

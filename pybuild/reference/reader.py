@@ -15,13 +15,13 @@ from pybuild.errors import Location, UserError, did_you_mean
 from pybuild.events import Events
 from pybuild.loading.loader import Loader
 from pybuild.loading.package import Package
-from pybuild.loading.repositories import RULES_DIR, Repositories, Repository, RepositoryOptions
+from pybuild.repositories.catalog import RULES_DIR, Repositories, Repository, RepositoryOptions
+from pybuild.repositories.toolchain import repositories as toolchains
+from pybuild.repositories.toolchain.pins import default_pin_file, read_pins
 from pybuild.starlark.callbacks import Module
 from pybuild.starlark.interpreter import Interpreter
 from pybuild.starlark.loads import extract_loads
 from pybuild.store.installation import Installation
-from pybuild.toolchain import repositories as toolchains
-from pybuild.toolchain.pins import default_pin_file, read_pins
 
 
 @dataclass(frozen=True, slots=True)

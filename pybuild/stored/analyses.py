@@ -15,8 +15,8 @@ from pybuild.analysis.request import Analysis, Request
 from pybuild.analysis.test_runs import TestOptions
 from pybuild.engine.memo import Engine, Key
 from pybuild.errors import UserError
-from pybuild.loading.repositories import RULES_DIR, Repositories
 from pybuild.own_files import code_digest
+from pybuild.repositories.catalog import RULES_DIR, Repositories
 from pybuild.store.disk_cache import DiskCache
 from pybuild.stored import codec
 from pybuild.stored.facts import Facts

@@ -21,7 +21,7 @@ from pybuild.api.file import File, Shape
 from pybuild.api.label import Label, join
 from pybuild.api.runfiles import Runfiles
 from pybuild.api.target import Target
-from pybuild.loading.repositories import Repository
+from pybuild.repositories.catalog import Repository
 from pybuild.starlark.host import struct
 
 Repositories = Callable[[str], Repository]

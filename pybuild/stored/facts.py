@@ -12,7 +12,7 @@ from typing import Any
 
 from pybuild.engine.memo import Engine, Key
 from pybuild.errors import UserError
-from pybuild.loading.repositories import Repository
+from pybuild.repositories.catalog import Repository
 from pybuild.stored.codec import Unstorable
 
 # The name of its function, its arguments, and its value or a digest of that.

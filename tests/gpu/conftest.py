@@ -4,7 +4,7 @@ import subprocess
 import pytest
 from harness import CHECKOUT, OUTPUTS, TOOLCHAINS
 
-from pybuild.toolchain.repositories import provide
+from pybuild.repositories.toolchain.repositories import provide
 
 
 @pytest.fixture

@@ -7,7 +7,7 @@ import subprocess
 import pytest
 from harness import CHECKOUT
 
-from pybuild.toolchain.pins import default_pin_file
+from pybuild.repositories.toolchain.pins import default_pin_file
 
 PASS = "#!/bin/sh\n"
 FILES = {

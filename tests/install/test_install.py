@@ -87,7 +87,7 @@ def test_an_install_builds_a_library(kind, source, workspace, tmp_path):
     assert (tmp_path / "out/lib/lib.amdgcn.bc").read_bytes().startswith(b"BC\xc0\xde")
     assert files_in(site_packages / "pybuild/builtin/rules") == files_in(source / "rules")
     assert files_in(site_packages / "pybuild") >= files_in(source / "pybuild")
-    where = "from pybuild.loading.repositories import RULES_DIR; print(RULES_DIR)"
+    where = "from pybuild.repositories.catalog import RULES_DIR; print(RULES_DIR)"
     assert run(python, "-I", "-c", where, capture_output=True, text=True).stdout.startswith(
         str(site_packages)
     )

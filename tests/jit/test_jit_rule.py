@@ -5,7 +5,7 @@ from unittest import mock
 
 import pytest
 
-from pybuild.toolchain import repositories
+from pybuild.repositories.toolchain import repositories
 
 LOAD = """
 load(

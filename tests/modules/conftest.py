@@ -15,7 +15,7 @@ from pybuild.engine.files import Files, Watcher
 from pybuild.engine.memo import Engine
 from pybuild.events import Events
 from pybuild.loading.loader import Loader
-from pybuild.loading.repositories import Repositories, RepositoryOptions
+from pybuild.repositories.catalog import Repositories, RepositoryOptions
 from pybuild.starlark.interpreter import Interpreter
 
 

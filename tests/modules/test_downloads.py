@@ -9,8 +9,8 @@ import tarfile
 import pytest
 
 from pybuild.errors import UserError
-from pybuild.modules import archive, download, patching
-from pybuild.modules.download import Downloader
+from pybuild.repositories.archives import archive, download, patching
+from pybuild.repositories.archives.download import Downloader
 
 HTTP_FILE = 'use_repo_rule("@bazel_tools//tools/build_defs/repo:http.bzl", "http_file")'
 LOGIN = "Basic " + base64.b64encode(b"ci:ses@me").decode()

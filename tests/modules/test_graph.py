@@ -4,8 +4,8 @@ import sys
 import pytest
 
 from pybuild.errors import UserError
-from pybuild.loading.repositories import RULES_DIR
-from pybuild.modules.selection import version_order
+from pybuild.repositories.catalog import RULES_DIR
+from pybuild.repositories.modules.selection import version_order
 
 
 def dep(name, version="", more=""):
@@ -195,12 +195,12 @@ def test_an_empty_module_file_imports_nothing_heavy(site):
 import sys, threading
 from pybuild.engine.files import Files, Watcher
 from pybuild.engine.memo import Engine
-from pybuild.loading.repositories import Repositories, RepositoryOptions
+from pybuild.repositories.catalog import Repositories, RepositoryOptions
 engine = Engine(threading.Event())
 repositories = Repositories("{site.root}", engine, Files(engine, Watcher(), ()), None)
 repositories.configure(RepositoryOptions(""))
 repositories.get("")
-heavy = {{"pybuild.modules.maker", "pybuild.modules.resolver", "urllib.request", "tarfile"}}
+heavy = {{"pybuild.repositories.maker", "pybuild.repositories.modules.resolver", "urllib.request", "tarfile"}}
 print(repositories.modules().toolchains(), heavy & set(sys.modules))
 """
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "[] set()\n"

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from harness import CHECKOUT, TOOLCHAINS
 
-from pybuild.toolchain.repositories import provide
+from pybuild.repositories.toolchain.repositories import provide
 
 
 @functools.cache

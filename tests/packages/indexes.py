@@ -8,8 +8,8 @@ import zipfile
 
 from harness import CHECKOUT, TOOLCHAINS
 
-from pybuild.packages.conda.package import host_platform
-from pybuild.toolchain.pins import default_pin_file, read_pins
+from pybuild.repositories.conda.package import host_platform
+from pybuild.repositories.toolchain.pins import default_pin_file, read_pins
 
 PLACEHOLDER = "/build/" + "placehold_" * 24
 

@@ -6,7 +6,7 @@ import shutil
 import pytest
 from harness import CHECKOUT
 
-from pybuild.packages.conda.lock import read_lock, write_lock
+from pybuild.repositories.conda.lock import read_lock, write_lock
 
 RULE = 'conda_repository = use_repo_rule("@pybuild//rules:packages.bzl", "conda_repository")\n'
 BUILD = 'genrule(name = "g", srcs = ["@deps//app:data"], outs = ["o"], cmd = "cat $(SRCS) >$@")'

@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from pybuild.errors import UserError
-from pybuild.packages.pypi.requirements import read_requirements
+from pybuild.repositories.pypi.requirements import read_requirements
 
 MODULE = """
     pip = use_extension("@rules_python//python/extensions:pip.bzl", "pip")

@@ -5,7 +5,7 @@ import re
 
 from harness import CHECKOUT, pin_without
 
-from pybuild.toolchain.repositories import NAMES
+from pybuild.repositories.toolchain.repositories import NAMES
 
 GENRULE = """
     load("@llvm//:version.bzl", "LLVM_MAJOR")

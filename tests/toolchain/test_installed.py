@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 from pybuild.errors import UserError
-from pybuild.toolchain import installed
-from pybuild.toolchain.repositories import provide
+from pybuild.repositories.toolchain import installed
+from pybuild.repositories.toolchain.repositories import provide
 
 RULES = Path(__file__).parents[2] / "rules"
 HEADER = "lib/clang/17/include/opencl-c.h"

@@ -17,10 +17,10 @@ from pathlib import Path
 import pytest
 
 from pybuild.errors import UserError
-from pybuild.packages.conda.package import Package, host_platform
-from pybuild.toolchain.pins import Pin, default_pin_file, read_pins, write_pins
-from pybuild.toolchain.repositories import NAMES, provide
-from pybuild.toolchain.solve import solve_pins
+from pybuild.repositories.conda.package import Package, host_platform
+from pybuild.repositories.toolchain.pins import Pin, default_pin_file, read_pins, write_pins
+from pybuild.repositories.toolchain.repositories import NAMES, provide
+from pybuild.repositories.toolchain.solve import solve_pins
 
 ROOT = Path(__file__).parents[2]
 PLACEHOLDER = "/build/placehold"
@@ -64,7 +64,7 @@ class Channel:
 
     def start_providing(self, afterwards=""):
         code = (
-            "import sys\nfrom pybuild.toolchain.repositories import provide\n"
+            "import sys\nfrom pybuild.repositories.toolchain.repositories import provide\n"
             f"provide('llvm', **{self.options()}, system_llvm=None, progress=lambda *_: None)\n{afterwards}"
         )
         return subprocess.Popen([sys.executable, "-c", code], cwd=ROOT)

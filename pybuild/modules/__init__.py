@@ -1,1 +1,0 @@
-"""External repositories: what MODULE.bazel declares, and getting each when it is first needed."""

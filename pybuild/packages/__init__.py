@@ -1,1 +1,0 @@
-"""Conda packages and wheels: locked, verified, and installed in folders named by their content."""

@@ -1,0 +1,1 @@
+"""Where repositories come from: modules, archives, rules, conda packages, wheels and toolchains."""

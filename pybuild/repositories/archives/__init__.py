@@ -1,0 +1,1 @@
+"""Archives and git repositories: downloading, unpacking and patching."""

@@ -1,0 +1,246 @@
+"""The one client for downloads. It tries again, finds logins, and keeps files that have a checksum."""
+
+import base64
+import hashlib
+import http.client
+import os
+import shutil
+import tempfile
+import threading
+import time
+import urllib.error
+import urllib.request
+from collections.abc import Callable, Mapping
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from typing import IO, TypeVar
+from urllib.parse import unquote, urlsplit
+
+from pybuild import __version__
+from pybuild.errors import UserError
+from pybuild.network.credential_helper import CredentialHelpers
+from pybuild.network.logins import login_headers, split_login
+from pybuild.network.options import HelperOptions
+from pybuild.network.tls import client_context
+from pybuild.repositories.archives.logins import without_logins
+from pybuild.repositories.archives.recipe import Download
+
+# Told of the bytes so far, and the bytes in all (0 if unknown).
+OnBytes = Callable[[int, int], None]
+_T = TypeVar("_T")
+
+_STALL_SECONDS = 30
+_ATTEMPTS = 5
+_FIRST_PAUSE_SECONDS = 0.1
+_LONGEST_PAUSE_SECONDS = 60
+_AT_ONCE = 8
+_CHUNK = 1 << 18
+
+
+class NotFound(UserError):
+    """The server answered that it has no such file."""
+
+
+class _Passing(Exception):
+    """A failure that the next attempt may not meet."""
+
+    def __init__(self, reason: object, pause: float = 0) -> None:
+        super().__init__(reason)
+        self.pause = pause
+
+
+class Downloader:
+    """Any thread may use it."""
+
+    def __init__(
+        self,
+        allowed: bool = True,
+        distdirs: tuple[str, ...] = (),
+        interrupted: threading.Event | None = None,
+        helpers: HelperOptions | None = None,
+    ) -> None:
+        self.is_allowed = allowed
+        self._distdirs = distdirs
+        self._helpers = CredentialHelpers(helpers or HelperOptions())
+        self._interrupted = interrupted or threading.Event()
+        self._closed = False
+        self._threads = ThreadPoolExecutor(_AT_ONCE)
+
+    def check_allowed(self, what: str) -> None:
+        """For whatever else is about to use the network."""
+        if not self.is_allowed:
+            raise UserError(
+                f"{without_logins(what)} is not in the cache, and --repository_disable_download forbids "
+                "downloads"
+            )
+
+    def check_wanted(self) -> None:
+        """Raises KeyboardInterrupt once the command has ended or been interrupted."""
+        if self._closed or self._interrupted.is_set():
+            raise KeyboardInterrupt
+
+    def in_background(self, work: Callable[[], _T]) -> Future[_T]:
+        return self._threads.submit(work)
+
+    def result(self, future: Future[_T]) -> _T:
+        """Waits for work in the background, but not past an interruption."""
+        while not wait([future], timeout=0.05).done:
+            self.check_wanted()
+        return future.result()
+
+    def close(self) -> None:
+        """What is in the background stops at its next step, and leaves nothing."""
+        self._closed = True
+        self._threads.shutdown(wait=False, cancel_futures=True)
+
+    def copy(
+        self,
+        url: str,
+        sink: IO[bytes],
+        on_bytes: OnBytes | None = None,
+        headers: Mapping[str, str] | None = None,
+    ) -> None:
+        """Fills `sink`, which starts again at each attempt. A login never follows a redirect elsewhere."""
+        shown = without_logins(url)
+        if not url.startswith(("https://", "http://", "file://")):
+            raise UserError(f"{shown}: only https, http and file URLs are supported")
+        if not url.startswith("file://"):
+            self.check_allowed(url)
+        for attempt in range(_ATTEMPTS):
+            try:
+                self._attempt(url, sink, on_bytes, headers or {})
+                return
+            except _Passing as failure:
+                if attempt == _ATTEMPTS - 1:
+                    raise UserError(f"{shown}: {failure}, in {_ATTEMPTS} attempts") from None
+                self._wait(min(failure.pause, _LONGEST_PAUSE_SECONDS) or _FIRST_PAUSE_SECONDS * 2**attempt)
+
+    def obtain(self, download: Download, folder: str, on_bytes: OnBytes | None = None) -> str:
+        """The path of a verified copy in `folder`, from the first place that gives one."""
+        algorithm = download.checksum.partition("-")[0] or "sha256"
+        kept = os.path.join(folder, download.checksum)
+        names = dict.fromkeys(unquote(url.rpartition("/")[2]) for url in download.urls)
+        if os.path.isfile(kept) and checksum(kept, algorithm) == download.checksum:
+            return kept
+        os.makedirs(folder, exist_ok=True)
+        failures = []
+        with tempfile.TemporaryDirectory(dir=folder) as scratch:
+            partial = os.path.join(scratch, "partial")
+            for path in (os.path.join(distdir, name) for distdir in self._distdirs for name in names):
+                if not download.checksum or not os.path.isfile(path):
+                    continue
+                if (actual := checksum(path, algorithm)) == download.checksum:
+                    os.replace(shutil.copyfile(path, partial), kept)
+                    return kept
+                failures.append(f"{path}: {_mismatch(actual, download.checksum)}")
+            for url in download.urls:
+                try:
+                    with open(partial, "wb") as sink:
+                        self.copy(url, sink, on_bytes, download.headers.get(url))
+                except UserError as error:
+                    failures.append(error.message)
+                    continue
+                actual = checksum(partial, algorithm)
+                if download.checksum in ("", actual):
+                    os.replace(partial, os.path.join(folder, actual))
+                    return os.path.join(folder, actual)
+                failures.append(f"{without_logins(url)}: {_mismatch(actual, download.checksum)}")
+        raise UserError("; ".join(failures))
+
+    def _attempt(
+        self, url: str, sink: IO[bytes], on_bytes: OnBytes | None, headers: Mapping[str, str]
+    ) -> None:
+        self.check_wanted()
+        shown = without_logins(url)
+        sink.seek(0)
+        sink.truncate()
+        try:
+            with _open(url, headers, self._helpers) as response:
+                done, total = 0, int(response.headers.get("Content-Length") or 0)
+                while chunk := response.read1(_CHUNK):
+                    self.check_wanted()
+                    done += sink.write(chunk)
+                    if on_bytes:
+                        on_bytes(done, total)
+        except urllib.error.HTTPError as error:
+            if error.code in (401, 403):
+                self._helpers.forget()
+            if error.code in (408, 429) or error.code >= 500:
+                asked = error.headers.get("Retry-After", "")
+                raise _Passing(error, int(asked) if asked.isdecimal() else 0) from None
+            raise (NotFound if error.code == 404 else UserError)(f"{shown}: {error}") from None
+        except (ValueError, http.client.InvalidURL):
+            # Python's own words would quote a part of it.
+            raise UserError(f"{shown}: this URL, or a header for it, is not valid") from None
+        except (OSError, http.client.HTTPException) as error:
+            reason = getattr(error, "reason", error)
+            if isinstance(reason, ConnectionResetError | TimeoutError | http.client.HTTPException):
+                raise _Passing(reason) from None
+            raise UserError(f"{shown}: {reason}") from None
+        if done < total:
+            raise _Passing(f"the download ended after {done} of {total} bytes")
+
+    def _wait(self, seconds: float) -> None:
+        end = time.monotonic() + seconds
+        while time.monotonic() < end:
+            self._interrupted.wait(0.05)
+            self.check_wanted()
+
+
+class _Logins(urllib.request.BaseHandler):
+    """Sees each request of a chain of redirects, and gives it the login that is meant for its server."""
+
+    def __init__(self, url: str, authorization: str | None, helpers: CredentialHelpers) -> None:
+        self._helpers = helpers
+        self._server = urlsplit(url)[:2]
+        self._authorization = authorization
+
+    def http_request(self, request: urllib.request.Request) -> urllib.request.Request:
+        authorization = self._authorization if urlsplit(request.full_url)[:2] == self._server else None
+        for name, text in login_headers(request.full_url, authorization, self._helpers).items():
+            request.add_unredirected_header(name, text)
+        return request
+
+    https_request = http_request
+
+
+class _Https(urllib.request.HTTPSHandler):
+    """Reads the authorities only for a URL that needs them, since that is slow."""
+
+    def __init__(self) -> None:
+        urllib.request.AbstractHTTPHandler.__init__(self)
+
+    def https_open(self, request: urllib.request.Request) -> http.client.HTTPResponse:
+        return self.do_open(http.client.HTTPSConnection, request, context=client_context())
+
+
+def _open(url: str, headers: Mapping[str, str], helpers: CredentialHelpers) -> http.client.HTTPResponse:
+    headers = {"User-Agent": f"pybuild/{__version__}"} | {
+        name.title(): text for name, text in headers.items()
+    }
+    url, from_url = split_login(url)
+    authorization = headers.pop("Authorization", None) or from_url
+    # A new opener, since the variables that name proxies may have changed.
+    opener = urllib.request.build_opener(_Logins(url, authorization, helpers), _Https())
+    response: http.client.HTTPResponse = opener.open(
+        urllib.request.Request(url, headers=headers), timeout=_STALL_SECONDS
+    )
+    return response
+
+
+def checksum(path: str, algorithm: str) -> str:
+    with open(path, "rb") as file:
+        return f"{algorithm}-{hashlib.file_digest(file, algorithm).hexdigest()}"
+
+
+def integrity(checksum: str) -> str:
+    algorithm, _, digits = checksum.partition("-")
+    return f"{algorithm}-{base64.b64encode(bytes.fromhex(digits)).decode()}"
+
+
+def _mismatch(actual: str, expected: str) -> str:
+    return f"the checksum is {_shown(actual)}, not {_shown(expected)}"
+
+
+def _shown(checksum: str) -> str:
+    """Both of the forms that a module file can state."""
+    return f"{checksum.partition('-')[2]} ({integrity(checksum)})"

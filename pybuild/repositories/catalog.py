@@ -1,0 +1,228 @@
+"""Where each repository's files are."""
+
+import functools
+import os
+import platform
+from collections.abc import Callable, Collection, Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+from pybuild.api.label import LabelParser, join
+from pybuild.engine.files import Files, Kind
+from pybuild.engine.memo import Cycle, Engine
+from pybuild.errors import Location, UserError
+from pybuild.events import Events
+from pybuild.repositories.modules.graph import ModuleGraph
+from pybuild.repositories.provided import Provided
+from pybuild.repositories.python_rules import python_rule
+from pybuild.repositories.services import RepositoryOptions as RepositoryOptions
+from pybuild.repositories.services import Services
+from pybuild.repositories.toolchain import repositories as toolchains
+from pybuild.repositories.toolchain.pins import WORKSPACE_PIN
+from pybuild.store.installation import Installation
+
+if TYPE_CHECKING:
+    from pybuild.repositories.maker import Maker
+
+_PACKAGE = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
+# A wheel holds the rules inside the package; a checkout has them beside it.
+BUILTIN_ROOT = f"{_PACKAGE}/builtin" if os.path.isdir(f"{_PACKAGE}/builtin") else os.path.dirname(_PACKAGE)
+RULES_DIR = f"{BUILTIN_ROOT}/rules"
+BUILD_FILES = ("BUILD.bazel", "BUILD")
+OUTPUT_LINKS = ("pybuild-bin", "pybuild-out", "pybuild-testlogs")
+
+
+def _host_cpu() -> str:
+    """As @platforms//cpu names it."""
+    machine = platform.machine()
+    return {"i686": "x86_32", "armv7l": "armv7", "ppc64": "ppc"}.get(machine, machine)
+
+
+@dataclass(frozen=True, slots=True)
+class Repository:
+    name: str
+    root: str
+    # Folders that .bazelignore names.
+    ignored: frozenset[str] = frozenset()
+    # An installation's only packages are those whose BUILD files are laid over its folder.
+    installation: Installation | None = None
+    overlay: Mapping[str, str] = field(default_factory=dict)
+    # Differs once the folder has been made anew, so that a repository with links into it is made anew too.
+    stamp: object = None
+
+    def path(self, relative: str) -> str:
+        return join(self.root, relative)
+
+
+class Repositories:
+    def __init__(self, workspace: str, engine: Engine, files: Files, events: Events) -> None:
+        self._workspace = workspace
+        self._engine = engine
+        self._files = files
+        self._events = events
+        builtin = {name: f"{RULES_DIR}/repos/{name}" for name in sorted(os.listdir(f"{RULES_DIR}/repos"))}
+        builtin |= {"pybuild": BUILTIN_ROOT, **dict.fromkeys(toolchains.NAMES, "")}
+        self.services = Services(workspace, engine, files, events, builtin, self._provided, python_rule)
+        self.services.inputs["repository"] = self._repository
+        self._graph = ModuleGraph(self.services)
+        self.roots: dict[str, str] = {}
+        # The computations through which loading learns of repositories; see pybuild.stored.facts.
+        self.facts: dict[str, Callable[..., Any]] = {
+            "repository": self._repository,
+            "content": self._content,
+            "exists": self._exists,
+            "build_file": self._build_file,
+            "python": self._warn_of_python,
+            **self._graph.facts,
+        }
+
+    def configure(self, options: RepositoryOptions) -> None:
+        """Called at the start of each command, once the files are fresh."""
+        self.services.configure(options)
+
+    def modules(self) -> ModuleGraph:
+        return self._graph
+
+    def get(self, name: str) -> Repository:
+        """The repository, fetched if this is its first use."""
+        try:
+            repository: Repository = self._engine.get(self._repository, name)
+        except Cycle:
+            in_order = self._graph.reads_workspace_file()
+            raise UserError(
+                f"@{name} needs one of its own files in order to be fetched",
+                hint="WORKSPACE must declare a repository above any load from it" if in_order else None,
+            ) from None
+        return repository
+
+    def expect(self, names: Iterable[str]) -> None:
+        """Starts to fetch, side by side, repositories that are sure to be needed."""
+        new = [name for name in dict.fromkeys(names) if name and name not in self.roots]
+        if len(new := [name for name in new if name not in self.services.builtin]) > 1:
+            with self._engine.aside():
+                for name in new:
+                    self._maker.start(name)
+
+    def check_python(self, name: str) -> None:
+        """For a repository that has Python programs: warns once if its module asks for another Python."""
+        self._engine.get(self._warn_of_python, name)
+
+    def parser(self, repo_name: str, package: str) -> LabelParser:
+        return LabelParser(repo_name, package, self._graph.canonical_name)
+
+    def absence(self, name: str) -> str | None:
+        """A hint for something that is not in this repository, if the repository is the reason."""
+        if name == "pybuild" or not self.services.builtin.get(name) or name in self._graph.overrides():
+            return None
+        return f"@{name} is pybuild's stand-in, which has only a part of the real one; see docs/bazel.md"
+
+    def read(self, repository: Repository, path: str) -> bytes | None:
+        content: bytes | None = self._engine.get(self._content, repository.name, path)
+        return content
+
+    def exists(self, repository: Repository, path: str) -> bool:
+        """Unlike a listing, it is not disturbed by other files in the folder."""
+        return bool(self._engine.get(self._exists, repository.name, path))
+
+    def listing(self, repository: Repository, folder: str) -> dict[str, Kind]:
+        """A folder's entries, less those that belong to no package."""
+        entries = self._files.listing(repository.path(folder))
+        hidden: Collection[str] = ()
+        if not folder:
+            hidden = [
+                name
+                for name, kind in entries.items()
+                if name in OUTPUT_LINKS or (kind is Kind.LINKED_FOLDER and name.startswith("bazel-"))
+            ]
+        if repository.ignored and any(path.rpartition("/")[0] == folder for path in repository.ignored):
+            hidden = [*hidden, *(name for name in entries if join(folder, name) in repository.ignored)]
+        return {name: kind for name, kind in entries.items() if name not in hidden} if hidden else entries
+
+    def build_file(self, repository: Repository, package: str) -> str | None:
+        """The name of the file that makes this folder a package."""
+        name: str | None = self._engine.get(self._build_file, repository.name, package)
+        return name
+
+    def _content(self, repo_name: str, path: str) -> bytes | None:
+        repository = self.get(repo_name)
+        if path in repository.overlay:
+            return repository.overlay[path].encode()
+        return self._files.read(repository.path(path))
+
+    def _exists(self, repo_name: str, path: str) -> bool:
+        repository = self.get(repo_name)
+        folder, _, name = path.rpartition("/")
+        return name in self.listing(repository, folder) or name in repository.overlay or name == "."
+
+    def _build_file(self, repo_name: str, package: str) -> str | None:
+        repository = self.get(repo_name)
+        if repository.installation and not package and "BUILD.bazel" not in repository.overlay:
+            return "BUILD"
+        if repository.overlay:
+            laid = next((name for name in BUILD_FILES if join(package, name) in repository.overlay), None)
+            if laid or repository.installation:
+                return laid
+        if any((package + "/").startswith(ignored + "/") for ignored in repository.ignored):
+            return None
+        entries = self._files.listing(repository.path(package))
+        return next((name for name in BUILD_FILES if entries.get(name) is Kind.FILE), None)
+
+    @functools.cached_property
+    def _maker(self) -> "Maker":
+        from pybuild.repositories.maker import Maker
+
+        return Maker(self.services, self._graph)
+
+    def _provided(self, name: str) -> Provided:
+        repository = self.get(name)
+        return Provided(repository.root, repository.overlay, repository.installation)
+
+    def _repository(self, name: str) -> Repository:
+        origin = self._graph.origin(name)
+        if not isinstance(origin, str):
+            provided = self._maker.make(name, origin)
+        elif origin == self.services.builtin["platforms"]:
+            provided = Provided(origin, {"host/cpu.bzl": f'CPU = "{_host_cpu()}"\n'})
+        else:
+            provided = Provided(origin) if origin else self._toolchain(name)
+        self.roots[name] = provided.root
+        ignored = frozenset[str]() if provided.installation else self._ignored(name, provided.root)
+        return Repository(
+            name, provided.root, ignored, provided.installation, provided.overlay, provided.stamp
+        )
+
+    def _ignored(self, name: str, root: str) -> frozenset[str]:
+        # In a checkout, @pybuild shares its root with a workspace that ignores rules/.
+        if name == "pybuild":
+            return frozenset()
+        path = f"{root}/.bazelignore"
+        lines = (self._files.read(path) or b"").decode("utf-8-sig", errors="replace").splitlines()
+        for number, line in enumerate(lines, 1):
+            if line.startswith("/"):
+                raise UserError("a path in .bazelignore is relative to the workspace", Location(path, number))
+        return frozenset(
+            os.path.normpath(line.strip()) for line in lines if line.strip()[:1] not in ("", "#")
+        )
+
+    def _toolchain(self, name: str) -> Provided:
+        if name == "python":
+            from pybuild.repositories.package_rules import default_interpreter
+
+            return self.services.watched(default_interpreter(self.services, self._graph))
+        pin_file = f"{self._workspace}/{WORKSPACE_PIN}"
+        toolchain = toolchains.provide(
+            name,
+            rules_dir=RULES_DIR,
+            cache_dir=self.services.option("cache_dir"),
+            pin_file=pin_file if self._files.status(pin_file) else None,
+            system_llvm=self.services.option("system_llvm"),
+            progress=self._events.fetching,
+            downloader=lambda: self.services.downloader,
+        )
+        return self.services.watched(toolchain)
+
+    def _warn_of_python(self, name: str) -> None:
+        from pybuild.repositories.python_versions import passed_over
+
+        if mismatch := passed_over(self.services, self._graph, name):
+            self._events.warning(str(mismatch))

@@ -1,0 +1,79 @@
+"""A set of conda packages as one `Installation`. Finding one that is installed imports nothing heavy."""
+
+import hashlib
+import os
+from functools import partial
+from typing import NamedTuple
+
+from pybuild.repositories.conda.package import Package
+from pybuild.repositories.fetching import Fetching
+from pybuild.store.installation import SANDBOX_FOLDER, Installation
+
+# In each prefix. It lists the packages, and stands for them all as an action's input.
+MARKER = "pybuild-packages.txt"
+# In a prefix that is recorded: each package's files and dependencies.
+CONTENTS = "pybuild-contents.json"
+# In such a prefix too: a script for each program of bin/, which starts it with that folder on PATH.
+STARTERS = "pybuild-programs"
+
+
+class Environment(NamedTuple):
+    name: str
+    packages: tuple[Package, ...]
+    # A pattern for the paths to leave out. It is not in the identity, so it goes with one `layout`.
+    omitted: str = ""
+    # Whether to write the prefix into the files that have a place for it, as conda does.
+    records_prefix: bool = True
+    # Raise it when the same packages come to be laid out differently.
+    layout: int = 1
+    # Where no prefix is recorded: the packages that are to look in the system's folders instead.
+    rooted: tuple[str, ...] = ()
+
+    @property
+    def identity(self) -> str:
+        words = [str(self.layout), *(package.sha256 for package in self.packages), *self.rooted]
+        if self.records_prefix:
+            words.append(f"@{self.name}")
+        return hashlib.sha256(" ".join(words).encode()).hexdigest()
+
+    def installation(self, cache_dir: str) -> Installation:
+        """Where it is, or will be."""
+        path = os.path.join(os.path.abspath(cache_dir), "toolchains", self.identity)
+        if not self.records_prefix:
+            return Installation(self.name, self.identity, path, relocatable=True)
+        return Installation(self.name, self.identity, path, True, f"{path}-sandbox", f"{path}-remote")
+
+
+def recorded_prefixes(installation: Installation) -> dict[str, str]:
+    """Each copy of a recorded prefix, and the path by which its programs will find it."""
+    return {
+        installation.sandbox_copy: f"{SANDBOX_FOLDER}/{installation.name}",
+        # An executor chooses the action's folder, so this is the one absolute path that is known.
+        installation.remote_copy: f"/proc/self/cwd/external/{installation.name}",
+        installation.path: os.path.realpath(installation.path),
+    }
+
+
+def markers(installation: Installation) -> tuple[str, ...]:
+    folders = (installation.path, installation.sandbox_copy, installation.remote_copy)
+    return tuple(f"{folder}/{MARKER}" for folder in folders if folder)
+
+
+def is_installed(installation: Installation) -> bool:
+    if not all(map(os.path.exists, markers(installation))):
+        return False
+    if not installation.sandbox_copy:
+        return True
+    # A cache folder that was moved holds programs that look in the old place.
+    with open(f"{installation.path}/{MARKER}", "rb") as marker:
+        return marker.readline() == os.fsencode(f"# {os.path.realpath(installation.path)}\n")
+
+
+def install(environment: Environment, what: str, fetching: Fetching) -> Installation:
+    """Fetches and installs it, unless that was done before."""
+    installation = environment.installation(fetching.cache_dir)
+    if not is_installed(installation):
+        from pybuild.repositories.conda.prefix import make_prefix
+
+        make_prefix(environment, installation, fetching.downloader(), partial(fetching.progress, what))
+    return installation

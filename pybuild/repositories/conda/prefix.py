@@ -1,0 +1,165 @@
+"""Lays packages out as a prefix. Unlike conda, this runs no package's script."""
+
+import json
+import os
+import re
+import shutil
+from pathlib import Path
+
+from pybuild.errors import ExitCode, UserError
+from pybuild.repositories.archives.download import Downloader, OnBytes
+from pybuild.repositories.bytecode import precompile
+from pybuild.repositories.conda.environment import (
+    CONTENTS,
+    MARKER,
+    STARTERS,
+    Environment,
+    is_installed,
+    recorded_prefixes,
+)
+from pybuild.repositories.conda.package import name_in, release
+from pybuild.repositories.conda.recording import record_prefix
+from pybuild.repositories.conda.store import PackagedFile, fetch_missing, files_of
+from pybuild.repositories.staging import publish, staging
+from pybuild.store.installation import Installation
+
+_LAUNCHER = """\
+#!/bin/sh
+exec "${{0%/*}}/python3" {flags} -c 'from {module} import {function} as main; raise SystemExit({call}())' "$@"
+"""
+
+
+def make_prefix(
+    environment: Environment, installation: Installation, downloader: Downloader, progress: OnBytes
+) -> None:
+    parent = Path(installation.path).parent
+    try:
+        with staging(parent) as scratch:
+            if is_installed(installation):
+                return
+            store, staged = parent / "packages", scratch / "prefix"
+            fetch_missing(environment.packages, environment.omitted, store, scratch, downloader, progress)
+            staged.mkdir()
+            files = _link_all(environment, store, staged)
+            for library in _python_libraries(staged):
+                precompile(
+                    staged / "bin/python3", library, staged, but=r"python3\.\w+/(idlelib|lib2to3|turtle)"
+                )
+            listing = "".join(f"{package.file}\n" for package in environment.packages)
+            if environment.records_prefix:
+                _write_starters(staged)
+                _describe(environment, store, staged, files)
+                _publish_copies(installation, staged, files, listing)
+            else:
+                _point_clang_at_itself(staged, files)
+                _point_at_system(staged, [file for name in environment.rooted for file in files[name]])
+                (staged / MARKER).write_text(listing)
+                publish(staged, Path(installation.path))
+    except (OSError, ValueError) as error:
+        message = f"cannot install @{environment.name} in {parent}: {error}"
+        raise UserError(message, exit_code=ExitCode.ENVIRONMENT) from None
+
+
+def _python_libraries(prefix: Path) -> list[Path]:
+    found = prefix.glob("lib/python3.*") if (prefix / "bin/python3").exists() else ()
+    return [library for library in found if not library.is_symlink()]
+
+
+def _link_all(environment: Environment, store: Path, prefix: Path) -> dict[str, list[PackagedFile]]:
+    """Gives each package's files, by their paths in the prefix."""
+    placed: dict[str, list[PackagedFile]] = {}
+    # Pure Python packages go into a folder that the interpreter's package makes.
+    for package in sorted(
+        environment.packages, key=lambda each: (store / each.sha256 / "site-packages").exists()
+    ):
+        unpacked = store / package.sha256
+        library = next((f"lib/{each.name}/" for each in _python_libraries(prefix)), "")
+        moved = {"site-packages": f"{library}site-packages", "python-scripts": "bin"}
+        placed[package.name] = []
+        for file in files_of(unpacked, environment.omitted):
+            top, _, rest = file.path.partition("/")
+            path = f"{moved[top]}/{rest}" if top in moved else file.path
+            (prefix / path).parent.mkdir(parents=True, exist_ok=True)
+            (prefix / path).unlink(missing_ok=True)
+            _link(str(unpacked / file.path), str(prefix / path))
+            placed[package.name].append(file._replace(path=path))
+        placed[package.name] += _write_launchers(unpacked, prefix, release(library))
+    return placed
+
+
+def _link(source: str, destination: str) -> None:
+    try:
+        os.link(source, destination, follow_symlinks=False)
+    except OSError:
+        # Some file systems have no hard links.
+        shutil.copy2(source, destination, follow_symlinks=False)
+
+
+def _write_launchers(unpacked: Path, prefix: Path, python: tuple[int, ...]) -> list[PackagedFile]:
+    """Scripts for a Python package's entry points, which find the interpreter beside themselves."""
+    description = unpacked / "info/link.json"
+    if not description.exists():
+        return []
+    written = []
+    flags = "-B -s -P" if python >= (3, 11) else "-B -I"
+    for entry_point in json.loads(description.read_bytes()).get("noarch", {}).get("entry_points", ()):
+        name, module, function = (part.strip() for part in re.split("[=:]", entry_point))
+        launcher = prefix / "bin" / os.path.basename(name)
+        launcher.unlink(missing_ok=True)
+        first, dot, rest = function.partition(".")
+        call = f"main{dot}{rest}"
+        launcher.write_text(_LAUNCHER.format(flags=flags, module=module, function=first, call=call))
+        launcher.chmod(0o755)
+        written.append(PackagedFile(f"bin/{launcher.name}", "", is_binary=False))
+    return written
+
+
+def _write_starters(prefix: Path) -> None:
+    starter = Path(__file__).with_name("starter.sh").read_text()
+    (prefix / STARTERS).mkdir()
+    for program in prefix.glob("bin/*"):
+        if program.is_file() and os.access(program, os.X_OK):
+            (prefix / STARTERS / program.name).write_text(starter)
+            (prefix / STARTERS / program.name).chmod(0o755)
+
+
+def _point_clang_at_itself(prefix: Path, files: dict[str, list[PackagedFile]]) -> None:
+    for file in (file for listed in files.values() for file in listed):
+        if file.placeholder and file.path.endswith(".cfg"):
+            # clang reads <CFGDIR> as the folder of the configuration file.
+            record_prefix(prefix, file, "<CFGDIR>/..")
+
+
+def _point_at_system(prefix: Path, files: list[PackagedFile]) -> None:
+    for file in files:
+        if file.placeholder and file.is_binary:
+            record_prefix(prefix, file, "")
+
+
+def _describe(
+    environment: Environment, store: Path, prefix: Path, files: dict[str, list[PackagedFile]]
+) -> None:
+    contents = {}
+    for package in environment.packages:
+        index = json.loads((store / package.sha256 / "info/index.json").read_bytes())
+        contents[package.name] = {
+            "depends": [name_in(spec) for spec in index.get("depends", ())],
+            "files": [file.path for file in files[package.name]],
+        }
+    (prefix / CONTENTS).write_text(json.dumps(contents))
+
+
+def _publish_copies(
+    installation: Installation, staged: Path, files: dict[str, list[PackagedFile]], listing: str
+) -> None:
+    """The copies differ only in the files that record the prefix, and share the rest."""
+    # Of two packages with one path, the later has it.
+    by_path = {file.path: file for listed in files.values() for file in listed}
+    for folder, recorded in recorded_prefixes(installation).items():
+        copy = staged.with_name(os.path.basename(folder))
+        shutil.copytree(staged, copy, symlinks=True, copy_function=_link)
+        for file in by_path.values():
+            if file.placeholder:
+                record_prefix(copy, file, recorded)
+        (copy / MARKER).write_bytes(os.fsencode(f"# {recorded}\n{listing}"))
+        publish(copy, Path(folder))

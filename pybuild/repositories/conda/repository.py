@@ -1,0 +1,117 @@
+"""A `conda_repository`: its locked packages as one prefix, with a package of targets for each."""
+
+import json
+import os
+import re
+from functools import cached_property
+
+from pybuild.repositories.build_file import (
+    HEADER,
+    NANOBIND_RUNTIME,
+    PUBLIC,
+    binding_runtime,
+    module_includes,
+    rule,
+)
+from pybuild.repositories.conda.environment import CONTENTS, MARKER, STARTERS, Environment, install, markers
+from pybuild.repositories.conda.lock import Request, locked_packages
+from pybuild.repositories.conda.pkg_config import read_flags
+from pybuild.repositories.fetching import Fetching
+from pybuild.repositories.provided import Provided
+
+# The toolchain and the interpreter bring these to every program, so no dependent links them.
+_RUNTIME = re.compile(r"lib(gcc|stdcxx|gomp|gfortran\d*|python)(-ng)?|_openmp_mutex|python|sysroot_.*")
+_LIBRARY = re.compile(r"lib/lib([^/]+)\.(so|a)")
+_PKG_CONFIG = re.compile(r"(lib|share)/pkgconfig/[^/]+\.pc")
+_SITE_PACKAGES = re.compile(r"(lib/python[^/]+/site-packages)/")
+_NOT_DATA = re.compile(r"(bin|include)/.*|lib/(lib[^/]*|python[^/]+/.*)|.*[:\\].*")
+_CXX_RUNTIME = "lib/libstdc++.so.6"
+
+
+def provide(request: Request, lock_file: str, fetching: Fetching) -> Provided:
+    environment = Environment(request.name, locked_packages(lock_file, request))
+    installation = install(environment, request.title, fetching)
+    files = _Prefix(installation.path).build_files()
+    return Provided(installation.path, files, installation, markers(installation))
+
+
+class _Contents:
+    """What one package has for others to use. Paths are relative to the prefix."""
+
+    def __init__(self, prefix: str, files: list[str], depends: list[str]) -> None:
+        self.files, self.depends = files, depends
+        self.flags = read_flags(prefix, filter(_PKG_CONFIG.fullmatch, files))
+        self.includes = [*self.flags.includes, *module_includes(files)]
+        self.site_packages = next((found[1] for found in map(_SITE_PACKAGES.match, files) if found), "")
+
+    @cached_property
+    def libraries(self) -> dict[str, str]:
+        """By the name that follows `-l`. A shared library sorts after its archive, and so wins."""
+        return {found[1]: found[0] for found in map(_LIBRARY.fullmatch, sorted(self.files)) if found}
+
+    @cached_property
+    def linked(self) -> list[str]:
+        """Those that its .pc files name, else all: some packages have extras that replace `malloc`."""
+        named = [self.libraries[name] for name in self.flags.libraries if name in self.libraries]
+        return named or list(self.libraries.values())
+
+
+class _Prefix:
+    def __init__(self, path: str) -> None:
+        with open(f"{path}/{CONTENTS}", "rb") as file:
+            self._packages = {name: _Contents(path, **entry) for name, entry in json.load(file).items()}
+        self._programs = sorted(name for name in os.listdir(f"{path}/{STARTERS}") if ":" not in name)
+        self._has_cxx_runtime = os.path.exists(f"{path}/{_CXX_RUNTIME}")
+
+    def build_files(self) -> dict[str, str]:
+        programs = (rule("alias", name=name, actual=f"//:{STARTERS}/{name}") for name in self._programs)
+        files = {"BUILD": "", "bin/BUILD": PUBLIC + "".join(programs)}
+        return files | {f"{name}/BUILD": self._build_file(name) for name in self._packages}
+
+    def _label(self, path: str) -> str:
+        top, _, rest = path.partition("/")
+        return f"//{top}:{rest}" if rest and (top == "bin" or top in self._packages) else f"//:{path}"
+
+    def _closure(self, name: str) -> list[_Contents]:
+        """The package, then what it depends on, each ahead of its own dependencies as a linker needs."""
+        seen, order = set(), []
+
+        def visit(name: str) -> None:
+            seen.add(name)
+            for other in self._packages[name].depends:
+                if other in self._packages and other not in seen and not _RUNTIME.fullmatch(other):
+                    visit(other)
+            order.append(self._packages[name])
+
+        visit(name)
+        return order[::-1]
+
+    def _build_file(self, name: str) -> str:
+        own, closure, anchor = self._packages[name], self._closure(name), self._label(MARKER)
+        site_packages = next((each.site_packages for each in closure if each.site_packages), "")
+        common = {
+            "anchor": anchor,
+            "includes": list(
+                dict.fromkeys(["include", *(path for each in closure for path in each.includes)])
+            ),
+            "defines": list(dict.fromkeys(define for each in closure for define in each.flags.defines)),
+        }
+        sources = [self._label(path) for path in own.files if path.endswith(NANOBIND_RUNTIME)]
+        runtime = binding_runtime(sources, own.includes, anchor)
+        text = HEADER + runtime
+        text += rule(
+            "installed_package",
+            name=name,
+            **common,
+            libraries=[
+                self._label(path) for path in dict.fromkeys(p for each in closure for p in each.linked)
+            ],
+            cc_deps=[":binding_runtime"] if runtime else [],
+            site_packages=site_packages,
+            cxx_runtime=self._label(_CXX_RUNTIME) if site_packages and self._has_cxx_runtime else None,
+        )
+        for path in own.libraries.values():
+            target = os.path.basename(path)
+            text += rule("installed_package", name=target, **common, libraries=[self._label(path)])
+        data = [self._label(path) for path in own.files if not _NOT_DATA.fullmatch(path)]
+        return text + (rule("filegroup", name="data", srcs=data) if name != "data" else "")

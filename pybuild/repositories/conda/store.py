@@ -1,0 +1,102 @@
+"""Unpacked packages, each in a folder named by its SHA-256. Prefixes are hard links to their files."""
+
+import json
+import os
+import re
+import threading
+from collections.abc import Iterable
+from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+from pathlib import Path
+from typing import NamedTuple
+
+from rattler.exceptions import ExtractError
+from rattler.package_streaming import extract
+
+from pybuild.errors import ExitCode, UserError
+from pybuild.repositories.archives.download import Downloader, OnBytes
+from pybuild.repositories.conda.download import download
+from pybuild.repositories.conda.package import Package
+from pybuild.repositories.staging import publish
+
+_PARALLEL_DOWNLOADS = 4
+
+
+class PackagedFile(NamedTuple):
+    path: str
+    # The text in it that stands for the prefix, if any.
+    placeholder: str
+    is_binary: bool
+
+
+class _Abandoned(Exception):
+    """Ends a download that nothing waits for any more."""
+
+
+def files_of(unpacked: Path, omitted: str) -> list[PackagedFile]:
+    """Each file of a package whose path does not match `omitted`."""
+    entries = json.loads((unpacked / "info/paths.json").read_bytes())["paths"]
+    files = [
+        PackagedFile(entry["_path"], entry.get("prefix_placeholder", ""), entry.get("file_mode") == "binary")
+        for entry in entries
+        if entry["path_type"] != "directory" and not re.fullmatch(omitted, entry["_path"])
+    ]
+    for file in files:
+        if file.path.startswith("/") or ".." in file.path.split("/"):
+            raise ValueError(f"a package lists the file {file.path}, which is outside it")
+    return files
+
+
+def fetch_missing(
+    packages: Iterable[Package],
+    omitted: str,
+    store: Path,
+    scratch: Path,
+    downloader: Downloader,
+    progress: OnBytes,
+) -> None:
+    """Sees that `store` has each package, with every file whose path does not match `omitted`."""
+    store.mkdir(exist_ok=True)
+    arrived = {package: 0 for package in packages if not _is_whole(store / package.sha256, omitted)}
+    total = sum(package.size for package in arrived)
+    abandoned = threading.Event()
+
+    def fetch(package: Package) -> None:
+        def on_bytes(count: int, _: int) -> None:
+            if abandoned.is_set():
+                raise _Abandoned
+            arrived[package] = min(count, package.size)
+
+        unpacked = scratch / package.sha256
+        _unpack(download(downloader, package, scratch, on_bytes), unpacked, omitted)
+        publish(unpacked, store / package.sha256)
+
+    with ThreadPoolExecutor(_PARALLEL_DOWNLOADS) as pool:
+        try:
+            pending = {pool.submit(fetch, each) for each in sorted(arrived, key=lambda each: -each.size)}
+            while pending:
+                finished, pending = wait(pending, 0.1, FIRST_EXCEPTION)
+                for future in finished:
+                    future.result()
+                # The bar is full only once all is unpacked.
+                progress(min(sum(arrived.values()), total - bool(pending)), total)
+        finally:
+            abandoned.set()
+            pool.shutdown(cancel_futures=True)
+
+
+def _is_whole(unpacked: Path, omitted: str) -> bool:
+    """It may have been unpacked for a prefix that omits more."""
+    return unpacked.exists() and all(
+        os.path.lexists(f"{unpacked}/{file.path}") for file in files_of(unpacked, omitted)
+    )
+
+
+def _unpack(archive: Path, folder: Path, omitted: str) -> None:
+    try:
+        extract(archive, folder)
+    except ExtractError as error:
+        raise UserError(f"cannot unpack {archive.name}: {error}", exit_code=ExitCode.ENVIRONMENT) from None
+    archive.unlink()
+    for file in files_of(folder, ""):
+        if re.fullmatch(omitted, file.path):
+            (folder / file.path).unlink()

@@ -1,0 +1,203 @@
+"""Reads Bazel registries, which are folders of `modules/<name>/<version>/`, local or behind a URL."""
+
+import contextlib
+import functools
+import hashlib
+import io
+import itertools
+import json
+import os
+import tempfile
+from typing import Any, NamedTuple
+from urllib.parse import quote, unquote
+
+from pybuild import __version__
+from pybuild.errors import UserError
+from pybuild.repositories.archives.logins import without_logins
+from pybuild.repositories.archives.recipe import (
+    AddedFile,
+    Archive,
+    Checkout,
+    Download,
+    Folder,
+    Patch,
+    Recipe,
+    checksum_of_integrity,
+)
+from pybuild.repositories.modules.declarations import Module
+from pybuild.repositories.modules.module_file import evaluate_module
+from pybuild.repositories.services import Services
+
+_FORMAT = 1
+_ABSENT = ".absent"
+_REMOTE = ("https://", "http://")
+
+
+class Entry(NamedTuple):
+    """One version of a module in one registry."""
+
+    registry: str
+    folder: str
+    module_file: bytes
+
+
+class Registries:
+    def __init__(self, services: Services) -> None:
+        self._services = services
+        self._workspace = services.workspace
+
+    @property
+    def _cache_dir(self) -> str:
+        return os.path.join(self._services.options.cache_dir, "registries")
+
+    def ask_ahead(self, wanted: list[tuple[str, str, tuple[str, ...]]]) -> None:
+        """Gets the module files of several names and versions side by side, so that `find` need not wait."""
+        remote = [
+            (name, version, tuple(itertools.takewhile(lambda url: url.startswith(_REMOTE), registries)))
+            for name, version, registries in wanted
+        ]
+        if len(remote := [entry for entry in remote if all(entry)]) > 1:
+            downloader = self._services.downloader
+            for future in [downloader.in_background(functools.partial(self.find, *each)) for each in remote]:
+                with contextlib.suppress(UserError):
+                    downloader.result(future)
+
+    def reason_yanked(self, entry: Entry) -> str | None:
+        """Why the registry has withdrawn this version, as it stood when it was first asked."""
+        module, _, version = entry.folder.rpartition("/")
+        place = f"{module}/metadata.json"
+        try:
+            # It changes with each release, so each version has a copy of its own, or a note of its lack.
+            content = self._get(place, f"{place}#{version}")
+            if content is None and not place.startswith("/"):
+                self._keep(self._cached(f"{place}#{version}"), b"{}")
+            reason = json.loads(content or b"{}").get("yanked_versions", {}).get(version)
+        except (UserError, ValueError, AttributeError):
+            # Only a warning depends on it, and a build from the cache must work with no network.
+            return None
+        return None if reason is None else str(reason)
+
+    def find(self, name: str, version: str, registries: tuple[str, ...]) -> Entry | None:
+        """The entry of the first registry that has it."""
+        remote = []
+        for registry in map(self._normalized, registries):
+            folder = f"{registry}/modules/{name}/{version}"
+            if not registry.startswith("/"):
+                remote.append(f"{folder}/MODULE.bazel")
+            if (source := self._get(f"{folder}/MODULE.bazel")) is not None:
+                # Remembering who lacked it lets the next build run offline.
+                for url in remote[: None if registry.startswith("/") else -1]:
+                    self._keep(self._cached(url, _ABSENT), b"")
+                return Entry(registry, folder, source)
+        return None
+
+    def module(self, entry: Entry) -> Module:
+        """What an entry's module file says. A graph has hundreds, so each is evaluated once and kept."""
+        filename = without_logins(f"{entry.folder}/MODULE.bazel")
+        question = f"{_FORMAT} {__version__} {filename} {hashlib.sha256(entry.module_file).hexdigest()}"
+        try:
+            with open(self._cached(question), "rb") as file:
+                return Module.from_json(json.load(file))
+        except (OSError, ValueError, LookupError, TypeError):
+            module = evaluate_module(entry.module_file, filename, None, self._services.files.read, root=False)
+            self._keep(self._cached(question), json.dumps(module, default=vars).encode())
+            return module
+
+    def recipe(self, entry: Entry) -> Recipe:
+        try:
+            return self._recipe(entry, json.loads(self._required(f"{entry.folder}/source.json")))
+        except KeyError as error:
+            raise UserError(f"{entry.folder}/source.json lacks {error}") from None
+        except (ValueError, TypeError, AttributeError) as error:
+            raise UserError(f"{entry.folder}/source.json is malformed: {error}") from None
+
+    def _recipe(self, entry: Entry, fields: Any) -> Recipe:
+        kind = fields.get("type", "archive")
+        source: Archive | Checkout
+        if kind == "local_path":
+            if not entry.registry.startswith("/"):
+                raise UserError("only a local registry can hold a module of type 'local_path'")
+            settings = json.loads(self._get(f"{entry.registry}/bazel_registry.json") or b"{}")
+            path = os.path.join(entry.registry, settings.get("module_base_path", ""), fields["path"])
+            return Recipe(Folder(os.path.normpath(path)))
+        if kind == "git_repository":
+            revision = fields.get("commit") or "refs/tags/" + fields["tag"]
+            source = Checkout(str(fields["remote"]), str(revision), bool(fields.get("init_submodules")))
+        elif kind == "archive":
+            urls = tuple(map(str, [fields["url"], *fields.get("mirror_urls", ())]))
+            download = Download(urls, checksum_of_integrity(fields["integrity"]))
+            source = Archive(download, fields.get("archive_type", ""))
+        else:
+            raise UserError(f"the type '{kind}' in {entry.folder}/source.json is not supported")
+        strip = (f"-p{int(fields.get('patch_strip', 0))}",)
+        return Recipe(
+            source,
+            str(fields.get("strip_prefix") or ""),
+            files=tuple(AddedFile(*file, executable=True) for file in self._listed(entry, fields, "overlay")),
+            patches=tuple(Patch(name, text, strip) for name, text in self._listed(entry, fields, "patches")),
+        )
+
+    def _listed(self, entry: Entry, fields: Any, folder: str) -> tuple[tuple[str, bytes], ...]:
+        """The verified files that source.json lists under `folder`."""
+        files = []
+        for name, integrity in fields.get(folder, {}).items():
+            place = f"{entry.folder}/{folder}/{name if entry.folder.startswith('/') else quote(name)}"
+            content = self._required(place)
+            algorithm, _, digits = checksum_of_integrity(integrity).partition("-")
+            if hashlib.new(algorithm, content).hexdigest() != digits:
+                if not place.startswith("/"):
+                    os.unlink(self._cached(place))
+                raise UserError(f"{place} does not have the checksum {integrity}")
+            files.append((name, content))
+        return tuple(files)
+
+    def _normalized(self, registry: str) -> str:
+        """A URL, or an absolute path."""
+        if registry.startswith(_REMOTE):
+            return registry.rstrip("/")
+        if registry.startswith("file://"):
+            registry = unquote(registry.removeprefix("file://"))
+        path = os.path.normpath(
+            os.path.join(self._workspace, registry.replace("%workspace%", self._workspace))
+        )
+        if not os.path.isdir(path):
+            raise UserError(f"the registry {registry} is neither a folder nor an http or https URL")
+        return path
+
+    def _required(self, place: str) -> bytes:
+        if (content := self._get(place)) is None:
+            raise UserError(f"the registry has no {place}")
+        return content
+
+    def _get(self, place: str, kept_as: str = "") -> bytes | None:
+        if place.startswith("/"):
+            return self._services.files.read(place)
+        # A published version never changes, so it is asked for once.
+        cached = self._cached(kept_as or place)
+        if os.path.isfile(cached):
+            with open(cached, "rb") as file:
+                return file.read()
+        if os.path.exists(self._cached(kept_as or place, _ABSENT)):
+            return None
+        from pybuild.repositories.archives.download import NotFound
+
+        content = io.BytesIO()
+        try:
+            self._services.downloader.copy(place, content)
+        except NotFound:
+            return None
+        self._keep(cached, content.getvalue())
+        return content.getvalue()
+
+    def _cached(self, url: str, suffix: str = "") -> str:
+        path = os.path.join(self._cache_dir, hashlib.sha256(url.encode()).hexdigest() + suffix)
+        # `pybuild cache gc` goes by the time of the last use.
+        with contextlib.suppress(OSError):
+            os.utime(path)
+        return path
+
+    def _keep(self, path: str, content: bytes) -> None:
+        os.makedirs(self._cache_dir, exist_ok=True)
+        with tempfile.NamedTemporaryFile(dir=self._cache_dir, delete=False) as file:
+            file.write(content)
+        os.replace(file.name, path)

@@ -1,0 +1,90 @@
+"""The graph of modules as a tree, in which each module's dependencies are listed once."""
+
+import json
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from pybuild.errors import UserError
+from pybuild.repositories.modules.graph import ModuleGraph
+
+_ROOT = "<root>"
+
+
+@dataclass
+class Node:
+    key: str
+    name: str
+    version: str
+    notes: list[str] = field(default_factory=list)
+    dependencies: list["Node"] = field(default_factory=list)
+    # Its dependencies are listed elsewhere, nearer the root.
+    is_repeated: bool = False
+
+
+def of(graph: ModuleGraph) -> Node:
+    if graph.reads_workspace_file():
+        raise UserError("this workspace has no modules: it declares its repositories in WORKSPACE")
+    root = Node(_ROOT, graph.root().name, graph.root().version)
+    pending, seen = [("", root)], {""}
+    for canonical, node in pending:
+        module = graph.module(canonical)
+        for request in sorted(module.dependencies.values()) if module else ():
+            inner = graph.module_name(request.name)
+            child = (
+                _node(graph, request.name, request.version) if inner else Node(_ROOT, root.name, root.version)
+            )
+            node.dependencies.append(child)
+            if inner in seen:
+                child.is_repeated = not inner or not graph.provides(request.name)
+            elif not graph.provides(request.name):
+                seen.add(inner)
+                pending.append((inner, child))
+    return root
+
+
+def _node(graph: ModuleGraph, name: str, asked: str) -> Node:
+    if graph.provides(name):
+        return Node(f"{name}@_", name, "", ["built in"])
+    resolver = graph.resolver
+    version = resolver.version(name)
+    node = Node(f"{name}@{version or '_'}", name, version)
+    if resolver.is_overridden(name):
+        node.notes.append("overridden")
+    elif asked != version:
+        node.notes.append(f"asked for {asked or 'no version'}")
+    if graph.module(graph.module_name(name)) is None:
+        node.notes.append("has no MODULE.bazel" if resolver.is_overridden(name) else "in no registry")
+    return node
+
+
+def _text(root: Node) -> str:
+    def lines(node: Node, indent: str) -> Iterator[str]:
+        for child in node.dependencies:
+            branch, below = ("└───", "    ") if child is node.dependencies[-1] else ("├───", "│   ")
+            notes = [*child.notes, "*"] if child.is_repeated else child.notes
+            yield indent + branch + child.key + "".join(f" ({note})" for note in notes)
+            yield from lines(child, indent + below)
+
+    return "\n".join([f"{_ROOT} ({root.name}@{root.version or '_'})", *lines(root, "")])
+
+
+def _json(root: Node) -> str:
+    def fields(node: Node) -> dict[str, Any]:
+        known = {"key": node.key, "name": node.name, "version": node.version, "notes": node.notes}
+        if node.is_repeated:
+            return known | {"unexpanded": True}
+        return known | {"dependencies": [fields(child) for child in node.dependencies]}
+
+    return json.dumps(fields(root), indent=2)
+
+
+def _dot(root: Node) -> str:
+    nodes = [root]
+    for node in nodes:
+        nodes += node.dependencies
+    edges = [f'  "{node.key}" -> "{child.key}"' for node in nodes for child in node.dependencies]
+    return "\n".join(["digraph modules {", f'  "{_ROOT}"', *edges, "}"])
+
+
+FORMATS: dict[str, Callable[[Node], str]] = {"text": _text, "json": _json, "graph": _dot}

@@ -1,0 +1,211 @@
+"""The repository rules for packages: `conda_repository`, the hubs of `pip.parse`, and Python's own."""
+
+import functools
+from collections.abc import Iterable, Mapping
+from typing import Any, NamedTuple
+
+from pybuild.api.label import Label, LabelParser
+from pybuild.errors import UserError
+from pybuild.repositories.build_file import CONDITION, chosen_alias, literal, rule, without_files
+from pybuild.repositories.conda import lock
+from pybuild.repositories.conda.package import CHANNEL_NAME, MIRROR_VARIABLE
+from pybuild.repositories.fetching import Fetching
+from pybuild.repositories.modules.declarations import Declared
+from pybuild.repositories.modules.graph import ModuleGraph
+from pybuild.repositories.provided import Provided, Request
+from pybuild.repositories.python_versions import pythons_of
+from pybuild.repositories.services import Services
+from pybuild.repositories.toolchain.python import Pythons, repository_of
+from pybuild.repositories.toolchain.repositories import provide_pinned
+
+_CONDA_RULE = Label("pybuild", "rules", "packages.bzl"), "conda_repository"
+_CHOICE = """\
+load("@@pybuild//rules/python:interpreter.bzl", "interpreter")
+load("@@pybuild//rules/python:version.bzl", "python_version_settings")
+
+package(default_visibility = ["//visibility:public"])
+
+python_version_settings({default}, {versions})
+"""
+
+
+class _Parse(NamedTuple):
+    """One `pip.parse`."""
+
+    requirements_file: str
+    pip_arguments: tuple[str, ...] = ()
+    may_build: bool = True
+
+
+def conda_repository(request: Request) -> Provided:
+    from pybuild.repositories.conda import repository
+
+    pythons = pythons_of(request.services, request.graph)
+    wanted = _conda_request(request.name, request.attributes, pythons, request.graph)
+    return repository.provide(wanted, pythons.lock_file, _fetching(request.services))
+
+
+def pip_hub(request: Request) -> Provided:
+    given = request.attributes
+    if given["problem"]:
+        raise UserError(given["problem"])
+
+    def parse(version: str) -> _Parse:
+        path = request.services.path(LabelParser("", "").parse(given["requirements"][version]))
+        return _Parse(path, tuple(given["pip_arguments"][version]), version not in given["download_only"])
+
+    return _hub_or_wheel(request, {version: parse(version) for version in given["requirements"]})
+
+
+def python_repository(request: Request) -> Provided:
+    services, what = request.services, request.attributes["what"]
+    pythons = pythons_of(services, request.graph)
+    if what == "pythons":
+        return without_files(
+            {"BUILD": _choice_of_python(pythons, request.graph)}, services.option("cache_dir")
+        )
+    if what == "pytest":
+        pinned = _Parse(f"{services.builtin['pybuild']}/rules/python/pytest-requirements.txt")
+        return _hub_or_wheel(request, dict.fromkeys(pythons.versions, pinned))
+    return _interpreter(request.name, what.removeprefix("python_").replace("_", "."), pythons, services)
+
+
+def default_interpreter(services: Services, graph: ModuleGraph) -> Provided:
+    pythons = pythons_of(services, graph)
+    return _interpreter("python", pythons.default, pythons, services)
+
+
+def _interpreter(name: str, minor: str, pythons: Pythons, services: Services) -> Provided:
+    build_file = f"{services.builtin['pybuild']}/rules/toolchains/python.BUILD"
+    return provide_pinned(name, pythons.pin(minor), build_file, _fetching(services))
+
+
+def requests_to_lock(
+    services: Services, graph: ModuleGraph, named: Iterable[str], known: Iterable[str]
+) -> list[lock.Request]:
+    """The root's, those `named` on the command line, and those `known` to the lock that still exist."""
+    pythons = pythons_of(services, graph)
+    names = [graph.canonical_name(name, "") for name in graph.root().repositories]
+    declared = {name: _conda_call(graph, name) for name in names}
+    for name in set(known) - declared.keys():
+        declared[name] = _conda_call_if_any(graph, name)
+    for text in named:
+        name = text[2:] if text.startswith("@@") else graph.canonical_name(text.removeprefix("@"), "")
+        declared[name] = _conda_call(graph, name)
+        if not declared[name]:
+            raise UserError(f"{text} is not a conda_repository")
+
+    requests = pythons.requests()
+    for name, origin in sorted(declared.items()):
+        if origin:
+            try:
+                definition = services.definition(*_CONDA_RULE)
+                values = definition.values(
+                    origin.call.attributes, graph.parser(origin, name), f"{definition.name} '{name}'"
+                )
+                requests.append(
+                    _conda_request(name, values, pythons, graph)._replace(location=origin.call.location)
+                )
+            except UserError as error:
+                raise error.at(origin.call.location) from None
+    return requests
+
+
+def _conda_call(graph: ModuleGraph, name: str) -> Declared | None:
+    origin = graph.origin(name)
+    return origin if isinstance(origin, Declared) and origin.call.function == _CONDA_RULE[1] else None
+
+
+def _conda_call_if_any(graph: ModuleGraph, name: str) -> Declared | None:
+    if "+" in name and not name.startswith("pybuild+"):
+        # A registry that cannot be read must not be taken for a module that is gone.
+        graph.modules()
+    try:
+        return _conda_call(graph, name)
+    except UserError:
+        return None
+
+
+def _conda_request(
+    name: str, attributes: Mapping[str, Any], pythons: Pythons, graph: ModuleGraph
+) -> lock.Request:
+    specs, channels = (
+        tuple(" ".join(spec.split()) for spec in attributes["packages"]),
+        tuple(attributes["channels"]),
+    )
+    for spec in specs:
+        if "/" in spec or "::" in spec:
+            raise UserError(
+                f"the package {spec!r} names its place, and a lock holds no address", hint="use `channels`"
+            )
+    for channel in channels:
+        if not CHANNEL_NAME.fullmatch(channel):
+            hint = f"{MIRROR_VARIABLE} says where the channels are"
+            raise UserError(f"{channel!r} is not the name of a channel", hint=hint)
+    is_roots = any(graph.canonical_name(each, "") == name for each in graph.root().repositories)
+    command = "pybuild lock" if is_roots else f"pybuild lock @@{name}"
+    return lock.Request(name, f"@{name}", specs, channels, pythons.runtime(pythons.default), None, command)
+
+
+def _choice_of_python(pythons: Pythons, graph: ModuleGraph) -> str:
+    """A BUILD file whose `interpreter` follows the flag. It names only the workspace's versions."""
+    text = _CHOICE.format(default=literal(pythons.default), versions=literal(pythons.versions))
+    interpreters = {minor: f"@@{repository_of(minor)}//:interpreter" for minor in pythons.versions}
+    interpreters[pythons.default] = "@@python//:interpreter"
+    if "python" in graph.overrides():
+        # A folder of the user's needs only the label `python`.
+        text += rule("interpreter", name="overriding", program="@@python//:python", version=pythons.default)
+        interpreters[pythons.default] = ":overriding"
+    return text + chosen_alias(
+        "interpreter", {CONDITION.format(each): to for each, to in interpreters.items()}
+    )
+
+
+def _hub_or_wheel(request: Request, parses: Mapping[str, _Parse]) -> Provided:
+    """A wheel's repository is a part of its hub, named like `312_numpy`."""
+    from pybuild.repositories.pypi import repositories
+    from pybuild.repositories.pypi.requirements import Requirements, read_requirements
+    from pybuild.repositories.pypi.wheel_set import WheelSet
+
+    services, part = request.services, request.attributes["part"]
+    pythons = pythons_of(services, request.graph)
+    hub = request.name.removesuffix(f"+{part}") if part else request.name
+
+    def repository(minor: str, package: str) -> str:
+        return f"{hub}+{minor.replace('.', '')}_{package}"
+
+    def full_version(minor: str) -> str:
+        return pythons.pin(minor).version if minor in pythons.versions else f"{minor}.0"
+
+    def requirements(minor: str) -> Requirements:
+        path = parses[minor].requirements_file
+        if (content := services.files.read(path)) is None:
+            raise UserError(f"the requirements file {path} does not exist")
+        return read_requirements(content, path, full_version(minor))
+
+    if not part:
+        names = {minor: requirements(minor).packages for minor in parses}
+        files = repositories.hub_files(hub, names, pythons.default, repository)
+        return without_files(files, services.option("cache_dir"))
+    minor, package = f"{part[0]}.{part[1:].partition('_')[0]}", part.partition("_")[2]
+    if minor not in parses or package not in requirements(minor).packages:
+        raise UserError(f"@{hub} has no package {package} for Python {minor}")
+
+    def python() -> str:
+        return f"{_interpreter('python', minor, pythons, services).root}/bin/python3"
+
+    parse = parses[minor]
+    wheels = WheelSet(
+        requirements(minor),
+        full_version(minor),
+        python,
+        parse.pip_arguments,
+        parse.may_build,
+        _fetching(services),
+        services.option("refetch"),
+    )
+    return repositories.provide(package, wheels, functools.partial(repository, minor))
+
+
+def _fetching(services: Services) -> Fetching:
+    return Fetching(services.option("cache_dir"), services.events.fetching, lambda: services.downloader)

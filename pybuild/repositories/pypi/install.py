@@ -1,0 +1,131 @@
+"""Gets the wheels that are missing: from an index, or else by building them."""
+
+import filecmp
+import os
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from pybuild.errors import ExitCode, UserError
+from pybuild.repositories.pypi.pip import Pip, PipFailed
+from pybuild.repositories.pypi.requirements import Pinned, normalize
+from pybuild.repositories.pypi.unpack import identity_of, unpack
+from pybuild.repositories.pypi.wheel import DESCRIPTION
+from pybuild.repositories.pypi.wheel_set import WheelSet
+from pybuild.repositories.staging import publish, staging
+
+# A build gets those of these that the requirements file pins, and nothing else.
+_BUILD_TOOLS = (
+    "flit_core", "hatch_fancy_pypi_readme", "hatch_vcs", "hatchling", "pdm_backend",
+    "poetry_core", "setuptools", "setuptools_scm", "wheel",
+)  # fmt: skip
+# 1980, the first date that a zip file can hold.
+_EPOCH = "315532800"
+
+
+def install(wheels: WheelSet, missing: list[Pinned]) -> None:
+    wheels.fetching.downloader().check_allowed(_names(missing))
+    python = wheels.python()
+    try:
+        with staging(wheels.store) as scratch:
+            _Installer(wheels, python, scratch).install([each for each in missing if not wheels.find(each)])
+    except OSError as error:
+        message = f"cannot install wheels in {wheels.store}: {error}"
+        raise UserError(message, exit_code=ExitCode.ENVIRONMENT) from None
+
+
+class _Installer:
+    def __init__(self, wheels: WheelSet, python: str, scratch: Path) -> None:
+        self._wheels = wheels
+        self._python = python
+        self._scratch = scratch
+
+    def install(self, wanted: list[Pinned], may_build: bool = True) -> None:
+        for pinned in wanted:
+            _check_source(pinned)
+        try:
+            archives = self._pip(wanted).download(wanted, self._wheels.python_version) if wanted else []
+        except PipFailed as failure:
+            if len(wanted) > 1:
+                for pinned in wanted:
+                    self.install([pinned], may_build)
+                return
+            archives = [self._build(wanted[0], failure, may_build and self._wheels.may_build)]
+        by_name = {normalize(archive.name.partition("-")[0]): archive for archive in archives}
+        with ThreadPoolExecutor(os.cpu_count()) as pool:
+            list(pool.map(lambda pinned: self._unpack(pinned, by_name[normalize(pinned.name)]), wanted))
+        self._wheels.fetching.progress(_names(wanted), 1, 1)
+
+    def _pip(self, wanted: list[Pinned]) -> Pip:
+        wheels = self._wheels
+
+        def tick() -> None:
+            wheels.fetching.downloader().check_wanted()
+            wheels.fetching.progress(_names(wanted), 0, 0)
+
+        return Pip(wheels.requirements, wheels.pip_arguments, self._scratch, tick)
+
+    def _unpack(self, pinned: Pinned, archive: Path) -> None:
+        identity = identity_of(archive, self._wheels.python_version)
+        folder, staged = self._wheels.store / identity, Path(tempfile.mkdtemp(dir=self._scratch))
+        if not (folder / DESCRIPTION).exists():
+            unpack(archive, staged / "wheel", Path(self._python))
+            publish(staged / "wheel", folder)
+        choice = self._wheels.choice_file(pinned)
+        choice.parent.mkdir(exist_ok=True)
+        (staged / "choice").write_text(f"{identity} {self._wheels.refetch}")
+        (staged / "choice").rename(choice)
+
+    def _build(self, pinned: Pinned, no_wheel: PipFailed, allowed: bool) -> Path:
+        """Builds twice, with pinned tools and no compiler, and takes the wheel only if both times agree."""
+
+        def refused(reason: str, hint: str | None = None) -> UserError:
+            message = (
+                f"pip got no wheel of {pinned} for Python {self._wheels.python_version}:{no_wheel.message}"
+            )
+            return UserError(message + reason, pinned.location, hint, ExitCode.ENVIRONMENT)
+
+        tools = [name for name in _BUILD_TOOLS if name in self._wheels.requirements.packages]
+        if not allowed or normalize(pinned.name) in tools or pinned.source.endswith(".whl"):
+            raise refused("")
+        if not tools:
+            raise refused(
+                "", "if it has only a source archive, pin its build backend, such as setuptools, in this file"
+            )
+        installed = self._wheels.closure(tools, lambda missing: self.install(missing, may_build=False))
+        environment = {
+            "PYTHONPATH": os.pathsep.join(f"{each.folder}/site-packages" for each in installed.values()),
+            "PYTHONNOUSERSITE": "1",
+            "PYTHONHASHSEED": "0",
+            "SOURCE_DATE_EPOCH": _EPOCH,
+            "CC": "false",
+            "CXX": "false",
+        }
+        other_ways = "use its conda package, or build a wheel yourself and name its folder with --find-links"
+        try:
+            first, second = (self._pip([pinned]).build(pinned, self._python, environment) for _ in range(2))
+        except PipFailed as failure:
+            raise refused(f"\nand it cannot be built as pure Python:{failure.message}", other_ways) from None
+        if not first.name.endswith("-none-any.whl"):
+            raise refused(f"\nand what it builds, {first.name}, is not pure Python", other_ways)
+        if not filecmp.cmp(first, second, shallow=False):
+            raise refused("\nand two builds of it give different wheels", other_ways)
+        return first
+
+
+def _names(wanted: list[Pinned]) -> str:
+    return ", ".join(each.name for each in wanted)
+
+
+def _check_source(pinned: Pinned) -> None:
+    url = pinned.source.removeprefix(" @ ")
+    if url == pinned.source:
+        return
+    # pip would run the code of a source archive or a checkout in order to "download" it.
+    if not url.partition("#")[0].endswith(".whl"):
+        hint = "name a wheel or a version on an index; for a checkout, use git_repository"
+        raise UserError(f"{pinned} is not a wheel", pinned.location, hint)
+    if url.startswith("file:") and not pinned.hashes:
+        raise UserError(
+            f"{pinned} is a local file, and needs a --hash to tell when it changes", pinned.location
+        )

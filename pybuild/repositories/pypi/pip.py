@@ -1,0 +1,93 @@
+"""Has pip find, choose and check files, so that the user's indexes, certificates and logins all apply."""
+
+import os
+import platform
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+
+from pybuild.errors import ExitCode, UserError
+from pybuild.repositories.conda.package import OLDEST_GLIBC, release
+from pybuild.repositories.pypi.requirements import Pinned, Requirements
+
+_LOG_LINES = 12
+
+
+class PipFailed(UserError):
+    """The message is the end of what pip printed."""
+
+
+class Pip:
+    def __init__(
+        self, requirements: Requirements, arguments: Sequence[str], scratch: Path, tick: Callable[[], None]
+    ) -> None:
+        """`tick` is called often while pip runs, and may raise to stop it."""
+        self._requirements = requirements
+        self._arguments = arguments
+        self._scratch = scratch
+        self._tick = tick
+
+    def download(self, wanted: Sequence[Pinned], python_version: str) -> list[Path]:
+        """The best wheel of each. No package's code runs."""
+        target = ["--implementation=cp", f"--python-version={python_version}"]
+        target += [f"--platform={name}" for name in wheel_platforms()]
+        return self._run(["download", "--only-binary=:all:", *target], "--dest", wanted, {})
+
+    def build(self, pinned: Pinned, python: str, environment: Mapping[str, str]) -> Path:
+        """A wheel from the source archive, built by `python` with the tools that `environment` shows it."""
+        options = ["--no-binary=:all:", "--no-build-isolation", "--check-build-dependencies", "--use-pep517"]
+        command = ["--python", python, "wheel", "--no-cache-dir", *options]
+        (wheel,) = self._run(command, "--wheel-dir", [pinned], environment)
+        return wheel
+
+    def _run(
+        self, command: list[str], output_option: str, wanted: Sequence[Pinned], environment: Mapping[str, str]
+    ) -> list[Path]:
+        folder = Path(tempfile.mkdtemp(dir=self._scratch))
+        # pip looks for a relative --find-links beside the file first, so nothing else is there.
+        listing, log, output = folder / "input/requirements.txt", folder / "log", folder / "wheels"
+        listing.parent.mkdir()
+        lines = [*self._requirements.options, *(each.line for each in wanted)]
+        listing.write_text("".join(f"{line}\n" for line in lines), encoding="utf-8")
+        quiet = ["--quiet", "--no-input", "--no-color", "--disable-pip-version-check", "--progress-bar=off"]
+        files = ["--no-deps", "--requirement", str(listing), output_option, str(output)]
+        with (
+            open(log, "wb") as sink,
+            subprocess.Popen(
+                [sys.executable, "-P", "-m", "pip", *command, *quiet, *files, *self._arguments],
+                # A relative --find-links starts here.
+                cwd=os.path.dirname(self._requirements.path),
+                env={**os.environ, "TMPDIR": str(folder), **environment},
+                stdin=subprocess.DEVNULL,
+                stdout=sink,
+                stderr=sink,
+            ) as process,
+        ):
+            self._wait(process)
+        if process.returncode:
+            said = log.read_text(errors="replace").strip().splitlines()
+            raise PipFailed(
+                "".join(f"\n  {line}" for line in said[-_LOG_LINES:]), exit_code=ExitCode.ENVIRONMENT
+            )
+        return sorted(output.iterdir())
+
+    def _wait(self, process: "subprocess.Popen[bytes]") -> None:
+        try:
+            while process.poll() is None:
+                self._tick()
+                try:
+                    process.wait(0.1)
+                except subprocess.TimeoutExpired:
+                    continue
+        finally:
+            process.kill()
+
+
+def wheel_platforms() -> list[str]:
+    """Best first. Wheels for the toolchain's glibc lead, so that a whole team gets the same file."""
+    cpu, shared = platform.machine(), release(OLDEST_GLIBC)[1]
+    ours = release(os.confstr("CS_GNU_LIBC_VERSION") or OLDEST_GLIBC)[1]
+    minors = [*range(shared, 4, -1), *range(shared + 1, ours + 1)]
+    return [*(f"manylinux_2_{minor}_{cpu}" for minor in minors), f"manylinux2014_{cpu}", f"linux_{cpu}"]

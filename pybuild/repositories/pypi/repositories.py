@@ -1,0 +1,80 @@
+"""What `pip.parse` makes: a repository for each wheel, and a hub whose labels lead to them."""
+
+from collections.abc import Callable, Collection, Mapping
+
+from pybuild.repositories.build_file import (
+    CONDITION,
+    HEADER,
+    PUBLIC,
+    binding_runtime,
+    chosen_alias,
+    literal,
+    rule,
+)
+from pybuild.repositories.provided import Provided
+from pybuild.repositories.pypi.requirements import Pinned
+from pybuild.repositories.pypi.wheel import DESCRIPTION
+from pybuild.repositories.pypi.wheel_set import WheelSet
+from pybuild.store.installation import Installation
+
+_REQUIREMENTS = """\
+def requirement(name):
+    if "[" in name:
+        fail("requirement(%r): extras are chosen in the requirements file" % name)
+    words = name.lower().replace("-", "_").replace(".", "_").split("_")
+    return {hub} + "_".join([word for word in words if word]) + ":pkg"
+
+all_requirements = {labels}
+"""
+
+# The canonical name of a package's repository, given the version of Python and the package's name.
+RepositoryName = Callable[[str, str], str]
+
+
+def hub_files(
+    hub: str, packages: Mapping[str, Collection[str]], default_version: str, repository: RepositoryName
+) -> dict[str, str]:
+    """`packages` has the names for each version of Python. Nothing is fetched until a label is followed."""
+    names = sorted({name for listed in packages.values() for name in listed})
+    usual = sorted(packages.get(default_version, names))
+    labels = literal([f"@@{hub}//{name}:pkg" for name in usual])
+    files = {"BUILD": "", "requirements.bzl": _REQUIREMENTS.format(hub=literal(f"@@{hub}//"), labels=labels)}
+    for name in names:
+        versions = [version for version in packages if name in packages[version]]
+        choices = {CONDITION.format(version): f"@@{repository(version, name)}//:pkg" for version in versions}
+        complaint = (
+            f"pip.parse has {name} only for Python {' and '.join(versions)}. "
+            f"The default is {default_version}; python.toolchain and a target's python_version choose another"
+        )
+        text = PUBLIC + chosen_alias("pkg", choices, complaint)
+        files[f"{name}/BUILD"] = text + (rule("alias", name=name, actual=":pkg") if name != "pkg" else "")
+    return files
+
+
+def provide(name: str, wheels: WheelSet, repository: Callable[[str], str]) -> Provided:
+    """The repository of the package `name`. `repository` gives the canonical name of any package's."""
+
+    def install(missing: list[Pinned]) -> None:
+        from pybuild.repositories.pypi import install
+
+        install.install(wheels, missing)
+
+    closure = wheels.closure([name], install)
+    own, anchor = closure[name], f":{DESCRIPTION}"
+    wheel = own.wheel
+    common = {"anchor": anchor, "site_packages": "site-packages"}
+    runtime = binding_runtime(wheel.binding_sources, wheel.includes, anchor)
+    # Wheels may need each other in a circle, so each lists all that it needs, and those list nothing.
+    text = HEADER + runtime + rule("installed_package", name="alone", **common)
+    text += rule(
+        "installed_package",
+        name="pkg",
+        **common,
+        py_deps=[f"@@{repository(other)}//:alone" for other in closure if other != name],
+        includes=wheel.includes,
+        cc_deps=[":binding_runtime"] if runtime else [],
+        scripts=wheel.scripts,
+        programs=wheel.programs,
+    )
+    installation = Installation(repository(name), own.identity, own.folder, relocatable=True)
+    return Provided(own.folder, {"BUILD": text}, installation, (f"{own.folder}/{DESCRIPTION}",))

@@ -1,0 +1,103 @@
+"""The wheels of one requirements file, for one Python. Each is installed when it is first needed."""
+
+import hashlib
+import json
+import os
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import NamedTuple
+
+from packaging.requirements import InvalidRequirement, Requirement
+
+from pybuild.errors import UserError
+from pybuild.repositories.fetching import Fetching
+from pybuild.repositories.pypi.requirements import (
+    Pinned,
+    Requirements,
+    applies,
+    marker_environment,
+    normalize,
+)
+from pybuild.repositories.pypi.wheel import DESCRIPTION, Wheel
+
+
+class Installed(NamedTuple):
+    identity: str
+    folder: str
+    wheel: Wheel
+
+
+class WheelSet(NamedTuple):
+    requirements: Requirements
+    # In full, such as 3.12.15.
+    python_version: str
+    # Gives the interpreter's path, and fetches it if need be.
+    python: Callable[[], str]
+    pip_arguments: tuple[str, ...]
+    may_build: bool
+    fetching: Fetching
+    # A value that was never given before makes the packages that have no hash be chosen again.
+    refetch: str
+
+    @property
+    def store(self) -> Path:
+        return Path(self.fetching.cache_dir, "toolchains", "wheels")
+
+    def choice_file(self, pinned: Pinned) -> Path:
+        """Holds the identity of the wheel that was chosen for it, so that no index is asked twice."""
+        facts: list[object] = [pinned.line, self.python_version, os.uname().machine]
+        if not pinned.hashes:
+            # Only its origin tells it from another package of that name and version.
+            facts += [self.requirements.path, self.requirements.options, self.pip_arguments]
+        return self.store / "chosen" / hashlib.sha256(json.dumps(facts).encode()).hexdigest()
+
+    def find(self, pinned: Pinned) -> Installed | None:
+        try:
+            identity, _, refetch = self.choice_file(pinned).read_text().partition(" ")
+            description = (self.store / identity / DESCRIPTION).read_bytes()
+        except FileNotFoundError:
+            return None
+        if self.refetch not in ("", refetch) and not pinned.hashes:
+            return None
+        return Installed(identity, str(self.store / identity), Wheel(**json.loads(description)))
+
+    def closure(self, names: Iterable[str], install: Callable[[list[Pinned]], None]) -> dict[str, Installed]:
+        """These packages and all that they need. `install` gets the missing ones, a level at a time."""
+        packages = self.requirements.packages
+        found: dict[str, Installed] = {}
+        # A package, and one of its extras or "".
+        level = [(name, "") for name in names]
+        seen = set(level)
+        while level:
+            unseen = dict.fromkeys(name for name, _ in level if name not in found)
+            new = {name: self.find(packages[name]) for name in unseen}
+            if missing := [name for name, installed in new.items() if not installed]:
+                install([packages[name] for name in missing])
+                new |= {name: self.find(packages[name]) for name in missing}
+            found |= {name: installed for name, installed in new.items() if installed}
+            needs = (need for name, extra in level for need in self._needs(name, extra, found[name].wheel))
+            level = [need for need in dict.fromkeys(needs) if need not in seen]
+            seen.update(level)
+        return found
+
+    def _needs(self, name: str, extra: str, wheel: Wheel) -> Iterable[tuple[str, str]]:
+        packages, environment = self.requirements.packages, marker_environment(self.python_version)
+        pinned = packages[name]
+        yield from ((name, each) for each in sorted(pinned.extras))
+        for text in wheel.requires:
+            try:
+                requirement = Requirement(text)
+            except InvalidRequirement as error:
+                raise UserError(f"{wheel.file} has invalid metadata: {error}", pinned.location) from None
+            other = normalize(requirement.name)
+            # The tools strip extras by default, and leave only a comment to tell what each package is for.
+            implied = wheel.extras if other in packages and name in packages[other].via else []
+            if not any(applies(requirement, environment, each) for each in (extra, *implied)):
+                continue
+            if other not in packages:
+                raise UserError(
+                    f"{pinned} needs {requirement.name}, which is missing for Python {self.python_version}",
+                    pinned.location,
+                    "compile the file for that version; pip-compile has setuptools only with --allow-unsafe",
+                )
+            yield from ((other, each) for each in ("", *sorted(requirement.extras)))

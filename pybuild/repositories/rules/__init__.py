@@ -1,0 +1,1 @@
+"""What repository rules and module extensions can do."""

@@ -1,0 +1,104 @@
+"""What the implementation of a repository rule is given."""
+
+import os
+from typing import Any
+
+from pybuild.engine.files import Kind
+from pybuild.errors import UserError
+from pybuild.repositories.archives import patching
+from pybuild.repositories.rules.context import Context, Path, Place, as_user_error
+from pybuild.repositories.services import Services
+from pybuild.starlark.host import Namespace
+from pybuild.store.removal import remove
+
+
+class RepositoryContext(Context):
+    starlark_type = "repository_ctx"
+    fields = (*Context.fields, "attr", "name", "original_name", "workspace_root")
+    methods = (
+        *Context.methods,
+        "delete",
+        "patch",
+        "rename",
+        "repo_metadata",
+        "symlink",
+        "template",
+        "watch_tree",
+    )
+    takes_nul = ("file", "template")
+
+    def __init__(self, services: Services, name: str, folder: str, values: dict[str, Any]) -> None:
+        super().__init__(services, f"@{name}", folder)
+        self.name = name
+        self.original_name = name.rpartition("+")[2]
+        self.attr = Namespace("repository_ctx.attr", name=name, **values)
+        self.workspace_root = self.at(services.workspace)
+
+    def symlink(self, target: Place, link_name: Place) -> None:
+        destination, link = self._resolve(target), self._own(link_name)
+        with as_user_error():
+            if link == self._folder:
+                # The whole repository is another folder. A link for each entry keeps this one a folder.
+                for entry in self.at(destination).readdir():
+                    os.symlink(entry.text, os.path.join(link, entry.basename))
+                return
+            os.makedirs(os.path.dirname(link), exist_ok=True)
+            if os.path.lexists(link):
+                raise UserError(f"cannot make the link {link}: something is there already")
+            os.symlink(destination, link)
+
+    def template(
+        self,
+        path: Place,
+        template: Place,
+        substitutions: dict[str, str] | None = None,
+        executable: bool = True,
+        *,
+        watch_template: str = "auto",
+    ) -> None:
+        content = self._content(template, watch_template)
+        for old, new in (substitutions or {}).items():
+            content = content.replace(old.encode(), new.encode())
+        self._write(self._own(path), content, executable)
+
+    def patch(self, patch_file: Place, strip: int = 0, *, watch_patch: str = "auto") -> None:
+        text = self._content(patch_file, watch_patch)
+        try:
+            with as_user_error():
+                patching.apply(text, strip, self._folder)
+        except UserError as error:
+            name = patch_file.text if isinstance(patch_file, Path) else patch_file
+            raise UserError(f"the patch {name} does not apply: {error.message}", hint=error.hint) from None
+
+    def delete(self, path: str | Path) -> bool:
+        place = self._own(path)
+        existed = os.path.lexists(place)
+        with as_user_error():
+            remove(place)
+            os.makedirs(self._folder, exist_ok=True)
+        return existed
+
+    def rename(self, src: Place, dst: Place) -> None:
+        old, new = self._own(src), self._own(dst)
+        if os.path.lexists(new):
+            raise UserError(f"cannot rename {old} to {new}: something is there already")
+        with as_user_error():
+            os.makedirs(os.path.dirname(new), exist_ok=True)
+            os.rename(old, new)
+
+    def watch_tree(self, path: Place) -> None:
+        top = self._resolve(path)
+        if not os.path.isdir(top):
+            raise UserError(f"watch_tree() takes a folder, and {top} is none")
+        folders, seen = [top], {os.path.realpath(self._folder)}
+        for folder in folders:
+            if (real := os.path.realpath(folder)) not in seen:
+                seen.add(real)
+                for name, kind in sorted(self.files.listing(folder).items()):
+                    if kind is Kind.FILE:
+                        self.files.digest(os.path.join(folder, name))
+                    else:
+                        folders.append(os.path.join(folder, name))
+
+    def repo_metadata(self, *, reproducible: bool = False, attrs_for_reproducibility: Any = None) -> None:
+        """It lets Bazel share the folder between workspaces. Here a rule's folder is never shared."""

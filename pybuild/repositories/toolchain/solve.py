@@ -1,0 +1,95 @@
+"""Turns an LLVM version into pins."""
+
+import re
+from collections.abc import Iterable
+
+from pybuild.errors import ExitCode, UserError
+from pybuild.repositories.conda.package import DEFAULT_CHANNEL, Package, name_in
+from pybuild.repositories.conda.solve import Problem, Solution, Unsolvable, solve
+from pybuild.repositories.toolchain.installed import OLDEST_LLVM
+from pybuild.repositories.toolchain.pins import Pin
+
+# The first package of each gives the repository its version. FileCheck is in llvmdev.
+_SPECS = {
+    "llvm": ("clangxx={llvm}", "llvm-tools={llvm}", "lld={llvm}", "llvmdev={llvm}"),
+    "mlir": ("mlir={llvm}",),
+    "onednn": ("onednn",),
+    "gtest": ("gtest",),
+    "python": ("python=3.12", "lit"),
+    # clang's wrapper around CUDA's headers includes one of cuRAND's.
+    "cuda": (
+        "cuda-nvcc-tools={cuda}",
+        "cuda-nvcc-dev_{platform}",
+        "cuda-nvvm-tools",
+        "cuda-crt-dev_{platform}",
+        "cuda-cudart-dev_{platform}",
+        "cuda-cuobjdump",
+        "libcurand-dev",
+    ),
+    "clang_tools": ("clang-tools={llvm}",),
+    "rocm_device_libs": ("rocm-device-libs=6",),
+    "spirv_tools": ("spirv-tools",),
+    "opencl": ("ocl-icd", "opencl-headers"),
+    "pocl": ("pocl-cpu", "ocl-icd"),
+    # 0.18 damages some of the libraries that it edits.
+    "patchelf": ("patchelf !=0.18.*",),
+    "auditwheel": ("auditwheel", "python=3.12"),
+}
+# Large packages that the solver brings along, and that nothing in the repository's BUILD file needs.
+_LEFT_OUT = {
+    "cuda": r"libcurand",
+    "clang_tools": r"libclang13|clang-format.*",
+    "rocm_device_libs": r"(?!rocm-device-libs).*",
+}
+DEFAULT_CUDA = "12.8"
+_VERSION = re.compile(r"\d+(\.\d+){0,2}")
+
+
+def solve_pins(
+    names: Iterable[str], llvm_version: str, platform: str, cache_dir: str, cuda_version: str = DEFAULT_CUDA
+) -> dict[str, Pin]:
+    """Pins for the repositories `names`, the newest that agree with the two versions."""
+    if not _VERSION.fullmatch(cuda_version):
+        raise UserError(
+            f"'{cuda_version}' is not a CUDA version",
+            hint="give one such as 12 or 12.4",
+            exit_code=ExitCode.BAD_COMMAND_LINE,
+        )
+    if not _VERSION.fullmatch(llvm_version) or int(llvm_version.split(".")[0]) < OLDEST_LLVM:
+        raise UserError(
+            f"'{llvm_version}' is not a supported LLVM version",
+            hint=f"give {OLDEST_LLVM} or later, such as 19 or 19.1.7",
+            exit_code=ExitCode.BAD_COMMAND_LINE,
+        )
+    pins, llvm = {}, llvm_version
+    for name in (names := tuple(names)):
+        specs = tuple(spec.format(llvm=llvm, cuda=cuda_version, platform=platform) for spec in _SPECS[name])
+        try:
+            pins[name] = solve_pin(specs, platform, cache_dir, _LEFT_OUT.get(name, ""))
+        except Unsolvable as error:
+            if name == "llvm" or names == ("cuda",):
+                wanted = f"LLVM {llvm}" if name == "llvm" else f"CUDA {cuda_version}"
+                message = f"{DEFAULT_CHANNEL} has no {wanted} for {platform}: {error.message}"
+                raise UserError(message, exit_code=ExitCode.ENVIRONMENT) from None
+            pins[name] = Pin(DEFAULT_CHANNEL, llvm, ())
+        if name == "llvm":
+            llvm = pins[name].version
+    return pins
+
+
+def solve_pin(specs: tuple[str, ...], platform: str, cache_dir: str, left_out: str = "") -> Pin:
+    solution = solve(Problem(specs, platform), cache_dir)
+    version = next(each.version for each in solution if each.name == name_in(specs[0]))
+    return Pin(DEFAULT_CHANNEL, version, tuple(sorted(_needed(solution, specs, left_out))))
+
+
+def _needed(solution: Solution, specs: tuple[str, ...], left_out: str) -> list[Package]:
+    """The packages that `specs` depend on, other than through one whose name matches `left_out`."""
+    unreached = {each.name: each for each in solution}
+    needed, pending = [], list(map(name_in, specs))
+    while pending:
+        name = pending.pop()
+        if name in unreached and not re.fullmatch(left_out, name):
+            needed.append(unreached.pop(name))
+            pending += solution[needed[-1]]
+    return needed
