@@ -11,7 +11,6 @@ import subprocess
 import sys
 import tempfile
 import textwrap
-import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -20,6 +19,7 @@ from unittest import mock
 
 from isolation import FOLDER
 
+from pybuild import programs
 from pybuild.cli.invocation import Launch
 from pybuild.cli.main import run_command
 from pybuild.daemon import protocol
@@ -82,7 +82,7 @@ class Workspace:
         (self.home / ".pybuildrc").write_text(f"common --registry={(self.home / 'no-registry').as_uri()}\n")
         self.env = {**os.environ, "HOME": str(self.home), "XDG_CACHE_HOME": str(self.home / ".cache")}
         self.env |= {"PYTHONPATH": str(CHECKOUT), "PYBUILD_NODAEMON": "1"}
-        self.interrupted = threading.Event()
+        self.interrupted = programs.interrupted
         self._session = None
 
     def write(self, files):

@@ -16,8 +16,8 @@ import sys
 import time
 from pathlib import Path
 
-from pybuild.sandbox.linux import call
 from pybuild.sandbox.scratch import Claim, new_kept_folder
+from pybuild.system.linux import call
 from pybuild.workspace import cache_dir
 
 # Set for the command, and so for all that it starts.

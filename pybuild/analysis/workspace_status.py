@@ -6,10 +6,10 @@ They are written before a build, and are sources to it. So a change runs only th
 import getpass
 import os
 import socket
-import subprocess
 import time
 from pathlib import Path
 
+from pybuild import programs
 from pybuild.api.file import OUTPUT_ROOT, File
 from pybuild.api.label import Label
 from pybuild.errors import UserError
@@ -62,9 +62,9 @@ def _user() -> str:
 
 
 def _ask(command: str, root: str) -> dict[str, str]:
-    ran = subprocess.run(command, shell=True, cwd=root, stdin=subprocess.DEVNULL, capture_output=True)
-    if ran.returncode:
-        error = UserError(f"--workspace_status_command exited with {ran.returncode}: {command}")
+    ran = programs.run(["/bin/sh", "-c", command], cwd=root)
+    if ran.code:
+        error = UserError(f"--workspace_status_command exited with {ran.code}: {command}")
         error.log = ran.stderr
         raise error
     return _pairs(ran.stdout)

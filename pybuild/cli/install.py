@@ -4,7 +4,6 @@ import json
 import os
 import re
 import shutil
-import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
@@ -12,6 +11,7 @@ from typing import Any
 
 import click
 
+from pybuild import programs
 from pybuild.analysis.request import Goal
 from pybuild.api.depset import EMPTY
 from pybuild.api.file import File
@@ -110,19 +110,14 @@ def _assemble(session: Session, descriptions: list[dict[str, Any]], scratch: str
     session.local.begin_build()
     session.local.link_sources()
     tool = [sys.executable, "-B", "-E", "-s", f"{RULES_DIR}/release/tool/assemble.py"]
-    done = subprocess.run(
-        [*tool, "--tree", f"{scratch}/tree", file.name],
-        cwd=session.exec_root,
-        stdin=subprocess.DEVNULL,
-        capture_output=True,
-    )
+    done = programs.run([*tool, "--tree", f"{scratch}/tree", file.name], cwd=session.exec_root)
     problems = []
     for line in os.fsdecode(done.stderr).splitlines():
         if line.startswith("WARNING: "):
             terminal.warning(line.removeprefix("WARNING: "))
         else:
             problems.append(line)
-    if done.returncode:
+    if done.code:
         raise UserError("\n".join(problems) or "laying out the files was interrupted")
     return f"{scratch}/tree"
 

@@ -4,11 +4,11 @@ import contextlib
 import gc
 import os
 import signal
-import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING
 
+from pybuild import programs
 from pybuild.cli.invocation import Launch
 from pybuild.cli.main import run_command
 from pybuild.daemon.inotify import new_watcher
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 class Host:
     def __init__(self, new_watcher: Callable[[], Watcher]) -> None:
-        self.interrupted = threading.Event()
+        self.interrupted = programs.interrupted
         self._new_watcher = new_watcher
         self._session: Session | None = None
         # The graph is millions of objects that live on, which the usual thresholds would walk all the time.

@@ -8,6 +8,8 @@ import os
 import re
 from collections.abc import Callable, Mapping
 
+from pybuild import programs
+
 RESOURCE = "gpu"
 # Under WSL 2, /dev/dxg stands for every vendor's.
 DEVICES = ("/dev/kfd", "/dev/dri", "/dev/nvidia*", "/dev/dxg")
@@ -184,8 +186,6 @@ def _known_to_loader() -> list[tuple[str, str]]:
 
 
 def _output_of(*argv: str) -> str:
-    import subprocess
-
     with contextlib.suppress(OSError):
-        return os.fsdecode(subprocess.run(argv, capture_output=True, env={"PATH": os.defpath}).stdout)
+        return os.fsdecode(programs.run(argv, env={"PATH": os.defpath}).stdout)
     return ""

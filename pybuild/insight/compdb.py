@@ -1,10 +1,11 @@
 """The compile commands of a build, as clangd and other tools read them."""
 
 import functools
-import subprocess
+import os
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from pybuild import programs
 from pybuild.api.action import SpawnAction
 from pybuild.api.args import Args, Expander
 from pybuild.api.depset import Depset
@@ -77,8 +78,8 @@ def database(found: list[Compile], exec_root: str) -> list[dict[str, Any]]:
 
 def _default_target(clang: str) -> list[str]:
     """Another clang has another default, under which it would not find this one's C++ library."""
-    ran = subprocess.run([clang, "--no-default-config", "-dumpmachine"], capture_output=True, text=True)
-    return [] if ran.returncode else [f"--target={ran.stdout.strip()}"]
+    ran = programs.run([clang, "--no-default-config", "-dumpmachine"])
+    return [] if ran.code else [f"--target={os.fsdecode(ran.stdout).strip()}"]
 
 
 def _for_tools(words: list[str]) -> Iterator[str]:

@@ -1,9 +1,7 @@
 """Bazel's credential helpers: programs that are told a URL, and answer with the headers to send to it."""
 
 import json
-import os
 import re
-import subprocess
 import threading
 import time
 from collections import defaultdict
@@ -11,6 +9,7 @@ from datetime import datetime
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
+from pybuild import programs
 from pybuild.errors import ExitCode, UserError
 from pybuild.network.options import HelperOptions
 
@@ -76,22 +75,18 @@ class CredentialHelpers:
 
     def _ask(self, program: str, url: str) -> _Answer:
         options = self._options
+        question = json.dumps({"uri": url}).encode()
         try:
-            ran = subprocess.run(
-                [program, "get"],
-                input=json.dumps({"uri": url}).encode(),
-                capture_output=True,
-                cwd=options.workspace,
-                env=os.environ,
-                timeout=options.timeout,
+            ran = programs.run(
+                [program, "get"], input=question, cwd=options.workspace, timeout=options.timeout
             )
         except OSError as error:
             raise _Failed(f"cannot be run: {error.strerror}") from None
-        except subprocess.TimeoutExpired:
-            raise _Failed(f"gave no answer in {options.timeout:g} s (--credential_helper_timeout)") from None
-        if ran.returncode:
+        if ran.code is None:
+            raise _Failed(f"gave no answer in {options.timeout:g} s (--credential_helper_timeout)")
+        if ran.code:
             said = ran.stderr.decode(errors="replace").strip()
-            raise _Failed(f"exited with code {ran.returncode}: {said}".removesuffix(": "))
+            raise _Failed(f"exited with code {ran.code}: {said}".removesuffix(": "))
         try:
             return _read_answer(ran.stdout, options.cache_duration)
         except (ValueError, TypeError, AttributeError):

@@ -2,8 +2,8 @@
 
 import functools
 import os
-import subprocess
 
+from pybuild import programs
 from pybuild.errors import ExitCode, UserError
 from pybuild.repositories.catalog import OUTPUT_LINKS
 
@@ -81,8 +81,8 @@ def _is_empty(path: str) -> bool:
 
 
 def _git(folder: str, *arguments: str, problem: str = "") -> str:
-    ran = subprocess.run(["git", *arguments], cwd=folder, capture_output=True, stdin=subprocess.DEVNULL)
-    if ran.returncode:
+    ran = programs.run(["git", *arguments], cwd=folder)
+    if ran.code:
         problem = problem or ran.stderr.decode(errors="replace").strip().removeprefix("fatal: ")
         raise UserError(f"--affected_since: {problem}", exit_code=ExitCode.BAD_COMMAND_LINE)
     return os.fsdecode(ran.stdout)

@@ -6,14 +6,15 @@ import os
 import select
 import stat
 
-from pybuild.sandbox import landlock, linux, namespaces
+from pybuild.sandbox import landlock, namespaces
 from pybuild.sandbox.channel import Channel, Handover
-from pybuild.sandbox.children import end_children, lead_own_namespace
 from pybuild.sandbox.files import is_within
-from pybuild.sandbox.quick_imports import signal, suppress
 from pybuild.sandbox.supervisor import Supervisor
 from pybuild.sandbox.view import View
 from pybuild.store.removal import remove
+from pybuild.system import linux
+from pybuild.system.children import end_children, lead_own_namespace
+from pybuild.system.quick_imports import signal, suppress
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

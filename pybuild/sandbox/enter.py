@@ -7,9 +7,9 @@ import signal
 import subprocess
 import sys
 
-from pybuild.sandbox.children import end_children
 from pybuild.sandbox.confinement import confine, environment
 from pybuild.sandbox.protocol import Access, Command, Settings
+from pybuild.system.children import end_children
 
 
 def main(folder: str) -> None:

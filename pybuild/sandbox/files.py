@@ -7,7 +7,7 @@ import hashlib
 import os
 import stat
 
-from pybuild.sandbox.quick_imports import suppress
+from pybuild.system.quick_imports import suppress
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -7,8 +7,8 @@ import time
 
 from pybuild.sandbox import files
 from pybuild.sandbox.files import parent_of
-from pybuild.sandbox.quick_imports import suppress
 from pybuild.store.removal import remove
+from pybuild.system.quick_imports import suppress
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -5,9 +5,10 @@ from __future__ import annotations
 import os
 import struct
 
-from pybuild.sandbox import linux, namespaces
+from pybuild.sandbox import namespaces
 from pybuild.sandbox.files import is_within
-from pybuild.sandbox.quick_imports import suppress
+from pybuild.system import linux
+from pybuild.system.quick_imports import suppress
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -7,9 +7,9 @@ import fcntl
 import os
 import struct
 
-from pybuild.sandbox import linux
 from pybuild.sandbox.files import is_within, parent_of
-from pybuild.sandbox.quick_imports import suppress
+from pybuild.system import linux
+from pybuild.system.quick_imports import suppress
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

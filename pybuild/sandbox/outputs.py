@@ -6,9 +6,10 @@ import errno
 import os
 import stat
 
-from pybuild.sandbox import files, linux
+from pybuild.sandbox import files
 from pybuild.sandbox.files import is_within, parent_of
 from pybuild.store.removal import remove
+from pybuild.system import linux
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

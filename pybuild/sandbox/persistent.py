@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import select
 
-from pybuild.sandbox.quick_imports import suppress
+from pybuild.system.quick_imports import suppress
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -9,9 +9,9 @@ import stat
 from pybuild.sandbox import files
 from pybuild.sandbox.files import parent_of
 from pybuild.sandbox.input_cache import InputCache
-from pybuild.sandbox.quick_imports import suppress
 from pybuild.sandbox.watch import Watch
 from pybuild.store.removal import remove
+from pybuild.system.quick_imports import suppress
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

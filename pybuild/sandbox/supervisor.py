@@ -7,9 +7,9 @@ import os
 import select
 import time
 
-from pybuild.sandbox.children import end_children
 from pybuild.sandbox.persistent import PersistentWorker
-from pybuild.sandbox.quick_imports import signal, suppress
+from pybuild.system.children import end_children
+from pybuild.system.quick_imports import signal, suppress
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

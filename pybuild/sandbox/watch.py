@@ -3,7 +3,7 @@
 import os
 import struct
 
-from pybuild.sandbox import linux
+from pybuild.system import linux
 
 _MODIFY, _ATTRIB, _MOVED_FROM, _MOVED_TO, _CREATE, _DELETE = 0x2, 0x4, 0x40, 0x80, 0x100, 0x200
 _ORDINARY = _MODIFY | _MOVED_FROM | _MOVED_TO | _CREATE | _DELETE

@@ -6,16 +6,17 @@ import errno
 import os
 import select
 
-from pybuild.sandbox import files, linux, namespaces, outputs
+from pybuild.sandbox import files, namespaces, outputs
 from pybuild.sandbox.channel import Channel
-from pybuild.sandbox.children import end_children
 from pybuild.sandbox.confinement import Confinement
 from pybuild.sandbox.files import parent_of
 from pybuild.sandbox.in_place import InPlaceInputs
 from pybuild.sandbox.input_cache import InputCache
-from pybuild.sandbox.quick_imports import signal
 from pybuild.sandbox.staging import StagedTree
 from pybuild.store.removal import remove
+from pybuild.system import linux
+from pybuild.system.children import end_children
+from pybuild.system.quick_imports import signal
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

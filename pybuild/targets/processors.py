@@ -5,13 +5,13 @@ import json
 import os
 import platform
 import re
-import subprocess
 import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
 import xxhash
 
+from pybuild import programs
 from pybuild.errors import ExitCode, UserError, did_you_mean
 from pybuild.store.installation import Installation
 from pybuild.targets.model import TypedTarget
@@ -71,18 +71,17 @@ def _require(name: str, known: list[str], what: str) -> None:
 def _run_llc(llc: str, triple: str) -> Backend:
     command = [llc, "-mcpu=help", f"-mtriple={triple}"]
     try:
-        ran = subprocess.run(
-            command, stdin=subprocess.DEVNULL, capture_output=True, text=True, errors="replace", env={}
-        )
+        ran = programs.run(command, env={})
     except OSError as error:
         raise UserError(
             f"cannot ask {llc} for its processors: {error.strerror}", exit_code=ExitCode.ENVIRONMENT
         ) from None
-    processors, found, features = ran.stderr.partition("Available features for this target:")
+    said = ran.stderr.decode(errors="replace")
+    processors, found, features = said.partition("Available features for this target:")
     # A back end without processors, such as SPIR-V's, lists nothing.
-    if not ran.returncode and not ran.stderr:
+    if not ran.code and not said:
         return Backend([], [])
-    if ran.returncode or not found:
-        reason = ran.stderr.strip().rpartition("error: ")[2].partition("\n")[0]
+    if ran.code or not found:
+        reason = said.strip().rpartition("error: ")[2].partition("\n")[0]
         raise UserError(f"the toolchain cannot compile for {triple!r}: {reason}")
     return Backend(_ENTRY.findall(processors), _ENTRY.findall(features))

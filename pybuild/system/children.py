@@ -2,7 +2,7 @@
 
 import os
 
-from pybuild.sandbox.quick_imports import signal, suppress
+from pybuild.system.quick_imports import signal, suppress
 
 _leads_own_namespace = False
 

@@ -3,12 +3,13 @@
 import ctypes
 import os
 
+_PR_SET_PDEATHSIG = 1
 _PR_SET_CHILD_SUBREAPER = 36
 _PR_SET_NO_NEW_PRIVS = 38
 _AT_FDCWD = -100
 _RENAME_EXCHANGE = 2
 
-_libc = ctypes.CDLL(None, use_errno=True)
+libc = ctypes.CDLL(None, use_errno=True)
 
 
 def call(name: str, *arguments: int | str | bytes | None) -> int:
@@ -17,7 +18,7 @@ def call(name: str, *arguments: int | str | bytes | None) -> int:
         ctypes.c_long(value) if isinstance(value, int) else value and os.fsencode(value)
         for value in arguments
     ]
-    result: int = getattr(_libc, name)(*converted)
+    result: int = getattr(libc, name)(*converted)
     if result == -1:
         code = ctypes.get_errno()
         paths = [value for value in arguments if isinstance(value, str)]
@@ -30,12 +31,17 @@ def adopt_orphans() -> None:
     call("prctl", _PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
 
 
+def signal_at_parents_end(number: int) -> None:
+    """The parent is a thread: the signal comes when that ends, though its process goes on."""
+    call("prctl", _PR_SET_PDEATHSIG, number, 0, 0, 0)
+
+
 def forbid_new_privileges() -> None:
     call("prctl", _PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0)
 
 
 def exchange(first: str, second: str) -> bool:
     """Swaps two paths atomically. False if one is missing or the system cannot do it."""
-    return hasattr(_libc, "renameat2") and not _libc.renameat2(
+    return hasattr(libc, "renameat2") and not libc.renameat2(
         _AT_FDCWD, os.fsencode(first), _AT_FDCWD, os.fsencode(second), _RENAME_EXCHANGE
     )

@@ -1,0 +1,144 @@
+"""Runs helper programs: all that pybuild starts outside the sandbox, such as git, pip or a status command.
+
+Ctrl-C, a timeout and pybuild's own death each end a program with all its descendants. A program that exits by
+itself may leave a server behind, as it may in a shell: git's credential cache and ssh's shared connections
+are of use only if they stay.
+"""
+
+import contextlib
+import errno
+import marshal
+import os
+import select
+import sys
+import threading
+import time
+from collections.abc import Callable, Mapping, Sequence
+from typing import NamedTuple
+
+# Ctrl-C. A process runs one command at a time, so all its threads share this.
+interrupted = threading.Event()
+
+_KEEPER = (
+    "import sys; sys.path.append(sys.argv[1]); from pybuild.system.keeper import main; main(int(sys.argv[2]))"
+)
+_PACKAGE_PARENT = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
+_TICK_MILLISECONDS = 50
+# After a program's exit, a filter of its output may still be writing, and a server may never close it.
+_LATE_OUTPUT_SECONDS = 1.0
+
+Word = str | os.PathLike[str]
+
+
+class Finished(NamedTuple):
+    # Negative for a signal, and None if it ran out of time.
+    code: int | None
+    stdout: bytes
+    stderr: bytes
+
+
+def run(
+    argv: Sequence[Word],
+    *,
+    cwd: Word | None = None,
+    env: Mapping[str, str] | None = None,
+    input: bytes = b"",
+    timeout: float | None = None,
+    merge_stderr: bool = False,
+    on_output: Callable[[bytes], object] | None = None,
+    check_wanted: Callable[[], object] | None = None,
+) -> Finished:
+    """Raises OSError if the program cannot be started, and KeyboardInterrupt at Ctrl-C. Any thread may call.
+
+    `on_output` is given both streams too, as they come. `check_wanted` is called now and then. Either
+    stops the program by raising. The program has no terminal, as in the resident process.
+    """
+    # Most commands run no program, and these are slow to import.
+    import socket
+    import subprocess
+
+    def check() -> None:
+        if interrupted.is_set():
+            raise KeyboardInterrupt
+        if check_wanted:
+            check_wanted()
+
+    check()
+    request = _request(argv, cwd, os.environ if env is None else env)
+    line, far_end = socket.socketpair()
+    with line, far_end, open(os.memfd_create("input"), "w+b") as stdin:
+        stdin.write(input)
+        stdin.seek(0)
+        keeper = subprocess.Popen(
+            [sys.executable, "-I", "-S", "-c", _KEEPER, _PACKAGE_PARENT, str(far_end.fileno())],
+            stdin=stdin if input else subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT if merge_stderr else subprocess.PIPE,
+            pass_fds=[far_end.fileno()],
+            env={name: value for name, value in os.environ.items() if name.startswith("LD_")},
+            # A signal to pybuild's process group must leave the keeper to do its work.
+            start_new_session=True,
+        )
+        far_end.close()
+        with keeper, line:
+            outputs = {pipe.fileno(): bytearray() for pipe in (keeper.stdout, keeper.stderr) if pipe}
+            with contextlib.suppress(ConnectionError):
+                line.sendall(request)
+            code = _attend(line.fileno(), outputs, timeout, on_output, check)
+            # What a crashed program leaves was not left on purpose.
+            if code is not None and code >= 0:
+                with contextlib.suppress(ConnectionError):
+                    line.sendall(b"release")
+    stdout, *stderr = outputs.values()
+    return Finished(code, bytes(stdout), b"".join(stderr))
+
+
+def _request(argv: Sequence[Word], cwd: Word | None, env: Mapping[str, str]) -> bytes:
+    words = [os.fsencode(word) for word in argv]
+    folder = None if cwd is None else os.fsencode(cwd)
+    variables = {os.fsencode(name): os.fsencode(value) for name, value in env.items()}
+    if b"\0" in b"".join([*words, folder or b"", *variables, *variables.values()]):
+        raise OSError(errno.EINVAL, "an argument or a variable holds a null byte")
+    if not all(name and b"=" not in name for name in variables):
+        raise OSError(errno.EINVAL, "a variable's name is empty or holds '='")
+    if not (words and words[0]):
+        raise OSError(errno.ENOENT, "no program is named")
+    return marshal.dumps((words, folder, variables))
+
+
+def _attend(
+    line: int,
+    outputs: dict[int, bytearray],
+    timeout: float | None,
+    on_output: Callable[[bytes], object] | None,
+    check: Callable[[], None],
+) -> int | None:
+    """Collects the output, and gives the exit code."""
+    deadline = time.monotonic() + (float("inf") if timeout is None else timeout)
+    code, awaited, ready = None, {line, *outputs}, select.poll()
+    for descriptor in awaited:
+        ready.register(descriptor, select.POLLIN)
+    while awaited and time.monotonic() < deadline:
+        check()
+        for descriptor, _ in ready.poll(_TICK_MILLISECONDS):
+            chunk = b""
+            with contextlib.suppress(ConnectionError):
+                chunk = os.read(descriptor, 1 << 20)
+            if descriptor == line:
+                code, deadline = _exit_code(chunk), time.monotonic() + _LATE_OUTPUT_SECONDS
+            elif chunk:
+                outputs[descriptor] += chunk
+                if on_output:
+                    on_output(chunk)
+                continue
+            ready.unregister(descriptor)
+            awaited.remove(descriptor)
+    return code
+
+
+def _exit_code(answer: bytes) -> int:
+    # No answer means that the keeper was killed, and the program with it.
+    ending: int | tuple[int, bytes] = marshal.loads(answer) if answer else -9
+    if isinstance(ending, tuple):
+        raise OSError(ending[0], os.strerror(ending[0]), os.fsdecode(ending[1]))
+    return ending
