@@ -33,7 +33,6 @@ from pybuild.starlark.interpreter import Interpreter
 from pybuild.store import marks
 from pybuild.store.removal import remove
 from pybuild.stored.analyses import Question, StoredAnalyses
-from pybuild.stored.facts import Facts
 from pybuild.testing.handler import TestHandler
 from pybuild.testing.results import TestResult
 
@@ -92,9 +91,10 @@ class Session:
         )
         self.executor = Executor(self.output_base, self.local, watcher, services)
         test_runs = self.analyzer.test_runs
-        functions: dict[str, Any] = {**self.loader.facts, **self.analyzer.patterns.facts, **test_runs.facts}
-        facts = Facts(self.engine, functions, given=test_runs.options_key)
-        self._stored = StoredAnalyses(self.engine, self.repositories, facts, self._relay.warning)
+        facts: dict[str, Any] = {**self.loader.facts, **self.analyzer.patterns.facts, **test_runs.facts}
+        self._stored = StoredAnalyses(
+            self.engine, self.repositories, facts, test_runs.options_key, self._relay.warning
+        )
         self._has_analyzed = False
 
     @contextlib.contextmanager

@@ -114,17 +114,17 @@ class Engine:
                 source.readers = without_reader(source.readers, block)
 
     @contextlib.contextmanager
-    def recording(self, is_input: Callable[[Key], bool]) -> Iterator[dict[Key, Any]]:
-        """Inside a computation, collects the inputs that the block reads, however indirectly, in order."""
+    def recording(self, is_input: Callable[[Key], bool]) -> Iterator[list[tuple[Key, Any]]]:
+        """Inside a computation, collects what the block rests on, as `inputs_of` lists it."""
         reader = self._running[-1]
-        inputs: dict[Key, Any] = {}
+        inputs: list[tuple[Key, Any]] = []
         with self.aside() as block:
             try:
                 yield inputs
             finally:
                 for source in block.read:
                     _link(reader, source)
-        inputs.update((node.key, node.value) for node in _reads(block.read, is_input) if is_input(node.key))
+        inputs += _inputs(block, is_input)
 
     def is_current(self, key: Key, value: Any) -> bool:
         """Whether the key is known to have this very value. Nothing is computed."""
@@ -136,9 +136,7 @@ class Engine:
 
         Each comes with its value, or its error.
         """
-        for node in _reads(self._nodes[key].read, is_input):
-            if not node.read or is_input(node.key):
-                yield node.key, node.error or node.value
+        return _inputs(self._nodes[key], is_input)
 
     def retry_failures(self) -> None:
         """Failures may pass, as a download's does, so none is kept from one command to the next."""
@@ -237,15 +235,15 @@ class Engine:
             return finished.value
 
 
-def _reads(first: Sequence[_Node], is_last: Callable[[Key], bool]) -> Iterator[_Node]:
-    """These nodes and all that they read, in the order of reading, but for what lies behind `is_last`."""
+def _inputs(reader: _Node, is_input: Callable[[Key], bool]) -> Iterator[tuple[Key, Any]]:
     seen: set[_Node] = set()
-    pending = list(reversed(first))
+    pending = list(reversed(reader.read))
     while pending:
         if (node := pending.pop()) not in seen:
             seen.add(node)
-            yield node
-            if not is_last(node.key):
+            if not node.read or is_input(node.key):
+                yield node.key, node.error or node.value
+            else:
                 pending += reversed(node.read)
 
 

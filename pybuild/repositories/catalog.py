@@ -66,7 +66,7 @@ class Repositories:
         self.services.inputs["repository"] = self._repository
         self._graph = ModuleGraph(self.services)
         self.roots: dict[str, str] = {}
-        # The computations through which loading learns of repositories; see pybuild.stored.facts.
+        # The computations through which loading learns of repositories; see pybuild.engine.replay.
         self.facts: dict[str, Callable[..., Any]] = {
             "repository": self._repository,
             "content": self._content,

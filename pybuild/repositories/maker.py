@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Callable
 
 from pybuild.api.label import Label, LabelParser
-from pybuild.api.repository_rule import RepositoryRule, declaring
+from pybuild.api.repository_rule import RepositoryRule
 from pybuild.engine.memo import Cycle
 from pybuild.errors import Location, UserError
 from pybuild.repositories.archives.recipe import Recipe, recipe_of
@@ -103,13 +103,7 @@ class Maker:
                 )
             return [rule.file.starlark_str(), rule.name]
         values = rule.values(call.attributes, parser, f"{rule.name} '{canonical}'")
-        for variable in rule.environ:
-            services.variable(variable)
-        token = declaring.set(None)
-        try:
-            RepositoryContext(services, canonical, folder, values).run(rule.implementation)
-        finally:
-            declaring.reset(token)
+        RepositoryContext(services, canonical, folder, values).run(rule.implementation, rule.environ)
         return None
 
     def _run_python(

@@ -12,13 +12,17 @@ from pybuild.errors import UserError, did_you_mean
 from pybuild.events import Events
 from pybuild.network.options import HelperOptions
 from pybuild.repositories.provided import Provided, Request
+from pybuild.repositories.records import Records
+from pybuild.workspace import output_base
 
 if TYPE_CHECKING:
     from pybuild.repositories.archives.download import Downloader
     from pybuild.repositories.archives.fetch import Fetcher
-    from pybuild.repositories.records import Records
     from pybuild.starlark.callbacks import Module as BzlFile
     from pybuild.starlark.interpreter import Interpreter
+
+# Inside a git hook these would point git at the user's own repository.
+_OF_GIT_HOOKS = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR")
 
 
 class RepositoryOptions(NamedTuple):
@@ -69,6 +73,9 @@ class Services:
             "variable": self._variable,
             "program": self._program,
         }
+        self.records = Records(
+            output_base(workspace), engine, files, self.inputs, lambda: self.option("refetch")
+        )
 
     def configure(self, options: RepositoryOptions) -> None:
         self.finish()
@@ -97,6 +104,10 @@ class Services:
     def environment(self) -> dict[str, str]:
         """All the variables, unwatched."""
         return os.environ | dict(self.options.environment)
+
+    def environment_of_programs(self) -> dict[str, str]:
+        kept = {name: value for name, value in self.environment().items() if name not in _OF_GIT_HOOKS}
+        return kept | {"GIT_TERMINAL_PROMPT": "0"}
 
     def path(self, label: Label) -> str:
         return os.path.normpath(join(self.repository(label.repo_name).root, join(label.package, label.name)))
@@ -139,12 +150,6 @@ class Services:
         from pybuild.repositories.archives.fetch import Fetcher
 
         return Fetcher(self)
-
-    @functools.cached_property
-    def records(self) -> "Records":
-        from pybuild.repositories.records import Records
-
-        return Records(self)
 
     def _option(self, name: str) -> None:
         """Set from outside."""

@@ -1,25 +1,29 @@
-"""Keeps analyses in a disk cache, and finds the one that holds for the files as they are now."""
+"""Keeps analyses in a disk cache, and finds the one that holds for the files as they are now.
+
+Their facts name no absolute path, so they hold in any checkout.
+"""
 
 import contextlib
 import functools
 import hashlib
+import inspect
 import json
 import os
 import platform
 import weakref
 import zlib
-from collections.abc import Callable, Iterator
-from typing import NamedTuple
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, NamedTuple
 
 from pybuild.analysis.request import Analysis, Request
 from pybuild.analysis.test_runs import TestOptions
 from pybuild.engine.memo import Engine, Key
+from pybuild.engine.replay import Fact, Replay
 from pybuild.errors import UserError
 from pybuild.own_files import code_digest
-from pybuild.repositories.catalog import RULES_DIR, Repositories
+from pybuild.repositories.catalog import RULES_DIR, Repositories, Repository
 from pybuild.store.disk_cache import DiskCache
 from pybuild.stored import codec
-from pybuild.stored.facts import Facts
 from pybuild.workspace import ROOT_MARKERS
 
 _FORMAT = 1
@@ -40,12 +44,19 @@ class StoredAnalyses:
     """A question leads to a list of variants. Each has a record of its facts, and one of its graph."""
 
     def __init__(
-        self, engine: Engine, repositories: Repositories, facts: Facts, warn: Callable[[str], None]
+        self,
+        engine: Engine,
+        repositories: Repositories,
+        facts: Mapping[str, Callable[..., Any]],
+        given: Key,
+        warn: Callable[[str], None],
     ) -> None:
+        """`facts` has their functions by name. The key `given` is set to a part of the question."""
         self._warn = warn
         self._engine = engine
         self._repositories = repositories
-        self._facts = facts
+        self._replay = Replay(engine, facts, _portable)
+        self._given = given
         # Taken now, since the files may be replaced while this code runs.
         self._code = code_digest()
         # The latest analysis of each question, with its key in the engine, until it is saved.
@@ -74,7 +85,7 @@ class StoredAnalyses:
     def _write(self, question: Question, key: Key, analysis: Analysis) -> None:
         cache = DiskCache(question.cache, question.cache_size, self._warn)
         name = self._name(question)
-        facts = json.dumps(self._facts.read_by(key)).encode()
+        facts = json.dumps(self._facts(key)).encode()
         variant = hashlib.sha256(name.encode() + facts).hexdigest()
         if any(cache.read_record(variant, kind) is None for kind in ("facts", "graph")):
             graph = codec.encode(analysis, functools.cache(self._repositories.get))
@@ -83,6 +94,17 @@ class StoredAnalyses:
         variants = [variant, *(other for other in _variants(cache, name) if other != variant)]
         cache.write_record(name, "variants", "\n".join(variants[:_VARIANTS_KEPT]).encode())
         cache.finish()
+
+    def _facts(self, analysis: Key) -> list[Fact]:
+        read = list(self._engine.inputs_of(analysis, self._replay.is_fact))
+        for key, value in read:
+            # What reads the outside world, or is set from there, is never a generator.
+            is_covered = (
+                self._replay.is_fact(key) or key == self._given or inspect.isgeneratorfunction(key[0])
+            )
+            if isinstance(value, UserError) or not is_covered:
+                raise codec.Unstorable(f"what {key[0].__qualname__} gave")
+        return self._replay.facts(read)
 
     def _name(self, question: Question) -> str:
         """The root's module file keeps other workspaces that share the cache out of the list."""
@@ -98,7 +120,7 @@ class StoredAnalyses:
             for variant in _variants(cache, self._name(question)):
                 with contextlib.suppress(*_MALFORMED):
                     facts = _read(cache, variant, "facts")
-                    if facts is not None and self._facts.hold(json.loads(facts)):
+                    if facts is not None and self._replay.hold(json.loads(facts)):
                         return variant
         return None
 
@@ -107,6 +129,13 @@ class StoredAnalyses:
             if graph := _read(_for_reading(folder), variant, "graph"):
                 return codec.decode(graph, functools.cache(self._repositories.get))
         return None
+
+
+def _portable(value: Any) -> Any:
+    if not isinstance(value, Repository):
+        return value
+    tool = value.installation
+    return value.ignored, tool and (tool.name, tool.identity, tool.relocatable)
 
 
 def _for_reading(folder: str) -> DiskCache:

@@ -10,6 +10,7 @@ import shutil
 import tempfile
 from concurrent.futures import Future
 
+from pybuild import programs
 from pybuild.errors import UserError
 from pybuild.repositories.archives.recipe import Archive, Checkout, Folder, Patch, Recipe, SingleFile
 from pybuild.repositories.provided import Provided
@@ -68,7 +69,7 @@ class _Fetch:
         self._workspace = services.workspace
         self._downloads = os.path.join(services.options.cache_dir, "downloads")
         self._downloader = services.downloader
-        self._environment = services.environment()
+        self._environment = services.environment_of_programs()
         self._warn = services.events.warning
         self._progress = functools.partial(services.events.fetching, f"@{name}")
 
@@ -171,11 +172,10 @@ class _Fetch:
         shutil.rmtree(os.path.join(folder, ".git"))
 
     def _run(self, command: list[str], folder: str, failure: str) -> None:
-        from pybuild.repositories.rules import programs
-
-        environment = programs.inherited(self._environment)
-        if not shutil.which(command[0], path=environment.get("PATH")):
+        if not shutil.which(command[0], path=self._environment.get("PATH")):
             raise UserError(f"{failure}: the program '{command[0]}' is not installed")
-        done = programs.run(command, folder, environment, self._downloader.check_wanted)
+        done = programs.run(
+            command, cwd=folder, env=self._environment, check_wanted=self._downloader.check_wanted
+        )
         if done.code:
             raise UserError(f"{failure}:\n{(done.stdout + done.stderr).decode(errors='replace').rstrip()}")

@@ -6,7 +6,7 @@ from typing import Any
 import xxhash
 
 from pybuild.api.label import LabelParser
-from pybuild.api.repository_rule import ModuleExtension, RepositoryRule, declaring
+from pybuild.api.repository_rule import ModuleExtension, RepositoryRule
 from pybuild.errors import Location, UserError, did_you_mean
 from pybuild.repositories.modules.declarations import Call, Declared, Usage
 from pybuild.repositories.modules.declaring import Declarations
@@ -93,8 +93,6 @@ class Extensions:
         definition = self._services.definition(extension.file, extension.name)
         if not isinstance(definition, ModuleExtension):
             raise UserError(f"'{extension.name}' of {extension.file} is not a module_extension")
-        for variable in definition.environ:
-            self._services.variable(variable)
         question = (extension.file.starlark_str(), extension.name)
 
         def use_by(module: str) -> Use:
@@ -108,11 +106,7 @@ class Extensions:
             self._services, f"extension {extension.name}", folder, definition, use_by(""), uses
         )
         declarations = _OfExtension()
-        token = declaring.set(declarations)
-        try:
-            context.run(definition.implementation)
-        finally:
-            declaring.reset(token)
+        context.run(definition.implementation, definition.environ, declarations)
         calls = declarations.module.repositories
         return [[name, call.file, call.function, call.attributes] for name, call in calls.items()]
 

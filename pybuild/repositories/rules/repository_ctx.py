@@ -6,7 +6,9 @@ from typing import Any
 from pybuild.engine.files import Kind
 from pybuild.errors import UserError
 from pybuild.repositories.archives import patching
-from pybuild.repositories.rules.context import Context, Path, Place, as_user_error
+from pybuild.repositories.rules.context import Context
+from pybuild.repositories.rules.folder import as_user_error
+from pybuild.repositories.rules.paths import Path, Place
 from pybuild.repositories.services import Services
 from pybuild.starlark.host import Namespace
 from pybuild.store.removal import remove
@@ -32,20 +34,17 @@ class RepositoryContext(Context):
         self.name = name
         self.original_name = name.rpartition("+")[2]
         self.attr = Namespace("repository_ctx.attr", name=name, **values)
-        self.workspace_root = self.at(services.workspace)
+        self.workspace_root = self._paths.at(services.workspace)
 
     def symlink(self, target: Place, link_name: Place) -> None:
-        destination, link = self._resolve(target), self._own(link_name)
+        destination, link = self._paths.resolve(target), self._own(link_name)
         with as_user_error():
-            if link == self._folder:
+            if link == self._folder.path:
                 # The whole repository is another folder. A link for each entry keeps this one a folder.
-                for entry in self.at(destination).readdir():
+                for entry in self._paths.at(destination).readdir():
                     os.symlink(entry.text, os.path.join(link, entry.basename))
-                return
-            os.makedirs(os.path.dirname(link), exist_ok=True)
-            if os.path.lexists(link):
-                raise UserError(f"cannot make the link {link}: something is there already")
-            os.symlink(destination, link)
+            else:
+                os.symlink(destination, self._folder.vacant(link))
 
     def template(
         self,
@@ -56,16 +55,16 @@ class RepositoryContext(Context):
         *,
         watch_template: str = "auto",
     ) -> None:
-        content = self._content(template, watch_template)
+        content = self._paths.content(template, watch_template)
         for old, new in (substitutions or {}).items():
             content = content.replace(old.encode(), new.encode())
-        self._write(self._own(path), content, executable)
+        self._folder.write(self._own(path), content, executable)
 
     def patch(self, patch_file: Place, strip: int = 0, *, watch_patch: str = "auto") -> None:
-        text = self._content(patch_file, watch_patch)
+        text = self._paths.content(patch_file, watch_patch)
         try:
             with as_user_error():
-                patching.apply(text, strip, self._folder)
+                patching.apply(text, strip, self._folder.path)
         except UserError as error:
             name = patch_file.text if isinstance(patch_file, Path) else patch_file
             raise UserError(f"the patch {name} does not apply: {error.message}", hint=error.hint) from None
@@ -75,28 +74,25 @@ class RepositoryContext(Context):
         existed = os.path.lexists(place)
         with as_user_error():
             remove(place)
-            os.makedirs(self._folder, exist_ok=True)
+            os.makedirs(self._folder.path, exist_ok=True)
         return existed
 
     def rename(self, src: Place, dst: Place) -> None:
         old, new = self._own(src), self._own(dst)
-        if os.path.lexists(new):
-            raise UserError(f"cannot rename {old} to {new}: something is there already")
         with as_user_error():
-            os.makedirs(os.path.dirname(new), exist_ok=True)
-            os.rename(old, new)
+            os.rename(old, self._folder.vacant(new))
 
     def watch_tree(self, path: Place) -> None:
-        top = self._resolve(path)
+        top = self._paths.resolve(path)
         if not os.path.isdir(top):
             raise UserError(f"watch_tree() takes a folder, and {top} is none")
-        folders, seen = [top], {os.path.realpath(self._folder)}
+        folders, seen = [top], {os.path.realpath(self._folder.path)}
         for folder in folders:
             if (real := os.path.realpath(folder)) not in seen:
                 seen.add(real)
-                for name, kind in sorted(self.files.listing(folder).items()):
+                for name, kind in sorted(self._services.files.listing(folder).items()):
                     if kind is Kind.FILE:
-                        self.files.digest(os.path.join(folder, name))
+                        self._services.files.digest(os.path.join(folder, name))
                     else:
                         folders.append(os.path.join(folder, name))
 

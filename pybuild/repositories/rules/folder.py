@@ -1,0 +1,77 @@
+"""The folder that a rule or an extension fills. Whatever it writes goes through here, and stays inside."""
+
+import contextlib
+import io
+import os
+import shutil
+import tempfile
+from collections.abc import Callable, Iterator, Mapping
+from typing import IO
+
+from pybuild.errors import UserError
+from pybuild.repositories.archives import archive
+
+
+class Folder:
+    def __init__(self, path: str, subject: str) -> None:
+        self.path = path
+        # Whose it is, for a message.
+        self.subject = subject
+
+    def holds(self, path: str) -> bool:
+        return path == self.path or path.startswith(self.path + "/")
+
+    def own(self, path: str) -> str:
+        """The path, if it may be written."""
+        if not self.holds(path):
+            raise UserError(f"cannot write {path}: it is outside the folder of {self.subject}")
+        if path != self.path and not self.holds(os.path.realpath(os.path.dirname(path))):
+            raise UserError(
+                f"cannot write {path}: a link on the way leads out of the folder of {self.subject}"
+            )
+        return path
+
+    def write(self, path: str, content: bytes | IO[bytes], executable: bool) -> None:
+        """A file or a link that is there is replaced, and not written through."""
+        with as_user_error(), open(archive.create(*os.path.split(self.own(path))), "xb") as file:
+            shutil.copyfileobj(io.BytesIO(content) if isinstance(content, bytes) else content, file)
+            os.fchmod(file.fileno(), 0o755 if executable else 0o644)
+
+    def vacant(self, path: str) -> str:
+        """Makes the folders above a path where nothing is yet."""
+        if os.path.lexists(self.own(path)):
+            raise UserError(f"cannot make {path}: something is there already")
+        os.makedirs(os.path.dirname(path), exist_ok=True)
+        return path
+
+    def unpack(
+        self,
+        file: str,
+        destination: str,
+        format: str,
+        prefix: str,
+        renames: Mapping[str, str],
+        check_wanted: Callable[[], None],
+    ) -> list[str]:
+        """Says what was left out."""
+        # A link that is written to is replaced, but one that is unpacked into would be followed.
+        self.own(os.path.join(destination, "*"))
+        with as_user_error():
+            with tempfile.TemporaryDirectory(dir=os.path.dirname(self.path)) as scratch:
+                archive.unpack(file, format, scratch, check_wanted)
+                for old, new in renames.items():
+                    if os.path.lexists(source := archive.inside(scratch, old)):
+                        os.replace(source, archive.create(scratch, new))
+                kept = archive.stripped(scratch, prefix)
+                inner = os.path.relpath(destination, self.path)
+                links = [os.path.join(inner, link) for link in archive.links_in(kept)]
+                archive.merge(kept, destination)
+            return archive.drop_outward_links(links, self.path)
+
+
+@contextlib.contextmanager
+def as_user_error() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise UserError(f"{error.filename}: {error.strerror}" if error.filename else str(error)) from None
