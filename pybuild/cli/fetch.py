@@ -9,7 +9,6 @@ from pybuild.cli import flags as options
 from pybuild.cli.invocation import Command, Invocation
 from pybuild.errors import ExitCode, UserError, one_for_each_cause
 from pybuild.repositories.catalog import Repositories
-from pybuild.repositories.modules.survey import named_repositories
 
 if TYPE_CHECKING:
     from pybuild.session import Session
@@ -33,7 +32,7 @@ def fetch(invocation: Invocation, /, patterns: tuple[str, ...], repo: tuple[str,
         repositories = session.repositories
         names = [_canonical(repositories, text) for text in repo]
         if flags["all"] or not (patterns or repo):
-            names += named_repositories(repositories.modules())
+            names += repositories.modules().named_repositories()
         repositories.expect(names)
         for name in names:
             try:

@@ -4,6 +4,8 @@ import os
 import re
 from collections.abc import Iterable
 
+from pybuild.repositories import ids
+
 # The tests of a package are often in a folder below it.
 _TESTS_FOLDER = re.compile(r"(^|/)(tests?|internal|public)$")
 
@@ -19,7 +21,7 @@ def _expression(pattern: str, folder: str) -> str:
     if path.startswith(("@", "//")):
         repository, _, package = path.partition("//")
         if name := repository.lstrip("@"):
-            start = f"^@([^/]*[@+])?{re.escape(name.rstrip('+'))}\\+?//"
+            start = ids.label_expression(name)
     else:
         # `a/b` may be the target b of the package a.
         while path and not os.path.isdir(path):

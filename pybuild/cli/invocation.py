@@ -148,14 +148,12 @@ class Command(click.Command):
 
     def _without_aliases(self, ctx: click.Context, words: list[str]) -> list[str]:
         """Puts the label of a build setting in the place of each short name that `flag_alias` gives it."""
-        from pybuild.repositories.modules.survey import flag_aliases
-
         # The other flags say which modules there are. Any mistake in them is shown by the real parsing.
         trial = click.Context(self, ctx.parent, ignore_unknown_options=True, allow_extra_args=True)
         try:
             super().parse_args(trial, list(self._respell(words)))
             with ctx.obj.session(trial.params) as session:
-                aliases = flag_aliases(session.repositories.modules())
+                aliases = session.repositories.modules().flag_aliases()
         except (UserError, click.UsageError):
             return words
         spellings = {

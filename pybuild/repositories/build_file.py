@@ -5,11 +5,12 @@ import os
 import re
 from collections.abc import Iterable, Mapping
 
+from pybuild.repositories import ids
 from pybuild.repositories.provided import Provided
 
 PUBLIC = 'package(default_visibility = ["//visibility:public"])\n'
 HEADER = f'load("@@pybuild//rules/packages:installed.bzl", "installed_package")\n\n{PUBLIC}'
-CONDITION = "@@pybuild+pythons//:is_python_{}"
+CONDITION = f"@@{ids.spelled(ids.Part('pybuild', 'pythons'))}//:is_python_{{}}"
 
 # Wheels have no common place for headers. These are where numpy, pybind11, nanobind and torch have them.
 _MODULE_HEADER = re.compile(r"((?:.*/)?site-packages/(?:[^/]+/)+?include)/.*\.(?:h|hpp)")

@@ -12,6 +12,7 @@ from pybuild.engine.files import Files, Kind
 from pybuild.engine.memo import Cycle, Engine
 from pybuild.errors import Location, UserError
 from pybuild.events import Events
+from pybuild.repositories.modules.declarations import LocalFolder, PinnedToolchain
 from pybuild.repositories.modules.graph import ModuleGraph
 from pybuild.repositories.provided import Provided
 from pybuild.repositories.python_rules import python_rule
@@ -61,10 +62,10 @@ class Repositories:
         self._files = files
         self._events = events
         builtin = {name: f"{RULES_DIR}/repos/{name}" for name in sorted(os.listdir(f"{RULES_DIR}/repos"))}
-        builtin |= {"pybuild": BUILTIN_ROOT, **dict.fromkeys(toolchains.NAMES, "")}
+        builtin["pybuild"] = BUILTIN_ROOT
         self.services = Services(workspace, engine, files, events, builtin, self._provided, python_rule)
         self.services.inputs["repository"] = self._repository
-        self._graph = ModuleGraph(self.services)
+        self._graph = ModuleGraph(self.services, toolchains.NAMES)
         self.roots: dict[str, str] = {}
         # The computations through which loading learns of repositories; see pybuild.engine.replay.
         self.facts: dict[str, Callable[..., Any]] = {
@@ -98,7 +99,7 @@ class Repositories:
     def expect(self, names: Iterable[str]) -> None:
         """Starts to fetch, side by side, repositories that are sure to be needed."""
         new = [name for name in dict.fromkeys(names) if name and name not in self.roots]
-        if len(new := [name for name in new if name not in self.services.builtin]) > 1:
+        if len(new := [name for name in new if name not in (*self.services.builtin, *toolchains.NAMES)]) > 1:
             with self._engine.aside():
                 for name in new:
                     self._maker.start(name)
@@ -112,7 +113,7 @@ class Repositories:
 
     def absence(self, name: str) -> str | None:
         """A hint for something that is not in this repository, if the repository is the reason."""
-        if name == "pybuild" or not self.services.builtin.get(name) or name in self._graph.overrides():
+        if name == "pybuild" or name not in self.services.builtin or name in self._graph.overrides():
             return None
         return f"@{name} is pybuild's stand-in, which has only a part of the real one; see docs/bazel.md"
 
@@ -179,12 +180,14 @@ class Repositories:
 
     def _repository(self, name: str) -> Repository:
         origin = self._graph.origin(name)
-        if not isinstance(origin, str):
+        if isinstance(origin, PinnedToolchain):
+            provided = self._toolchain(name)
+        elif not isinstance(origin, LocalFolder):
             provided = self._maker.make(name, origin)
-        elif origin == self.services.builtin["platforms"]:
-            provided = Provided(origin, {"host/cpu.bzl": f'CPU = "{_host_cpu()}"\n'})
+        elif origin.path == self.services.builtin["platforms"]:
+            provided = Provided(origin.path, {"host/cpu.bzl": f'CPU = "{_host_cpu()}"\n'})
         else:
-            provided = Provided(origin) if origin else self._toolchain(name)
+            provided = Provided(origin.path)
         self.roots[name] = provided.root
         ignored = frozenset[str]() if provided.installation else self._ignored(name, provided.root)
         return Repository(

@@ -25,7 +25,7 @@ class Maker:
         with contextlib.suppress(UserError):
             origin = self._graph.origin(canonical)
             if isinstance(origin, Dependency):
-                self._services.fetches.start(origin.name, self._graph.resolver.recipe(origin.name))
+                self._services.fetches.start(origin.name, self._graph.members.resolver.recipe(origin.name))
             elif isinstance(origin, Declared) and (recipe := self._recipe(canonical, origin)):
                 self._services.fetches.start(canonical, recipe)
 
@@ -34,7 +34,7 @@ class Maker:
             name, location = canonical, origin.call.location
         else:
             override = self._graph.root().overrides.get(origin.name)
-            is_overridden = override and self._graph.resolver.is_overridden(origin.name)
+            is_overridden = override and self._graph.members.resolver.is_overridden(origin.name)
             name, location = origin.name, override.location if override and is_overridden else origin.location
         try:
             return self._declared(name, origin) if isinstance(origin, Declared) else self._module(name)
@@ -46,7 +46,7 @@ class Maker:
             raise while_fetching(name, error).at(location) from None
 
     def _module(self, name: str) -> Provided:
-        resolver = self._graph.resolver
+        resolver = self._graph.members.resolver
         provided = self._services.fetches.provide(name, resolver.recipe(name))
         if resolver.module(name) is None:
             raise UserError(f"the module '{name}' has no MODULE.bazel in {provided.root}")

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from pybuild.api.label import Label, LabelParser
 from pybuild.errors import UserError
+from pybuild.repositories import ids
 from pybuild.repositories.build_file import CONDITION, chosen_alias, literal, rule, without_files
 from pybuild.repositories.conda import lock
 from pybuild.repositories.conda.package import CHANNEL_NAME, MIRROR_VARIABLE
@@ -117,9 +118,10 @@ def _conda_call(graph: ModuleGraph, name: str) -> Declared | None:
 
 
 def _conda_call_if_any(graph: ModuleGraph, name: str) -> Declared | None:
-    if "+" in name and not name.startswith("pybuild+"):
+    repository = graph.identify(name)
+    if isinstance(repository, ids.OfRule | ids.OfExtension) and repository.owner:
         # A registry that cannot be read must not be taken for a module that is gone.
-        graph.modules()
+        graph.members.modules()
     try:
         return _conda_call(graph, name)
     except UserError:
@@ -169,10 +171,11 @@ def _hub_or_wheel(request: Request, parses: Mapping[str, _Parse]) -> Provided:
 
     services, part = request.services, request.attributes["part"]
     pythons = pythons_of(services, request.graph)
-    hub = request.name.removesuffix(f"+{part}") if part else request.name
+    own = request.graph.identify(request.name)
+    hub = own.owner if part and isinstance(own, ids.Part) else request.name
 
     def repository(minor: str, package: str) -> str:
-        return f"{hub}+{minor.replace('.', '')}_{package}"
+        return ids.spelled(ids.Part(hub, f"{minor.replace('.', '')}_{package}"))
 
     def full_version(minor: str) -> str:
         return pythons.pin(minor).version if minor in pythons.versions else f"{minor}.0"

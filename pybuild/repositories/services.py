@@ -57,7 +57,7 @@ class Services:
         repository: Callable[[str], Provided],
         python_rule: Callable[[str], Callable[[Request], Provided]],
     ) -> None:
-        """`builtin` has the folder of each built-in repository, or "" for a toolchain."""
+        """`builtin` has the folder of each repository that pybuild ships."""
         self.workspace = workspace
         self.engine = engine
         self.files = files

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from pybuild.api.label import Label
 from pybuild.errors import Location, UserError
+from pybuild.repositories import ids
 from pybuild.starlark.host import type_name
 
 # Reads a file that may change, given its absolute path. None means that it is absent.
@@ -52,6 +53,31 @@ class Declared(NamedTuple):
     call: Call
     owner: str
     package: str = ""
+
+
+class LocalFolder(NamedTuple):
+    """A repository that is simply there."""
+
+    path: str
+
+
+class PinnedToolchain(NamedTuple):
+    name: str
+
+
+Origin = LocalFolder | PinnedToolchain | Dependency | Declared
+
+
+class Extension(NamedTuple):
+    file: Label
+    name: str
+
+    def canonical(self, repository: str) -> str:
+        """The canonical name of one of its repositories."""
+        return ids.spelled(ids.OfExtension(self.file.repo_name, self.name, repository))
+
+    def __str__(self) -> str:
+        return f"the module extension '{self.name}' of {self.file}"
 
 
 class Import(NamedTuple):
@@ -112,10 +138,6 @@ class Module:
             usage.tags = [_restored(Call, parts) for parts in usage.tags]
             usage.imports = _each_restored(Import, usage.imports)
         return module
-
-    def makes(self, name: str) -> bool:
-        """Whether the module gives this name to a repository of a rule or of an extension."""
-        return name in self.repositories or any(name in usage.imports for usage in self.usages)
 
 
 def _restored(kind: Any, parts: Any) -> Any:

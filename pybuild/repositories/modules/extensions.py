@@ -8,14 +8,14 @@ import xxhash
 from pybuild.api.label import LabelParser
 from pybuild.api.repository_rule import ModuleExtension, RepositoryRule
 from pybuild.errors import Location, UserError, did_you_mean
-from pybuild.repositories.modules.declarations import Call, Declared, Usage
+from pybuild.repositories.modules.declarations import Call, Declared, Extension, Usage
 from pybuild.repositories.modules.declaring import Declarations
-from pybuild.repositories.modules.graph import Extension, ModuleGraph
+from pybuild.repositories.modules.members import Members
 from pybuild.repositories.services import Services
 
 
 class Extensions:
-    def __init__(self, services: Services, graph: ModuleGraph) -> None:
+    def __init__(self, services: Services, graph: Members) -> None:
         self._services = services
         self._graph = graph
         self._engine = services.engine

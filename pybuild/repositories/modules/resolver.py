@@ -1,33 +1,26 @@
 """Finds the version, the module file and the source of each module that is not built in."""
 
-import functools
 import os
-from typing import TYPE_CHECKING
 
+from pybuild.api.label import LabelParser
 from pybuild.errors import UserError
 from pybuild.repositories.archives.recipe import Attributes, Folder, Recipe, recipe_of
-from pybuild.repositories.modules.declarations import REGISTRY_OVERRIDES, Dependency, Module
-from pybuild.repositories.modules.module_file import evaluate_module
+from pybuild.repositories.modules.declarations import Dependency, Module
+from pybuild.repositories.modules.registry import Entry, Registries
+from pybuild.repositories.modules.root import Root, memoized
 from pybuild.repositories.modules.selection import select_versions, version_order
 from pybuild.repositories.services import Services
-
-if TYPE_CHECKING:
-    from pybuild.repositories.modules.graph import ModuleGraph
-    from pybuild.repositories.modules.registry import Entry, Registries
 
 
 class Resolver:
     """A module that comes by `archive_override` or `git_override` is called sealed here: what it asks for
     is unknown until it is fetched, so versions are selected without it, and checked where it uses one."""
 
-    def __init__(self, services: Services, graph: "ModuleGraph") -> None:
+    def __init__(self, services: Services, root: Root, parser: LabelParser) -> None:
         self._services = services
-        self._graph = graph
-
-    def module(self, name: str) -> Module | None:
-        """None if the module is nowhere. Only a sealed one is fetched for this."""
-        module: Module | None = self._services.engine.get(self._module, name)
-        return module
+        self._root = root
+        self._parser = parser
+        self._registries = Registries(services)
 
     def request(self, name: str) -> Dependency | None:
         """The `bazel_dep` that decides the module's version, if any asks for it."""
@@ -35,21 +28,14 @@ class Resolver:
             return Dependency(name, "", None)
         return self._selection(False).get(name) or self._selection(self._has_sealed()).get(name)
 
-    def recipe(self, name: str) -> Recipe:
-        recipe: Recipe = self._services.engine.get(self._recipe, name)
-        return recipe
-
     def is_overridden(self, name: str) -> bool:
-        call = self._graph.root().overrides.get(name)
-        return bool(self._given_folder(name)) or (
-            call is not None and call.function not in REGISTRY_OVERRIDES
-        )
+        return bool(self._given_folder(name)) or name in self._root.namer().supplied
 
     def is_sealed(self, name: str) -> bool:
-        return self.is_overridden(name) and not self.local_folder(name) and not self._graph.provides(name)
+        return self.is_overridden(name) and not self.local_folder(name) and not self._root.provides(name)
 
     def local_folder(self, name: str) -> str | None:
-        call = self._graph.root().overrides.get(name)
+        call = self._root.module().overrides.get(name)
         if folder := self._given_folder(name):
             return folder
         if call and call.function == "local_path_override":
@@ -58,7 +44,7 @@ class Resolver:
 
     def shortfall(self, request: Dependency) -> UserError | None:
         """The error for a request that comes by way of a sealed module, if the selection is too low."""
-        if not self._has_sealed() or self.is_overridden(request.name) or self._graph.provides(request.name):
+        if not self._has_sealed() or self.is_overridden(request.name) or self._root.provides(request.name):
             return None
         version = self._wanted(self._selection(False).get(request.name, request))[0]
         higher = self._wanted(request)[0]
@@ -76,30 +62,29 @@ class Resolver:
         request = self.request(name)
         return self._wanted(request)[0] if request and not self.is_overridden(name) else ""
 
-    def _module(self, name: str) -> Module | None:
+    @memoized
+    def module(self, name: str) -> Module | None:
+        """None if the module is nowhere. Only a sealed one is fetched for this."""
         if not self.is_overridden(name):
             request = self.request(name)
             published = request and self._published(request)
             return published[1] if published else None
-        call = None if self._given_folder(name) else self._graph.root().overrides[name]
+        call = None if self._given_folder(name) else self._root.module().overrides[name]
         try:
             folder = self.local_folder(name) or self._services.fetches.provide(name, self.recipe(name)).root
         except UserError as error:
             raise while_fetching(name, error).at(call and call.location) from None
-        path = os.path.join(folder, "MODULE.bazel")
-        source = self._services.files.read(path)
-        if source is None:
-            return None
-        module = evaluate_module(source, path, folder, self._services.files.read, root=False)
-        if call and module.name not in ("", name):
-            raise UserError(f"{path} is of the module '{module.name}', not '{name}'", call.location)
+        module = self._root.read(folder)
+        if call and module and module.name not in ("", name):
+            message = f"{folder}/MODULE.bazel is of the module '{module.name}', not '{name}'"
+            raise UserError(message, call.location)
         return module
 
-    def _recipe(self, name: str) -> Recipe:
-        override = self._graph.root().overrides.get(name)
-        file_of_label = self._graph.file_reader("")
+    @memoized
+    def recipe(self, name: str) -> Recipe:
+        override = self._root.module().overrides.get(name)
         if override and self.is_overridden(name):
-            return recipe_of(override, self._services.workspace, file_of_label)
+            return recipe_of(override, self._services.workspace, self._content)
         if override and override.function == "multiple_version_override":
             raise UserError("multiple_version_override is not supported", override.location)
         request = self.request(name)
@@ -118,7 +103,7 @@ class Resolver:
         if not override:
             return recipe
         try:
-            attributes = Attributes(override, file_of_label)
+            attributes = Attributes(override, self._content)
             attributes.take("version", "")
             attributes.take("registry", "")
             patches, commands = attributes.patches(), attributes.commands()
@@ -129,40 +114,39 @@ class Resolver:
             raise error.at(override.location) from None
         return recipe._replace(patches=recipe.patches + patches, commands=commands)
 
+    def _content(self, label: str) -> bytes:
+        return self._services.content(self._parser.parse(label))
+
     def _given_folder(self, name: str) -> str | None:
-        return self._graph.overrides().get(self._graph.module_name(name))
+        return self._root.overrides().get(self._root.namer().of_module(name))
 
     def _has_sealed(self) -> bool:
-        return any(map(self.is_sealed, self._graph.root().overrides))
+        return any(map(self.is_sealed, self._root.module().overrides))
 
     def _wanted(self, request: Dependency) -> tuple[str, tuple[str, ...]]:
         """The version and the registries to look in, after `single_version_override`."""
-        override = self._graph.root().overrides.get(request.name)
+        override = self._root.module().overrides.get(request.name)
         pinned = override.attributes if override else {}
         registries = self._services.option("registries")
         if pinned.get("registry"):
             registries = (str(pinned["registry"]),)
         return str(pinned.get("version") or request.version), registries
 
-    def _published(self, request: Dependency) -> "tuple[Entry, Module] | None":
-        key = (self._look_up, request.name, *self._wanted(request))
-        found: tuple[Entry, Module] | None = self._services.engine.get(*key)
-        return found
+    def _published(self, request: Dependency) -> tuple[Entry, Module] | None:
+        return self._look_up(request.name, *self._wanted(request))
 
-    def _look_up(self, name: str, version: str, registries: tuple[str, ...]) -> "tuple[Entry, Module] | None":
+    @memoized
+    def _look_up(self, name: str, version: str, registries: tuple[str, ...]) -> tuple[Entry, Module] | None:
         entry = self._registries.find(name, version, registries) if version else None
         return entry and (entry, self._registries.module(entry))
 
+    @memoized
     def _selection(self, opened: bool) -> dict[str, Dependency]:
-        selected: dict[str, Dependency] = self._services.engine.get(self._select, opened)
-        return selected
-
-    def _select(self, opened: bool) -> dict[str, Dependency]:
         def modules_of(requests: list[Dependency]) -> list[Module]:
             requests = [
                 request
                 for request in requests
-                if not self._graph.provides(request.name) and (opened or not self.is_sealed(request.name))
+                if not self._root.provides(request.name) and (opened or not self.is_sealed(request.name))
             ]
             published = [request for request in requests if not self.is_overridden(request.name)]
             self._registries.ask_ahead([(request.name, *self._wanted(request)) for request in published])
@@ -174,13 +158,7 @@ class Resolver:
             published = self._published(request)
             return published[1] if published else None
 
-        return select_versions(self._graph.root(), modules_of)
-
-    @functools.cached_property
-    def _registries(self) -> "Registries":
-        from pybuild.repositories.modules.registry import Registries
-
-        return Registries(self._services)
+        return select_versions(self._root.module(), modules_of)
 
 
 def while_fetching(name: str, error: UserError) -> UserError:

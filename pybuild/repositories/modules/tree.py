@@ -7,6 +7,7 @@ from typing import Any
 
 from pybuild.errors import UserError
 from pybuild.repositories.modules.graph import ModuleGraph
+from pybuild.repositories.modules.members import Members
 
 _ROOT = "<root>"
 
@@ -25,35 +26,37 @@ class Node:
 def of(graph: ModuleGraph) -> Node:
     if graph.reads_workspace_file():
         raise UserError("this workspace has no modules: it declares its repositories in WORKSPACE")
-    root = Node(_ROOT, graph.root().name, graph.root().version)
+    members, root = graph.members, Node(_ROOT, graph.root().name, graph.root().version)
     pending, seen = [("", root)], {""}
     for canonical, node in pending:
-        module = graph.module(canonical)
+        module = members.module(canonical)
         for request in sorted(module.dependencies.values()) if module else ():
-            inner = graph.module_name(request.name)
+            inner = members.root.namer().of_module(request.name)
             child = (
-                _node(graph, request.name, request.version) if inner else Node(_ROOT, root.name, root.version)
+                _node(members, request.name, request.version)
+                if inner
+                else Node(_ROOT, root.name, root.version)
             )
             node.dependencies.append(child)
             if inner in seen:
-                child.is_repeated = not inner or not graph.provides(request.name)
-            elif not graph.provides(request.name):
+                child.is_repeated = not inner or not members.root.provides(request.name)
+            elif not members.root.provides(request.name):
                 seen.add(inner)
                 pending.append((inner, child))
     return root
 
 
-def _node(graph: ModuleGraph, name: str, asked: str) -> Node:
-    if graph.provides(name):
+def _node(members: Members, name: str, asked: str) -> Node:
+    if members.root.provides(name):
         return Node(f"{name}@_", name, "", ["built in"])
-    resolver = graph.resolver
+    resolver = members.resolver
     version = resolver.version(name)
     node = Node(f"{name}@{version or '_'}", name, version)
     if resolver.is_overridden(name):
         node.notes.append("overridden")
     elif asked != version:
         node.notes.append(f"asked for {asked or 'no version'}")
-    if graph.module(graph.module_name(name)) is None:
+    if members.module(members.root.namer().of_module(name)) is None:
         node.notes.append("has no MODULE.bazel" if resolver.is_overridden(name) else "in no registry")
     return node
 

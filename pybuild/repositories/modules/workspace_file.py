@@ -5,7 +5,7 @@ import contextlib
 import functools
 import itertools
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,6 +13,7 @@ from pybuild.api.label import Label, LabelParser
 from pybuild.api.repository_rule import declaring
 from pybuild.engine.memo import Cycle
 from pybuild.errors import Location, UserError, did_you_mean
+from pybuild.repositories import ids
 from pybuild.repositories.modules.declarations import (
     FETCHING_RULES,
     Call,
@@ -22,6 +23,7 @@ from pybuild.repositories.modules.declarations import (
 )
 from pybuild.repositories.modules.declaring import Declarations
 from pybuild.repositories.modules.module_file import checked_patterns, refuse_execution_platforms
+from pybuild.repositories.modules.root import Root, memoized
 from pybuild.repositories.services import Services
 from pybuild.starlark.host import Builtin
 from pybuild.starlark.source import Source
@@ -38,53 +40,70 @@ class _Part:
 
 
 class WorkspaceFile:
-    def __init__(self, services: Services, canonical_name: Callable[[str, str], str]) -> None:
+    def __init__(self, services: Services, root: Root, canonical_name: Callable[[str, str], str]) -> None:
         self._services = services
-        self._engine = services.engine
+        self._root = root
         self._parser = LabelParser("", "", canonical_name)
 
-    def start(self) -> Module:
-        """What the file says before it loads anything but @bazel_tools."""
-        return next(self._states())
+    def namer(self) -> ids.Namer:
+        return ids.Namer(self._services.builtin, self._root.namer().toolchains)
 
-    def whole(self) -> Module:
-        return list(self._states())[-1]
+    def module(self, canonical: str) -> Module | None:
+        """What the file says before it loads anything but @bazel_tools."""
+        is_ours = isinstance(self.namer().identify(canonical), ids.BuiltIn | ids.Part)
+        return None if is_ours else self._part(0).module
 
     def canonical_name(self, apparent: str, seen_from: str) -> str:
         """Every repository sees every other by its own name, unless it has a `repo_mapping`."""
-        builtin = self._services.builtin
+        namer, overrides = self.namer(), self._root.overrides()
+        is_ours = namer.is_built_in(seen_from) and seen_from not in overrides
+        if is_ours or apparent == "bazel_tools" or apparent in overrides:
+            return apparent
         # The file is running, and what it has declared so far has been seen.
         with contextlib.suppress(Cycle):
-            if apparent == self.start().name:
+            if apparent == self._part(0).module.name:
                 return ""
-            if seen_from and not dict(self._services.option("overrides")).get(seen_from):
-                renames = self.declaration(seen_from.removeprefix("+"), keep_mapping=True).call.attributes
-                apparent = (renames.get("repo_mapping") or {}).get(f"@{apparent}", apparent).lstrip("@")
-            if builtin.get(apparent) == "" and any(
-                apparent in state.repositories for state in self._states()
-            ):
-                return "+" + apparent
+            if seen_from and seen_from not in overrides:
+                renames = self._call(seen_from).attributes.get("repo_mapping") or {}
+                apparent = renames.get(f"@{apparent}", apparent).lstrip("@")
+            if apparent in namer.toolchains and any(apparent in each.repositories for each in self._states()):
+                return namer.of_rule("", apparent)
         return apparent
 
-    def declaration(self, name: str, keep_mapping: bool = False) -> Declared:
+    def mapping(self, canonical: str) -> Mapping[str, str]:
+        start = self.module(canonical) or Module()
+        mapping = {name: self.namer().of_rule("", name) for name in start.repositories}
+        return mapping | ({start.name: ""} if start.name else {})
+
+    def declaration(self, canonical: str) -> Declared:
+        call = self._call(canonical)
+        attributes = {key: value for key, value in call.attributes.items() if key != "repo_mapping"}
+        return Declared(call._replace(attributes=attributes), "")
+
+    def named_repositories(self) -> list[tuple[str, str]]:
+        return [(name, "") for name in list(self._states())[-1].repositories]
+
+    def toolchains(self, defining: str) -> list[tuple[str, str]]:
+        return [(pattern, "") for pattern in list(self._states())[-1].toolchains]
+
+    def _call(self, canonical: str) -> Call:
+        repository = self.namer().identify(canonical)
+        name = repository.name if isinstance(repository, ids.OfRule) else canonical
         known: list[str] = []
         try:
             for state in self._states():
                 known = list(state.repositories)
                 if call := state.repositories.get(name):
-                    kept = {
-                        key: v for key, v in call.attributes.items() if keep_mapping or key != "repo_mapping"
-                    }
-                    return Declared(call._replace(attributes=kept), "")
+                    return call
             problem = f"WORKSPACE declares no repository '@{name}'"
         except Cycle:
             problem = f"WORKSPACE needs the repository '@{name}' before it has declared it"
         raise UserError(problem, hint=did_you_mean(name, known))
 
     def _states(self) -> Iterator[Module]:
-        for number in range(len(self._engine.get(self._texts)[1])):
-            yield self._engine.get(self._part, number).module
+        return (self._part(number).module for number in range(len(self._texts()[1])))
 
+    @memoized
     def _texts(self) -> tuple[str, list[bytes]]:
         """The file's name and its parts. Each is padded, so that its lines keep their numbers."""
         for name in ("WORKSPACE.bazel", "WORKSPACE"):
@@ -96,10 +115,11 @@ class WorkspaceFile:
         bounds = itertools.pairwise([0, *sorted(cuts), len(lines)])
         return name, [b"\n" * first + b"".join(lines[first:end]) for first, end in bounds]
 
+    @memoized
     def _part(self, number: int) -> _Part:
         services = self._services
-        filename, texts = self._engine.get(self._texts)
-        before: _Part = self._engine.get(self._part, number - 1) if number else _Part(Module(), {}, [])
+        filename, texts = self._texts()
+        before = self._part(number - 1) if number else _Part(Module(), {}, [])
         source = Source(texts[number], filename, declarative=True)
         symbols, alive = dict(before.symbols), list(before.alive)
         for load in source.loads:

@@ -5,6 +5,7 @@ from typing import Any
 
 from pybuild.engine.files import Kind
 from pybuild.errors import UserError
+from pybuild.repositories import ids
 from pybuild.repositories.archives import patching
 from pybuild.repositories.rules.context import Context
 from pybuild.repositories.rules.folder import as_user_error
@@ -32,7 +33,7 @@ class RepositoryContext(Context):
     def __init__(self, services: Services, name: str, folder: str, values: dict[str, Any]) -> None:
         super().__init__(services, f"@{name}", folder)
         self.name = name
-        self.original_name = name.rpartition("+")[2]
+        self.original_name = ids.own_name(name)
         self.attr = Namespace("repository_ctx.attr", name=name, **values)
         self.workspace_root = self._paths.at(services.workspace)
 

@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from pybuild.errors import Location, UserError
+from pybuild.repositories import ids
 from pybuild.repositories.conda.lock import Request, Runtime, locked_packages
 from pybuild.repositories.conda.package import DEFAULT_CHANNEL, OLDEST_GLIBC, host_platform, release
 from pybuild.repositories.toolchain.pins import Pin, find_pin, read_pins
@@ -22,7 +23,7 @@ def minor_of(version: str) -> str:
 
 def repository_of(minor: str) -> str:
     """The canonical name of the repository of a Python that is not the default."""
-    return f"pybuild+python_{minor.replace('.', '_')}"
+    return ids.spelled(ids.Part("pybuild", f"python_{minor.replace('.', '_')}"))
 
 
 class Pythons:
