@@ -19,11 +19,12 @@ def write(path: Path, text: str) -> None:
 
 def llvm_folder(installed: str | None = None) -> str:
     """The pinned LLVM, from the user's cache, unless an installed one is named."""
+    from pybuild.repositories.fetching import Fetching, RepositoryOptions
     from pybuild.repositories.toolchain.repositories import provide
     from pybuild.workspace import cache_dir
 
-    where = {"rules_dir": str(CHECKOUT / "rules"), "cache_dir": cache_dir(), "pin_file": None}
-    return provide("llvm", system_llvm=installed, progress=lambda *_: None, **where).installation.path
+    fetching = Fetching(RepositoryOptions(cache_dir()))
+    return provide("llvm", str(CHECKOUT / "rules"), fetching, system_llvm=installed).installation.path
 
 
 def package_of(action: int) -> str:

@@ -31,6 +31,7 @@ from pybuild.loading.loader import Loader
 from pybuild.repositories.catalog import OUTPUT_LINKS, Repositories, RepositoryOptions
 from pybuild.starlark.interpreter import Interpreter
 from pybuild.store import marks
+from pybuild.store.buckets import Bucket
 from pybuild.store.removal import remove
 from pybuild.stored.analyses import Question, StoredAnalyses
 from pybuild.testing.handler import TestHandler
@@ -80,7 +81,14 @@ class Session:
         unlisted = {workspace.cache_dir(), *(f"{root}/{name}" for name in OUTPUT_LINKS)}
         self._files = Files(self.engine, watcher, unlisted)
         self.interpreter = Interpreter(self._relay.printed)
-        self.repositories = Repositories(root, self.engine, self._files, self._relay)
+        self.repositories = Repositories(
+            root,
+            self.engine,
+            self._files,
+            self._relay,
+            self.interpreter,
+            lambda label: self.engine.get(self.loader.module, label),
+        )
         self.loader = Loader(self.engine, self.repositories, self.interpreter)
         self.local = LocalExecution(root, self.output_base, self.repositories.roots, self._relay.warning)
         self.exec_root = self.local.exec_root
@@ -108,7 +116,7 @@ class Session:
             try:
                 yield
             finally:
-                self.repositories.services.finish()
+                self.repositories.services.fetching.close()
 
     def refresh(self) -> bool:
         """Takes in the changes on disk, and says whether any of them matters."""
@@ -222,7 +230,7 @@ class Session:
 
     def _handler(self, options: ExecutionOptions) -> TestHandler:
         """Any build may run tests, for a `test_report`."""
-        failures = f"{workspace.cache_dir()}/failed_tests"
+        failures = Bucket.FAILED_TESTS.under(workspace.cache_dir())
         return TestHandler(
             self.local, options.check_determinism, self.executor, failures, self._relay.receiver
         )

@@ -8,11 +8,11 @@ from pathlib import Path
 
 from isolation import FOLDER
 
-from pybuild.repositories.archives.download import Downloader
-from pybuild.repositories.conda.environment import Environment, install
+from pybuild.repositories.conda.environment import Environment
+from pybuild.repositories.conda.install import install
 from pybuild.repositories.conda.lock import Locked, read_lock, write_lock
 from pybuild.repositories.conda.package import DEFAULT_CHANNEL, OLDEST_GLIBC, host_platform
-from pybuild.repositories.fetching import Fetching
+from pybuild.repositories.fetching import Fetching, RepositoryOptions
 
 SPECS = {
     "bwrap": "bubblewrap",
@@ -30,7 +30,7 @@ def program(name):
     """The path of one of `SPECS`."""
     locked = read_lock(_LOCK).get(host_platform(), {}).get(name)
     assert locked and locked.specs == (SPECS[name],), f"{name} is not locked here; run: python {__file__}"
-    fetching = Fetching(str(FOLDER), lambda *_: None, Downloader)
+    fetching = Fetching(RepositoryOptions(str(FOLDER)))
     prefix = Path(install(Environment(name, locked.packages), name, fetching).path)
     return prefix / "bin" / name
 

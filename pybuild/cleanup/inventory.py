@@ -15,6 +15,7 @@ from typing import NamedTuple
 from pybuild.execution import run_folder
 from pybuild.repositories.conda.environment import MARKER
 from pybuild.store import marks
+from pybuild.store.buckets import Bucket
 
 # The name of what the collector has taken out of use, and not yet deleted.
 DOOMED = ".removed-"
@@ -31,30 +32,24 @@ class Kind(Enum):
     NOTES = "notes"
 
 
-_CONDA_PACKAGES = "toolchains/packages"
-_WHEELS = "toolchains/wheels"
-_WHEEL_CHOICES = f"{_WHEELS}/chosen"
-_FOLDERS = {
-    "toolchains": Kind.TOOLCHAINS,
-    _CONDA_PACKAGES: Kind.PACKAGES,
-    _WHEELS: Kind.PACKAGES,
-    "repositories": Kind.REPOSITORIES,
-    "downloads": Kind.DOWNLOADS,
-    "registries": Kind.DOWNLOADS,
-    "toolchains/repodata": Kind.DOWNLOADS,
-    "workspaces": Kind.OUTPUT_BASES,
-    "failed_tests": Kind.FAILED_TESTS,
-    _WHEEL_CHOICES: Kind.NOTES,
-    "toolchains/installed": Kind.NOTES,
-    "installations-v1": Kind.NOTES,
-    "processors": Kind.NOTES,
+# Any other bucket holds notes.
+_KINDS = {
+    Bucket.PREFIXES: Kind.TOOLCHAINS,
+    Bucket.CONDA_PACKAGES: Kind.PACKAGES,
+    Bucket.WHEELS: Kind.PACKAGES,
+    Bucket.REPOSITORIES: Kind.REPOSITORIES,
+    Bucket.DOWNLOADS: Kind.DOWNLOADS,
+    Bucket.REGISTRIES: Kind.DOWNLOADS,
+    Bucket.CONDA_INDEXES: Kind.DOWNLOADS,
+    Bucket.OUTPUT_BASES: Kind.OUTPUT_BASES,
+    Bucket.FAILED_TESTS: Kind.FAILED_TESTS,
 }
 # The cache folder may be a link to a disk where the user has folders of these names too.
-_COMMON_NAMES = ("toolchains", "repositories", "downloads", "workspaces")
+_COMMON_NAMES = (Bucket.PREFIXES, Bucket.REPOSITORIES, Bucket.DOWNLOADS, Bucket.OUTPUT_BASES)
 # So in them only what ends in a digest is ours, and what an interrupted fetch leaves.
-_OWN_NAME = re.compile(r"(.*-)?[0-9a-f]{16,}|partial|tmp[a-z0-9_]{8}(\.partial)?")
+_OWN_NAME = re.compile(r"(.*-)?[0-9a-f]{16,}|partial|tmp[a-z0-9_]{8}")
 # What goes with the folder of the name before it.
-_COMPANION = re.compile(r"(-sandbox|-remote|\.lock)$")
+_COMPANION = re.compile(r"(-sandbox|-remote|\.partial|\.lock)+$")
 
 
 class Entry(NamedTuple):
@@ -72,14 +67,19 @@ class Amount(NamedTuple):
 class Inventory:
     def __init__(self, cache_dir: str) -> None:
         self._root = Path(cache_dir)
-        self.entries = [entry for folder in _FOLDERS for entry in self._entries_in(folder)]
+        self._folders = {bucket: Path(bucket.under(cache_dir)) for bucket in Bucket}
+        self.entries = [entry for bucket in Bucket for entry in self._entries_in(bucket)]
 
     def unused_since(self, time: float) -> list[Entry]:
         """What may go. The answer holds for as long as the cache folder's lock is held alone."""
         bases = [entry for entry in self.entries if entry.kind is Kind.OUTPUT_BASES]
-        running = {base.paths[0]: since for base in bases if (since := _running_since(base.paths[0]))}
+        running = {
+            base.paths[0]: since for base in bases if (since := _running_since(base.paths[0])) is not None
+        }
         time = min([time, *running.values()])
-        unused = [base for base in bases if base.paths[0] not in running and _is_abandoned(base, time)]
+        unused = [
+            base for base in bases if base.paths[0] not in running and _is_abandoned(base.paths[0], time)
+        ]
         old = [entry for entry in self.entries if entry not in bases and entry.last_used < time]
         going = {entry.paths[0] for entry in old}
         installed = {
@@ -90,10 +90,10 @@ class Inventory:
         }
         for entry in old:
             path = entry.paths[0]
-            if path.parent == self._root / _CONDA_PACKAGES:
+            if path.parent == self._folders[Bucket.CONDA_PACKAGES]:
                 is_needed = _package_name(path) in installed
-            elif path.parent == self._root / _WHEEL_CHOICES:
-                wheel = self._root / _WHEELS / _text(path).partition(" ")[0]
+            elif path.parent == self._folders[Bucket.WHEEL_CHOICES]:
+                wheel = self._folders[Bucket.WHEELS] / _text(path).partition(" ")[0]
                 is_needed = wheel.exists() and wheel not in going
             else:
                 is_needed = False
@@ -103,11 +103,11 @@ class Inventory:
 
     def left_over(self) -> list[Path]:
         """By a collector that was stopped."""
-        folders = [self._root / folder for folder in _FOLDERS]
+        folders = self._folders.values()
         return [path for each in folders if self._is_ours_alone(each) for path in each.glob(DOOMED + "*")]
 
     def linked_folders(self) -> list[Path]:
-        return [self._root / folder for folder in _FOLDERS if (self._root / folder).is_symlink()]
+        return [folder for folder in self._folders.values() if folder.is_symlink()]
 
     def mark_of(self, path: Path) -> Path:
         return Path(marks.mark_of(str(self._root), str(path)))
@@ -116,16 +116,20 @@ class Inventory:
         """Behind a link it may be another cache folder's too, whose commands we cannot see."""
         return folder.resolve() == folder
 
-    def _entries_in(self, folder: str) -> Iterator[Entry]:
+    def _entries_in(self, bucket: Bucket) -> Iterator[Entry]:
         groups = defaultdict(list)
-        for path in sorted((self._root / folder).glob("*")):
-            is_entry = path.name != "lock" and not path.name.startswith(DOOMED)
+        for path in sorted(self._folders[bucket].glob("*")):
             name = _COMPANION.sub("", path.name)
-            is_ours = folder not in _COMMON_NAMES or _OWN_NAME.fullmatch(name)
-            if is_entry and is_ours and f"{folder}/{path.name}" not in _FOLDERS:
+            is_ours = bucket not in _COMMON_NAMES or _OWN_NAME.fullmatch(name)
+            if (
+                is_ours
+                and not path.name.startswith((DOOMED, "partial.lock"))
+                and path not in self._folders.values()
+            ):
                 groups[name].append(path)
         for paths in groups.values():
-            yield Entry(_FOLDERS[folder], paths, max(map(_changed, [*paths, self.mark_of(paths[0])])))
+            last_used = max(map(_changed, [*paths, self.mark_of(paths[0])]))
+            yield Entry(_KINDS.get(bucket, Kind.NOTES), paths, last_used)
 
 
 def measure(entries: Iterable[Entry]) -> dict[Kind, Amount]:
@@ -161,17 +165,14 @@ def _running_since(base: Path) -> float | None:
     starts = run_folder.start_times(str(base))
     with contextlib.suppress(OSError), open(base / marks.BASE_LOCK, "rb") as lock:
         if not marks.try_lock(lock.fileno(), fcntl.LOCK_SH):
-            # An older pybuild marks nothing, so anything may be in use.
-            starts.append(_changed(base / marks.WORKSPACE_FILE) or 1.0)
+            starts.append(_changed(base / marks.WORKSPACE_FILE))
     return min(starts, default=None)
 
 
-def _is_abandoned(base: Entry, time: float) -> bool:
-    """An older pybuild did not say whose an output base is, so there only its age tells."""
-    folder = base.paths[0]
-    if workspace := _text(folder / marks.WORKSPACE_FILE):
-        return not os.path.isdir(workspace)
-    return max(map(_changed, [folder, *folder.glob("*")])) < time
+def _is_abandoned(base: Path, time: float) -> bool:
+    """Until a command has said whose it is, only its age tells."""
+    workspace = _text(base / marks.WORKSPACE_FILE)
+    return not os.path.isdir(workspace) if workspace else max(map(_changed, [base, *base.glob("*")])) < time
 
 
 def _packages_in(prefix: Path) -> list[str]:

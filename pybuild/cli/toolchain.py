@@ -7,6 +7,7 @@ import click
 from pybuild.cli.invocation import Invocation
 from pybuild.repositories.catalog import RULES_DIR
 from pybuild.repositories.conda.package import host_platform
+from pybuild.repositories.fetching import Fetching, RepositoryOptions
 from pybuild.repositories.toolchain.pins import WORKSPACE_PIN, Pin, default_pin_file, read_pins, write_pins
 from pybuild.repositories.toolchain.repositories import NAMES, USUAL, provide
 from pybuild.workspace import cache_dir
@@ -23,6 +24,7 @@ def toolchain() -> None:
 @click.pass_obj
 def pin(invocation: Invocation, /, llvm_version: str | None, cuda_version: str | None) -> None:
     """Write pybuild-toolchain.json, so that everyone builds this workspace with that LLVM or CUDA."""
+    # The solver is slow to import.
     from pybuild.repositories.toolchain.solve import solve_pins
 
     if llvm_version is None and cuda_version is None:
@@ -62,15 +64,11 @@ def fetch(invocation: Invocation, /, names: tuple[str, ...]) -> None:
     """Install these pinned repositories, or the usual ones, and print where each is."""
     pin_file = invocation.found_workspace and os.path.join(invocation.found_workspace, WORKSPACE_PIN)
     marks = invocation.keep_collector_out()
+    fetching = Fetching(RepositoryOptions(cache_dir()), invocation.terminal, invocation.interrupted)
     for name in names or USUAL:
         with invocation.terminal.live():
             repository = provide(
-                name,
-                rules_dir=RULES_DIR,
-                cache_dir=cache_dir(),
-                pin_file=pin_file if pin_file and os.path.exists(pin_file) else None,
-                system_llvm=None,
-                progress=invocation.terminal.fetching,
+                name, RULES_DIR, fetching, pin_file if pin_file and os.path.exists(pin_file) else None
             )
         marks.mark([repository.root])
         click.echo(f"@{name} {repository.root}")

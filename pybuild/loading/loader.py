@@ -61,9 +61,6 @@ class Loader:
                 name: Builtin(name, functools.partial(_call_declaring, name)) for name in _WORKSPACE_FUNCTIONS
             },
         }
-        repositories.services.interpreter = interpreter
-        repositories.services.load = functools.partial(engine.get, self.module)
-        repositories.services.inputs["package"] = self._build_file
 
     def module(self, label: Label) -> Computation[Module]:
         repository = self.repositories.get(label.repo_name)

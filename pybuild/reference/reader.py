@@ -76,7 +76,9 @@ class Reader:
         self._engine = Engine(threading.Event())
         self._interpreter = Interpreter(Events().printed)
         files = Files(self._engine, Watcher(), ())
-        self.repositories = _Repositories(workspace, self._engine, files, events or Events())
+        self.repositories = _Repositories(
+            workspace, self._engine, files, events or Events(), self._interpreter, self._module
+        )
         self.repositories.local_only = options is None
         self.repositories.configure(options or RepositoryOptions(cache_dir=""))
         self._loader = Loader(self._engine, self.repositories, self._interpreter)

@@ -10,6 +10,7 @@ from pybuild.remote.blobs import Blobs, Source, digest_of
 from pybuild.remote.errors import Refused
 from pybuild.remote.merkle import Node, encode_folders
 from pybuild.remote.transport import Digest
+from pybuild.store.buckets import Bucket
 from pybuild.store.content import Blob, Link, blob_of_bytes, blob_of_file
 from pybuild.store.installation import Installation
 from pybuild.store.materialize import materialize
@@ -22,7 +23,7 @@ def _folder(installation: Installation) -> str:
 
 class Installations:
     def __init__(self, state_dir: str) -> None:
-        self._memos = f"{state_dir}/installations-v1"
+        self._memos = Bucket.REMOTE_TREES.under(state_dir)
         self._roots: dict[str, Digest] = {}
         self._uploaded: set[str] = set()
         self._hashing = threading.Lock()

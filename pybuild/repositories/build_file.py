@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Mapping
 
 from pybuild.repositories import ids
-from pybuild.repositories.provided import Provided
+from pybuild.repositories.source import Provided
 
 PUBLIC = 'package(default_visibility = ["//visibility:public"])\n'
 HEADER = f'load("@@pybuild//rules/packages:installed.bzl", "installed_package")\n\n{PUBLIC}'

@@ -1,7 +1,8 @@
 """Python cannot keep bytecode on a read-only mount, and without it would compile on every start."""
 
-import subprocess
 from pathlib import Path
+
+from pybuild import programs
 
 
 def precompile(python: Path, folder: Path, top: Path, but: str = "$^") -> None:
@@ -9,4 +10,4 @@ def precompile(python: Path, folder: Path, top: Path, but: str = "$^") -> None:
     options = ["-f", "-qq", "--invalidation-mode=unchecked-hash", "-x", but, "-s", str(top)]
     command = [str(python), "-I", "-S", "-B", "-W", "ignore", "-m", "compileall", *options, str(folder)]
     # Packages hold templates and test data that are not valid Python, so a failure says nothing.
-    subprocess.run(command, stdin=subprocess.DEVNULL, check=False)
+    programs.run(command)

@@ -1,29 +1,28 @@
-"""Where each repository's files are."""
+"""Picks each repository's source, and serves its files."""
 
-import functools
+import contextlib
 import os
 import platform
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from pybuild.api.label import LabelParser, join
+from pybuild.api.label import Label, LabelParser, join
 from pybuild.engine.files import Files, Kind
 from pybuild.engine.memo import Cycle, Engine
 from pybuild.errors import Location, UserError
 from pybuild.events import Events
+from pybuild.repositories.fetching import RepositoryOptions as RepositoryOptions
 from pybuild.repositories.modules.declarations import LocalFolder, PinnedToolchain
 from pybuild.repositories.modules.graph import ModuleGraph
-from pybuild.repositories.provided import Provided
-from pybuild.repositories.python_rules import python_rule
-from pybuild.repositories.services import RepositoryOptions as RepositoryOptions
+from pybuild.repositories.package_rules import Toolchain
+from pybuild.repositories.python_versions import passed_over
 from pybuild.repositories.services import Services
+from pybuild.repositories.source import Local, Source
 from pybuild.repositories.toolchain import repositories as toolchains
-from pybuild.repositories.toolchain.pins import WORKSPACE_PIN
+from pybuild.starlark.callbacks import Module as BzlFile
+from pybuild.starlark.interpreter import Interpreter
 from pybuild.store.installation import Installation
-
-if TYPE_CHECKING:
-    from pybuild.repositories.maker import Maker
 
 _PACKAGE = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
 # A wheel holds the rules inside the package; a checkout has them beside it.
@@ -56,15 +55,25 @@ class Repository:
 
 
 class Repositories:
-    def __init__(self, workspace: str, engine: Engine, files: Files, events: Events) -> None:
-        self._workspace = workspace
+    def __init__(
+        self,
+        workspace: str,
+        engine: Engine,
+        files: Files,
+        events: Events,
+        interpreter: Interpreter,
+        load: Callable[[Label], BzlFile],
+    ) -> None:
+        """`load` gives a .bzl file, since a repository rule is loaded as any other Starlark is."""
         self._engine = engine
         self._files = files
         self._events = events
         builtin = {name: f"{RULES_DIR}/repos/{name}" for name in sorted(os.listdir(f"{RULES_DIR}/repos"))}
         builtin["pybuild"] = BUILTIN_ROOT
-        self.services = Services(workspace, engine, files, events, builtin, self._provided, python_rule)
-        self.services.inputs["repository"] = self._repository
+        self.services = Services(
+            workspace, engine, files, events, builtin, lambda name: self.get(name).root, interpreter, load
+        )
+        self.services.inputs |= {"repository": self._repository, "package": self._build_file}
         self._graph = ModuleGraph(self.services, toolchains.NAMES)
         self.roots: dict[str, str] = {}
         # The computations through which loading learns of repositories; see pybuild.engine.replay.
@@ -102,7 +111,9 @@ class Repositories:
         if len(new := [name for name in new if name not in (*self.services.builtin, *toolchains.NAMES)]) > 1:
             with self._engine.aside():
                 for name in new:
-                    self._maker.start(name)
+                    # Whatever is wrong is said when the repository is needed.
+                    with contextlib.suppress(UserError):
+                        self._source(name).start()
 
     def check_python(self, name: str) -> None:
         """For a repository that has Python programs: warns once if its module asks for another Python."""
@@ -168,26 +179,20 @@ class Repositories:
         entries = self._files.listing(repository.path(package))
         return next((name for name in BUILD_FILES if entries.get(name) is Kind.FILE), None)
 
-    @functools.cached_property
-    def _maker(self) -> "Maker":
-        from pybuild.repositories.maker import Maker
-
-        return Maker(self.services, self._graph)
-
-    def _provided(self, name: str) -> Provided:
-        repository = self.get(name)
-        return Provided(repository.root, repository.overlay, repository.installation)
-
-    def _repository(self, name: str) -> Repository:
+    def _source(self, name: str) -> Source:
         origin = self._graph.origin(name)
         if isinstance(origin, PinnedToolchain):
-            provided = self._toolchain(name)
-        elif not isinstance(origin, LocalFolder):
-            provided = self._maker.make(name, origin)
-        elif origin.path == self.services.builtin["platforms"]:
-            provided = Provided(origin.path, {"host/cpu.bzl": f'CPU = "{_host_cpu()}"\n'})
-        else:
-            provided = Provided(origin.path)
+            return Toolchain(self.services, self._graph, name)
+        if isinstance(origin, LocalFolder):
+            is_platforms = origin.path == self.services.builtin["platforms"]
+            return Local(origin.path, {"host/cpu.bzl": f'CPU = "{_host_cpu()}"\n'} if is_platforms else {})
+        # Many workspaces have no such repository, and it is slow to import.
+        from pybuild.repositories.declared import Declaration
+
+        return Declaration(self.services, self._graph, name, origin)
+
+    def _repository(self, name: str) -> Repository:
+        provided = self._source(name).provide()
         self.roots[name] = provided.root
         ignored = frozenset[str]() if provided.installation else self._ignored(name, provided.root)
         return Repository(
@@ -207,25 +212,6 @@ class Repositories:
             os.path.normpath(line.strip()) for line in lines if line.strip()[:1] not in ("", "#")
         )
 
-    def _toolchain(self, name: str) -> Provided:
-        if name == "python":
-            from pybuild.repositories.package_rules import default_interpreter
-
-            return self.services.watched(default_interpreter(self.services, self._graph))
-        pin_file = f"{self._workspace}/{WORKSPACE_PIN}"
-        toolchain = toolchains.provide(
-            name,
-            rules_dir=RULES_DIR,
-            cache_dir=self.services.option("cache_dir"),
-            pin_file=pin_file if self._files.status(pin_file) else None,
-            system_llvm=self.services.option("system_llvm"),
-            progress=self._events.fetching,
-            downloader=lambda: self.services.downloader,
-        )
-        return self.services.watched(toolchain)
-
     def _warn_of_python(self, name: str) -> None:
-        from pybuild.repositories.python_versions import passed_over
-
         if mismatch := passed_over(self.services, self._graph, name):
             self._events.warning(str(mismatch))

@@ -1,7 +1,8 @@
-"""The repository rules for packages: `conda_repository`, the hubs of `pip.parse`, and Python's own."""
+"""The sources that install packages: toolchains, `conda_repository`, `pip.parse`, and Python's own."""
 
 import functools
 from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from pybuild.api.label import Label, LabelParser
@@ -9,15 +10,16 @@ from pybuild.errors import UserError
 from pybuild.repositories import ids
 from pybuild.repositories.build_file import CONDITION, chosen_alias, literal, rule, without_files
 from pybuild.repositories.conda import lock
+from pybuild.repositories.conda import repository as conda
 from pybuild.repositories.conda.package import CHANNEL_NAME, MIRROR_VARIABLE
-from pybuild.repositories.fetching import Fetching
 from pybuild.repositories.modules.declarations import Declared
 from pybuild.repositories.modules.graph import ModuleGraph
-from pybuild.repositories.provided import Provided, Request
 from pybuild.repositories.python_versions import pythons_of
 from pybuild.repositories.services import Services
+from pybuild.repositories.source import Provided, Source
+from pybuild.repositories.toolchain import repositories as toolchains
+from pybuild.repositories.toolchain.pins import WORKSPACE_PIN
 from pybuild.repositories.toolchain.python import Pythons, repository_of
-from pybuild.repositories.toolchain.repositories import provide_pinned
 
 _CONDA_RULE = Label("pybuild", "rules", "packages.bzl"), "conda_repository"
 _CHOICE = """\
@@ -38,47 +40,94 @@ class _Parse(NamedTuple):
     may_build: bool = True
 
 
-def conda_repository(request: Request) -> Provided:
-    from pybuild.repositories.conda import repository
+@dataclass(frozen=True)
+class Toolchain(Source):
+    """@llvm and its kin."""
 
-    pythons = pythons_of(request.services, request.graph)
-    wanted = _conda_request(request.name, request.attributes, pythons, request.graph)
-    return repository.provide(wanted, pythons.lock_file, _fetching(request.services))
+    services: Services
+    graph: ModuleGraph
+    name: str
 
-
-def pip_hub(request: Request) -> Provided:
-    given = request.attributes
-    if given["problem"]:
-        raise UserError(given["problem"])
-
-    def parse(version: str) -> _Parse:
-        path = request.services.path(LabelParser("", "").parse(given["requirements"][version]))
-        return _Parse(path, tuple(given["pip_arguments"][version]), version not in given["download_only"])
-
-    return _hub_or_wheel(request, {version: parse(version) for version in given["requirements"]})
-
-
-def python_repository(request: Request) -> Provided:
-    services, what = request.services, request.attributes["what"]
-    pythons = pythons_of(services, request.graph)
-    if what == "pythons":
-        return without_files(
-            {"BUILD": _choice_of_python(pythons, request.graph)}, services.option("cache_dir")
+    def provide(self) -> Provided:
+        services = self.services
+        if self.name == "python":
+            pythons = pythons_of(services, self.graph)
+            return services.watched(_interpreter("python", pythons.default, pythons, services))
+        pin_file = f"{services.workspace}/{WORKSPACE_PIN}"
+        return services.watched(
+            toolchains.provide(
+                self.name,
+                f"{services.builtin['pybuild']}/rules",
+                services.fetching,
+                pin_file if services.files.status(pin_file) else None,
+                services.option("system_llvm"),
+            )
         )
-    if what == "pytest":
-        pinned = _Parse(f"{services.builtin['pybuild']}/rules/python/pytest-requirements.txt")
-        return _hub_or_wheel(request, dict.fromkeys(pythons.versions, pinned))
-    return _interpreter(request.name, what.removeprefix("python_").replace("_", "."), pythons, services)
 
 
-def default_interpreter(services: Services, graph: ModuleGraph) -> Provided:
-    pythons = pythons_of(services, graph)
-    return _interpreter("python", pythons.default, pythons, services)
+@dataclass(frozen=True)
+class PackageRule(Source):
+    """A call of a rule whose implementation is in this file."""
+
+    services: Services
+    graph: ModuleGraph
+    # The canonical name, which an Installation must have too.
+    name: str
+    # Every attribute that the rule's definition lists, checked, with defaults filled in and labels parsed.
+    attributes: Mapping[str, Any]
+
+
+class _Conda(PackageRule):
+    def provide(self) -> Provided:
+        pythons = pythons_of(self.services, self.graph)
+        wanted = _conda_request(self.name, self.attributes, pythons, self.graph)
+        return self.services.watched(conda.provide(wanted, pythons.lock_file, self.services.fetching))
+
+
+class _Wheels(PackageRule):
+    def provide(self) -> Provided:
+        services, given = self.services, self.attributes
+        if given["problem"]:
+            raise UserError(given["problem"])
+
+        def parse(version: str) -> _Parse:
+            path = services.path(LabelParser("", "").parse(given["requirements"][version]))
+            return _Parse(path, tuple(given["pip_arguments"][version]), version not in given["download_only"])
+
+        return services.watched(
+            _hub_or_wheel(self, {version: parse(version) for version in given["requirements"]})
+        )
+
+
+class _Python(PackageRule):
+    def provide(self) -> Provided:
+        services, what = self.services, self.attributes["what"]
+        pythons = pythons_of(services, self.graph)
+        if what == "pythons":
+            provided = without_files(
+                {"BUILD": _choice_of_python(pythons, self.graph)}, services.option("cache_dir")
+            )
+        elif what == "pytest":
+            pinned = _Parse(f"{services.builtin['pybuild']}/rules/python/pytest-requirements.txt")
+            provided = _hub_or_wheel(self, dict.fromkeys(pythons.versions, pinned))
+        else:
+            provided = _interpreter(
+                self.name, what.removeprefix("python_").replace("_", "."), pythons, services
+            )
+        return services.watched(provided)
+
+
+# By the string that `repository_rule` is given in place of a function.
+PACKAGE_RULES: dict[str, type[PackageRule]] = {
+    "conda_repository": _Conda,
+    "pip_hub": _Wheels,
+    "python_repository": _Python,
+}
 
 
 def _interpreter(name: str, minor: str, pythons: Pythons, services: Services) -> Provided:
     build_file = f"{services.builtin['pybuild']}/rules/toolchains/python.BUILD"
-    return provide_pinned(name, pythons.pin(minor), build_file, _fetching(services))
+    return toolchains.provide_pinned(name, pythons.pin(minor), build_file, services.fetching)
 
 
 def requests_to_lock(
@@ -163,8 +212,9 @@ def _choice_of_python(pythons: Pythons, graph: ModuleGraph) -> str:
     )
 
 
-def _hub_or_wheel(request: Request, parses: Mapping[str, _Parse]) -> Provided:
+def _hub_or_wheel(request: PackageRule, parses: Mapping[str, _Parse]) -> Provided:
     """A wheel's repository is a part of its hub, named like `312_numpy`."""
+    # The parser of requirements is slow to import.
     from pybuild.repositories.pypi import repositories
     from pybuild.repositories.pypi.requirements import Requirements, read_requirements
     from pybuild.repositories.pypi.wheel_set import WheelSet
@@ -204,11 +254,7 @@ def _hub_or_wheel(request: Request, parses: Mapping[str, _Parse]) -> Provided:
         python,
         parse.pip_arguments,
         parse.may_build,
-        _fetching(services),
+        services.fetching,
         services.option("refetch"),
     )
     return repositories.provide(package, wheels, functools.partial(repository, minor))
-
-
-def _fetching(services: Services) -> Fetching:
-    return Fetching(services.option("cache_dir"), services.events.fetching, lambda: services.downloader)

@@ -1,6 +1,5 @@
 """Keeps what an extension or a repository rule made, beside the facts that it rests on."""
 
-import fcntl
 import json
 import os
 from collections.abc import Callable, Mapping
@@ -11,7 +10,7 @@ from pybuild.api.repository_rule import BAZEL_VERSION
 from pybuild.engine.files import Files
 from pybuild.engine.memo import Engine
 from pybuild.engine.replay import Fact, Replay, digest
-from pybuild.store.removal import remove
+from pybuild.repositories.store import Store
 
 _FORMAT = 2
 
@@ -34,6 +33,7 @@ class Records:
     def __init__(
         self,
         output_base: str,
+        store: Store,
         engine: Engine,
         files: Files,
         inputs: Mapping[str, Callable[..., Any]],
@@ -41,6 +41,7 @@ class Records:
     ) -> None:
         """`inputs` has the functions whose keys are facts, by name."""
         self._base = output_base
+        self._store = store
         self._engine = engine
         self._files = files
         self._inputs = inputs
@@ -55,9 +56,7 @@ class Records:
         path = f"{home}/record.json"
         asked = digest([_FORMAT, __version__, BAZEL_VERSION, os.uname().machine, question])
         replay = Replay(self._engine, self._inputs)
-        os.makedirs(os.path.dirname(home), exist_ok=True)
-        with open(home + ".lock", "w") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)
+        with self._store.locked(home, name):
             record = None if self._is_forced() else _load(path)
             if not (record and record.question == asked and replay.hold(record.facts)):
                 record = _Record(asked, *self._evaluate(home, replay, evaluate))
@@ -70,18 +69,9 @@ class Records:
     def _evaluate(
         self, home: str, replay: Replay, evaluate: Callable[[str], Any]
     ) -> tuple[str, Any, list[Fact]]:
-        # A path that was never used, so that nothing known of the last folder is taken to be of this one.
-        folder = os.urandom(4).hex()
-        remove(f"{home}/record.json")
-        remove(home)
-        os.makedirs(f"{home}/{folder}")
-        try:
-            with self._engine.recording(replay.is_fact) as read:
-                result = evaluate(f"{home}/{folder}")
-        except BaseException:
-            remove(home)
-            raise
-        return folder, result, replay.facts(read)
+        with self._store.in_place(home) as folder, self._engine.recording(replay.is_fact) as read:
+            result = evaluate(folder)
+        return os.path.basename(folder), result, replay.facts(read)
 
 
 def _load(path: str) -> _Record | None:

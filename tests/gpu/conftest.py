@@ -4,6 +4,7 @@ import subprocess
 import pytest
 from harness import CHECKOUT, OUTPUTS, TOOLCHAINS
 
+from pybuild.repositories.fetching import Fetching, RepositoryOptions
 from pybuild.repositories.toolchain.repositories import provide
 
 
@@ -12,8 +13,8 @@ def tool():
     """Runs a program of a pinned repository, and gives what it printed."""
 
     def run(repository, name, *args):
-        folders = {"rules_dir": str(CHECKOUT / "rules"), "cache_dir": str(TOOLCHAINS.parent)}
-        found = provide(repository, **folders, pin_file=None, system_llvm=None, progress=print)
+        fetching = Fetching(RepositoryOptions(str(TOOLCHAINS.parent)))
+        found = provide(repository, str(CHECKOUT / "rules"), fetching)
         return subprocess.check_output([f"{found.installation.path}/bin/{name}", *args], text=True)
 
     return run

@@ -25,8 +25,11 @@ class Graph:
     def __init__(self, site, options):
         engine, events = Engine(threading.Event()), Events()
         events.warning = site.warnings.append
-        self._repositories = Repositories(str(site.root), engine, Files(engine, Watcher(), ()), events)
-        Loader(engine, self._repositories, Interpreter(events.printed))
+        files, interpreter = Files(engine, Watcher(), ()), Interpreter(events.printed)
+        self._repositories = Repositories(
+            str(site.root), engine, files, events, interpreter, lambda label: engine.get(loader.module, label)
+        )
+        loader = Loader(engine, self._repositories, interpreter)
         self._repositories.configure(options)
         self.locate("")
 

@@ -197,10 +197,10 @@ from pybuild.engine.files import Files, Watcher
 from pybuild.engine.memo import Engine
 from pybuild.repositories.catalog import Repositories, RepositoryOptions
 engine = Engine(threading.Event())
-repositories = Repositories("{site.root}", engine, Files(engine, Watcher(), ()), None)
+repositories = Repositories("{site.root}", engine, Files(engine, Watcher(), ()), None, None, None)
 repositories.configure(RepositoryOptions(""))
 repositories.get("")
-heavy = {{"pybuild.repositories.maker", "pybuild.repositories.modules.resolver", "urllib.request", "tarfile"}}
+heavy = {{"pybuild.repositories.declared", "pybuild.repositories.modules.resolver", "urllib3", "tarfile"}}
 print(repositories.modules().toolchains(), heavy & set(sys.modules))
 """
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "[] set()\n"

@@ -5,13 +5,14 @@ from pathlib import Path
 import pytest
 from harness import CHECKOUT, TOOLCHAINS
 
+from pybuild.repositories.fetching import Fetching, RepositoryOptions
 from pybuild.repositories.toolchain.repositories import provide
 
 
 @functools.cache
 def _pinned_llvm():
-    folders = {"rules_dir": str(CHECKOUT / "rules"), "cache_dir": str(TOOLCHAINS.parent)}
-    return Path(provide("llvm", **folders, pin_file=None, system_llvm=None, progress=print).installation.path)
+    fetching = Fetching(RepositoryOptions(str(TOOLCHAINS.parent)))
+    return Path(provide("llvm", str(CHECKOUT / "rules"), fetching).installation.path)
 
 
 @pytest.fixture

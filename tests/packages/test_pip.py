@@ -113,7 +113,7 @@ def test_other_bytes_leave_nothing(user, index):
     wheel.write_bytes(good[:-9])
     said = user.build(code=None).err
     assert "requirements.txt:1" in said and "app==1.0" in said and "HASHES" in said
-    assert [path.name for path in (user.store / "wheels").iterdir()] == ["lock"]
+    assert [path.name for path in (user.store / "wheels").iterdir()] == ["partial.lock"]
     wheel.write_bytes(good)
     user.test()
 

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from pybuild.errors import UserError
+from pybuild.repositories.fetching import Fetching, RepositoryOptions
 from pybuild.repositories.toolchain import installed
 from pybuild.repositories.toolchain.repositories import provide
 
@@ -32,9 +33,7 @@ def llvm(tmp_path):
 
 def repository(folder, name="llvm"):
     cache = str(folder.parent / "cache")
-    return provide(
-        name, rules_dir=str(RULES), cache_dir=cache, pin_file=None, system_llvm=str(folder), progress=print
-    )
+    return provide(name, str(RULES), Fetching(RepositoryOptions(cache)), system_llvm=str(folder))
 
 
 def identity(folder):

@@ -17,7 +17,10 @@ from pathlib import Path
 import pytest
 
 from pybuild.errors import UserError
+from pybuild.events import Events
+from pybuild.repositories.catalog import RULES_DIR
 from pybuild.repositories.conda.package import Package, host_platform
+from pybuild.repositories.fetching import Fetching, RepositoryOptions
 from pybuild.repositories.toolchain.pins import Pin, default_pin_file, read_pins, write_pins
 from pybuild.repositories.toolchain.repositories import NAMES, provide
 from pybuild.repositories.toolchain.solve import solve_pins
@@ -29,7 +32,7 @@ PLACEHOLDER = "/build/placehold"
 class Channel:
     def __init__(self, folder):
         self.cache, self.pin_file = folder / "cache", folder / "pin.json"
-        self.files, self.requests, self.faults = {}, Counter(), []
+        self.files, self.requests, self.faults, self.warnings = {}, Counter(), [], []
         self.stalled, self.release = threading.Event(), threading.Event()
 
     def package(self, name, files):
@@ -52,20 +55,18 @@ class Channel:
         pins = {name: Pin("test", "19.1.7", tuple(packages)) for name, packages in repositories.items()}
         write_pins(str(self.pin_file), {platform or host_platform(): pins})
 
-    def options(self):
-        return {
-            "rules_dir": str(ROOT / "rules"),
-            "cache_dir": str(self.cache),
-            "pin_file": str(self.pin_file),
-        }
-
     def provide(self, name="llvm", progress=lambda *_: None):
-        return provide(name, **self.options(), system_llvm=None, progress=progress)
+        events = Events()
+        events.fetching, events.warning = progress, self.warnings.append
+        fetching = Fetching(RepositoryOptions(str(self.cache)), events)
+        return provide(name, RULES_DIR, fetching, str(self.pin_file))
 
     def start_providing(self, afterwards=""):
         code = (
             "import sys\nfrom pybuild.repositories.toolchain.repositories import provide\n"
-            f"provide('llvm', **{self.options()}, system_llvm=None, progress=lambda *_: None)\n{afterwards}"
+            "from pybuild.repositories.fetching import Fetching, RepositoryOptions\n"
+            f"fetching = Fetching(RepositoryOptions('{self.cache}'))\n"
+            f"provide('llvm', '{RULES_DIR}', fetching, '{self.pin_file}')\n{afterwards}"
         )
         return subprocess.Popen([sys.executable, "-c", code], cwd=ROOT)
 

@@ -1,57 +1,59 @@
-"""Makes a recipe's folder in the cache, once. A folder there is either whole or absent."""
+"""The source of a repository that has a recipe: its folder in the store, made once."""
 
-import codecs
-import fcntl
 import functools
 import hashlib
 import os
 import re
-import shutil
-import tempfile
-from concurrent.futures import Future
+from dataclasses import dataclass
 
-from pybuild import programs
 from pybuild.errors import UserError
-from pybuild.repositories.archives.recipe import Archive, Checkout, Folder, Patch, Recipe, SingleFile
-from pybuild.repositories.provided import Provided
+from pybuild.repositories.archives.recipe import Checkout, Folder, Recipe
 from pybuild.repositories.services import Services
+from pybuild.repositories.source import Provided, Source
+from pybuild.store.buckets import Bucket
 
 
-class Fetcher:
-    def __init__(self, services: Services) -> None:
-        self._services = services
-        self._started: dict[str, Future[None]] = {}
+@dataclass(frozen=True)
+class Fetched(Source):
+    services: Services
+    name: str
+    recipe: Recipe
 
-    def start(self, name: str, recipe: Recipe) -> str:
+    def start(self) -> None:
+        self._start()
+
+    def provide(self) -> Provided:
+        folder = self._start()
+        if self.recipe == Recipe(Folder(folder)):
+            return Provided(folder)
+        if wait := self.services.fetching.started.get(folder):
+            wait()
+        return self.services.watched(Provided(folder))
+
+    def _start(self) -> str:
         """Begins to make the folder in the background, unless it is there, and gives its path."""
-        services, source = self._services, recipe.source
+        services, fetching, source = self.services, self.services.fetching, self.recipe.source
         if isinstance(source, Folder):
             if not services.files.kind(source.path) or not os.path.isdir(source.path):
                 raise UserError(f"{source.path} is not a folder")
-            if recipe == Recipe(source):
+            if self.recipe == Recipe(source):
                 return source.path
-        unstated = self._unstated_inputs(recipe)
-        key = hashlib.sha256(repr((recipe, unstated)).encode()).hexdigest()
-        folder = os.path.join(services.option("cache_dir"), "repositories", f"{name}-{key[:32]}")
+        unstated = self._unstated_inputs()
+        key = hashlib.sha256(repr((self.recipe, unstated)).encode()).hexdigest()
+        folder = f"{fetching.folder(Bucket.REPOSITORIES)}/{self.name}-{key[:32]}"
         again = bool(unstated and services.option("refetch")) and not isinstance(source, Folder)
-        if folder not in self._started and (again or not os.path.isdir(folder)):
-            fetch = _Fetch(name, services)
-            self._started[folder] = services.downloader.in_background(
-                lambda: fetch.make(recipe, folder, again)
-            )
+        if folder not in fetching.started and (again or not fetching.store.is_sound(folder)):
+            # Finding a folder that is there should not cost the import of what unpacks and patches.
+            from pybuild.repositories.archives.steps import Steps
+
+            steps = Steps(self.name, services.workspace, services.environment_of_programs(), fetching)
+            made = fetching.downloader.in_background(lambda: steps.make(self.recipe, folder, again))
+            fetching.started[folder] = functools.partial(fetching.downloader.result, made)
         return folder
 
-    def provide(self, name: str, recipe: Recipe) -> Provided:
-        folder = self.start(name, recipe)
-        if recipe == Recipe(Folder(folder)):
-            return Provided(folder)
-        if started := self._started.get(folder):
-            self._services.downloader.result(started)
-        return self._services.watched(Provided(folder))
-
-    def _unstated_inputs(self, recipe: Recipe) -> object:
+    def _unstated_inputs(self) -> object:
         """What else decides the content. One workspace's unpinned download is never another's."""
-        source, files, workspace = recipe.source, self._services.files, self._services.workspace
+        source, files, workspace = self.recipe.source, self.services.files, self.services.workspace
         if isinstance(source, Folder):
             return sorted(files.listing(source.path))
         if isinstance(source, Checkout):
@@ -59,123 +61,3 @@ class Fetcher:
         if source.download.checksum:
             return None
         return workspace, [files.digest(path) for path in source.download.local_paths()]
-
-
-class _Fetch:
-    """Runs off the engine's thread, so it reads nothing through the engine."""
-
-    def __init__(self, name: str, services: Services) -> None:
-        self._name = name
-        self._workspace = services.workspace
-        self._downloads = os.path.join(services.options.cache_dir, "downloads")
-        self._downloader = services.downloader
-        self._environment = services.environment_of_programs()
-        self._warn = services.events.warning
-        self._progress = functools.partial(services.events.fetching, f"@{name}")
-
-    def make(self, recipe: Recipe, folder: str, again: bool) -> None:
-        try:
-            os.makedirs(os.path.dirname(folder), exist_ok=True)
-            with open(folder + ".lock", "w") as lock:
-                fcntl.flock(lock, fcntl.LOCK_EX)
-                if os.path.isdir(folder) and not again:
-                    return
-                with tempfile.TemporaryDirectory(dir=os.path.dirname(folder), suffix=".partial") as scratch:
-                    self._follow(recipe, os.path.join(scratch, "raw"), os.path.join(scratch, "tree"))
-                    if os.path.isdir(folder):
-                        os.rename(folder, os.path.join(scratch, "old"))
-                    os.rename(os.path.join(scratch, "tree"), folder)
-        except OSError as error:
-            raise UserError(str(error)) from None
-
-    def _follow(self, recipe: Recipe, raw: str, tree: str) -> None:
-        from pybuild.repositories.archives import archive
-
-        os.mkdir(raw)
-        if isinstance(recipe.source, Folder):
-            for entry in os.listdir(recipe.source.path):
-                os.symlink(os.path.join(recipe.source.path, entry), os.path.join(raw, entry))
-        else:
-            self._progress(0, 0)
-            try:
-                self._populate(recipe.source, raw)
-            finally:
-                self._progress(1, 1)
-        os.rename(archive.stripped(raw, recipe.strip_prefix), archive.create(tree, recipe.add_prefix))
-        if isinstance(recipe.source, Archive):
-            for problem in archive.drop_outward_links(archive.links_in(tree), tree):
-                self._warn(f"in @{self._name}, {problem}")
-        for file in recipe.files:
-            with open(archive.create(tree, file.path), "xb") as written:
-                written.write(file.content)
-            os.chmod(written.name, 0o755 if file.executable else 0o644)
-        for patch in recipe.patches:
-            self._apply(patch, tree)
-        for command in recipe.commands:
-            self._run(["bash", "-c", command], tree, f"the command '{command}' failed")
-
-    def _populate(self, source: Archive | SingleFile | Checkout, folder: str) -> None:
-        from pybuild.repositories.archives import archive
-
-        if isinstance(source, Checkout):
-            self._check_out(source, folder)
-            return
-        file = self._downloader.obtain(source.download, self._downloads, self._progress)
-        if isinstance(source, Archive):
-            archive.unpack(file, source.format, folder, self._downloader.check_wanted)
-        else:
-            copy = shutil.copyfile(file, archive.create(folder, source.path))
-            os.chmod(copy, 0o755 if source.executable else 0o644)
-
-    def _apply(self, patch: Patch, folder: str) -> None:
-        from pybuild.repositories.archives import patching
-
-        failure = f"the patch {patch.name} does not apply"
-        only_strips = all(re.fullmatch(r"-p\d+", argument) for argument in patch.arguments)
-        if not patch.tool and only_strips and patching.is_unified(patch.text):
-            try:
-                patching.apply(patch.text, int(patch.arguments[-1][2:]), folder)
-            except UserError as error:
-                raise UserError(f"{failure}: {error.message}", hint=error.hint) from None
-            return
-        options = ["--force", "--no-backup-if-mismatch", "--reject-file=-", *patch.arguments]
-        text = patch.text.removeprefix(codecs.BOM_UTF8)
-        with tempfile.NamedTemporaryFile() as file:
-            file.write(text if text.endswith(b"\n") else text + b"\n")
-            file.flush()
-            self._run(["patch", f"--input={file.name}", *options], folder, failure)
-
-    def _check_out(self, source: Checkout, folder: str) -> None:
-        def git(*arguments: str) -> None:
-            failure = f"git cannot get {source.revision} from {source.remote}"
-            self._run(["git", "-c", "core.autocrlf=false", *arguments], folder, failure)
-
-        if source.revision.startswith("-"):
-            raise UserError(f"'{source.revision}' is not a commit")
-        local = os.path.join(self._workspace, source.remote)
-        remote = local if os.path.isdir(local) else source.remote
-        if source.submodules or not remote.startswith(("/", "file://")):
-            self._downloader.check_allowed(remote)
-        git("init", "--quiet")
-        git("remote", "add", "--", "origin", remote)
-        try:
-            git("fetch", "--quiet", "--depth=1", "origin", source.revision)
-            git("checkout", "--quiet", "--detach", "FETCH_HEAD")
-        except UserError:
-            if source.revision.startswith("refs/"):
-                raise
-            # Not every server gives a commit by its name, and none by a short one.
-            git("fetch", "--quiet", "--tags", "origin")
-            git("checkout", "--quiet", "--detach", source.revision + "^{commit}")
-        if source.submodules:
-            git("submodule", "update", "--quiet", "--init", "--recursive")
-        shutil.rmtree(os.path.join(folder, ".git"))
-
-    def _run(self, command: list[str], folder: str, failure: str) -> None:
-        if not shutil.which(command[0], path=self._environment.get("PATH")):
-            raise UserError(f"{failure}: the program '{command[0]}' is not installed")
-        done = programs.run(
-            command, cwd=folder, env=self._environment, check_wanted=self._downloader.check_wanted
-        )
-        if done.code:
-            raise UserError(f"{failure}:\n{(done.stdout + done.stderr).decode(errors='replace').rstrip()}")

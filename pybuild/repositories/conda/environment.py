@@ -1,12 +1,11 @@
-"""A set of conda packages as one `Installation`. Finding one that is installed imports nothing heavy."""
+"""A set of conda packages as one `Installation`."""
 
 import hashlib
 import os
-from functools import partial
 from typing import NamedTuple
 
 from pybuild.repositories.conda.package import Package
-from pybuild.repositories.fetching import Fetching
+from pybuild.store.buckets import Bucket
 from pybuild.store.installation import SANDBOX_FOLDER, Installation
 
 # In each prefix. It lists the packages, and stands for them all as an action's input.
@@ -38,7 +37,7 @@ class Environment(NamedTuple):
 
     def installation(self, cache_dir: str) -> Installation:
         """Where it is, or will be."""
-        path = os.path.join(os.path.abspath(cache_dir), "toolchains", self.identity)
+        path = f"{Bucket.PREFIXES.under(cache_dir)}/{self.identity}"
         if not self.records_prefix:
             return Installation(self.name, self.identity, path, relocatable=True)
         return Installation(self.name, self.identity, path, True, f"{path}-sandbox", f"{path}-remote")
@@ -67,13 +66,3 @@ def is_installed(installation: Installation) -> bool:
     # A cache folder that was moved holds programs that look in the old place.
     with open(f"{installation.path}/{MARKER}", "rb") as marker:
         return marker.readline() == os.fsencode(f"# {os.path.realpath(installation.path)}\n")
-
-
-def install(environment: Environment, what: str, fetching: Fetching) -> Installation:
-    """Fetches and installs it, unless that was done before."""
-    installation = environment.installation(fetching.cache_dir)
-    if not is_installed(installation):
-        from pybuild.repositories.conda.prefix import make_prefix
-
-        make_prefix(environment, installation, fetching.downloader(), partial(fetching.progress, what))
-    return installation

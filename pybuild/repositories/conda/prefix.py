@@ -7,7 +7,6 @@ import shutil
 from pathlib import Path
 
 from pybuild.errors import ExitCode, UserError
-from pybuild.repositories.archives.download import Downloader, OnBytes
 from pybuild.repositories.bytecode import precompile
 from pybuild.repositories.conda.environment import (
     CONTENTS,
@@ -19,8 +18,10 @@ from pybuild.repositories.conda.environment import (
 )
 from pybuild.repositories.conda.package import name_in, release
 from pybuild.repositories.conda.recording import record_prefix
-from pybuild.repositories.conda.store import PackagedFile, fetch_missing, files_of
-from pybuild.repositories.staging import publish, staging
+from pybuild.repositories.conda.unpacked import PackagedFile, fetch_missing, files_of
+from pybuild.repositories.fetching import Fetching
+from pybuild.repositories.store import Store
+from pybuild.store.buckets import Bucket
 from pybuild.store.installation import Installation
 
 _LAUNCHER = """\
@@ -29,16 +30,14 @@ exec "${{0%/*}}/python3" {flags} -c 'from {module} import {function} as main; ra
 """
 
 
-def make_prefix(
-    environment: Environment, installation: Installation, downloader: Downloader, progress: OnBytes
-) -> None:
-    parent = Path(installation.path).parent
+def make_prefix(environment: Environment, installation: Installation, what: str, fetching: Fetching) -> None:
+    parent = fetching.folder(Bucket.PREFIXES)
     try:
-        with staging(parent) as scratch:
+        with fetching.store.staging(f"{parent}/partial", what) as scratch:
             if is_installed(installation):
                 return
-            store, staged = parent / "packages", scratch / "prefix"
-            fetch_missing(environment.packages, environment.omitted, store, scratch, downloader, progress)
+            store, staged = Path(fetching.folder(Bucket.CONDA_PACKAGES)), scratch / "prefix"
+            fetch_missing(environment.packages, environment.omitted, store, scratch, what, fetching)
             staged.mkdir()
             files = _link_all(environment, store, staged)
             for library in _python_libraries(staged):
@@ -49,12 +48,12 @@ def make_prefix(
             if environment.records_prefix:
                 _write_starters(staged)
                 _describe(environment, store, staged, files)
-                _publish_copies(installation, staged, files, listing)
+                _publish_copies(fetching.store, installation, staged, files, listing)
             else:
                 _point_clang_at_itself(staged, files)
                 _point_at_system(staged, [file for name in environment.rooted for file in files[name]])
                 (staged / MARKER).write_text(listing)
-                publish(staged, Path(installation.path))
+                fetching.store.publish(staged, installation.path)
     except (OSError, ValueError) as error:
         message = f"cannot install @{environment.name} in {parent}: {error}"
         raise UserError(message, exit_code=ExitCode.ENVIRONMENT) from None
@@ -150,7 +149,7 @@ def _describe(
 
 
 def _publish_copies(
-    installation: Installation, staged: Path, files: dict[str, list[PackagedFile]], listing: str
+    store: Store, installation: Installation, staged: Path, files: dict[str, list[PackagedFile]], listing: str
 ) -> None:
     """The copies differ only in the files that record the prefix, and share the rest."""
     # Of two packages with one path, the later has it.
@@ -162,4 +161,4 @@ def _publish_copies(
             if file.placeholder:
                 record_prefix(copy, file, recorded)
         (copy / MARKER).write_bytes(os.fsencode(f"# {recorded}\n{listing}"))
-        publish(copy, Path(folder))
+        store.publish(copy, folder)

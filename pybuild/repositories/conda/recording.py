@@ -4,7 +4,7 @@ import os
 import re
 from pathlib import Path
 
-from pybuild.repositories.conda.store import PackagedFile
+from pybuild.repositories.conda.unpacked import PackagedFile
 
 
 def record_prefix(folder: Path, file: PackagedFile, prefix: str) -> None:

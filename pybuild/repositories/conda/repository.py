@@ -13,11 +13,12 @@ from pybuild.repositories.build_file import (
     module_includes,
     rule,
 )
-from pybuild.repositories.conda.environment import CONTENTS, MARKER, STARTERS, Environment, install, markers
+from pybuild.repositories.conda.environment import CONTENTS, MARKER, STARTERS, Environment, markers
+from pybuild.repositories.conda.install import install
 from pybuild.repositories.conda.lock import Request, locked_packages
 from pybuild.repositories.conda.pkg_config import read_flags
 from pybuild.repositories.fetching import Fetching
-from pybuild.repositories.provided import Provided
+from pybuild.repositories.source import Provided
 
 # The toolchain and the interpreter bring these to every program, so no dependent links them.
 _RUNTIME = re.compile(r"lib(gcc|stdcxx|gomp|gfortran\d*|python)(-ng)?|_openmp_mutex|python|sysroot_.*")

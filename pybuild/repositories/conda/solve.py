@@ -19,6 +19,7 @@ from pybuild.network.logins import login_headers, split_login
 from pybuild.network.options import HelperOptions
 from pybuild.repositories.conda.download import channel_url
 from pybuild.repositories.conda.package import DEFAULT_CHANNEL, OLDEST_GLIBC, Package, name_in
+from pybuild.store.buckets import Bucket
 
 _RETRIES = 4
 
@@ -91,7 +92,7 @@ class _Solver:
     def __init__(self, problem: Problem, cache_dir: str) -> None:
         self._problem = problem
         self._specs = [_match_spec(spec) for spec in problem.specs]
-        folder = Path(cache_dir, "toolchains", "repodata")
+        folder = Path(Bucket.CONDA_INDEXES.under(cache_dir))
         self._gateway = rattler.Gateway(cache_dir=folder, client=_client(problem))
         self._channels = {split_login(channel_url(channel))[0]: channel for channel in problem.channels}
         self._platforms = [rattler.Subdir(problem.platform), rattler.Subdir("noarch")]

@@ -27,6 +27,7 @@ from pybuild.repositories.archives.recipe import (
 from pybuild.repositories.modules.declarations import Module
 from pybuild.repositories.modules.module_file import evaluate_module
 from pybuild.repositories.services import Services
+from pybuild.store.buckets import Bucket
 
 _FORMAT = 1
 _ABSENT = ".absent"
@@ -48,7 +49,7 @@ class Registries:
 
     @property
     def _cache_dir(self) -> str:
-        return os.path.join(self._services.options.cache_dir, "registries")
+        return self._services.fetching.folder(Bucket.REGISTRIES)
 
     def ask_ahead(self, wanted: list[tuple[str, str, tuple[str, ...]]]) -> None:
         """Gets the module files of several names and versions side by side, so that `find` need not wait."""
@@ -57,7 +58,7 @@ class Registries:
             for name, version, registries in wanted
         ]
         if len(remote := [entry for entry in remote if all(entry)]) > 1:
-            downloader = self._services.downloader
+            downloader = self._services.fetching.downloader
             for future in [downloader.in_background(functools.partial(self.find, *each)) for each in remote]:
                 with contextlib.suppress(UserError):
                     downloader.result(future)
@@ -183,7 +184,7 @@ class Registries:
 
         content = io.BytesIO()
         try:
-            self._services.downloader.copy(place, content)
+            self._services.fetching.downloader.copy(place, content)
         except NotFound:
             return None
         self._keep(cached, content.getvalue())

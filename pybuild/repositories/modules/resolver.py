@@ -4,6 +4,7 @@ import os
 
 from pybuild.api.label import LabelParser
 from pybuild.errors import UserError
+from pybuild.repositories.archives.fetch import Fetched
 from pybuild.repositories.archives.recipe import Attributes, Folder, Recipe, recipe_of
 from pybuild.repositories.modules.declarations import Dependency, Module
 from pybuild.repositories.modules.registry import Entry, Registries
@@ -71,7 +72,9 @@ class Resolver:
             return published[1] if published else None
         call = None if self._given_folder(name) else self._root.module().overrides[name]
         try:
-            folder = self.local_folder(name) or self._services.fetches.provide(name, self.recipe(name)).root
+            folder = (
+                self.local_folder(name) or Fetched(self._services, name, self.recipe(name)).provide().root
+            )
         except UserError as error:
             raise while_fetching(name, error).at(call and call.location) from None
         module = self._root.read(folder)

@@ -12,7 +12,6 @@ from pybuild.repositories.pypi.requirements import Pinned, normalize
 from pybuild.repositories.pypi.unpack import identity_of, unpack
 from pybuild.repositories.pypi.wheel import DESCRIPTION
 from pybuild.repositories.pypi.wheel_set import WheelSet
-from pybuild.repositories.staging import publish, staging
 
 # A build gets those of these that the requirements file pins, and nothing else.
 _BUILD_TOOLS = (
@@ -24,10 +23,10 @@ _EPOCH = "315532800"
 
 
 def install(wheels: WheelSet, missing: list[Pinned]) -> None:
-    wheels.fetching.downloader().check_allowed(_names(missing))
+    wheels.fetching.downloader.check_allowed(_names(missing))
     python = wheels.python()
     try:
-        with staging(wheels.store) as scratch:
+        with wheels.fetching.store.staging(f"{wheels.store}/partial", _names(missing)) as scratch:
             _Installer(wheels, python, scratch).install([each for each in missing if not wheels.find(each)])
     except OSError as error:
         message = f"cannot install wheels in {wheels.store}: {error}"
@@ -54,14 +53,14 @@ class _Installer:
         by_name = {normalize(archive.name.partition("-")[0]): archive for archive in archives}
         with ThreadPoolExecutor(os.cpu_count()) as pool:
             list(pool.map(lambda pinned: self._unpack(pinned, by_name[normalize(pinned.name)]), wanted))
-        self._wheels.fetching.progress(_names(wanted), 1, 1)
+        self._wheels.fetching.events.fetching(_names(wanted), 1, 1)
 
     def _pip(self, wanted: list[Pinned]) -> Pip:
         wheels = self._wheels
 
         def tick() -> None:
-            wheels.fetching.downloader().check_wanted()
-            wheels.fetching.progress(_names(wanted), 0, 0)
+            wheels.fetching.downloader.check_wanted()
+            wheels.fetching.events.fetching(_names(wanted), 0, 0)
 
         return Pip(wheels.requirements, wheels.pip_arguments, self._scratch, tick)
 
@@ -70,7 +69,7 @@ class _Installer:
         folder, staged = self._wheels.store / identity, Path(tempfile.mkdtemp(dir=self._scratch))
         if not (folder / DESCRIPTION).exists():
             unpack(archive, staged / "wheel", Path(self._python))
-            publish(staged / "wheel", folder)
+            self._wheels.fetching.store.publish(staged / "wheel", str(folder))
         choice = self._wheels.choice_file(pinned)
         choice.parent.mkdir(exist_ok=True)
         (staged / "choice").write_text(f"{identity} {self._wheels.refetch}")

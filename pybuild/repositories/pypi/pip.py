@@ -2,12 +2,12 @@
 
 import os
 import platform
-import subprocess
 import sys
 import tempfile
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
+from pybuild import programs
 from pybuild.errors import ExitCode, UserError
 from pybuild.repositories.conda.package import OLDEST_GLIBC, release
 from pybuild.repositories.pypi.requirements import Pinned, Requirements
@@ -47,42 +47,26 @@ class Pip:
     ) -> list[Path]:
         folder = Path(tempfile.mkdtemp(dir=self._scratch))
         # pip looks for a relative --find-links beside the file first, so nothing else is there.
-        listing, log, output = folder / "input/requirements.txt", folder / "log", folder / "wheels"
+        listing, output = folder / "input/requirements.txt", folder / "wheels"
         listing.parent.mkdir()
         lines = [*self._requirements.options, *(each.line for each in wanted)]
         listing.write_text("".join(f"{line}\n" for line in lines), encoding="utf-8")
         quiet = ["--quiet", "--no-input", "--no-color", "--disable-pip-version-check", "--progress-bar=off"]
         files = ["--no-deps", "--requirement", str(listing), output_option, str(output)]
-        with (
-            open(log, "wb") as sink,
-            subprocess.Popen(
-                [sys.executable, "-P", "-m", "pip", *command, *quiet, *files, *self._arguments],
-                # A relative --find-links starts here.
-                cwd=os.path.dirname(self._requirements.path),
-                env={**os.environ, "TMPDIR": str(folder), **environment},
-                stdin=subprocess.DEVNULL,
-                stdout=sink,
-                stderr=sink,
-            ) as process,
-        ):
-            self._wait(process)
-        if process.returncode:
-            said = log.read_text(errors="replace").strip().splitlines()
+        done = programs.run(
+            [sys.executable, "-P", "-m", "pip", *command, *quiet, *files, *self._arguments],
+            # A relative --find-links starts here.
+            cwd=os.path.dirname(self._requirements.path),
+            env={**os.environ, "TMPDIR": str(folder), **environment},
+            merge_stderr=True,
+            check_wanted=self._tick,
+        )
+        if done.code:
+            said = done.stdout.decode(errors="replace").strip().splitlines()
             raise PipFailed(
                 "".join(f"\n  {line}" for line in said[-_LOG_LINES:]), exit_code=ExitCode.ENVIRONMENT
             )
         return sorted(output.iterdir())
-
-    def _wait(self, process: "subprocess.Popen[bytes]") -> None:
-        try:
-            while process.poll() is None:
-                self._tick()
-                try:
-                    process.wait(0.1)
-                except subprocess.TimeoutExpired:
-                    continue
-        finally:
-            process.kill()
 
 
 def wheel_platforms() -> list[str]:

@@ -11,10 +11,10 @@ from pybuild.repositories.build_file import (
     literal,
     rule,
 )
-from pybuild.repositories.provided import Provided
 from pybuild.repositories.pypi.requirements import Pinned
 from pybuild.repositories.pypi.wheel import DESCRIPTION
 from pybuild.repositories.pypi.wheel_set import WheelSet
+from pybuild.repositories.source import Provided
 from pybuild.store.installation import Installation
 
 _REQUIREMENTS = """\
@@ -55,6 +55,7 @@ def provide(name: str, wheels: WheelSet, repository: Callable[[str], str]) -> Pr
     """The repository of the package `name`. `repository` gives the canonical name of any package's."""
 
     def install(missing: list[Pinned]) -> None:
+        # Finding what is installed should not cost the import of an installer.
         from pybuild.repositories.pypi import install
 
         install.install(wheels, missing)

@@ -19,6 +19,7 @@ from pybuild.repositories.pypi.requirements import (
     normalize,
 )
 from pybuild.repositories.pypi.wheel import DESCRIPTION, Wheel
+from pybuild.store.buckets import Bucket
 
 
 class Installed(NamedTuple):
@@ -41,7 +42,7 @@ class WheelSet(NamedTuple):
 
     @property
     def store(self) -> Path:
-        return Path(self.fetching.cache_dir, "toolchains", "wheels")
+        return Path(self.fetching.folder(Bucket.WHEELS))
 
     def choice_file(self, pinned: Pinned) -> Path:
         """Holds the identity of the wheel that was chosen for it, so that no index is asked twice."""
@@ -49,7 +50,9 @@ class WheelSet(NamedTuple):
         if not pinned.hashes:
             # Only its origin tells it from another package of that name and version.
             facts += [self.requirements.path, self.requirements.options, self.pip_arguments]
-        return self.store / "chosen" / hashlib.sha256(json.dumps(facts).encode()).hexdigest()
+        return Path(
+            self.fetching.folder(Bucket.WHEEL_CHOICES), hashlib.sha256(json.dumps(facts).encode()).hexdigest()
+        )
 
     def find(self, pinned: Pinned) -> Installed | None:
         try:

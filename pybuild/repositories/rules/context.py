@@ -192,7 +192,7 @@ class Context(HostObject):
     def _unpack(
         self, destination: str, format: str, prefix: str, renames: dict[str, str] | None, file: str
     ) -> None:
-        check_wanted = self._services.downloader.check_wanted
+        check_wanted = self._services.fetching.downloader.check_wanted
         for problem in self._folder.unpack(file, destination, format, prefix, renames or {}, check_wanted):
             self._services.events.warning(f"in {self._subject}, {problem}")
 

@@ -12,6 +12,7 @@ from pybuild.repositories.archives.recipe import Download, filled_pattern
 from pybuild.repositories.rules.folder import as_user_error
 from pybuild.repositories.services import Services
 from pybuild.starlark.host import HostObject, Struct, struct
+from pybuild.store.buckets import Bucket
 
 Auth = dict[str, dict[str, str]] | None
 Headers = dict[str, str | list[str]] | None
@@ -37,8 +38,8 @@ class Downloads:
 
     def start(self, wanted: Download, use: Callable[[str], None], allow_fail: bool) -> PendingDownload:
         """`use` is given the path of the file."""
-        downloader, events = self._services.downloader, self._services.events
-        cache = os.path.join(self._services.options.cache_dir, "downloads")
+        downloader, events = self._services.fetching.downloader, self._services.events
+        cache = self._services.fetching.folder(Bucket.DOWNLOADS)
         what = f"{self._subject}: {wanted.urls[0].partition('?')[0].rpartition('/')[2]}"
 
         def work() -> Struct:
@@ -61,7 +62,7 @@ class Downloads:
 
     def finish(self) -> None:
         for started in self._started:
-            self._services.downloader.result(started)
+            self._services.fetching.downloader.result(started)
 
     def close(self) -> None:
         """Nothing may write in the folder once it has been given up."""

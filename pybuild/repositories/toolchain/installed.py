@@ -9,7 +9,9 @@ import time
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from pybuild import programs as helpers
 from pybuild.errors import ExitCode, UserError
+from pybuild.store.buckets import Bucket
 from pybuild.store.content import blob_of_file
 
 OLDEST_LLVM = 16
@@ -43,7 +45,7 @@ class InstalledLlvm(NamedTuple):
 def identify(folder: str, cache_dir: str) -> InstalledLlvm:
     """Reads the LLVM in `folder`, unless none of its files was touched since it was last read."""
     name = hashlib.sha256(os.fsencode(folder)).hexdigest()
-    memo = os.path.join(cache_dir, "toolchains", "installed", f"{name}-{_SURVEY_VERSION}.json")
+    memo = f"{Bucket.INSTALLED_LLVMS.under(cache_dir)}/{name}-{_SURVEY_VERSION}.json"
     with contextlib.suppress(OSError, ValueError, TypeError), open(memo, "rb") as file:
         known = InstalledLlvm(*json.load(file))
         if all(_stamp(path) == stamp for path, stamp in known.stamps.items()):
@@ -135,10 +137,7 @@ def _loaded_libraries(programs: list[str]) -> set[str]:
 
 def _output_of(argv: list[str]) -> str:
     """What a program prints in an environment as bare as an action's."""
-    import subprocess
-
-    environment = {"PATH": "/usr/bin:/bin", "LC_ALL": "C"}
-    done = subprocess.run(argv, env=environment, stdin=subprocess.DEVNULL, capture_output=True)
+    done = helpers.run(argv, env={"PATH": "/usr/bin:/bin", "LC_ALL": "C"})
     return os.fsdecode(done.stdout + done.stderr)
 
 

@@ -3,19 +3,15 @@
 import json
 import os
 import re
-from collections.abc import Callable
-from typing import TYPE_CHECKING
 
-from pybuild.repositories.conda.environment import install, markers
-from pybuild.repositories.fetching import Fetching, Progress, plain_downloader
-from pybuild.repositories.provided import Provided
+from pybuild.repositories.conda.environment import markers
+from pybuild.repositories.conda.install import install
+from pybuild.repositories.fetching import Fetching
+from pybuild.repositories.source import Provided
 from pybuild.repositories.toolchain.installed import PROGRAM_FOLDERS, files_in, identify
 from pybuild.repositories.toolchain.llvm_config import CONFIG_FILES, built_with
 from pybuild.repositories.toolchain.pins import Pin, default_pin_file, find_pin
 from pybuild.store.installation import Installation
-
-if TYPE_CHECKING:
-    from pybuild.repositories.archives.download import Downloader
 
 # What `pybuild toolchain fetch` installs when it is given no names.
 USUAL = ("llvm", "mlir", "onednn", "gtest", "python", "rocm_device_libs")
@@ -34,14 +30,7 @@ _SHARED_LIBRARY = re.compile(r"\w+/(lib[\w+-]+?)(-[\d.]+)?\.so[.\d]*")
 
 
 def provide(
-    name: str,
-    *,
-    rules_dir: str,
-    cache_dir: str,
-    pin_file: str | None,
-    system_llvm: str | None,
-    progress: Progress,
-    downloader: "Callable[[], Downloader]" = plain_downloader,
+    name: str, rules_dir: str, fetching: Fetching, pin_file: str | None = None, system_llvm: str | None = None
 ) -> Provided:
     """The repository `name`, fetched if need be."""
     build_file = os.path.join(rules_dir, "toolchains", f"{name}.BUILD")
@@ -49,7 +38,7 @@ def provide(
 
     if system_llvm and name in ("llvm", "mlir"):
         folder = os.path.realpath(system_llvm)
-        llvm = identify(folder, cache_dir)
+        llvm = identify(folder, fetching.options.cache_dir)
         watched += [
             os.path.abspath(system_llvm),
             *llvm.stamps,
@@ -61,9 +50,7 @@ def provide(
             return Provided(folder, files, installation, tuple(watched))
 
     pin_files = [path for path in (pin_file, default_pin_file(rules_dir)) if path]
-    provided = provide_pinned(
-        name, find_pin(name, pin_files), build_file, Fetching(cache_dir, progress, downloader)
-    )
+    provided = provide_pinned(name, find_pin(name, pin_files), build_file, fetching)
     return provided._replace(watched=(*watched, *pin_files, *provided.watched))
 
 

@@ -13,10 +13,9 @@ from rattler.exceptions import ExtractError
 from rattler.package_streaming import extract
 
 from pybuild.errors import ExitCode, UserError
-from pybuild.repositories.archives.download import Downloader, OnBytes
 from pybuild.repositories.conda.download import download
 from pybuild.repositories.conda.package import Package
-from pybuild.repositories.staging import publish
+from pybuild.repositories.fetching import Fetching
 
 _PARALLEL_DOWNLOADS = 4
 
@@ -47,18 +46,13 @@ def files_of(unpacked: Path, omitted: str) -> list[PackagedFile]:
 
 
 def fetch_missing(
-    packages: Iterable[Package],
-    omitted: str,
-    store: Path,
-    scratch: Path,
-    downloader: Downloader,
-    progress: OnBytes,
+    packages: Iterable[Package], omitted: str, store: Path, scratch: Path, what: str, fetching: Fetching
 ) -> None:
     """Sees that `store` has each package, with every file whose path does not match `omitted`."""
     store.mkdir(exist_ok=True)
     arrived = {package: 0 for package in packages if not _is_whole(store / package.sha256, omitted)}
     total = sum(package.size for package in arrived)
-    abandoned = threading.Event()
+    abandoned, downloader = threading.Event(), fetching.downloader
 
     def fetch(package: Package) -> None:
         def on_bytes(count: int, _: int) -> None:
@@ -68,7 +62,7 @@ def fetch_missing(
 
         unpacked = scratch / package.sha256
         _unpack(download(downloader, package, scratch, on_bytes), unpacked, omitted)
-        publish(unpacked, store / package.sha256)
+        fetching.store.publish(unpacked, f"{store}/{package.sha256}")
 
     with ThreadPoolExecutor(_PARALLEL_DOWNLOADS) as pool:
         try:
@@ -78,7 +72,7 @@ def fetch_missing(
                 for future in finished:
                     future.result()
                 # The bar is full only once all is unpacked.
-                progress(min(sum(arrived.values()), total - bool(pending)), total)
+                fetching.events.fetching(what, min(sum(arrived.values()), total - bool(pending)), total)
         finally:
             abandoned.set()
             pool.shutdown(cancel_futures=True)

@@ -1,0 +1,28 @@
+"""The folders of the user's cache folder, apart from the disk cache. `pybuild cache gc` knows only these.
+
+When what a folder holds changes its format, the folder gets a new version, in its name or in its entries'.
+"""
+
+import os
+from enum import Enum
+
+
+class Bucket(Enum):
+    # Conda packages laid out as prefixes: toolchains, and each `conda_repository`.
+    PREFIXES = "toolchains"
+    CONDA_PACKAGES = "toolchains/packages"
+    CONDA_INDEXES = "toolchains/repodata"
+    WHEELS = "toolchains/wheels"
+    WHEEL_CHOICES = "toolchains/wheels/chosen"
+    INSTALLED_LLVMS = "toolchains/installed"
+    REPOSITORIES = "repositories"
+    DOWNLOADS = "downloads"
+    REGISTRIES = "registries"
+    OUTPUT_BASES = "workspaces"
+    FAILED_TESTS = "failed_tests"
+    REMOTE_TREES = "installations-v1"
+    PROCESSORS = "processors"
+    HOST = "host"
+
+    def under(self, cache_dir: str) -> str:
+        return os.path.join(os.path.abspath(cache_dir), self.value)
