@@ -20,7 +20,7 @@ from graphs import generate, package_of, write
 
 from pybuild.cli import building
 from pybuild.cli.main import run_command
-from pybuild.daemon.inotify import new_watcher
+from pybuild.daemon.watcher import new_watcher
 from pybuild.session import Session
 
 REPEATS = 21

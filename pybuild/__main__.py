@@ -7,6 +7,8 @@ from pybuild import workspace
 
 # These have no use for the workspace's graph.
 _STANDALONE = ("cache", "help", "init", "toolchain", "-h", "--help", "--version")
+# These paths mean something else in another process.
+_OWN_STREAMS = ("/dev/std", "/dev/fd/", "/dev/tty", "/proc/self/")
 _ENVIRONMENT = 36
 _ABOVE_A_SCRIPTS_DESCRIPTORS = 64
 
@@ -24,6 +26,7 @@ def main() -> None:
         sys.stderr.write("ERROR: the working directory no longer exists; change into it again\n")
         sys.exit(_ENVIRONMENT)
     alone = "--nodaemon" in own or "--watch" in own or os.environ.get("PYBUILD_NODAEMON") or not own
+    alone = alone or any(word.rpartition("=")[2].startswith(_OWN_STREAMS) for word in own)
     if "--nodaemon" in own:
         argv.remove("--nodaemon")
     result = None

@@ -56,6 +56,7 @@ def run(
     # Most commands run no program, and these are slow to import.
     import socket
     import subprocess
+    import tempfile
 
     def check() -> None:
         if interrupted.is_set():
@@ -66,12 +67,12 @@ def run(
     check()
     request = _request(argv, cwd, os.environ if env is None else env)
     line, far_end = socket.socketpair()
-    with line, far_end, open(os.memfd_create("input"), "w+b") as stdin:
+    with line, far_end, tempfile.TemporaryFile() if input else open(os.devnull, "r+b") as stdin:
         stdin.write(input)
         stdin.seek(0)
         keeper = subprocess.Popen(
             [sys.executable, "-I", "-S", "-c", _KEEPER, _PACKAGE_PARENT, str(far_end.fileno())],
-            stdin=stdin if input else subprocess.DEVNULL,
+            stdin=stdin,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT if merge_stderr else subprocess.PIPE,
             pass_fds=[far_end.fileno()],
@@ -80,7 +81,10 @@ def run(
             start_new_session=True,
         )
         far_end.close()
-        with keeper, line:
+        with keeper, contextlib.ExitStack() as afterwards:
+            # Popen itself would not wait after a KeyboardInterrupt.
+            afterwards.callback(keeper.wait)
+            afterwards.callback(line.close)
             outputs = {pipe.fileno(): bytearray() for pipe in (keeper.stdout, keeper.stderr) if pipe}
             with contextlib.suppress(ConnectionError):
                 line.sendall(request)

@@ -27,6 +27,7 @@ from pybuild.execution.executor import Executor, Services
 from pybuild.execution.local import LocalExecution
 from pybuild.execution.options import ExecutionOptions
 from pybuild.execution.summary import Execution
+from pybuild.inotify import Mounts
 from pybuild.loading.loader import Loader
 from pybuild.repositories.catalog import OUTPUT_LINKS, Repositories, RepositoryOptions
 from pybuild.starlark.interpreter import Interpreter
@@ -75,6 +76,7 @@ class Session:
         self.output_base = workspace.output_base(root)
         self.engine = Engine(interrupted)
         self._watcher = watcher
+        self._mounts = Mounts()
         self._marks = marks.Marks(workspace.cache_dir(), interrupted)
         self._relay = Relay()
         # The cache may lie in the workspace, as CI systems like it to.
@@ -110,6 +112,9 @@ class Session:
         """Has the workspace to itself, and sees every change made before it began."""
         self._relay.receiver = events
         with self._lock(events):
+            # Each worker has a copy of the mounts from when it was started.
+            if self._mounts.changed():
+                self.local.close()
             self.refresh()
             self.engine.retry_failures()
             self.repositories.configure(options)
@@ -207,6 +212,7 @@ class Session:
         self._stored.save(only_first=False)
         self.local.close()
         self._watcher.close()
+        self._mounts.close()
         self.interpreter.close()
 
     def _write_status(self, request: Request, options: ExecutionOptions) -> None:

@@ -23,7 +23,7 @@ from pybuild import programs
 from pybuild.cli.invocation import Launch
 from pybuild.cli.main import run_command
 from pybuild.daemon import protocol
-from pybuild.daemon.inotify import new_watcher
+from pybuild.daemon.watcher import new_watcher
 from pybuild.session import Session
 from pybuild.workspace import output_base
 

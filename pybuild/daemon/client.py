@@ -11,6 +11,7 @@ import os
 import sys
 
 from pybuild.daemon import protocol
+from pybuild.daemon.heritage import control_groups, heritage
 
 _MOST_DEATHS, _MOST_FAILED_STARTS = 2, 6
 _INTERRUPTED, _INTERNAL = 8, 37
@@ -24,16 +25,21 @@ def send_command(workspace: str, output_base: str, argv: list[str], start: bool)
     """The exit code, or the fields of a `Launch`. None if there is no server to be had."""
     umask = os.umask(0o022)
     os.umask(umask)
-    request = marshal.dumps((protocol.identity(), argv, os.getcwd(), dict(os.environ), umask))
+    environment = dict(os.environ)
+    inherited = heritage(environment)
+    identity = (protocol.VERSION, inherited, control_groups())
+    request = marshal.dumps((identity, argv, os.getcwd(), environment, umask))
     deaths = failed_starts = 0
+    unfit = None
     while deaths < _MOST_DEATHS and failed_starts < _MOST_FAILED_STARTS:
         try:
-            connection, is_new = _connect(workspace, output_base, start)
+            connection, server, is_new = _connect(workspace, output_base, inherited if start else None, unfit)
         except OSError:
             return None
         stage, answer = _exchange(connection, request)
         if answer not in (None, protocol.RESTART):
             return answer
+        unfit = server
         if answer is None and stage == protocol.STARTED:
             deaths += 1
         # Any number of servers may end for the commands that are ahead in the queue.
@@ -43,36 +49,60 @@ def send_command(workspace: str, output_base: str, argv: list[str], start: bool)
     return _INTERNAL
 
 
-def _connect(workspace: str, output_base: str, start: bool) -> tuple[_socket.socket, bool]:
-    """A connection, and whether the server was started for it."""
+def _connect(
+    workspace: str, output_base: str, inherited: str | None, unfit: object
+) -> tuple[_socket.socket, object, bool]:
+    """A connection, what tells its server from others, and whether that was started for it.
+
+    It starts a server only if it is given a heritage for it, and does not ask the `unfit` one again.
+    """
     is_new = False
-    if start and not os.path.isdir(output_base):
+    if inherited and not os.path.isdir(output_base):
         os.makedirs(output_base, 0o700, exist_ok=True)
     folder = os.open(output_base, os.O_RDONLY | os.O_DIRECTORY)
     # A socket's address is too short for a long path.
     address = f"/proc/self/fd/{folder}/{protocol.SOCKET}"
     connection = _socket.socket(_socket.AF_UNIX)
     try:
-        if connection.connect_ex(address) and start:
+        server = _server_at(address)
+        if unfit or (connection.connect_ex(address) and inherited):
             import fcntl
 
             fcntl.flock(folder, fcntl.LOCK_EX)
-            if connection.connect_ex(address):
-                _start_server(workspace, output_base, address)
+            if unfit and _server_at(address) == unfit:
+                _remove(address)
+            if connection.connect_ex(address) and inherited:
+                _start_server(workspace, output_base, address, inherited)
                 connection.connect(address)
                 is_new = True
+            server = _server_at(address)
         connection.getpeername()
     finally:
         os.close(folder)
     credentials = connection.getsockopt(_socket.SOL_SOCKET, _socket.SO_PEERCRED, 12)
     if int.from_bytes(credentials[4:8], sys.byteorder) != os.geteuid():
         raise PermissionError
-    return connection, is_new
+    return connection, server, is_new
 
 
-def _start_server(workspace: str, output_base: str, address: str) -> None:
-    if os.path.lexists(address):
+def _server_at(address: str) -> object:
+    try:
+        status = os.stat(address)
+    except FileNotFoundError:
+        return None
+    return status.st_ino, status.st_ctime_ns
+
+
+def _remove(address: str) -> None:
+    # A server that ends removes it too.
+    try:  # noqa: SIM105
         os.unlink(address)
+    except FileNotFoundError:
+        pass
+
+
+def _start_server(workspace: str, output_base: str, address: str, inherited: str) -> None:
+    _remove(address)
     listener = _socket.socket(_socket.AF_UNIX)
     listener.bind(address)
     os.chmod(address, 0o600)
@@ -81,7 +111,7 @@ def _start_server(workspace: str, output_base: str, address: str) -> None:
     os.posix_spawn(
         sys.executable,
         [sys.executable, "-P", "-c", _START, os.path.dirname(protocol.PACKAGE), workspace, output_base],
-        os.environ,
+        os.environ | {protocol.STARTER_VARIABLE: f"{os.getpid()} {inherited}"},
         file_actions=[
             (os.POSIX_SPAWN_DUP2, listener.fileno(), protocol.LISTENER_DESCRIPTOR),
             (os.POSIX_SPAWN_OPEN, 0, os.devnull, os.O_RDONLY, 0),
@@ -93,7 +123,7 @@ def _start_server(workspace: str, output_base: str, address: str) -> None:
 
 
 def _exchange(connection: _socket.socket, request: bytes) -> tuple[bytes, object]:
-    """The last stage that the command reached, and the answer; None if the server ended without one."""
+    """The last stage that the command reached, and the answer; None if there is none that can be read."""
     interrupts: list[None] = []
 
     def interrupt(*_: object) -> None:
@@ -117,8 +147,19 @@ def _exchange(connection: _socket.socket, request: bytes) -> tuple[bytes, object
     finally:
         _signal.signal(_signal.SIGINT, previous)
         connection.close()
-    stage = protocol.STARTED if received.startswith(protocol.QUEUED + protocol.STARTED) else received[:1]
-    answer = received[2:] if stage == protocol.STARTED else received[1:]
-    if answer:
-        return stage, marshal.loads(answer)
-    return stage, _INTERRUPTED if interrupts else None
+    stage, answer = _read(received)
+    return stage, _INTERRUPTED if interrupts and answer in (None, protocol.RESTART) else answer
+
+
+def _read(received: bytes) -> tuple[bytes, object]:
+    if not received.startswith(protocol.QUEUED):
+        return b"", None
+    stage = protocol.STARTED if received[1:2] == protocol.STARTED else protocol.QUEUED
+    try:
+        answer = marshal.loads(received[2 if stage == protocol.STARTED else 1 :])
+    except (EOFError, ValueError, TypeError):
+        return stage, None
+    match answer:
+        case int() | protocol.RESTART | tuple((list(), str(), dict(), str())):
+            return stage, answer
+    return stage, None

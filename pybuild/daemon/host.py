@@ -2,8 +2,10 @@
 
 import contextlib
 import gc
+import io
 import os
 import signal
+import sys
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING
@@ -11,13 +13,16 @@ from typing import TYPE_CHECKING
 from pybuild import programs
 from pybuild.cli.invocation import Launch
 from pybuild.cli.main import run_command
-from pybuild.daemon.inotify import new_watcher
 from pybuild.daemon.watchdog import guarding_starlark
+from pybuild.daemon.watcher import InotifyWatcher, new_watcher
 from pybuild.engine.files import Watcher
 from pybuild.errors import ExitCode
 
 if TYPE_CHECKING:
     from pybuild.session import Session
+
+# Of the output streams, whatever the locale.
+ENCODING, UNENCODABLE = "utf-8", "backslashreplace"
 
 
 class Host:
@@ -25,6 +30,9 @@ class Host:
         self.interrupted = programs.interrupted
         self._new_watcher = new_watcher
         self._session: Session | None = None
+        self._watcher = Watcher()
+        # Where it is ignored, no child's exit code can be had.
+        signal.signal(signal.SIGCHLD, signal.SIG_DFL)
         # The graph is millions of objects that live on, which the usual thresholds would walk all the time.
         gc.set_threshold(1_000_000, 100, 100)
 
@@ -33,7 +41,8 @@ class Host:
 
         if self._session is None or self._session.root != root:
             self.close()
-            self._session = Session(root, self._new_watcher(), self.interrupted)
+            self._watcher = self._new_watcher()
+            self._session = Session(root, self._watcher, self.interrupted)
         return self._session
 
     def run(self, argv: list[str], give_up: Callable[[int], None], client: int = 0) -> int | Launch:
@@ -44,6 +53,12 @@ class Host:
     def prepare(self) -> None:
         if self._session:
             self._session.prepare()
+        self.rest()
+
+    def rest(self) -> None:
+        """Call it now and then while no command runs."""
+        if isinstance(self._watcher, InotifyWatcher):
+            self._watcher.catch_up()
 
     def close(self) -> None:
         if self._session:
@@ -60,10 +75,16 @@ def run_in_process(argv: list[str]) -> object:
             os._exit(ExitCode.INTERRUPTED)
         host.interrupted.set()
 
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, interrupt)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding=ENCODING, errors=UNENCODABLE)
+    before = {number: signal.signal(number, interrupt) for number in (signal.SIGINT, signal.SIGTERM)}
     result = ThreadPoolExecutor(1).submit(host.run, argv, os._exit).result()
     host.close()
+    # A program to launch inherits which signals are ignored.
+    for number, handler in before.items():
+        if handler is signal.SIG_IGN:
+            signal.signal(number, handler)
     with contextlib.suppress(OSError):
         print(end="", flush=True)
     return result

@@ -7,18 +7,19 @@ import os
 import socket
 import struct
 import sys
+import tempfile
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple, NoReturn
 
 from pybuild.daemon import protocol
-from pybuild.daemon.host import Host
-from pybuild.daemon.inotify import new_watcher
+from pybuild.daemon.host import ENCODING, UNENCODABLE, Host
+from pybuild.daemon.origin import Origin
 from pybuild.daemon.watchdog import resident_bytes
+from pybuild.daemon.watcher import new_watcher
 from pybuild.errors import ExitCode
-from pybuild.own_files import code_stamps, stamp
 from pybuild.session import WAITING
 
 _TICK_SECONDS = 5.0
@@ -28,13 +29,14 @@ _MIN_MEMORY_LIMIT = 1 << 30
 
 
 class _Request(NamedTuple):
-    identity: tuple[object, ...]
+    # The protocol's version, and the client's heritage and control groups.
+    identity: tuple[int, str, bytes]
     argv: list[str]
     cwd: str
     environment: dict[str, str]
     umask: int
     # The client's id, which the kernel gives.
-    process: int = 0
+    process: int
 
 
 def serve(workspace: str, output_base: str) -> NoReturn:
@@ -51,8 +53,7 @@ class _Server:
         self._workspace = workspace
         self._address = address
         self._inode = _inode(address)
-        self._identity = protocol.identity()
-        self._code = code_stamps()
+        self._origin = Origin()
         self._idle_seconds = float(os.environ.get("PYBUILD_IDLE_SECONDS", 3 * 3600))
         self._memory_limit = int(os.environ.get("PYBUILD_MAX_MEMORY", 0))
         self._largest_growth = 0
@@ -73,12 +74,13 @@ class _Server:
                     idle = time.monotonic() - self._last_used > self._idle_seconds
                     if idle or _inode(self._address) != self._inode or not os.path.isdir(self._workspace):
                         self._exit()
+                    self._thread.submit(self._tidy, self._host.rest)
                     self._busy.release()
 
     def _attend(self, connection: socket.socket) -> None:
         with (
             connection,
-            contextlib.suppress(OSError, EOFError, ValueError),
+            contextlib.suppress(OSError, EOFError, ValueError, TypeError),
             contextlib.ExitStack() as streams,
         ):
             process, user, _ = struct.unpack(
@@ -92,9 +94,15 @@ class _Server:
             for descriptor in descriptors:
                 os.set_inheritable(descriptor, False)
                 streams.callback(os.close, descriptor)
-            request = _Request(
-                *marshal.loads(connection.recv(int.from_bytes(length, "little"), socket.MSG_WAITALL))
-            )._replace(process=process)
+            fields = marshal.loads(connection.recv(int.from_bytes(length, "little"), socket.MSG_WAITALL))
+            match fields:
+                case ((protocol.VERSION, _, _), _, _, _, _) if len(descriptors) == 2:
+                    request = _Request._make((*fields, process))
+                case _:
+                    # Every version takes silence for an ended server, and starts its own.
+                    if self._take_turn(connection, descriptors[-1] if descriptors else 2):
+                        self._exit()
+                    return
             connection.sendall(protocol.QUEUED)
             if not self._take_turn(connection, descriptors[1]):
                 connection.sendall(marshal.dumps(int(ExitCode.INTERRUPTED)))
@@ -127,9 +135,7 @@ class _Server:
         streams: contextlib.ExitStack,
     ) -> None:
         connection.sendall(protocol.STARTED)
-        if request.identity != self._identity or any(
-            stamp(path) != known for path, known in self._code.items()
-        ):
+        if not self._origin.suits(request.process, *request.identity[1:]):
             self._exit(connection, protocol.RESTART)
         self._host.interrupted.clear()
         finished, changing = threading.Event(), threading.Lock()
@@ -154,7 +160,7 @@ class _Server:
             or _inode(self._address) != self._inode
         ):
             self._exit(connection, answer)
-        self._thread.submit(self._tidy)
+        self._thread.submit(self._tidy, self._host.prepare)
         connection.sendall(marshal.dumps(answer))
 
     def _relay_interrupt(
@@ -179,10 +185,10 @@ class _Server:
             )
         return int(result) if isinstance(result, int) else tuple(result)
 
-    def _tidy(self) -> None:
+    def _tidy(self, work: Callable[[], None]) -> None:
         """What the next command would otherwise start with, such as hearing of the build's own writes."""
         try:
-            self._host.prepare()
+            work()
         except Exception:
             # Changes may have been taken from the watcher and not acted on.
             os._exit(ExitCode.INTERNAL)
@@ -208,11 +214,14 @@ def _as_client(request: _Request, descriptors: list[int]) -> Iterator[None]:
     if os.environ != request.environment:
         os.environ.clear()
         os.environ.update(request.environment)
+    # Each remembers its first look at the environment.
+    time.tzset()
+    tempfile.tempdir = None
     os.umask(request.umask)
     os.chdir(request.cwd)
     own = sys.stdout, sys.stderr
     sys.stdout, sys.stderr = (
-        open(descriptor, "w", encoding="utf-8", errors="backslashreplace", closefd=False)  # noqa: SIM115
+        open(descriptor, "w", encoding=ENCODING, errors=UNENCODABLE, closefd=False)  # noqa: SIM115
         for descriptor in descriptors
     )
     try:

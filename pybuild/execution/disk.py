@@ -11,6 +11,7 @@ from pybuild.engine.files import signature
 from pybuild.errors import UserError
 from pybuild.execution.journal import Journal
 from pybuild.store.content import Blob, Link, Tree, blob_of_file
+from pybuild.store.writers import is_being_written
 
 # A file's times are only as fine as its file system's clock, so a fresh file could change again unseen.
 _SETTLING_NANOSECONDS = 2 * 10**9
@@ -67,6 +68,8 @@ class SourceReader:
         if not stat.S_ISREG(status.st_mode):
             raise UserError(f"the input {path} is not a regular file")
         settled = time.time_ns() - status.st_ctime_ns > _SETTLING_NANOSECONDS
+        # Nor do the times move at each write to a memory-mapped file.
+        settled = settled and not is_being_written(path)
         blob = blob_of_file(path)
         if settled and signature(os.stat(path)) == signature(status):
             self._journal.put(path, (signature(status), tuple(blob)))

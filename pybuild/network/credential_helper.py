@@ -1,6 +1,7 @@
 """Bazel's credential helpers: programs that are told a URL, and answer with the headers to send to it."""
 
 import json
+import os
 import re
 import threading
 import time
@@ -20,6 +21,8 @@ _NAME = re.compile(r"[\w.-]+", re.ASCII)
 _VALUE = re.compile(r"[ -~]*")
 # So that a token does not expire on its way to the server.
 _EXPIRY_MARGIN_SECONDS = 5
+# Any other variable may say who the user is, as AWS_PROFILE does.
+_SHELLS_OWN = ("PWD", "OLDPWD", "SHLVL", "_")
 
 
 class _Answer(NamedTuple):
@@ -27,8 +30,8 @@ class _Answer(NamedTuple):
     expires: float
 
 
-# By workspace, program and URL. The resident process keeps them between commands, in memory only.
-_answers: dict[tuple[str, str, str], _Answer] = {}
+# By workspace, program, URL and environment. The resident process keeps them between commands, in memory.
+_answers: dict[tuple[object, ...], _Answer] = {}
 
 
 class CredentialHelpers:
@@ -36,6 +39,7 @@ class CredentialHelpers:
 
     def __init__(self, options: HelperOptions) -> None:
         self._options = options
+        self._environment = frozenset(item for item in os.environ.items() if item[0] not in _SHELLS_OWN)
         self._programs = dict(options.programs)
         self._locks: defaultdict[str, threading.Lock] = defaultdict(threading.Lock)
         self._lock = threading.Lock()
@@ -47,7 +51,7 @@ class CredentialHelpers:
         program = self._program_for(urlsplit(url).hostname or "")
         if program is None:
             return ()
-        key = (self._options.workspace, program, url)
+        key = (self._options.workspace, program, url, self._environment)
         with self._lock:
             lock = self._locks[url]
         with lock:

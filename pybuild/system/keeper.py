@@ -32,6 +32,7 @@ def _keep(line: int, argv: list[bytes], folder: bytes | None, environment: dict[
     signal.set_wakeup_fd(wakeup, warn_on_full_buffer=False)
     for number in (signal.SIGCHLD, signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
         signal.signal(number, lambda number, frame: None)
+    signal.pthread_sigmask(signal.SIG_SETMASK, ())
     if not (program := os.fork()):
         _become(line, argv, folder, environment)
     os.closerange(0, 3)
@@ -61,8 +62,8 @@ def _become(line: int, argv: list[bytes], folder: bytes | None, environment: dic
     try:
         os.setpgid(0, 0)
         linux.signal_at_parents_end(signal.SIGKILL)
-        # Python ignores these, and the program would inherit that.
-        for number in (signal.SIGPIPE, signal.SIGXFSZ):
+        # Python ignores some, as do `nohup` and a script's `&`, and the program would inherit that.
+        for number in signal.valid_signals() - {signal.SIGKILL, signal.SIGSTOP}:
             signal.signal(number, signal.SIG_DFL)
         if folder is not None:
             os.chdir(folder)

@@ -11,15 +11,6 @@ from pathlib import Path
 import pytest
 from harness import CHECKOUT, processes_with, wait_until
 
-COPY = 'genrule(name = "a", srcs = glob(["*.in"]), outs = ["a.txt"], cmd = "cat $(SRCS) > $@")\n'
-
-
-@pytest.fixture
-def resident(workspace):
-    del workspace.env["PYBUILD_NODAEMON"]
-    yield workspace.write({"1.in": "one", "BUILD": COPY})
-    workspace.process("shutdown")
-
 
 def server(workspace, **options):
     return int(workspace.process("info", "server_pid", **options).out)
@@ -190,12 +181,13 @@ def test_a_terminal_gets_colour_and_a_live_display(resident):
 
 
 def test_watch_builds_again_on_each_save(resident):
+    mended = (resident.root / "BUILD").read_text()
     watching = start(resident, "build", "//:a", "--watch")
     try:
         for change, result in (
             ({"2.in": "two"}, "one"),
             ({"BUILD": "oops("}, "onetwo"),
-            ({"BUILD": COPY, "1.in": ""}, None),
+            ({"BUILD": mended, "1.in": ""}, None),
         ):
             while "Watching" not in (line := watching.stderr.readline()):
                 assert line

@@ -1,0 +1,62 @@
+"""What a process gets from its parent, hands on to actions, and cannot take on from a later client.
+
+The client reads it for every command, so this imports little.
+"""
+
+import os
+import sys
+
+from pybuild.daemon.protocol import PACKAGE
+
+# Read once, by pybuild, Python, the C library, Go, OpenSSL, gRPC, protobuf or rattler.
+_VARIABLES = (
+    "PYBUILD_", "HOME", "PYTHON", "LD_", "GLIBC_TUNABLES", "MALLOC_", "LOCPATH", "GCONV_PATH", "RES_OPTIONS",
+    "LOCALDOMAIN", "HOSTALIASES", "GODEBUG", "GOGC", "GOMAXPROCS", "GOMEMLIMIT", "SSL", "OPENSSL_", "GRPC_",
+    "PROTOCOL_BUFFERS_", "RATTLER_", "http_proxy", "https_proxy", "all_proxy", "no_proxy", "HTTP_PROXY",
+    "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY",
+)  # fmt: skip
+_STATUS = (
+    b"Uid", b"Gid", b"Groups", b"Cap", b"NoNewPrivs", b"Seccomp", b"Specul", b"THP_enabled",
+    b"Cpus_allowed", b"Mems_allowed",
+)  # fmt: skip
+_FILES = ("limits", "personality", "oom_score_adj", "coredump_filter", "timerslack_ns", "attr/current")
+_PLACES = ("root", "ns/mnt", "ns/net", "ns/user", "ns/pid", "ns/ipc", "ns/uts", "ns/time", "ns/cgroup")
+
+
+def heritage(environment: dict[str, str]) -> str:
+    """Two processes are alike if this is equal, and their control groups are alike."""
+    return ascii(
+        (
+            sys.executable,
+            PACKAGE,
+            sys.getfilesystemencoding(),
+            sorted(item for item in environment.items() if item[0].startswith(_VARIABLES)),
+            [line for line in _read("status").splitlines() if line.startswith(_STATUS)],
+            [_read(name) for name in _FILES],
+            [_place(name) for name in _PLACES],
+            os.getpriority(os.PRIO_PROCESS, 0),
+            os.sched_getscheduler(0),
+            os.sched_getparam(0).sched_priority,
+        )
+    )
+
+
+def control_groups() -> bytes:
+    return _read("cgroup")
+
+
+def _read(name: str) -> bytes:
+    """Nothing, if this kernel lacks it."""
+    try:
+        with open(f"/proc/self/{name}", "rb", buffering=0) as file:
+            return file.read(1 << 16)
+    except OSError:
+        return b""
+
+
+def _place(name: str) -> tuple[int, ...]:
+    try:
+        status = os.stat(f"/proc/self/{name}")
+    except OSError:
+        return ()
+    return status.st_dev, status.st_ino

@@ -1,0 +1,85 @@
+"""Whether the resident process would still give what a process started by this client would."""
+
+import contextlib
+import os
+import re
+import sys
+from pathlib import Path
+
+from pybuild.daemon import protocol
+from pybuild.daemon.heritage import control_groups
+from pybuild.own_files import code_stamps, stamp
+from pybuild.system import linux
+
+# systemd gives each terminal, editor and login of a user a control group of its own.
+_USERS_GROUP = re.compile(rb"(/user\.slice/user-\d+\.slice)((?:/.*)?)")
+_LIMITS = (
+    "memory.max", "memory.high", "memory.swap.max", "cpu.max", "cpu.weight", "cpu.idle", "io.max", "pids.max",
+)  # fmt: skip
+_NO_LIMIT = {"cpu.max": b"max 100000", "cpu.weight": b"100", "cpu.idle": b"0", "io.max": b""}
+_IOPRIO_GET = {"x86_64": 252, "aarch64": 31}
+_IOPRIO_OF_PROCESS = 1
+
+
+class Origin:
+    def __init__(self) -> None:
+        # The starter's own word, since Python and Go have changed some of it in this process.
+        starter, _, self._heritage = os.environ.pop(protocol.STARTER_VARIABLE).partition(" ")
+        self._starter = int(starter)
+        # Installing or removing any package changes its folder.
+        libraries = [sys.executable, *(folder for folder in sys.path if folder.endswith("-packages"))]
+        self._code = code_stamps() | {path: stamp(path) for path in libraries}
+
+    def suits(self, client: int, heritage: str, groups: bytes) -> bool:
+        # Else a process that differs from its own child would start one server after another.
+        if client == self._starter and heritage == self._heritage:
+            self._starter = -1
+            return self._has_current_code()
+        return (
+            heritage == self._heritage
+            and are_alike(groups, control_groups())
+            and _disk_priority(client) == _disk_priority(0)
+            and _may_inspect(client)
+            and self._has_current_code()
+        )
+
+    def _has_current_code(self) -> bool:
+        return all(stamp(path) == known for path, known in self._code.items())
+
+
+def are_alike(first: bytes, second: bytes, top: str = "/sys/fs/cgroup") -> bool:
+    """Each is the text of a /proc/PID/cgroup. A user's own groups count only by their limits."""
+    return first == second or _meaning(first, top) == _meaning(second, top)
+
+
+def _meaning(groups: bytes, top: str) -> list[object]:
+    meaning: list[object] = []
+    for line in groups.splitlines():
+        if not (line.startswith(b"0::") and (found := _USERS_GROUP.fullmatch(line, 3))):
+            meaning.append(line)
+            continue
+        folder, limits = Path(top + os.fsdecode(found[1])), set()
+        for part in os.fsdecode(found[2]).split("/")[1:]:
+            folder /= part
+            for name in _LIMITS:
+                with contextlib.suppress(OSError):
+                    if (value := (folder / name).read_bytes().strip()) != _NO_LIMIT.get(name, b"max"):
+                        limits.add((name, value))
+        meaning += (found[1], limits) if folder.is_dir() else (line,)
+    return meaning
+
+
+def _disk_priority(process: int) -> int | None:
+    """What `ionice` sets. /proc does not show it, and the client has no time to import ctypes."""
+    with contextlib.suppress(KeyError, OSError):
+        return linux.call("syscall", _IOPRIO_GET[os.uname().machine], _IOPRIO_OF_PROCESS, process)
+    return None
+
+
+def _may_inspect(process: int) -> bool:
+    """Not if Landlock confines this process in a way that the other is free of. Nothing else shows that."""
+    try:
+        os.readlink(f"/proc/{process}/exe")
+    except OSError as error:
+        return not isinstance(error, PermissionError) or os.readlink("/proc/self") != str(os.getpid())
+    return True
