@@ -7,11 +7,11 @@ import threading
 import weakref
 from collections.abc import Iterator
 from typing import Any
-from urllib.parse import unquote
 
 import urllib3
 from urllib3.util import Url
 
+from pybuild.network.pools import Origin, origin_of, pool_manager
 from pybuild.network.tls import client_context
 from pybuild.remote.endpoint import Endpoint
 from pybuild.remote.errors import Transient
@@ -19,12 +19,6 @@ from pybuild.remote.options import RemoteOptions
 from pybuild.remote.proxy import proxy_for
 
 _CONNECTIONS = 128
-
-Origin = tuple[str, str, int]
-
-
-def origin_of(url: Url) -> Origin:
-    return url.scheme or "", (url.host or "").strip("[]"), url.port or (443 if url.scheme == "https" else 80)
 
 
 class Connections:
@@ -65,15 +59,13 @@ class Connections:
     def _new_pool(self, origin: Origin) -> urllib3.HTTPConnectionPool:
         scheme, host, port = origin
         timeout = self._options.remote_timeout
-        settings: dict[str, Any] = {"timeout": timeout, "maxsize": _CONNECTIONS, "retries": False}
+        settings: dict[str, Any] = {"timeout": timeout, "maxsize": _CONNECTIONS}
         if scheme == "https":
             settings["ssl_context"] = self._tls_context(origin)
-        manager = urllib3.PoolManager(**settings)
-        if proxy := proxy_for(host, port, scheme == "https", self._options.remote_proxy):
-            login = proxy.username and f"{unquote(proxy.username)}:{unquote(proxy.password or '')}"
-            headers = urllib3.make_headers(proxy_basic_auth=login)
-            manager = urllib3.ProxyManager(proxy.geturl(), proxy_headers=headers, **settings)
-        pool = manager.connection_from_host(host, port, scheme)
+        proxy = proxy_for(host, port, scheme == "https", self._options.remote_proxy)
+        pool = pool_manager(proxy.geturl() if proxy else None, **settings).connection_from_host(
+            host, port, scheme
+        )
         sockets, path = self._sockets, self._endpoint.socket if origin == self._home else ""
 
         class Connection(pool.ConnectionCls):  # type: ignore[name-defined, misc]

@@ -11,9 +11,10 @@ import urllib3
 from google.protobuf.message import DecodeError
 from urllib3.util import Url, parse_url
 
+from pybuild.network.pools import origin_of
 from pybuild.remote.endpoint import Endpoint
 from pybuild.remote.errors import Denied, Refused, RemoteUnavailable, Stalled, Transient
-from pybuild.remote.http_connections import Connections, origin_of
+from pybuild.remote.http_connections import Connections
 from pybuild.remote.login import Login
 from pybuild.remote.messages import Message, reapi
 from pybuild.remote.options import RemoteOptions

@@ -2,25 +2,20 @@
 
 import base64
 import hashlib
-import http.client
 import os
 import shutil
 import tempfile
 import threading
 import time
-import urllib.error
-import urllib.request
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from typing import IO, TypeVar
-from urllib.parse import unquote, urlsplit
+from urllib.parse import unquote
 
-from pybuild import __version__
 from pybuild.errors import UserError
+from pybuild.network import web
 from pybuild.network.credential_helper import CredentialHelpers
-from pybuild.network.logins import login_headers, split_login
 from pybuild.network.options import HelperOptions
-from pybuild.network.tls import client_context
 from pybuild.repositories.archives.logins import without_logins
 from pybuild.repositories.archives.recipe import Download
 
@@ -28,24 +23,10 @@ from pybuild.repositories.archives.recipe import Download
 OnBytes = Callable[[int, int], None]
 _T = TypeVar("_T")
 
-_STALL_SECONDS = 30
 _ATTEMPTS = 5
 _FIRST_PAUSE_SECONDS = 0.1
 _LONGEST_PAUSE_SECONDS = 60
 _AT_ONCE = 8
-_CHUNK = 1 << 18
-
-
-class NotFound(UserError):
-    """The server answered that it has no such file."""
-
-
-class _Passing(Exception):
-    """A failure that the next attempt may not meet."""
-
-    def __init__(self, reason: object, pause: float = 0) -> None:
-        super().__init__(reason)
-        self.pause = pause
 
 
 class Downloader:
@@ -106,10 +87,21 @@ class Downloader:
         if not url.startswith("file://"):
             self.check_allowed(url)
         for attempt in range(_ATTEMPTS):
+            self.check_wanted()
+            sink.seek(0)
+            sink.truncate()
             try:
-                self._attempt(url, sink, on_bytes, headers or {})
+                for chunk, total in web.chunks(url, headers or {}, self._helpers):
+                    self.check_wanted()
+                    sink.write(chunk)
+                    if on_bytes:
+                        on_bytes(sink.tell(), total)
                 return
-            except _Passing as failure:
+            except UserError as error:
+                raise type(error)(
+                    f"{shown}: {error.message}", error.location, error.hint, error.exit_code
+                ) from None
+            except web.Passing as failure:
                 if attempt == _ATTEMPTS - 1:
                     raise UserError(f"{shown}: {failure}, in {_ATTEMPTS} attempts") from None
                 self._wait(min(failure.pause, _LONGEST_PAUSE_SECONDS) or _FIRST_PAUSE_SECONDS * 2**attempt)
@@ -146,85 +138,11 @@ class Downloader:
                 failures.append(f"{without_logins(url)}: {_mismatch(actual, download.checksum)}")
         raise UserError("; ".join(failures))
 
-    def _attempt(
-        self, url: str, sink: IO[bytes], on_bytes: OnBytes | None, headers: Mapping[str, str]
-    ) -> None:
-        self.check_wanted()
-        shown = without_logins(url)
-        sink.seek(0)
-        sink.truncate()
-        try:
-            with _open(url, headers, self._helpers) as response:
-                done, total = 0, int(response.headers.get("Content-Length") or 0)
-                while chunk := response.read1(_CHUNK):
-                    self.check_wanted()
-                    done += sink.write(chunk)
-                    if on_bytes:
-                        on_bytes(done, total)
-        except urllib.error.HTTPError as error:
-            if error.code in (401, 403):
-                self._helpers.forget()
-            if error.code in (408, 429) or error.code >= 500:
-                asked = error.headers.get("Retry-After", "")
-                raise _Passing(error, int(asked) if asked.isdecimal() else 0) from None
-            raise (NotFound if error.code == 404 else UserError)(f"{shown}: {error}") from None
-        except (ValueError, http.client.InvalidURL):
-            # Python's own words would quote a part of it.
-            raise UserError(f"{shown}: this URL, or a header for it, is not valid") from None
-        except (OSError, http.client.HTTPException) as error:
-            reason = getattr(error, "reason", error)
-            if isinstance(reason, ConnectionResetError | TimeoutError | http.client.HTTPException):
-                raise _Passing(reason) from None
-            raise UserError(f"{shown}: {reason}") from None
-        if done < total:
-            raise _Passing(f"the download ended after {done} of {total} bytes")
-
     def _wait(self, seconds: float) -> None:
         end = time.monotonic() + seconds
         while time.monotonic() < end:
             self._interrupted.wait(0.05)
             self.check_wanted()
-
-
-class _Logins(urllib.request.BaseHandler):
-    """Sees each request of a chain of redirects, and gives it the login that is meant for its server."""
-
-    def __init__(self, url: str, authorization: str | None, helpers: CredentialHelpers) -> None:
-        self._helpers = helpers
-        self._server = urlsplit(url)[:2]
-        self._authorization = authorization
-
-    def http_request(self, request: urllib.request.Request) -> urllib.request.Request:
-        authorization = self._authorization if urlsplit(request.full_url)[:2] == self._server else None
-        for name, text in login_headers(request.full_url, authorization, self._helpers).items():
-            request.add_unredirected_header(name, text)
-        return request
-
-    https_request = http_request
-
-
-class _Https(urllib.request.HTTPSHandler):
-    """Reads the authorities only for a URL that needs them, since that is slow."""
-
-    def __init__(self) -> None:
-        urllib.request.AbstractHTTPHandler.__init__(self)
-
-    def https_open(self, request: urllib.request.Request) -> http.client.HTTPResponse:
-        return self.do_open(http.client.HTTPSConnection, request, context=client_context())
-
-
-def _open(url: str, headers: Mapping[str, str], helpers: CredentialHelpers) -> http.client.HTTPResponse:
-    headers = {"User-Agent": f"pybuild/{__version__}"} | {
-        name.title(): text for name, text in headers.items()
-    }
-    url, from_url = split_login(url)
-    authorization = headers.pop("Authorization", None) or from_url
-    # A new opener, since the variables that name proxies may have changed.
-    opener = urllib.request.build_opener(_Logins(url, authorization, helpers), _Https())
-    response: http.client.HTTPResponse = opener.open(
-        urllib.request.Request(url, headers=headers), timeout=_STALL_SECONDS
-    )
-    return response
 
 
 def checksum(path: str, algorithm: str) -> str:

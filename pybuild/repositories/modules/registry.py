@@ -180,7 +180,8 @@ class Registries:
                 return file.read()
         if os.path.exists(self._cached(kept_as or place, _ABSENT)):
             return None
-        from pybuild.repositories.archives.download import NotFound
+        # A file that was asked for before should not cost the import of an HTTP client.
+        from pybuild.network.web import NotFound
 
         content = io.BytesIO()
         try:
