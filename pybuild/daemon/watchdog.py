@@ -32,13 +32,15 @@ def guarding_starlark(give_up: Callable[[], None]) -> Iterator[None]:
 
 def _guard(finished: threading.Event, give_up: Callable[[], None]) -> None:
     most_bytes = int(os.environ.get("PYBUILD_STARLARK_MEMORY", 2 << 30))
-    watched, bytes_before = None, 0
+    evaluation, size = None, 0
     while not finished.wait(_TICK_SECONDS):
-        evaluation = Interpreter.running
-        if evaluation is None or evaluation is not watched or not evaluation.is_counting:
-            watched, bytes_before = evaluation, resident_bytes()
+        earlier, earlier_size = evaluation, size
+        evaluation, size = Interpreter.running, resident_bytes()
+        if evaluation is None or evaluation is not earlier:
             continue
-        if resident_bytes() - bytes_before > most_bytes:
+        # A sum, since other evaluations may run in between.
+        evaluation.bytes_taken += size - earlier_size
+        if evaluation.bytes_taken > most_bytes:
             problem = f"needs more than {most_bytes >> 20} MiB of memory"
         elif evaluation.seconds() > time_limit() + _GRACE_SECONDS:
             problem = f"took more than {time_limit():g} seconds"

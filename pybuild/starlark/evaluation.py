@@ -45,6 +45,8 @@ class Evaluation:
     to_repeat: list[Any] = field(default_factory=list)
     # A callback that can only run while Starlark does not.
     postponed: Callable[[], Any] | None = None
+    # How much the process has grown while it ran, as far as the watchdog has seen.
+    bytes_taken: int = 0
     _thread: int = 0
     # The thread's processor time, less what counts against the limit. None while nothing counts.
     _origin: float | None = None
@@ -75,7 +77,3 @@ class Evaluation:
             yield
         finally:
             self._origin = time.thread_time() - counted
-
-    @property
-    def is_counting(self) -> bool:
-        return self._origin is not None

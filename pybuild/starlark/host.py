@@ -19,7 +19,7 @@ class HostObject:
     transient: ClassVar[bool] = False
     # Whether it may be given Starlark functions to keep, as a rule is.
     keeps_functions: ClassVar[bool] = False
-    # Whether its methods do work, such as a download, that must not count against Starlark's limits.
+    # Whether its methods do work, such as a download, that must not count against Starlark's time.
     is_slow: ClassVar[bool] = False
     # The methods that take a file's content, and so a string with NUL characters.
     takes_nul: ClassVar[tuple[str, ...]] = ()

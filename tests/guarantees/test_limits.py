@@ -32,6 +32,22 @@ def test_a_runaway_file_is_refused(workspace, text, message):
     assert len(error) < 2000
 
 
+def test_a_repository_rule_cannot_grow_unseen_between_its_programs(workspace):
+    rule = """
+        def _greedy(ctx):
+            keep = []
+            for i in range(10, 50):
+                keep.append(str(i) * (1 << 22))
+                ctx.execute(["sleep", "0.06"])
+
+        greedy = repository_rule(_greedy)
+    """
+    workspace.write(
+        {"r.bzl": rule, "BUILD": "", "MODULE.bazel": 'use_repo_rule("//:r.bzl", "greedy")(name = "r")'}
+    )
+    assert "more than 100 MiB" in workspace.process("fetch", "--repo=@r", code=1, env=SMALL_LIMITS).err
+
+
 def test_the_resident_process_gives_up_on_a_runaway_and_comes_back(workspace):
     del workspace.env["PYBUILD_NODAEMON"]
     workspace.env["PYBUILD_STARLARK_MEMORY"] = SMALL_LIMITS["PYBUILD_STARLARK_MEMORY"]
