@@ -6,7 +6,7 @@ from enum import Enum
 
 import xxhash
 
-from pybuild.engine.memo import Engine
+from pybuild.engine.memo import Engine, Key
 from pybuild.errors import Location, UserError
 
 MAX_FILE_SIZE = 16 << 20
@@ -53,6 +53,7 @@ class Files:
         self.readers = (
             self._read,
             self._list,
+            self._names,
             self._status,
             self._digest,
             self._kind,
@@ -69,6 +70,11 @@ class Files:
         """What a folder holds; nothing if there is no such folder."""
         entries: dict[str, Kind] = self._engine.get(self._list, path)
         return entries
+
+    def names(self, path: str) -> list[str]:
+        """Unlike a listing, it has devices and broken links too."""
+        names: list[str] = self._engine.get(self._names, path)
+        return names
 
     def status(self, path: str) -> object:
         """A value that changes whenever the file does."""
@@ -91,6 +97,10 @@ class Files:
     def variable(self, name: str) -> str | None:
         value: str | None = self._engine.get(self._variable, name)
         return value
+
+    def path_of(self, key: Key) -> str | None:
+        """The path that a key looks at, if it is one of these readers'."""
+        return key[1] if key[0] in self.readers and key[0] != self._variable else None
 
     def refresh(self, changed: Collection[str] | None) -> None:
         self._reread(list(self._paths) if changed is None else [p for p in changed if p in self._paths])
@@ -135,6 +145,13 @@ class Files:
             return {}
         except OSError as error:
             raise UserError(f"cannot list this folder: {error.strerror}", Location(path)) from None
+
+    def _names(self, path: str) -> list[str]:
+        self._watch(path, listing=True)
+        try:
+            return sorted(entry.name for entry in os.scandir(path) if entry.path not in self._unlisted)
+        except OSError:
+            return []
 
     def _status(self, path: str) -> object:
         self._watch(path)

@@ -5,6 +5,7 @@ A label may have to be fetched, which starts a method again, so each finds its p
 
 import functools
 import os
+from collections.abc import Callable
 from typing import ClassVar
 
 from pybuild import programs
@@ -12,7 +13,7 @@ from pybuild.api.repository_rule import Declaring, declaring
 from pybuild.engine.files import Files
 from pybuild.errors import UserError
 from pybuild.repositories.archives.recipe import Download, stated_checksum
-from pybuild.repositories.rules.downloads import Auth, Downloads, Headers, PendingDownload, download_of
+from pybuild.repositories.rules.downloads import Auth, Headers, PendingDownload, download_of
 from pybuild.repositories.rules.folder import Folder
 from pybuild.repositories.rules.paths import Path, Paths, Place
 from pybuild.repositories.services import Services
@@ -37,7 +38,7 @@ class Context(HostObject):
         self._subject = subject
         self._folder = Folder(folder, subject)
         self._paths = Paths(self._folder, services.files, services.path)
-        self._downloads = Downloads(services, subject)
+        self._downloads: list[PendingDownload] = []
         # The line of progress, if there is one.
         self._shown = ""
 
@@ -50,10 +51,12 @@ class Context(HostObject):
         token = declaring.set(receiver)
         try:
             self._services.interpreter.call(implementation, self)
-            self._downloads.finish()
+            for pending in self._downloads:
+                pending.wait()
         finally:
             declaring.reset(token)
-            self._downloads.close()
+            for pending in self._downloads:
+                pending.file.cancel()
             self._show("")
 
     @property
@@ -109,7 +112,8 @@ class Context(HostObject):
         if not self._shown:
             self._show(self._subject)
         try:
-            os.makedirs(folder, exist_ok=True)
+            if self._folder.holds(os.path.realpath(folder)):
+                os.makedirs(os.path.realpath(folder), exist_ok=True)
             done = programs.run(command, cwd=folder, env=variables, timeout=timeout)
         except OSError as error:
             return struct(return_code=1, stdout="", stderr=f"cannot run {command[0]}: {error}")
@@ -141,8 +145,8 @@ class Context(HostObject):
             with open(file, "rb") as content:
                 self._folder.write(destination, content, executable)
 
-        wanted = self._download_of(url, sha256, integrity, auth, headers)
-        pending = self._downloads.start(wanted, place, allow_fail)
+        wanted = download_of(url, stated_checksum(sha256, integrity), auth, headers)
+        pending = self._start(wanted, place, allow_fail)
         return pending.wait() if block else pending
 
     def download_and_extract(
@@ -164,8 +168,8 @@ class Context(HostObject):
         unpack = functools.partial(
             self._unpack, self._own(output), type, strip_prefix or stripPrefix, rename_files
         )
-        wanted = self._download_of(url, sha256, integrity, auth, headers)
-        return self._downloads.start(wanted, unpack, allow_fail).wait()
+        wanted = download_of(url, stated_checksum(sha256, integrity), auth, headers)
+        return self._start(wanted, unpack, allow_fail).wait()
 
     def extract(
         self,
@@ -181,13 +185,11 @@ class Context(HostObject):
         file = self._paths.to_read(archive, watch_archive)
         self._unpack(self._own(output), type, strip_prefix or stripPrefix, rename_files, file)
 
-    def _download_of(
-        self, url: str | list[str], sha256: str, integrity: str, auth: Auth, headers: Headers
-    ) -> Download:
-        wanted = download_of(url, stated_checksum(sha256, integrity), auth, headers)
+    def _start(self, wanted: Download, use: Callable[[str], None], allow_fail: bool) -> PendingDownload:
         for path in () if wanted.checksum else wanted.local_paths():
             self._paths.note(path, Files.digest)
-        return wanted
+        self._downloads.append(PendingDownload(self._services, self._subject, wanted, use, allow_fail))
+        return self._downloads[-1]
 
     def _unpack(
         self, destination: str, format: str, prefix: str, renames: dict[str, str] | None, file: str

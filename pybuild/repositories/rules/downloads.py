@@ -1,9 +1,8 @@
-"""The downloads of one rule or extension, which may run side by side."""
+"""A download of a rule or an extension. Several may run side by side."""
 
 import functools
 import os
 from collections.abc import Callable, Mapping
-from concurrent.futures import Future, wait
 
 from pybuild.errors import UserError
 from pybuild.network.logins import basic_authorization
@@ -23,50 +22,43 @@ class PendingDownload(HostObject):
     methods = ("wait",)
     is_slow = True
 
-    def __init__(self, result: Callable[[], Struct]) -> None:
-        self._result = result
+    def __init__(
+        self, services: Services, subject: str, wanted: Download, use: Callable[[str], None], allow_fail: bool
+    ) -> None:
+        """`use` gets the file in `wait`: in the background it could meet a link that the rule is making."""
+        self._downloader = downloader = services.fetching.downloader
+        self._use = use
+        # The rule would keep its answer to a forbidden download after the flag has gone.
+        self._may_fail = allow_fail and downloader.is_allowed
+        self._answer: Struct | None = None
+        cache = services.fetching.folder(Bucket.DOWNLOADS)
+        what = f"{subject}: {wanted.urls[0].partition('?')[0].rpartition('/')[2]}"
+        progress = functools.partial(services.events.fetching, what)
+
+        def obtain() -> str:
+            progress(0, 0)
+            try:
+                return downloader.obtain(wanted, cache, progress)
+            finally:
+                progress(1, 1)
+
+        self.file = downloader.in_background(obtain)
 
     def wait(self) -> Struct:
-        return self._result()
-
-
-class Downloads:
-    def __init__(self, services: Services, subject: str) -> None:
-        self._services = services
-        self._subject = subject
-        self._started: list[Future[Struct]] = []
-
-    def start(self, wanted: Download, use: Callable[[str], None], allow_fail: bool) -> PendingDownload:
-        """`use` is given the path of the file."""
-        downloader, events = self._services.fetching.downloader, self._services.events
-        cache = self._services.fetching.folder(Bucket.DOWNLOADS)
-        what = f"{self._subject}: {wanted.urls[0].partition('?')[0].rpartition('/')[2]}"
-
-        def work() -> Struct:
+        if self._answer is None:
             with as_user_error():
-                events.fetching(what, 0, 0)
-                try:
-                    file = downloader.obtain(wanted, cache, functools.partial(events.fetching, what))
-                except UserError as error:
-                    # The rule would keep its answer to this failure after the flag has gone.
-                    if allow_fail and downloader.is_allowed:
-                        return struct(success=False, error=error.message)
-                    raise
-                finally:
-                    events.fetching(what, 1, 1)
-                use(file)
-                return _success(file)
+                self._answer = self._finish()
+        return self._answer
 
-        self._started.append(downloader.in_background(work))
-        return PendingDownload(functools.partial(downloader.result, self._started[-1]))
-
-    def finish(self) -> None:
-        for started in self._started:
-            self._services.fetching.downloader.result(started)
-
-    def close(self) -> None:
-        """Nothing may write in the folder once it has been given up."""
-        wait([started for started in self._started if not started.cancel()])
+    def _finish(self) -> Struct:
+        try:
+            file = self._downloader.result(self.file)
+        except UserError as error:
+            if self._may_fail:
+                return struct(success=False, error=error.message)
+            raise
+        self._use(file)
+        return _success(file)
 
 
 def download_of(url: str | list[str], checksum: str, auth: Auth, headers: Headers) -> Download:

@@ -10,6 +10,7 @@ from typing import IO
 
 from pybuild.errors import UserError
 from pybuild.repositories.archives import archive
+from pybuild.store.removal import remove
 
 
 class Folder:
@@ -17,19 +18,26 @@ class Folder:
         self.path = path
         # Whose it is, for a message.
         self.subject = subject
+        # Taken now, since a program may put a link in the folder's place.
+        self._real = os.path.realpath(path)
 
     def holds(self, path: str) -> bool:
-        return path == self.path or path.startswith(self.path + "/")
+        return f"{path}/".startswith((self.path + "/", self._real + "/"))
 
     def own(self, path: str) -> str:
-        """The path, if it may be written."""
+        """A path that may be written, with no link above it: a write could replace that one midway."""
         if not self.holds(path):
             raise UserError(f"cannot write {path}: it is outside the folder of {self.subject}")
-        if path != self.path and not self.holds(os.path.realpath(os.path.dirname(path))):
+        above, name = os.path.split(path)
+        if not self.holds(real := os.path.join(os.path.realpath(above), name)):
             raise UserError(
                 f"cannot write {path}: a link on the way leads out of the folder of {self.subject}"
             )
-        return path
+        return real
+
+    def inner(self, path: str) -> str:
+        """Likewise for a folder that is written into, and so is followed if it is a link."""
+        return os.path.dirname(self.own(path + "/"))
 
     def write(self, path: str, content: bytes | IO[bytes], executable: bool) -> None:
         """A file or a link that is there is replaced, and not written through."""
@@ -39,7 +47,7 @@ class Folder:
 
     def vacant(self, path: str) -> str:
         """Makes the folders above a path where nothing is yet."""
-        if os.path.lexists(self.own(path)):
+        if os.path.lexists(path := self.own(path)):
             raise UserError(f"cannot make {path}: something is there already")
         os.makedirs(os.path.dirname(path), exist_ok=True)
         return path
@@ -54,18 +62,20 @@ class Folder:
         check_wanted: Callable[[], None],
     ) -> list[str]:
         """Says what was left out."""
-        # A link that is written to is replaced, but one that is unpacked into would be followed.
-        self.own(os.path.join(destination, "*"))
+        destination = self.inner(destination)
         with as_user_error():
-            with tempfile.TemporaryDirectory(dir=os.path.dirname(self.path)) as scratch:
+            scratch = tempfile.mkdtemp(dir=os.path.dirname(self.path))
+            try:
                 archive.unpack(file, format, scratch, check_wanted)
                 for old, new in renames.items():
                     if os.path.lexists(source := archive.inside(scratch, old)):
                         os.replace(source, archive.create(scratch, new))
                 kept = archive.stripped(scratch, prefix)
-                inner = os.path.relpath(destination, self.path)
+                inner = os.path.relpath(destination, self._real)
                 links = [os.path.join(inner, link) for link in archive.links_in(kept)]
                 archive.merge(kept, destination)
+            finally:
+                remove(scratch)
             return archive.drop_outward_links(links, self.path)
 
 

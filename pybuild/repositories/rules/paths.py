@@ -44,7 +44,7 @@ class Path(HostObject):
         return self._paths.at(os.path.join(self.text, *relative_paths))
 
     def readdir(self, *, watch: str = "auto") -> list["Path"]:
-        self._paths.note(self.text, Files.listing, watch)
+        self._paths.note(self.text, Files.names, watch)
         with as_user_error():
             return [self.get_child(name) for name in sorted(os.listdir(self.text))]
 

@@ -40,10 +40,10 @@ class RepositoryContext(Context):
     def symlink(self, target: Place, link_name: Place) -> None:
         destination, link = self._paths.resolve(target), self._own(link_name)
         with as_user_error():
-            if link == self._folder.path:
+            if link == self._folder.own(self._folder.path):
                 # The whole repository is another folder. A link for each entry keeps this one a folder.
                 for entry in self._paths.at(destination).readdir():
-                    os.symlink(entry.text, os.path.join(link, entry.basename))
+                    os.symlink(entry.text, self._folder.vacant(f"{link}/{entry.basename}"))
             else:
                 os.symlink(destination, self._folder.vacant(link))
 
@@ -65,7 +65,7 @@ class RepositoryContext(Context):
         text = self._paths.content(patch_file, watch_patch)
         try:
             with as_user_error():
-                patching.apply(text, strip, self._folder.path)
+                patching.apply(text, strip, self._folder.inner(self._folder.path))
         except UserError as error:
             name = patch_file.text if isinstance(patch_file, Path) else patch_file
             raise UserError(f"the patch {name} does not apply: {error.message}", hint=error.hint) from None
@@ -91,6 +91,7 @@ class RepositoryContext(Context):
         for folder in folders:
             if (real := os.path.realpath(folder)) not in seen:
                 seen.add(real)
+                self._services.files.names(folder)
                 for name, kind in sorted(self._services.files.listing(folder).items()):
                     if kind is Kind.FILE:
                         self._services.files.digest(os.path.join(folder, name))
