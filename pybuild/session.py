@@ -195,6 +195,7 @@ class Session:
     def clean(self, expunge: bool) -> None:
         """The disk cache and the toolchains stay."""
         self.local.close()
+        self.repositories.services.records.forget_local()
         for name in OUTPUT_LINKS:
             if is_output_link(f"{self.root}/{name}"):
                 os.unlink(f"{self.root}/{name}")

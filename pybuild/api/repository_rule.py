@@ -1,4 +1,4 @@
-"""`repository_rule`, `module_extension` and `tag_class`. The package `modules` runs what they define."""
+"""`repository_rule`, `module_extension` and `tag_class`. The package `repositories` runs what they define."""
 
 from collections.abc import Mapping
 from contextvars import ContextVar
@@ -70,11 +70,15 @@ class RepositoryRule(Schema):
         attributes: Mapping[str, Attribute] | None,
         doc: str | None,
         environ: tuple[str, ...],
+        local: bool,
+        configure: bool,
     ) -> None:
         """In a built-in repository, `implementation` may be the name of one that is written in Python."""
         super().__init__(attributes, doc)
         self.implementation = implementation
         self.environ = environ
+        self.local = local
+        self.configure = configure
         # Where a later process finds it again.
         self.file: Label | None = None
         self.name = ""
@@ -120,10 +124,9 @@ def repository_rule(
     remotable: bool = False,
     doc: str | None = None,
 ) -> RepositoryRule:
-    """`local` and `configure` ask for more runs, which watching what a rule reads takes the place of."""
     if "name" in (attrs or {}):
         raise UserError("every repository rule has the attribute 'name' already")
-    return RepositoryRule(implementation, attrs, doc, tuple(environ or ()))
+    return RepositoryRule(implementation, attrs, doc, tuple(environ or ()), local, configure)
 
 
 def module_extension(

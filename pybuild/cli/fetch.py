@@ -9,6 +9,7 @@ from pybuild.cli import flags as options
 from pybuild.cli.invocation import Command, Invocation
 from pybuild.errors import ExitCode, UserError, one_for_each_cause
 from pybuild.repositories.catalog import Repositories
+from pybuild.repositories.declared import is_configure
 
 if TYPE_CHECKING:
     from pybuild.session import Session
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 @options.repeated("repo", "Fetch this repository.", metavar="@NAME")
 @options.switch("all", help="Fetch every repository that a module names.")
 @options.switch("force", help="Run rules and extensions again, and fetch again what no checksum pins.")
+@options.switch("configure", help="Run again the rules that have configure = True, and no others.")
 @options.build_flags
 @click.pass_obj
 def fetch(invocation: Invocation, /, patterns: tuple[str, ...], repo: tuple[str, ...], **flags: Any) -> int:
@@ -26,13 +28,20 @@ def fetch(invocation: Invocation, /, patterns: tuple[str, ...], repo: tuple[str,
 
     With no arguments it is as with --all //...
     """
-    flags["refetch"] = os.urandom(8).hex() if flags["force"] else ""
+    flags["refetch"] = os.urandom(8).hex() if flags["force"] and not flags["configure"] else ""
     errors: list[UserError] = []
     with invocation.session(flags) as session:
         repositories = session.repositories
         names = [_canonical(repositories, text) for text in repo]
+        if flags["configure"]:
+            repositories.services.records.forget_configured()
         if flags["all"] or not (patterns or repo):
-            names += repositories.modules().named_repositories()
+            graph = repositories.modules()
+            names += (
+                name
+                for name in graph.named_repositories()
+                if not flags["configure"] or is_configure(repositories.services, graph, name)
+            )
         repositories.expect(names)
         for name in names:
             try:
@@ -41,7 +50,7 @@ def fetch(invocation: Invocation, /, patterns: tuple[str, ...], repo: tuple[str,
                 if not flags["keep_going"]:
                     raise
                 errors.append(error)
-        if not (patterns or repo or flags["all"]) and _has_packages(session):
+        if not (patterns or repo or flags["all"] or flags["configure"]) and _has_packages(session):
             # No module names the toolchains, nor each wheel.
             patterns = ("//...",)
         if patterns:

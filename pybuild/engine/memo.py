@@ -7,10 +7,11 @@ does not disturb its readers.
 
 import contextlib
 import threading
+from collections import Counter
 from collections.abc import Callable, Collection, Generator, Iterator, Sequence
 from enum import Enum
 from types import GeneratorType
-from typing import Any, TypeVar
+from typing import Any, NoReturn, TypeVar
 
 from pybuild.engine.readers import Readers, with_reader, without_reader
 from pybuild.errors import UserError
@@ -38,6 +39,13 @@ class Cycle(UserError):
         self.keys = keys
 
 
+class _StartOver(BaseException):
+    """Abandons all that is running, since any of it may have used the old values of these keys."""
+
+    def __init__(self, outdated: Collection[Key]) -> None:
+        self.outdated = outdated
+
+
 class _Node:
     __slots__ = ("changed_at", "error", "key", "read", "readers", "state", "value", "verified_at")
 
@@ -58,7 +66,8 @@ class Engine:
         self._nodes: dict[Key, _Node] = {}
         self._functions: dict[Any, Any] = {}
         self._running: list[_Node] = []
-        self._failed: list[_Node] = []
+        self._fleeting: list[_Node] = []
+        self._fresh_starts: Counter[Key] = Counter()
         self.revision = 0
 
     def get(self, *key: Any) -> Any:
@@ -67,7 +76,8 @@ class Engine:
         if node.state is _RUNNING:
             raise self._cycle(node)
         if node.state is not _CLEAN:
-            self._evaluate(node)
+            is_nested = self._running and self._running[-1].key
+            (self._evaluate if is_nested else self._evaluate_outermost)(node)
         if self._running:
             _link(self._running[-1], node)
         if node.error:
@@ -88,6 +98,10 @@ class Engine:
                 self.set(key, key[0](*key[1:]))
             except UserError:
                 self._invalidate(self._nodes[key])
+
+    def forget(self, key: Key) -> None:
+        """It is computed again when it is next needed."""
+        self._invalidate(self._node(key))
 
     def reached_from(self, changed: Callable[[Key, Any], bool]) -> Collection[Key]:
         """The keys that `changed` picks by key and value, and all that read them, however indirectly."""
@@ -138,11 +152,24 @@ class Engine:
         """
         return _inputs(self._nodes[key], is_input)
 
+    def fresh_starts(self) -> int:
+        """How often the running computation has called `start_over`."""
+        return self._fresh_starts[self._running[-1].key]
+
+    def start_over(self, outdated: Collection[Key]) -> NoReturn:
+        """Rereads these keys, and starts the running computation again, with all that wait for it."""
+        self._fresh_starts[self._running[-1].key] += 1
+        raise _StartOver(outdated)
+
+    def keep_briefly(self) -> None:
+        """The running computation's value lasts only as long as a failure would."""
+        self._fleeting.append(self._nodes[self._running[-1].key])
+
     def retry_failures(self) -> None:
         """Failures may pass, as a download's does, so none is kept from one command to the next."""
-        for node in self._failed:
+        for node in self._fleeting:
             self._invalidate(node)
-        self._failed.clear()
+        self._fleeting.clear()
 
     def _node(self, key: Key) -> _Node:
         node = self._nodes.get(key)
@@ -164,6 +191,15 @@ class Engine:
 
     def _cycle(self, node: _Node) -> Cycle:
         return Cycle([member.key for member in self._running[self._running.index(node) :]] + [node.key])
+
+    def _evaluate_outermost(self, root: _Node) -> None:
+        self._fresh_starts.clear()
+        while root.state is not _CLEAN:
+            try:
+                self._evaluate(root)
+            except _StartOver as start:
+                for key in start.outdated:
+                    self.reread(key)
 
     def _evaluate(self, root: _Node) -> None:
         running = self._running
@@ -209,7 +245,7 @@ class Engine:
                 value = yield from self._drive(node, value)
         except UserError as error:
             node.value, node.error, node.changed_at = None, error, self.revision
-            self._failed.append(node)
+            self._fleeting.append(node)
         else:
             if node.changed_at < 0 or node.error or node.value != value:
                 node.changed_at = self.revision

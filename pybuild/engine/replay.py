@@ -1,4 +1,4 @@
-"""Records what a computation read, so that another process can tell whether its result still holds.
+"""Records what a computation read, to check it after the run and to replay it in another process.
 
 A fact is a key of the engine with a named function and plain arguments, and a digest of its value: a file's
 content, the result of a glob, a variable. Whatever such a key reads in its turn does not count.
@@ -7,9 +7,12 @@ content, the result of a glob, a variable. Whatever such a key reads in its turn
 import dataclasses
 import hashlib
 import json
+import os
+import time
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
+from pybuild.engine.files import Files
 from pybuild.engine.memo import Engine, Key
 from pybuild.errors import UserError
 
@@ -52,6 +55,48 @@ class Replay:
         except UserError:
             return False
         return True
+
+
+class Disturbance(NamedTuple):
+    """What happened to the files that a computation read, while it ran."""
+
+    # The keys whose values are no longer those that it was given.
+    changed: list[Key]
+    # Their paths, and those that were written to, even if they were then put back.
+    paths: list[str]
+
+
+def check_after(read: Iterable[tuple[Key, Any]], files: Files, started: int, own: str) -> Disturbance:
+    """For a computation that also reads files behind the engine's back, as a program does.
+
+    `started` is by `time.time_ns`. The folder `own` is left out, since what is fetched appears there.
+    """
+    changed, paths = [], set()
+    for key, value in read:
+        path = files.path_of(key)
+        # The kernel's files are new at each look.
+        if path and not os.path.realpath(path).startswith((f"{own}/", "/proc/", "/sys/")):
+            if not _still_gives(key, value):
+                changed.append(key)
+            elif not any(started < time_ <= time.time_ns() for time_ in _times_of_change(path)):
+                continue
+            paths.add(path)
+    return Disturbance(changed, sorted(paths))
+
+
+def _still_gives(key: Key, value: Any) -> bool:
+    try:
+        return bool(key[0](*key[1:]) == value)
+    except UserError:
+        return False
+
+
+def _times_of_change(path: str) -> tuple[int, int]:
+    """Where nothing is, a file that came and went has left its mark on the folder above."""
+    try:
+        return os.stat(path).st_ctime_ns, os.lstat(path).st_ctime_ns
+    except OSError:
+        return _times_of_change(os.path.dirname(os.path.abspath(path)))
 
 
 def digest(value: Any) -> str | bool | None:

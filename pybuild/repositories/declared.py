@@ -80,12 +80,14 @@ class Rule(Source):
         declared, call = self.declared, self.declared.call
         file = self.graph.parser(declared, self.name).parse(call.file)
         question = (file.starlark_str(), call.function, call.attributes, declared.owner, declared.package)
-        outcome = self.services.records.outcome(f"repositories/{self.name}", question, self._run)
+        outcome = self.services.records.outcome(
+            f"repositories/{self.name}", f"@{self.name}", question, self._run
+        )
         if outcome.result:
             file, function = outcome.result
             own = declared._replace(call=call._replace(file=file, function=function))
             return _source_of(self.services, self.graph, self.name, own).provide()
-        return Provided(outcome.folder)
+        return Provided(outcome.folder, stamp=outcome.stamp)
 
     def _run(self, folder: str) -> list[str] | None:
         """If the name only stands for a rule of pybuild's own, gives that rule's file and name instead."""
@@ -105,8 +107,24 @@ class Rule(Source):
                 )
             return [rule.file.starlark_str(), rule.name]
         values = rule.values(call.attributes, parser, f"{rule.name} '{self.name}'")
+        if rule.local:
+            services.records.depend_on_process()
+        if rule.configure:
+            services.records.depend_on_configuring()
         RepositoryContext(services, self.name, folder, values).run(rule.implementation, rule.environ)
         return None
+
+
+def is_configure(services: Services, graph: ModuleGraph, name: str) -> bool:
+    """Whether a rule with `configure = True` makes this repository."""
+    declared = graph.origin(name)
+    if not isinstance(declared, Declared) or not isinstance(
+        _source_of(services, graph, name, declared), Rule
+    ):
+        return False
+    return _rule(
+        services, graph.parser(declared, name).parse(declared.call.file), declared.call.function
+    ).configure
 
 
 def _source_of(services: Services, graph: ModuleGraph, name: str, declared: Declared) -> Source:

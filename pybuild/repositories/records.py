@@ -2,23 +2,30 @@
 
 import json
 import os
+import time
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
-from pybuild import __version__
+from pybuild import __version__, workspace
 from pybuild.api.repository_rule import BAZEL_VERSION
 from pybuild.engine.files import Files
-from pybuild.engine.memo import Engine
-from pybuild.engine.replay import Fact, Replay, digest
+from pybuild.engine.memo import Engine, Key
+from pybuild.engine.replay import Fact, Replay, check_after, digest
+from pybuild.repositories.same_files import have_same_files
 from pybuild.repositories.store import Store
+from pybuild.store.removal import remove
 
 _FORMAT = 2
+# Who writes to a file during each of so many runs is taken to be the rule itself.
+_MOST_RUNS = 3
 
 
 class Outcome(NamedTuple):
     folder: str
     # What the evaluation returned, as JSON can hold it.
     result: Any
+    # Differs once a repository that it has read, and so may have links into, has been made anew.
+    stamp: object
 
 
 class _Record(NamedTuple):
@@ -26,28 +33,33 @@ class _Record(NamedTuple):
     # Its name, beside the record.
     folder: str
     result: Any
-    facts: list[Fact]
+    # None if nobody can tell what it was made from.
+    facts: list[Fact] | None
 
 
 class Records:
     def __init__(
         self,
-        output_base: str,
+        root: str,
         store: Store,
         engine: Engine,
         files: Files,
         inputs: Mapping[str, Callable[..., Any]],
         is_forced: Callable[[], object],
+        warn: Callable[[str], None],
     ) -> None:
         """`inputs` has the functions whose keys are facts, by name."""
-        self._base = output_base
+        self._root = root
+        self._base = workspace.output_base(root)
         self._store = store
         self._engine = engine
         self._files = files
         self._inputs = inputs
         self._is_forced = is_forced
+        self._warn = warn
+        self._configured = f"{self._base}/configured"
 
-    def outcome(self, name: str, question: object, evaluate: Callable[[str], Any]) -> Outcome:
+    def outcome(self, name: str, subject: str, question: object, evaluate: Callable[[str], Any]) -> Outcome:
         """The recorded one if it still holds, else that of `evaluate`, which is given a new, empty folder.
 
         What is made may hold the folder's path, so it is never moved: it counts once a record names it.
@@ -55,23 +67,71 @@ class Records:
         home = f"{self._base}/{name}"
         path = f"{home}/record.json"
         asked = digest([_FORMAT, __version__, BAZEL_VERSION, os.uname().machine, question])
-        replay = Replay(self._engine, self._inputs)
-        with self._store.locked(home, name):
-            record = None if self._is_forced() else _load(path)
-            if not (record and record.question == asked and replay.hold(record.facts)):
-                record = _Record(asked, *self._evaluate(home, replay, evaluate))
+        replay = Replay(self._engine, {**self._inputs, "process": self._process})
+        with self._store.locked(home, subject):
+            record = _load(path)
+            may_hold = not self._is_forced() and record and record.question == asked
+            if not (may_hold and record and record.facts is not None and replay.hold(record.facts)):
+                remove(path)
+                with self._store.in_place(home, record and record.folder) as folder:
+                    started = time.time_ns()
+                    with self._engine.recording(replay.is_fact) as read:
+                        result = evaluate(folder)
+                    facts = replay.facts(read) if self._held_still(subject, read, started) else None
+                    record = _in_place_of(
+                        record, _Record(asked, os.path.basename(folder), result, facts), home
+                    )
+                self._store.keep_only(home, record.folder)
                 _save(path, record)
-        self._files.refresh_below(path)
+        self._files.refresh_below(home)
         self._files.status(path)
         self._files.kind(f"{home}/{record.folder}")
-        return Outcome(f"{home}/{record.folder}", record.result)
+        stamp = digest([fact for fact in record.facts or () if fact[0] == "repository"])
+        return Outcome(f"{home}/{record.folder}", record.result, stamp)
 
-    def _evaluate(
-        self, home: str, replay: Replay, evaluate: Callable[[str], Any]
-    ) -> tuple[str, Any, list[Fact]]:
-        with self._store.in_place(home) as folder, self._engine.recording(replay.is_fact) as read:
-            result = evaluate(folder)
-        return os.path.basename(folder), result, replay.facts(read)
+    def depend_on_process(self) -> None:
+        """For a `local` rule, while it runs."""
+        self._engine.get(self._process)
+
+    def depend_on_configuring(self) -> None:
+        """For a `configure` rule, while it runs."""
+        self._files.read(self._configured)
+
+    def forget_local(self) -> None:
+        self._engine.forget((self._process,))
+
+    def forget_configured(self) -> None:
+        with open(self._configured, "w") as file:
+            file.write(os.urandom(8).hex())
+        self._files.refresh_below(self._configured)
+
+    def _process(self) -> str:
+        """New in each process, and whenever a file that declares repositories has changed."""
+        for name in workspace.ROOT_MARKERS:
+            self._files.read(f"{self._root}/{name}")
+        return os.urandom(8).hex()
+
+    def _held_still(self, subject: str, read: list[tuple[Key, Any]], started: int) -> bool:
+        """Starts over if a file was written to during the run. False if that has not helped."""
+        changed, paths = check_after(read, self._files, started, workspace.cache_dir())
+        if paths and self._engine.fresh_starts() + 1 < _MOST_RUNS:
+            self._warn(f"{paths[0]} was written to while {subject} ran, so it runs again")
+            self._engine.start_over(changed)
+        if changed:
+            self._warn(
+                f"{changed[0][1]} keeps changing while {subject} runs, so the next command runs it again; "
+                'watch = "no" leaves out a file that it changes itself'
+            )
+            self._engine.keep_briefly()
+        return not changed
+
+
+def _in_place_of(old: _Record | None, new: _Record, home: str) -> _Record:
+    """Where the files are the same, the old folder stays, and so nothing that has read it is disturbed."""
+    if not (old and have_same_files(f"{home}/{old.folder}", f"{home}/{new.folder}")):
+        return new
+    result = json.dumps(new.result).replace(f"/{new.folder}", f"/{old.folder}")
+    return new._replace(folder=old.folder, result=json.loads(result))
 
 
 def _load(path: str) -> _Record | None:

@@ -15,7 +15,6 @@ from pybuild.repositories.source import Provided
 from pybuild.repositories.store import Store
 from pybuild.starlark.callbacks import Module as BzlFile
 from pybuild.starlark.interpreter import Interpreter
-from pybuild.workspace import output_base
 
 # Inside a git hook these would point git at the user's own repository.
 _OF_GIT_HOOKS = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR")
@@ -52,7 +51,7 @@ class Services:
             "program": self._program,
         }
         self.records = Records(
-            output_base(workspace), self.store, engine, files, self.inputs, lambda: self.option("refetch")
+            workspace, self.store, engine, files, self.inputs, lambda: self.option("refetch"), events.warning
         )
 
     def configure(self, options: RepositoryOptions) -> None:

@@ -50,19 +50,24 @@ class Store:
         staged.rename(folder)
 
     @contextlib.contextmanager
-    def in_place(self, home: str) -> Iterator[str]:
+    def in_place(self, home: str, earlier: str | None) -> Iterator[str]:
         """An empty folder in `home`, for what may hold its own path and so is never moved.
 
-        It replaces all else in `home`, which must be `locked`. Its name was never used, so nothing that is
-        known of an earlier folder is taken to be of this one. It counts once the caller has recorded it.
+        `home` must be `locked`, and keeps only the folder named `earlier`. The new name was never used, so
+        nothing that is known of another folder is taken to be of this one. It counts once it is recorded.
         """
-        remove(home)
+        self.keep_only(home, earlier)
         os.makedirs(folder := f"{home}/{os.urandom(4).hex()}")
         try:
             yield folder
         except BaseException:
-            remove(folder)
+            self.keep_only(home, None)
             raise
+
+    def keep_only(self, home: str, name: str | None) -> None:
+        os.makedirs(home, exist_ok=True)
+        for other in set(os.listdir(home)) - {name}:
+            remove(f"{home}/{other}")
 
     def is_sound(self, folder: str) -> bool:
         """Whether a folder that was made here can be used as it is."""

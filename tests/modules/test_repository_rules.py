@@ -230,14 +230,15 @@ def test_another_name_for_http_archive_is_http_archive(workspace, site):
 
 @pytest.mark.parametrize("new_process", [False, True])
 def test_any_folder_of_fetched_things_can_be_deleted(workspace, site, new_process):
-    with_rule(workspace, 'ctx.symlink(Label("@lib//:version.txt"), "out")')
-    site.publish("lib", "1")
-    workspace.write(
-        {
-            "MODULE.bazel": (workspace.root / "MODULE.bazel").read_text()
-            + 'bazel_dep(name = "lib", version = "1")'
-        }
+    with_rule(
+        workspace, 'ctx.symlink(ctx.attr.to, "out")', 'attrs = {"to": attr.label()}', 'to = "@mid//:out"'
     )
+    site.publish("lib", "1")
+    more = """
+use_repo_rule("//:make.bzl", "make")(name = "mid", to = "@lib//:version.txt")
+bazel_dep(name = "lib", version = "1")
+"""
+    workspace.write({"MODULE.bazel": (workspace.root / "MODULE.bazel").read_text() + more})
     cache = workspace.home / ".cache/pybuild"
     runs(workspace, f"--registry={site.url}/registry")
     for pattern in (

@@ -84,7 +84,9 @@ class Extensions:
     def _result(self, extension: Extension) -> dict[str, Call]:
         file = extension.file.starlark_str()
         name = f"extensions/{extension.canonical(xxhash.xxh32_hexdigest(file.encode()))}"
-        outcome = self._services.records.outcome(name, file, lambda folder: self._run(extension, folder))
+        outcome = self._services.records.outcome(
+            name, str(extension), file, lambda folder: self._run(extension, folder)
+        )
         return {name: Call(rule, attributes, None, file) for name, file, rule, attributes in outcome.result}
 
     def _run(self, extension: Extension, folder: str) -> list[list[Any]]:

@@ -1,0 +1,278 @@
+"""What holds for repository rules and extensions alike: they are never stale, and write only at home."""
+
+import os
+import tarfile
+import textwrap
+
+import pytest
+
+BUILD = 'genrule(name = "g", srcs = ["@made//:out"], outs = ["o"], cmd = "cp $< $@")\n'
+HOLDER = """
+def _hold(ctx, text):
+    ctx.file("out", text)
+    ctx.file("BUILD", 'exports_files(["out"])')
+
+holder = repository_rule(lambda ctx: _hold(ctx, ctx.attr.text), attrs = {"text": attr.string()})
+"""
+CALLERS = {
+    "rule": (
+        "repository_rule(lambda ctx: _hold(ctx, _text(ctx)), {})",
+        'use_repo_rule("//:make.bzl", "make")(name = "made")\n',
+    ),
+    "extension": (
+        'module_extension(lambda ctx: holder(name = "made", text = _text(ctx)), {})',
+        'use_repo(use_extension("//:make.bzl", "make"), "made")\n',
+    ),
+}
+both = pytest.mark.parametrize("kind", CALLERS)
+
+
+def with_code(workspace, kind, body, definition="", files=None):
+    """What `body` returns ends in the output `o`. It prints "ran", and `here` is the workspace."""
+    lines = textwrap.indent(textwrap.dedent(body).strip(), "    ")
+    text = f'def _text(ctx):\n    print("ran")\n    here = "{workspace.root}"\n{lines}\n    return ""\n'
+    maker, module = CALLERS[kind]
+    bzl = f"{HOLDER}\n{text}\nmake = {maker.format(definition)}\n"
+    return workspace.write({"MODULE.bazel": module, "make.bzl": bzl, "BUILD": BUILD, **(files or {})})
+
+
+def runs(workspace, *flags, **options):
+    return workspace.build(":g", *flags, **options).printed.count("ran")
+
+
+PROBE = 'return ctx.execute(["cat", here + "/state"]).stdout'
+
+
+def test_a_local_rule_runs_in_each_process_after_clean_and_when_the_module_file_changes(workspace):
+    with_code(workspace, "rule", PROBE, "local = True", {"state": "first"})
+    assert [runs(workspace), runs(workspace.write({"state": "unseen"}))] == [1, 0]
+    module = (workspace.root / "MODULE.bazel").read_text()
+    for state, occasion in {
+        "process": workspace.restart,
+        "clean": lambda: workspace.pybuild("clean"),
+        "module": lambda: workspace.write({"MODULE.bazel": module + "# More.\n"}),
+    }.items():
+        occasion()
+        assert runs(workspace.write({"state": state})) == 1 and workspace.read("o") == state
+        assert runs(workspace) == 0
+
+
+@pytest.mark.parametrize("new_process", [False, True])
+@pytest.mark.parametrize(
+    ("definition", "flags", "expected"),
+    [
+        ("configure = True", ["--configure"], "new"),
+        ("configure = True", ["--force", "--configure"], "new"),
+        ("configure = True", ["--all"], "old"),
+        ("", ["--force", "--configure"], "old"),
+        ("", ["--force", "--all"], "new"),
+    ],
+)
+def test_what_fetch_runs_again(workspace, definition, flags, expected, new_process):
+    runs(with_code(workspace, "rule", PROBE, definition, {"state": "old"}))
+    fetched = workspace.write({"state": "new"}).pybuild("fetch", *flags)
+    assert fetched.printed.count("ran") == (expected == "new")
+    if new_process:
+        workspace.restart()
+    assert runs(workspace) == 0 and workspace.read("o") == expected
+
+
+def test_fetch_configure_fetches_nothing_else(workspace):
+    with_code(workspace, "rule", "fail()")
+    assert workspace.pybuild("fetch", "--configure").printed == []
+
+
+@both
+def test_a_run_that_gives_the_same_files_disturbs_nothing(workspace, kind):
+    """Though the files name their folder, and another rule has read them."""
+    body = """
+        ctx.getenv("PB_WORD")
+        ctx.execute(["sh", "-c", "mkdir sub; ln -s $PWD/sub link; cat $0 > sub/state", here + "/state"])
+        return str(ctx.path("link"))
+    """
+    with_code(workspace, kind, body, files={"state": "old"})
+    reader = """
+        def _read(ctx):
+            print("read")
+            ctx.file("out", ctx.read(ctx.read(Label("@made//:out")) + "/state"))
+            ctx.file("BUILD", 'exports_files(["out"])')
+
+        reader = repository_rule(_read)
+    """
+    module = CALLERS[kind][1] + 'use_repo_rule("//:reader.bzl", "reader")(name = "reader")'
+    build = BUILD.replace('"@made//:out"', '"@made//:out", "@reader//:out"').replace("cp $<", "cat $(SRCS) >")
+    workspace.write({"reader.bzl": reader, "MODULE.bazel": module, "BUILD": build}).build()
+    for word in "ab":
+        again = workspace.build(env={"PB_WORD": word})
+        assert (again.printed, again.ran) == (["ran"], [])
+        workspace.restart()
+    assert workspace.write({"state": "new"}).build().printed == ["ran", "read"]
+    assert workspace.read("o").endswith("/linknew")
+
+
+def test_devices_and_broken_links_are_names_too(workspace):
+    body = 'return " ".join([path.basename for path in ctx.path(here + "/dev").readdir()])'
+    runs(with_code(workspace, "rule", body, files={"dev/a": ""}))
+    os.mkfifo(workspace.root / "dev/b")
+    assert runs(workspace) == 1
+    (workspace.root / "dev/c").symlink_to("nowhere")
+    assert runs(workspace) == 1 and workspace.read("o") == "a b c"
+
+
+# How the code makes `d/f` count, what happens to it during the first run, and what undoes that.
+MEDDLING = {
+    "label": ('ctx.path(Label("//:d/f"))', "echo stashed > f", "echo mine > f"),
+    "moved": ('ctx.watch(here + "/d/f")', "mv f ../f; echo stashed > f", "mv ../f f"),
+    "absent": ('ctx.watch(here + "/d/g")', "echo stashed > g", "rm g"),
+    "listed": ('ctx.path(here + "/d").readdir()', "echo stashed > g", "rm g"),
+    "exists": ('ctx.path(here + "/d/f").exists', "rm f", "echo mine > f"),
+}
+
+
+def meddled_with(workspace, kind, before, script, after=""):
+    """The first run's program stands for the user, who works while it runs."""
+    body = f"""
+        {before}
+        script = "if mkdir {workspace.home}/once; then {script}; else cat *; fi"
+        text = ctx.execute(["sh", "-c", script], working_directory = here + "/d").stdout
+        {after}
+        return text
+    """
+    return with_code(workspace, kind, body, files={"d/f": "mine\n"})
+
+
+@both
+@pytest.mark.parametrize(("look", "stash", "pop"), MEDDLING.values(), ids=MEDDLING)
+def test_a_file_that_is_changed_and_put_back_during_the_run(workspace, kind, look, stash, pop):
+    built = meddled_with(workspace, kind, look, f"{stash}; cat *; {pop}").build(":g")
+    assert built.printed == ["ran"] * 2 and "so it runs again" in built.err
+    assert workspace.read("o") == "mine\n"
+    workspace.restart()
+    assert runs(workspace) == 0
+
+
+@both
+def test_a_file_that_is_put_back_only_after_the_run(workspace, kind):
+    assert runs(meddled_with(workspace, kind, MEDDLING["label"][0], "echo stashed > f; cat f")) == 2
+    assert workspace.read("o") == "stashed\n"
+    assert runs(workspace.write({"d/f": "mine\n"})) == 1 and workspace.read("o") == "mine\n"
+
+
+def test_a_tree_that_is_watched_only_after_its_use(workspace):
+    runs(meddled_with(workspace, "rule", "", "cat f; echo edited > f", 'ctx.watch_tree(here + "/d")'))
+    assert workspace.read("o") == "edited\n"
+
+
+def test_what_was_loading_when_the_file_changed_sees_the_change_too(workspace):
+    """The BUILD file has loaded the old value when it asks for the repository."""
+    body = """
+        if "old" in ctx.read(Label("//:word.bzl")):
+            ctx.execute(["sed", "-i", "s/old/new/", here + "/word.bzl"])
+        ctx.file("later.bzl", "LATER = ''")
+    """
+    build = """
+        load(":word.bzl", "WORD")
+        load("@made//:later.bzl", "LATER")
+        genrule(name = "g", outs = ["o"], cmd = "echo %s > $@" % WORD)
+    """
+    with_code(workspace, "rule", body, files={"BUILD": build, "word.bzl": 'WORD = "old"'})
+    assert runs(workspace) == 2
+    assert runs(workspace) == 0 and workspace.read("o") == "new\n"
+
+
+def test_a_rule_that_touches_what_it_reads_is_kept_in_the_end(workspace):
+    with_code(workspace, "rule", 'ctx.execute(["chmod", "+x", Label("//:tool")])', files={"tool": ""})
+    assert [runs(workspace), runs(workspace)] == [3, 0]
+
+
+@pytest.mark.parametrize("new_process", [False, True])
+def test_the_result_of_a_file_that_keeps_changing_is_not_kept(workspace, new_process):
+    body = """
+        script = 'test -e $0.calm || echo more >> $0; cat $0'
+        return ctx.execute(["sh", "-c", script, Label("//:f")]).stdout
+    """
+    assert "f keeps changing" in with_code(workspace, "rule", body, files={"f": ""}).build(":g").err
+    if new_process:
+        workspace.restart()
+    # This is what the last run was given.
+    assert runs(workspace.write({"f": "more\n" * 2, "f.calm": ""})) == 1
+    assert workspace.read("o") == "more\n" * 2
+
+
+def test_the_kernels_files_and_fresh_repositories_cause_no_second_run(workspace, site):
+    body = 'ctx.read("/proc/self/stat")\nreturn ctx.read(Label("@lib//:version.txt"))'
+    site.publish("lib", "1")
+    with_code(workspace, "rule", body)
+    workspace.write({"MODULE.bazel": CALLERS["rule"][1] + 'bazel_dep(name = "lib", version = "1")'})
+    assert runs(workspace, f"--registry={site.url}/registry") == 1
+
+
+# Made by a program, since an extension has no `symlink`. `mine` is a folder of the user's.
+LINKS = """
+    mine = here + "/mine"
+    script = "mkdir -p in/side; ln -s $0 far; ln -s ../../far in/side/far; ln -s $0/f soft; ln $0/f hard"
+    ctx.execute(["sh", "-c", script + "; ln -s . self; ln -s $0/new broken", mine])
+"""
+WRITES = [
+    'ctx.file({}, "x")',
+    "ctx.download(served + '/a.tgz', {})",
+    "ctx.download_and_extract(served + '/a.tgz', {})",
+    "ctx.extract(here + '/a.tgz', {})",
+    "ctx.execute(['true'], working_directory = {})",
+]
+WRITES_OF_RULES = [
+    "ctx.template({}, Label('//:BUILD'))",
+    "ctx.symlink('in', {})",
+    "ctx.rename('in/side', {})",
+    "ctx.rename({}, 'taken')",
+    "ctx.delete({})",
+    "ctx.file('p', '--- %s\\n+++ %s\\n@@ -1 +1 @@\\n-mine\\n+x\\n' % (({},) * 2)) or ctx.patch('p')",
+]
+PLACES = [
+    *map(repr, ["", "far", "far/f", "far/sub/new", "in/side/far/f", "self/far/f", "soft", "hard", "broken"]),
+    "mine + '/f'",
+    "'../' * 30 + mine + '/new'",
+]
+
+
+def state_of(folder):
+    paths = [folder, *sorted(folder.rglob("*"))]
+    return [(path, path.lstat().st_mode, path.is_file() and path.read_bytes()) for path in paths]
+
+
+@pytest.mark.parametrize(
+    ("kind", "write"),
+    [*(("rule", each) for each in WRITES + WRITES_OF_RULES), *(("extension", each) for each in WRITES)],
+)
+def test_no_write_leaves_the_folder(workspace, site, kind, write):
+    site.archive("a.tgz", dict.fromkeys(["f", "hard", "soft", "far/f", "in/side/far/f", "sub/new"], "x"))
+    workspace.write({"a.tgz": (site.served / "a.tgz").read_bytes(), "mine/f": "mine\n", "mine/sub/g": ""})
+    before = state_of(workspace.root / "mine")
+    for place in PLACES:
+        body = f'{LINKS}    served = "{site.url}"\n    print("linked")\n    {write.format(place)}'
+        built = with_code(workspace, kind, body).build(":g", code=None)
+        assert built.code in (0, 1) and "linked" in built.printed and "syntax" not in built.err
+        assert state_of(workspace.root / "mine") == before, place
+    workspace.pybuild("clean", "--expunge")
+    assert state_of(workspace.root / "mine") == before
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        # The archive replaces the very link through which it is unpacked.
+        'ctx.symlink(".", "self")\nctx.extract(here + "/a.tgz", "self")',
+        # The link appears while the download is on its way.
+        'later = ctx.download(url, "d/f", block = False)\nctx.symlink(mine, "d")\nlater.wait()',
+        # The folder itself becomes a link.
+        'ctx.execute(["sh", "-c", "rmdir $1; ln -s $0 $1", mine, ctx.path("")])\nctx.file("f")',
+    ],
+)
+def test_no_write_follows_a_link_that_appears_meanwhile(workspace, site, body):
+    mine = workspace.write({"mine/f": "mine"}).root / "mine"
+    site.archive("a.tgz", {"self": (tarfile.SYMTYPE, str(mine)), **dict.fromkeys("abcdefghijklmnop", "x")})
+    workspace.write({"a.tgz": (site.served / "a.tgz").read_bytes()})
+    before = state_of(mine)
+    built = with_code(workspace, "rule", f'mine, url = "{mine}", "{site.url}/a.tgz"\n{body}').build(code=None)
+    assert "is left out" in built.err or "a link on the way leads out" in built.err
+    assert state_of(mine) == before
