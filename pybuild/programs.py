@@ -47,11 +47,13 @@ def run(
     merge_stderr: bool = False,
     on_output: Callable[[bytes], object] | None = None,
     check_wanted: Callable[[], object] | None = None,
+    job: contextlib.ExitStack | None = None,
 ) -> Finished:
     """Raises OSError if the program cannot be started, and KeyboardInterrupt at Ctrl-C. Any thread may call.
 
     `on_output` is given both streams too, as they come. `check_wanted` is called now and then. Either
-    stops the program by raising. The program has no terminal, as in the resident process.
+    stops the program by raising. The program has no terminal, as in the resident process. A server
+    that it leaves is let go only when `job` ends well; until then it is ended as a running program is.
     """
     # Most commands run no program, and these are slow to import.
     import socket
@@ -64,35 +66,40 @@ def run(
         if check_wanted:
             check_wanted()
 
+    def tell(message: bytes) -> None:
+        with contextlib.suppress(ConnectionError):
+            line.sendall(message)
+
     check()
     request = _request(argv, cwd, os.environ if env is None else env)
     line, far_end = socket.socketpair()
-    with line, far_end, tempfile.TemporaryFile() if input else open(os.devnull, "r+b") as stdin:
-        stdin.write(input)
-        stdin.seek(0)
-        keeper = subprocess.Popen(
-            [sys.executable, "-I", "-S", "-c", _KEEPER, _PACKAGE_PARENT, str(far_end.fileno())],
-            stdin=stdin,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT if merge_stderr else subprocess.PIPE,
-            pass_fds=[far_end.fileno()],
-            env={name: value for name, value in os.environ.items() if name.startswith("LD_")},
-            # A signal to pybuild's process group must leave the keeper to do its work.
-            start_new_session=True,
-        )
-        far_end.close()
-        with keeper, contextlib.ExitStack() as afterwards:
-            # Popen itself would not wait after a KeyboardInterrupt.
-            afterwards.callback(keeper.wait)
-            afterwards.callback(line.close)
-            outputs = {pipe.fileno(): bytearray() for pipe in (keeper.stdout, keeper.stderr) if pipe}
-            with contextlib.suppress(ConnectionError):
-                line.sendall(request)
-            code = _attend(line.fileno(), outputs, timeout, on_output, check)
-            # What a crashed program leaves was not left on purpose.
-            if code is not None and code >= 0:
-                with contextlib.suppress(ConnectionError):
-                    line.sendall(b"release")
+    with contextlib.ExitStack() as afterwards:
+        afterwards.enter_context(line)
+        with far_end, tempfile.TemporaryFile() if input else open(os.devnull, "r+b") as stdin:
+            stdin.write(input)
+            stdin.seek(0)
+            keeper = subprocess.Popen(
+                [sys.executable, "-I", "-S", "-c", _KEEPER, _PACKAGE_PARENT, str(far_end.fileno())],
+                stdin=stdin,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT if merge_stderr else subprocess.PIPE,
+                pass_fds=[far_end.fileno()],
+                env={name: value for name, value in os.environ.items() if name.startswith("LD_")},
+                # A signal to pybuild's process group must leave the keeper to do its work.
+                start_new_session=True,
+            )
+        afterwards.enter_context(keeper)
+        # Popen itself would not wait after a KeyboardInterrupt.
+        afterwards.callback(keeper.wait)
+        afterwards.callback(line.close)
+        outputs = {pipe.fileno(): bytearray() for pipe in (keeper.stdout, keeper.stderr) if pipe}
+        tell(request)
+        code, has_left = _attend(line.fileno(), outputs, timeout, on_output, check)
+        # What a crashed program leaves was not left on purpose.
+        if has_left and code is not None and code >= 0:
+            afterwards.push(lambda failure, *_: None if failure else tell(b"release"))
+            if job:
+                job.enter_context(afterwards.pop_all())
     stdout, *stderr = outputs.values()
     return Finished(code, bytes(stdout), b"".join(stderr))
 
@@ -116,10 +123,11 @@ def _attend(
     timeout: float | None,
     on_output: Callable[[bytes], object] | None,
     check: Callable[[], None],
-) -> int | None:
-    """Collects the output, and gives the exit code."""
+) -> tuple[int | None, bool]:
+    """Collects the output. Gives the exit code, and whether the program has left a process."""
     deadline = time.monotonic() + (float("inf") if timeout is None else timeout)
-    code, awaited, ready = None, {line, *outputs}, select.poll()
+    ending: tuple[int | None, bool] = (None, False)
+    awaited, ready = {line, *outputs}, select.poll()
     for descriptor in awaited:
         ready.register(descriptor, select.POLLIN)
     while awaited and time.monotonic() < deadline:
@@ -129,7 +137,7 @@ def _attend(
             with contextlib.suppress(ConnectionError):
                 chunk = os.read(descriptor, 1 << 20)
             if descriptor == line:
-                code, deadline = _exit_code(chunk), time.monotonic() + _LATE_OUTPUT_SECONDS
+                ending, deadline = _ending(chunk), time.monotonic() + _LATE_OUTPUT_SECONDS
             elif chunk:
                 outputs[descriptor] += chunk
                 if on_output:
@@ -137,12 +145,12 @@ def _attend(
                 continue
             ready.unregister(descriptor)
             awaited.remove(descriptor)
-    return code
-
-
-def _exit_code(answer: bytes) -> int:
-    # No answer means that the keeper was killed, and the program with it.
-    ending: int | tuple[int, bytes] = marshal.loads(answer) if answer else -9
-    if isinstance(ending, tuple):
-        raise OSError(ending[0], os.strerror(ending[0]), os.fsdecode(ending[1]))
     return ending
+
+
+def _ending(answer: bytes) -> tuple[int, bool]:
+    # No answer means that the keeper was killed, and the program with it.
+    number, more = marshal.loads(answer) if answer else (-9, False)
+    if isinstance(more, bytes):
+        raise OSError(number, os.strerror(number), os.fsdecode(more))
+    return number, more

@@ -20,6 +20,13 @@ _GRACE_SECONDS = 1.0
 def main(line: int) -> None:
     """The standard streams are the program's."""
     os.set_inheritable(line, False)
+    # In two processes, so that one ends the program's descendants even if the other is killed.
+    linux.adopt_orphans()
+    if inner := os.fork():
+        os.closerange(0, 3)
+        if os.waitpid(inner, 0)[1]:
+            end_children()
+        os._exit(0)
     with suppress(EOFError, OSError), open(line, "rb", closefd=False) as file:
         argv, folder, environment = marshal.load(file)
         _keep(line, argv, folder, environment)
@@ -44,17 +51,26 @@ def _keep(line: int, argv: list[bytes], folder: bytes | None, environment: dict[
         while line not in dict(ready.poll()):
             if set(os.read(signals, 4096)) != {signal.SIGCHLD}:
                 return
-            with suppress(ChildProcessError):
-                while (ended := os.waitpid(-1, os.WNOHANG))[0]:
-                    if ended[0] == program:
-                        is_running = False
-                        os.write(line, marshal.dumps(os.waitstatus_to_exitcode(ended[1])))
+            statuses, has_left = _reap()
+            if is_running and program in statuses:
+                is_running = False
+                os.write(line, marshal.dumps((os.waitstatus_to_exitcode(statuses[program]), has_left)))
         is_released = bool(os.read(line, 16))
     finally:
         if is_running:
             _ask_to_end(program)
         if not is_released:
             end_children()
+
+
+def _reap() -> tuple[dict[int, int], bool]:
+    """The status of each child that has ended, and whether any is left."""
+    statuses = {}
+    with suppress(ChildProcessError):
+        while (ended := os.waitpid(-1, os.WNOHANG))[0]:
+            statuses[ended[0]] = ended[1]
+        return statuses, True
+    return statuses, False
 
 
 def _become(line: int, argv: list[bytes], folder: bytes | None, environment: dict[bytes, bytes]) -> None:

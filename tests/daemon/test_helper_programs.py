@@ -51,6 +51,11 @@ def test_a_timeout_ends_every_descendant():
     assert sleepers() == []
 
 
+def test_the_death_of_a_programs_keeper_ends_every_descendant():
+    script = f"setsid sleep {MARKER} & sleep 0.1; kill -9 $PPID; sleep {MARKER}"
+    assert (programs.run(["sh", "-c", script]).code, sleepers()) == (-9, [])
+
+
 def test_a_program_may_tidy_up_when_it_is_stopped(tmp_path):
     def stop(_):
         raise KeyboardInterrupt

@@ -1,10 +1,12 @@
 """What holds for repository rules and extensions alike: they are never stale, and write only at home."""
 
 import os
+import subprocess
 import tarfile
 import textwrap
 
 import pytest
+from harness import processes_with, wait_until
 
 BUILD = 'genrule(name = "g", srcs = ["@made//:out"], outs = ["o"], cmd = "cp $< $@")\n'
 HOLDER = """
@@ -205,6 +207,30 @@ def test_the_kernels_files_and_fresh_repositories_cause_no_second_run(workspace,
     with_code(workspace, "rule", body)
     workspace.write({"MODULE.bazel": CALLERS["rule"][1] + 'bazel_dep(name = "lib", version = "1")'})
     assert runs(workspace, f"--registry={site.url}/registry") == 1
+
+
+SERVER = 'ctx.execute(["sh", "-c", "setsid sleep 876.5 >/dev/null 2>&1 &"])'
+
+
+@both
+def test_nothing_of_a_run_outlives_kill_9(workspace, kind):
+    body = f"""
+        if ctx.execute(["mkdir", "{workspace.home}/once"]).return_code:
+            return "whole"
+        {SERVER}
+        ctx.execute(["sh", "-c", "sleep 876.5 & sleep 876.5"])
+    """
+    command = with_code(workspace, kind, body).command("build", ":g")
+    with subprocess.Popen(command, cwd=workspace.root, env=workspace.env, stderr=subprocess.DEVNULL) as build:
+        wait_until(lambda: len(processes_with("sleep", "876.5")) == 3)
+        build.kill()
+    assert runs(workspace) == 1 and workspace.read("o") == "whole"
+    wait_until(lambda: not processes_with("sleep", "876.5"), seconds=10)
+
+
+def test_a_server_ends_with_a_rule_that_fails(workspace):
+    assert "on purpose" in with_code(workspace, "rule", f'{SERVER}\nfail("on purpose")').fails(":g")
+    assert processes_with("sleep", "876.5") == []
 
 
 # Made by a program, since an extension has no `symlink`. `mine` is a folder of the user's.

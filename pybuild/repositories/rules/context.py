@@ -3,6 +3,7 @@
 A label may have to be fetched, which starts a method again, so each finds its paths before it writes.
 """
 
+import contextlib
 import functools
 import os
 from collections.abc import Callable
@@ -39,6 +40,8 @@ class Context(HostObject):
         self._folder = Folder(folder, subject)
         self._paths = Paths(self._folder, services.files, services.path)
         self._downloads: list[PendingDownload] = []
+        # What ends with the run.
+        self._job = contextlib.ExitStack()
         # The line of progress, if there is one.
         self._shown = ""
 
@@ -48,16 +51,12 @@ class Context(HostObject):
         """`receiver` takes the calls of repository rules."""
         for variable in environ:
             self._services.variable(variable)
-        token = declaring.set(receiver)
-        try:
+        with self._job:
+            self._job.callback(declaring.reset, declaring.set(receiver))
+            self._job.callback(self._show, "")
             self._services.interpreter.call(implementation, self)
             for pending in self._downloads:
                 pending.wait()
-        finally:
-            declaring.reset(token)
-            for pending in self._downloads:
-                pending.file.cancel()
-            self._show("")
 
     @property
     def os(self) -> Struct:
@@ -114,7 +113,7 @@ class Context(HostObject):
         try:
             if self._folder.holds(os.path.realpath(folder)):
                 os.makedirs(os.path.realpath(folder), exist_ok=True)
-            done = programs.run(command, cwd=folder, env=variables, timeout=timeout)
+            done = programs.run(command, cwd=folder, env=variables, timeout=timeout, job=self._job)
         except OSError as error:
             return struct(return_code=1, stdout="", stderr=f"cannot run {command[0]}: {error}")
         stdout, stderr = done.stdout.decode(errors="replace"), done.stderr.decode(errors="replace")
@@ -189,6 +188,7 @@ class Context(HostObject):
         for path in () if wanted.checksum else wanted.local_paths():
             self._paths.note(path, Files.digest)
         self._downloads.append(PendingDownload(self._services, self._subject, wanted, use, allow_fail))
+        self._job.callback(self._downloads[-1].file.cancel)
         return self._downloads[-1]
 
     def _unpack(
