@@ -1,16 +1,20 @@
 """Each fault ends in a right build or a message that names the cause, and the next build is right.
 
-PYBUILD_KILLS=200 is the long mode.
+PYBUILD_KILLS=200 is the long mode: so many kills among actions, and as many among repositories.
 """
 
+import contextlib
+import hashlib
 import os
 import random
 import shlex
 import shutil
 import subprocess
 import time
+from pathlib import Path
 
 import pytest
+from harness import wait_until
 
 KILLS = int(os.environ.get("PYBUILD_KILLS", 8))
 WIDTH = 12
@@ -23,6 +27,39 @@ GRAPH = f"""
     genrule(name = "sum", srcs = ["part%d.txt" % i for i in range({WIDTH})],
             outs = ["sum.txt"], cmd = "cat $(SRCS) > $@")
 """
+MODULE = """
+    http_archive = use_repo_rule("@bazel_tools//tools/build_defs/repo:http.bzl", "http_archive")
+    http_archive(name = "archive", url = "{url}", sha256 = "{sha256}", patch_cmds = ["sh slow.sh"])
+    git_repository = use_repo_rule("@bazel_tools//tools/build_defs/repo:git.bzl", "git_repository")
+    git_repository(name = "git", remote = "{remote}", commit = "{commit}")
+    use_repo_rule("//:rules.bzl", "made")(name = "rule", source = "@archive//:in.txt")
+    use_repo(use_extension("//:rules.bzl", "extension"), "of_extension")
+"""
+RULES = """
+    def _slow(ctx, source):
+        ctx.file("in.txt", ctx.read(source))
+        if ctx.execute(["sh", Label("//:slow.sh")]).return_code:
+            fail("slow.sh failed")
+
+    def _made(ctx):
+        _slow(ctx, ctx.attr.source)
+        ctx.file("out", ctx.attr.more + ctx.read("out"))
+        ctx.file("BUILD", 'exports_files(["out"])')
+
+    made = repository_rule(_made, attrs = {"source": attr.label(), "more": attr.string()})
+
+    def _extension(ctx):
+        _slow(ctx, Label("//:in.txt"))
+        made(name = "of_extension", source = "@git//:in.txt", more = ctx.read("out"))
+
+    extension = module_extension(_extension)
+"""
+# It adds to `out`, so a folder that is used half-made or twice shows. Its child would outlast the test.
+SLOW = "sleep 654.3 & for n in 1 2 3; do cat in.txt >> out; sleep 0.03; done; kill $!"
+FETCHED = """
+    genrule(name = "sum", outs = ["sum.txt"], cmd = "cat $(SRCS) > $@",
+            srcs = ["@archive//:out", "@git//:in.txt", "@rule//:out", "@of_extension//:out"])
+"""
 # No capabilities and not root, so that permissions count.
 AS_A_USER = ["unshare", "--user", "--map-user=1000", "--map-group=1000"]
 
@@ -33,6 +70,38 @@ def expected(text):
 
 def prepare(workspace, text="x"):
     return workspace.write({"BUILD": GRAPH, "in.txt": text})
+
+
+def prepare_repositories(workspace, text):
+    """An archive, a commit, a rule and an extension, which all hold `text`."""
+    remote, archive = (workspace.home / f"{text}{suffix}" for suffix in ("", ".tar"))
+    git = ["git", "-C", remote, "-c", "user.name=a", "-c", "user.email=a@example.invalid"]
+    if not remote.exists():
+        remote.mkdir()
+        for name, content in {"in.txt": text, "slow.sh": SLOW, "BUILD": 'exports_files(glob(["*"]))'}.items():
+            (remote / name).write_text(content)
+        for step in (["init"], ["add", "."], ["commit", "-m", text], ["archive", "-o", archive, "HEAD"]):
+            subprocess.run([*git, *step], env=workspace.env, check=True, capture_output=True)
+    module = MODULE.format(
+        url=archive.as_uri(),
+        sha256=hashlib.sha256(archive.read_bytes()).hexdigest(),
+        remote=remote,
+        commit=subprocess.check_output([*git, "rev-parse", "HEAD"], text=True).strip(),
+    )
+    return workspace.write(
+        {"MODULE.bazel": module, "rules.bzl": RULES, "slow.sh": SLOW, "BUILD": FETCHED, "in.txt": text}
+    )
+
+
+def processes_at(folder):
+    """The commands of those that work in the folder, or name it in their command or their environment."""
+    found = []
+    for process in Path("/proc").glob("[0-9]*"):
+        with contextlib.suppress(OSError):
+            named = b"".join((process / name).read_bytes() for name in ("cmdline", "environ"))
+            if os.fsencode(f"{folder}/") in named + os.readlink(bytes(process / "cwd")):
+                found.append((process / "cmdline").read_bytes())
+    return found
 
 
 def launch(workspace, *args, prefix=()):
@@ -47,13 +116,18 @@ def finish(process):
 
 
 @pytest.mark.parametrize("resident", [False, True])
-def test_kill_at_any_moment(workspace, resident):
+@pytest.mark.parametrize(
+    ("prepare", "expected"),
+    [(prepare, expected), (prepare_repositories, lambda text: text * 13)],
+    ids=["actions", "repositories"],
+)
+def test_kill_at_any_moment(workspace, tmp_path, resident, prepare, expected):
     chance = random.Random(resident)
     if resident:
         del workspace.env["PYBUILD_NODAEMON"]
         workspace.process("info")
     start = time.monotonic()
-    prepare(workspace).process("build", "//:sum")
+    prepare(workspace, "x").process("build", "//:sum")
     duration = time.monotonic() - start
     for _ in range(KILLS // 2):
         # Some texts come again, so that whatever a killed build left in the cache gets used.
@@ -71,7 +145,10 @@ def test_kill_at_any_moment(workspace, resident):
         assert code == 0 or not resident, message
         workspace.process("build", "//:sum")
         assert workspace.read("sum.txt") == expected(text)
+        # A new resident process is there, with its workers.
+        wait_until(lambda: not any(b"654.3" in each or not resident for each in processes_at(tmp_path)), 10)
     workspace.process("shutdown")
+    wait_until(lambda: not processes_at(tmp_path), 10)
 
 
 @pytest.mark.parametrize("full", ["workspaces", "results"])
