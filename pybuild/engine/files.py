@@ -155,10 +155,7 @@ class Files:
 
     def _status(self, path: str) -> object:
         self._watch(path)
-        try:
-            return signature(os.stat(path))
-        except OSError:
-            return None
+        return status_of(path)
 
     def _digest(self, path: str) -> bytes | None:
         self._watch(path)
@@ -191,6 +188,13 @@ class Files:
 def signature(status: os.stat_result) -> tuple[int, ...]:
     """Differs after any write. The time of change is in it since, unlike the other, it cannot be set back."""
     return (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+
+
+def status_of(path: str) -> object:
+    try:
+        return signature(os.stat(path))
+    except OSError:
+        return None
 
 
 def _kind(entry: os.DirEntry[str]) -> Kind | None:

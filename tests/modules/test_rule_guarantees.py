@@ -201,6 +201,25 @@ def test_the_result_of_a_file_that_keeps_changing_is_not_kept(workspace, new_pro
     assert workspace.read("o") == "more\n" * 2
 
 
+def test_a_local_archive_that_changes_before_it_is_unpacked(workspace, site):
+    """The server, which has no such file, is asked first."""
+    site.archive("a.tgz", {"out": "mine", "BUILD": 'exports_files(["out"])'})
+    archive = site.served / "a.tgz"
+    mine = archive.read_bytes()
+    site.intercept = lambda _: (
+        not site.archive("a.tgz", {"out": "stashed", "BUILD": 'exports_files(["out"])'})
+    )
+    rule = 'use_repo_rule("@bazel_tools//tools/build_defs/repo:http.bzl", "http_archive")'
+    module = f'{rule}(name = "made", urls = ["{site.url}/absent.tgz", "{archive.as_uri()}"])'
+    assert (
+        "changed while it was being read" in workspace.write({"MODULE.bazel": module, "BUILD": BUILD}).fails()
+    )
+    site.intercept = lambda _: False
+    archive.write_bytes(mine)
+    workspace.build()
+    assert workspace.read("o") == "mine"
+
+
 def test_the_kernels_files_and_fresh_repositories_cause_no_second_run(workspace, site):
     body = 'ctx.read("/proc/self/stat")\nreturn ctx.read(Label("@lib//:version.txt"))'
     site.publish("lib", "1")
@@ -280,6 +299,19 @@ def test_no_write_leaves_the_folder(workspace, site, kind, write):
         assert built.code in (0, 1) and "linked" in built.printed and "syntax" not in built.err
         assert state_of(workspace.root / "mine") == before, place
     workspace.pybuild("clean", "--expunge")
+    assert state_of(workspace.root / "mine") == before
+
+
+def test_a_link_in_the_place_of_the_folder_is_refused(workspace):
+    bzl = """
+        def _swap(ctx):
+            ctx.execute(["sh", "-c", "rmdir $1; ln -s $0/mine $1", ctx.workspace_root, ctx.path("")])
+
+        make = repository_rule(_swap)
+    """
+    workspace.write({"MODULE.bazel": CALLERS["rule"][1], "make.bzl": bzl, "BUILD": BUILD, "mine/sub/f": ""})
+    before = state_of(workspace.root / "mine")
+    assert "a link in the place of the folder" in workspace.fails()
     assert state_of(workspace.root / "mine") == before
 
 

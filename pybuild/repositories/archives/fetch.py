@@ -38,6 +38,7 @@ class Fetched(Source):
                 raise UserError(f"{source.path} is not a folder")
             if self.recipe == Recipe(source):
                 return source.path
+        seen = {path: services.files.status(path) for path in self._local_paths()}
         unstated = self._unstated_inputs()
         key = hashlib.sha256(repr((self.recipe, unstated)).encode()).hexdigest()
         folder = f"{fetching.folder(Bucket.REPOSITORIES)}/{self.name}-{key[:32]}"
@@ -46,10 +47,19 @@ class Fetched(Source):
             # Finding a folder that is there should not cost the import of what unpacks and patches.
             from pybuild.repositories.archives.steps import Steps
 
-            steps = Steps(self.name, services.workspace, services.environment_of_programs(), fetching)
+            steps = Steps(self.name, services.workspace, services.environment_of_programs(), fetching, seen)
             made = fetching.downloader.in_background(lambda: steps.make(self.recipe, folder, again))
             fetching.started[folder] = functools.partial(fetching.downloader.result, made)
         return folder
+
+    def _local_paths(self) -> list[str]:
+        """What the steps read anew, with no checksum to hold it to."""
+        source = self.recipe.source
+        if isinstance(source, Folder):
+            return [source.path]
+        return (
+            [] if isinstance(source, Checkout) or source.download.checksum else source.download.local_paths()
+        )
 
     def _unstated_inputs(self) -> object:
         """What else decides the content. One workspace's unpinned download is never another's."""
@@ -60,4 +70,4 @@ class Fetched(Source):
             return None if re.fullmatch(r"[0-9a-f]{40,64}", source.revision) else workspace
         if source.download.checksum:
             return None
-        return workspace, [files.digest(path) for path in source.download.local_paths()]
+        return workspace, [files.digest(path) for path in self._local_paths()]

@@ -9,6 +9,7 @@ import tempfile
 from collections.abc import Mapping
 
 from pybuild import programs
+from pybuild.engine.files import status_of
 from pybuild.errors import UserError
 from pybuild.repositories.archives import archive, patching
 from pybuild.repositories.archives.recipe import Archive, Checkout, Folder, Patch, Recipe, SingleFile
@@ -17,7 +18,16 @@ from pybuild.store.buckets import Bucket
 
 
 class Steps:
-    def __init__(self, name: str, workspace: str, environment: Mapping[str, str], fetching: Fetching) -> None:
+    def __init__(
+        self,
+        name: str,
+        workspace: str,
+        environment: Mapping[str, str],
+        fetching: Fetching,
+        seen: Mapping[str, object],
+    ) -> None:
+        """`seen` has the status that local sources had when the folder was named after their content."""
+        self._seen = seen
         self._name = name
         self._workspace = workspace
         self._environment = environment
@@ -32,6 +42,9 @@ class Steps:
             with self._store.staging(f"{folder}.partial", f"@{self._name}") as scratch:
                 if again or not self._store.is_sound(folder):
                     self._follow(recipe, f"{scratch}/raw", f"{scratch}/tree")
+                    for path, status in self._seen.items():
+                        if status_of(path) != status:
+                            raise UserError(f"{path} changed while it was being read", hint="try again")
                     self._store.publish(scratch / "tree", folder)
         except OSError as error:
             raise UserError(str(error)) from None

@@ -57,6 +57,11 @@ class Context(HostObject):
             self._services.interpreter.call(implementation, self)
             for pending in self._downloads:
                 pending.wait()
+            # Sealing it would change what it leads to.
+            if os.path.islink(self._folder.path):
+                raise UserError(
+                    "a program has put a link in the place of the folder", hint='use symlink(path, "")'
+                )
 
     @property
     def os(self) -> Struct:
