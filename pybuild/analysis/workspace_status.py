@@ -1,8 +1,10 @@
 """`ctx.info_file` and `ctx.version_file`: what --workspace_status_command says, for rules that stamp.
 
-They are written before a build, and are sources to it. So a change runs only their readers again.
+They are written before a build, and are sources to it. A change to the stable one runs its readers again.
+As in Bazel, the volatile one is fresh for whatever runs, but causes nothing to run.
 """
 
+import contextlib
 import getpass
 import os
 import socket
@@ -12,10 +14,11 @@ from pathlib import Path
 from pybuild import programs
 from pybuild.api.file import OUTPUT_ROOT, File
 from pybuild.api.label import Label
-from pybuild.errors import UserError
+from pybuild.errors import ExitCode, UserError
 
 _STABLE, _VOLATILE = "stable-status.txt", "volatile-status.txt"
-_TIMES = ("BUILD_TIMESTAMP", "FORMATTED_DATE")
+VOLATILE_PATH = f"{OUTPUT_ROOT}/{_VOLATILE}"
+_CLOCK = "status-clock"
 
 
 def status_files(exec_root: str) -> dict[str, File]:
@@ -27,30 +30,41 @@ def status_files(exec_root: str) -> dict[str, File]:
 
 
 def write_status(root: str, exec_root: str, command: str, embed_label: str, stamp: bool) -> bool:
-    """Whether it changed anything. The time is new only when something else is, or no build would be a no-op.
+    """Whether it changed anything.
 
     Without `stamp` the files name no user, machine or time, so that their readers' results can be shared.
     """
-    now = int(os.environ.get("SOURCE_DATE_EPOCH") or time.time()) if stamp else 0
+    fixed = os.environ.get("SOURCE_DATE_EPOCH") if stamp else "0"
+    if fixed and not (fixed.isdecimal() and int(fixed) < 1 << 40):
+        raise UserError(
+            f"SOURCE_DATE_EPOCH is {fixed!r}, and must be a number of seconds", exit_code=ExitCode.ENVIRONMENT
+        )
+    now = int(fixed or time.time())
     stable = {
         "BUILD_EMBED_LABEL": embed_label,
         "BUILD_HOST": socket.gethostname() if stamp else "redacted",
         "BUILD_USER": _user() if stamp else "redacted",
     }
-    volatile = dict(
-        zip(_TIMES, (str(now), time.strftime("%Y %b %d %H %M %S %a", time.gmtime(now))), strict=True)
-    )
-    given = _ask(command, root) if command else {}
-    for key, value in given.items():
+    date = time.strftime("%Y %b %d %H %M %S %a", time.gmtime(now))
+    volatile = {"BUILD_TIMESTAMP": str(now), "FORMATTED_DATE": date}
+    for key, value in (_ask(command, root) if command else {}).items():
         (stable if key.startswith("STABLE_") or key in stable else volatile)[key] = value
-    paths = [Path(exec_root, OUTPUT_ROOT, name) for name in (_STABLE, _VOLATILE)]
-    passing = [] if "SOURCE_DATE_EPOCH" in os.environ else [key for key in _TIMES if key not in given]
-    before = [_pairs(path.read_bytes()) if path.exists() else {} for path in paths]
-    if before[0] == stable and before[1] | {key: volatile[key] for key in passing} == volatile and before[1]:
-        return False
-    paths[0].parent.mkdir(parents=True, exist_ok=True)
-    for path, pairs in zip(paths, (stable, volatile), strict=True):
-        path.write_bytes(os.fsencode("".join(f"{key} {value}\n" for key, value in sorted(pairs.items()))))
+    files = {_STABLE: stable, _VOLATILE: volatile, _CLOCK: {"TIME": fixed or "now"}}
+    return any([_update(Path(exec_root, OUTPUT_ROOT, name), pairs) for name, pairs in files.items()])
+
+
+def volatile_fingerprint(exec_root: str) -> str:
+    """Stands for the volatile file in deciding what is out of date. A time that was asked for does count."""
+    return Path(exec_root, OUTPUT_ROOT, _CLOCK).read_text()
+
+
+def _update(path: Path, pairs: dict[str, str]) -> bool:
+    text = os.fsencode("".join(f"{key} {value}\n" for key, value in sorted(pairs.items())))
+    with contextlib.suppress(FileNotFoundError):
+        if path.read_bytes() == text:
+            return False
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(text)
     return True
 
 
@@ -67,9 +81,5 @@ def _ask(command: str, root: str) -> dict[str, str]:
         error = UserError(f"--workspace_status_command exited with {ran.code}: {command}")
         error.log = ran.stderr
         raise error
-    return _pairs(ran.stdout)
-
-
-def _pairs(data: bytes) -> dict[str, str]:
-    lines = [os.fsdecode(line).strip().partition(" ") for line in data.splitlines()]
+    lines = [os.fsdecode(line).strip().partition(" ") for line in ran.stdout.splitlines()]
     return {key: value for key, _, value in lines if key}

@@ -11,6 +11,7 @@ from typing import Any
 
 import xxhash
 
+from pybuild.analysis.workspace_status import VOLATILE_PATH, volatile_fingerprint
 from pybuild.api.action import Action
 from pybuild.api.depset import Depset
 from pybuild.api.file import File, Shape
@@ -95,6 +96,8 @@ class Graph:
             parts += (child.path, child.installation.identity if child.installation else "")
             if child.action:
                 parts.append(token(self.content_of(child)))
+            elif child.path == VOLATILE_PATH:
+                parts.append(volatile_fingerprint(self._exec_root))
             elif not child.installation:
                 source: Source = self.nodes[child.origin].value
                 parts += (token(source.content), *source.real_paths)

@@ -1,5 +1,9 @@
 """Stamping, the C++ options of Bazel, and what a build says when some targets cannot be analyzed."""
 
+import time
+
+from harness import wait_until
+
 STAMPED = """
 genrule(name = "always", outs = ["always.txt"], cmd = "cat pybuild-out/*-status.txt > $@", stamp = 1)
 genrule(name = "asked", outs = ["asked.txt"], cmd = "cat pybuild-out/*-status.txt > $@ || true", stamp = -1)
@@ -20,7 +24,10 @@ def test_a_change_of_status_runs_only_what_is_stamped(workspace):
     assert "redacted" not in workspace.read("asked.txt") and "TIMESTAMP 0" not in workspace.read("asked.txt")
     assert workspace.build("//...", STATUS, "--stamp").ran == []
     workspace.write({"status": "STABLE_COMMIT abc def\nBRANCH other"})
+    assert workspace.build("//...", STATUS, "--stamp").ran == []
+    workspace.write({"status": "STABLE_COMMIT ghi\nBRANCH other"})
     assert workspace.build("//...", STATUS, "--stamp").ran == ["//:always", "//:asked"]
+    assert "BRANCH other" in workspace.read("asked.txt")
     workspace.write({"status": "BRANCH third"}).restart()
     workspace.build("//...", STATUS, "--stamp", "--spawn_strategy=local", env={"SOURCE_DATE_EPOCH": "86400"})
     assert "BRANCH third\nBUILD_TIMESTAMP 86400\n" in workspace.read("asked.txt")
@@ -28,6 +35,31 @@ def test_a_change_of_status_runs_only_what_is_stamped(workspace):
     workspace.build("//...", "--embed_label=after clean")
     assert "BUILD_EMBED_LABEL after clean\n" in workspace.read("always.txt")
     assert "exited with 1" in workspace.fails("//...", "--workspace_status_command=false")
+
+
+def test_the_time_is_fresh_for_what_runs_and_runs_nothing(workspace):
+    def stamp(**env):
+        ran = workspace.build("//:g", "--stamp", env={"SOURCE_DATE_EPOCH": ""} | env).ran
+        return ran, int(workspace.read("g").split()[1])
+
+    command = "grep TIMESTAMP pybuild-out/volatile-status.txt > $@"
+    workspace.write(
+        {"BUILD": f'genrule(name = "g", srcs = ["in"], outs = ["g"], cmd = "{command}", stamp = 1)'}
+    )
+    workspace.write({"in": "1"})
+    _, first = stamp()
+    wait_until(lambda: time.time() >= first + 1)
+    assert stamp() == ([], first)
+    workspace.restart()
+    assert stamp() == ([], first)
+    workspace.write({"in": "2"})
+    assert stamp()[1] > first
+    for fixed in (5, 6):
+        assert stamp(SOURCE_DATE_EPOCH=str(fixed)) == (["//:g"], fixed)
+    assert stamp()[1] > first
+    assert (
+        "SOURCE_DATE_EPOCH" in workspace.build("//:g", "--stamp", env={"SOURCE_DATE_EPOCH": "x"}, code=36).err
+    )
 
 
 def test_per_file_copt_and_dynamic_mode_reach_the_commands(workspace):
