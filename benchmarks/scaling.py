@@ -45,6 +45,15 @@ def deep_depsets(root: Path, size: int) -> None:
     )
 
 
+def equal_links(root: Path, size: int) -> None:
+    """One compile reads links to headers of equal content."""
+    for number in range(size):
+        write(root / f"inc/{number}.h", "// nothing\n")
+    write(root / "a.c", "int a;\n")
+    headers = 'hdrs = glob(["inc/*.h"]), strip_include_prefix = "inc"'
+    write(root / "BUILD", f'cc_library(name = "a", srcs = ["a.c"], {headers})')
+
+
 def cold(shape: Callable[[Path, int], None], size: int) -> float:
     with tempfile.TemporaryDirectory() as scratch:
         root = Path(scratch, "workspace")
@@ -78,7 +87,7 @@ def memory_over_rounds(rounds: int = 500, actions: int = 1000) -> None:
 
 
 def main() -> None:
-    for shape, size in ((chain, 10_000), (many_inputs, 20_000), (deep_depsets, 5_000)):
+    for shape, size in ((chain, 10_000), (many_inputs, 20_000), (deep_depsets, 5_000), (equal_links, 8_000)):
         small, large = cold(shape, size // 4), cold(shape, size)
         print(
             f"{shape.__name__}: {small:.2f} s at {size // 4}, {large:.2f} s at {size}: {large / small:.1f}x"

@@ -1,7 +1,7 @@
 """An action's inputs laid out flat, as a sandbox needs them."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -80,10 +80,10 @@ def find_aliases(inputs: Inputs, graph: Graph) -> None:
     for equal in by_digest.values():
         if len(equal) > 1:
             same: dict[tuple[str, str], list[str]] = {}
+            programs = {program for path in equal for program in _programs_above(path)}
             for path in equal:
-                same.setdefault(
-                    (_tree_of(path, inputs, equal), graph.real_path(files[path].origin)), []
-                ).append(path)
+                tree = _tree_of(path, path in programs and path in inputs.made_as_links)
+                same.setdefault((tree, graph.real_path(files[path].origin)), []).append(path)
             for paths in same.values():
                 _alias_to_one(inputs, paths)
 
@@ -98,9 +98,15 @@ def stage_as_links(inputs: Inputs) -> None:
         files[path] = Input(_link(path, kept), "")
 
 
-def _tree_of(path: str, inputs: Inputs, equal: list[str]) -> str:
+def _programs_above(path: str) -> Iterator[str]:
+    """Those in whose runfiles it lies."""
+    while _RUNFILES in path:
+        yield (path := path.rpartition(_RUNFILES)[0])
+
+
+def _tree_of(path: str, is_linked_program: bool) -> str:
     """No link leaves a runfiles tree. One enters it from the tree's program, whose libraries are there."""
-    if path in inputs.made_as_links and any(other.startswith(path + _RUNFILES) for other in equal):
+    if is_linked_program:
         return path
     return path.partition(_RUNFILES)[0] if _RUNFILES in path else ""
 
