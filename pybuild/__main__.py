@@ -25,6 +25,12 @@ def main() -> None:
     except FileNotFoundError:
         sys.stderr.write("ERROR: the working directory no longer exists; change into it again\n")
         sys.exit(_ENVIRONMENT)
+    if (
+        root
+        and os.geteuid() == 0
+        and (used := workspace.cache_dir()) != (named := workspace.named_cache_dir())
+    ):
+        sys.stderr.write(f"WARNING: {named} is another user's, so root keeps its files in {used}\n")
     alone = "--nodaemon" in own or "--watch" in own or os.environ.get("PYBUILD_NODAEMON") or not own
     alone = alone or any(word.rpartition("=")[2].startswith(_OWN_STREAMS) for word in own)
     if "--nodaemon" in own:

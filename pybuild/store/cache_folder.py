@@ -150,6 +150,8 @@ class CacheFolder:
         try:
             # Whoever may write the root may write its files, since marking one as used takes that right.
             create_file(staged, self._root_status.st_mode & 0o666, chunks, self._make_folder)
+            if self._is_lent:
+                _give(staged, self._root_status)
             os.rename(staged, path)
         except BaseException:
             self.discard(staged)
@@ -157,12 +159,17 @@ class CacheFolder:
 
     @functools.cached_property
     def _root_status(self) -> os.stat_result:
-        os.makedirs(self._root, exist_ok=True)
+        _make_root(self._root)
         return os.stat(self._root)
+
+    @functools.cached_property
+    def _is_lent(self) -> bool:
+        """Whether the superuser is writing to a user's cache, which that user must still be able to."""
+        return os.geteuid() == 0 and self._root_status.st_uid != 0
 
     def _make_folder(self, path: str) -> None:
         root = self._root_status
-        if not root.st_mode & (stat.S_IWGRP | stat.S_IWOTH):
+        if not (root.st_mode & (stat.S_IWGRP | stat.S_IWOTH) or self._is_lent):
             os.makedirs(path, exist_ok=True)
             return
         if not os.path.isdir(parent := os.path.dirname(path)):
@@ -176,6 +183,9 @@ class CacheFolder:
         os.chmod(staged, root.st_mode & 0o777 | stat.S_ISGID)
         # A folder that holds something cannot be renamed over by a build that lost the race.
         os.mkdir(f"{staged}/.keep")
+        if self._is_lent:
+            _give(f"{staged}/.keep", root)
+            _give(staged, root)
         try:
             os.rename(staged, path)
         except OSError:
@@ -183,6 +193,20 @@ class CacheFolder:
             os.rmdir(staged)
             if not os.path.isdir(path):
                 raise
+
+
+def _make_root(path: str) -> None:
+    if not os.path.isdir(path):
+        if not os.path.lexists(parent := os.path.dirname(path)):
+            _make_root(parent)
+        os.makedirs(path, exist_ok=True)
+        if os.geteuid() == 0:
+            _give(path, os.stat(parent))
+
+
+def _give(path: str, like: os.stat_result) -> None:
+    with contextlib.suppress(OSError):
+        os.chown(path, like.st_uid, like.st_gid, follow_symlinks=False)
 
 
 def _room(size: int) -> int:
