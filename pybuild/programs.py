@@ -104,6 +104,12 @@ def run(
     return Finished(code, bytes(stdout), b"".join(stderr))
 
 
+def run_python(module: str, input: bytes) -> Finished:
+    """Calls `main` of a module of this pybuild, in a process of its own."""
+    code = f"import sys; sys.path[:0] = {{sys.argv[1]}} - {{*sys.path}}; from {module} import main; main()"
+    return run([sys.executable, "-P", "-c", code, _PACKAGE_PARENT], input=input)
+
+
 def _request(argv: Sequence[Word], cwd: Word | None, env: Mapping[str, str]) -> bytes:
     words = [os.fsencode(word) for word in argv]
     folder = None if cwd is None else os.fsencode(cwd)

@@ -1,12 +1,13 @@
 """The runner of helper programs, and that nothing else starts one."""
 
 import os
+import re
 import signal
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from harness import processes_with, wait_until
+from harness import CHECKOUT, processes_with, wait_until
 
 from pybuild import programs
 
@@ -93,3 +94,13 @@ def test_nothing_of_a_status_command_outlives_pybuild(resident, flags, number):
     if number == signal.SIGINT:
         assert (said.strip(), client.returncode, sleepers()) == (b"ERROR: interrupted", 8, [])
     wait_until(lambda: not sleepers(), seconds=10)
+
+
+def test_only_these_start_a_process_without_subprocess():
+    """`lint-imports` says who may import that."""
+    starts = re.compile(r"\bos\.(system|popen|fork|posix_spawn|spawn|exec)\w*\(|\bmultiprocessing\b")
+    package = CHECKOUT / "pybuild"
+    found = {str(p.relative_to(package)) for p in package.rglob("*.py") if starts.search(p.read_text())}
+    # `run`, the resident process, the runner, and the small processes that serve many commands.
+    allowed = ("__main__.py", "daemon/client.py", "system/keeper.py", "sandbox/", "host/")
+    assert "system/keeper.py" in found and [path for path in found if not path.startswith(allowed)] == []

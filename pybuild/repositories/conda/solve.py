@@ -1,9 +1,10 @@
 """Chooses packages, with conda's solver. Only `pybuild lock` and `pybuild toolchain pin` come here."""
 
 import asyncio
-import multiprocessing
+import os
+import pickle
+import sys
 from collections.abc import Collection, Sequence
-from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import urlsplit
@@ -13,6 +14,7 @@ from rattler.exceptions import GatewayError, InvalidMatchSpecError, SolverError
 from rattler.networking.middleware import AddHeadersMiddleware, RetryMiddleware
 from rattler.package import BuildString
 
+from pybuild import programs
 from pybuild.errors import ExitCode, UserError
 from pybuild.network.credential_helper import CredentialHelpers
 from pybuild.network.logins import login_headers, split_login
@@ -46,9 +48,27 @@ def solve(
     problem: Problem, cache_dir: str, earlier: Collection[Package] = (), update: Collection[str] = ()
 ) -> Solution:
     """The newest packages; but those of `earlier` stay where they can, except the ones named in `update`."""
-    # The solver's threads can abort an interpreter that is shutting down. A forked child never does that.
-    with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as child:
-        return child.submit(_solve_here, problem, cache_dir, earlier, update).result()
+    # In a process of its own, since nothing else can interrupt it.
+    done = programs.run_python(__name__, pickle.dumps((problem, cache_dir, list(earlier), list(update))))
+    if done.code:
+        said = done.stderr.decode(errors="replace").strip()
+        raise UserError(f"conda's solver ended with code {done.code}: {said}", exit_code=ExitCode.ENVIRONMENT)
+    answer: Solution | UserError = pickle.loads(done.stdout)
+    if isinstance(answer, UserError):
+        raise answer
+    return answer
+
+
+def main() -> None:
+    answer: Solution | UserError
+    try:
+        answer = _solve_here(*pickle.load(sys.stdin.buffer))
+    except UserError as error:
+        answer = error
+    pickle.dump(answer, sys.stdout.buffer)
+    sys.stdout.flush()
+    # The solver's threads can abort an interpreter that is shutting down.
+    os._exit(0)
 
 
 def _solve_here(
