@@ -5,6 +5,8 @@ load(":flags.bzl", "clang_toolchain")
 
 package(default_visibility = ["//visibility:public"])
 
+exports_files(["trim_map.awk"])
+
 CPUS = "aarch32 aarch64 armv7 i386 loongarch64 mips32 mips64 ppc ppc64le riscv32 riscv64 s390x wasm32 wasm64 x86_32 x86_64"
 
 SYSTEMS = "android emscripten freebsd fuchsia ios netbsd none openbsd osx qnx wasi windows"

@@ -1,5 +1,6 @@
 """cc_binary and cc_test."""
 
+load("//rules/general:host.bzl", "BY_PROCESSOR")
 load("//rules/shell:runfiles.bzl", "PROGRAM_ATTRS", "TEST_ATTRS", "gather_runfiles", "run_environment")
 load(":flags.bzl", "file_name")
 load(":info.bzl", "CcInfo", "create_linker_input")
@@ -51,7 +52,12 @@ def _cc_program(ctx):
             interface_library = depset([output] if ctx.attr.linkshared else []),
         ),
         run_environment(ctx),
-    ] + compiled.coverage
+    ] + compiled.coverage + _may_compile_for_its_processor(ctx, loaded)
+
+def _may_compile_for_its_processor(ctx, loaded):
+    """LLVM's JIT does so unless it is told otherwise."""
+    has_jit = hasattr(ctx.attr, "shard_count") and any([file.basename.startswith("libLLVM") for file in loaded])
+    return [testing.ExecutionInfo(BY_PROCESSOR)] if has_jit else []
 
 def _attributes(linkstatic):
     return SOURCE_ATTRS | {

@@ -3,10 +3,11 @@
 load("//rules/cc/registered:actions.bzl", "compile_objects")
 load("//rules/general:defaults.bzl", "yield_to")
 load("//rules/general:depfile.bzl", "run_clang", "screen_flags")
+load("//rules/general:host.bzl", "CLANG_ENV", "names_absolute_path", "pinned_if")
 load("//rules/general:paths.bzl", "fit_name")
 load("//rules/general:words.bzl", "foldable", "long_arguments", "operand")
 load(":features.bzl", "feature_flags")
-load(":layering.bzl", "CHECKING", "module_flags", "write_module_map")
+load(":layering.bzl", "CHECKING", "module_flags", "trim_module_map", "write_module_map")
 load(":precompiled_header.bzl", "include_precompiled")
 
 visibility("//rules/...")
@@ -69,20 +70,24 @@ def _foldable(ctx, flags):
     return foldable(ctx, flags)
 
 def _options(ctx, toolchain, language, features, defaults, includes, flags):
-    """Returns the `arguments` for all sources of a language, whether a depfile `lists_reads`, and whether all of them."""
+    """Returns the `arguments` for all sources of a language, whether a depfile `lists_reads`, and the `requirements`."""
     stages = toolchain.stages.languages[language]
     own = screen_flags(ctx, flags)
 
     # Even `-x` comes first, so that every flag of the user's has the last word.
     ours = ["-x", language] + stages.base + features.mode + defaults + features.compile + stages.code
     before = yield_to(ours, stages.user.kept + own.kept) + stages.user.kept
+    is_pinned = stages.user.is_pinned and own.is_pinned
+
+    # What assembly takes from the host with `.include` or `.incbin` is in no depfile.
+    if is_pinned and language.startswith("assembler"):
+        is_pinned = not names_absolute_path(stages.user.kept + own.kept)
     return struct(
         arguments = before + [includes] + _foldable(ctx, own.kept),
         before_includes = before,
         after_includes = own.kept,
-        # Assembly has `.include` and `.incbin`, which no depfile records.
-        lists_all_reads = stages.user.can_prune and own.can_prune and language in ("c", "c++", "cl"),
         lists_reads = stages.user.can_prune and own.can_prune and language != "assembler",
+        requirements = pinned_if(is_pinned),
     )
 
 def _compile(ctx, toolchain, source, output, options, headers, inputs, mnemonic = "CppCompile", more_flags = []):
@@ -91,10 +96,12 @@ def _compile(ctx, toolchain, source, output, options, headers, inputs, mnemonic 
         ctx,
         executable = toolchain.clang,
         arguments = options.arguments + more_flags + ["-c", path, "-o", output.path],
-        inputs = [source] + inputs if options.lists_all_reads else depset([source] + inputs, transitive = [headers]),
+        inputs = [source] + inputs,
         headers = headers,
         output = output,
         prune = options.lists_reads,
+        env = CLANG_ENV,
+        execution_requirements = options.requirements,
         mnemonic = mnemonic,
         progress_message = "Compiling " + path,
     )
@@ -169,13 +176,14 @@ def compile_sources(ctx, toolchain, name, sources, context, *, own, direct, copt
         if special:
             chosen = _options(ctx, toolchain, language, features, [], includes, flags.get(language, copts) + special)
         if module_map and language in flags:
-            more_flags, more_inputs = CHECKING + module_flags(ctx, module_map), inputs + [module_map]
+            trimmed = trim_module_map(ctx, toolchain, module_map, source, output, own, chosen.before_includes + chosen.after_includes)
+            more_flags, more_inputs = CHECKING + module_flags(ctx, trimmed), inputs + [trimmed]
         if precompiled and language == "c++":
             if special:
                 fail("--per_file_copt matches %s, which must have the flags of its precompiled header" % source.short_path)
             if not header:
                 words = chosen.before_includes + _precompiling_flags(context, precompiled.context) + chosen.after_includes
-                header = include_precompiled(ctx, toolchain, precompiled, words + (CHECKING if module_map else []), inputs, chosen.lists_all_reads)
+                header = include_precompiled(ctx, toolchain, precompiled, words + (CHECKING if module_map else []), inputs, chosen.lists_reads)
             more_flags, more_inputs = more_flags + header.flags, more_inputs + header.inputs
         _compile(ctx, toolchain, source, output, chosen, context.headers, more_inputs, "CppCompile", more_flags)
     return objects

@@ -30,6 +30,7 @@ CcToolchainInfo = provider(
     doc = "A compiler, for the current typed target and `-c` mode. Only pybuild's own clang has the fields up to `runtime`.",
     fields = _OF_CLANG | {
         "registered": "The features and files of a `cc_toolchain`, or None. It is private to the built-in rules.",
+        "trim_map": "A script for `layering_check`, a File. It is private to the built-in rules.",
         "mode": "The value of `-c`.",
         "coverage_tools": "`llvm-cov` and `llvm-profdata` if coverage is collected, and otherwise nothing.",
         "file_names": "The prefix and the extension of each kind of output.",
@@ -177,6 +178,7 @@ def _clang_toolchain(ctx):
         stages = struct(languages = languages, link = link, keep_debug = keep_debug),
         coverage_tools = ctx.files.coverage_tools if runs_here else [],
         sanitizer_setup = ctx.file._sanitizer_setup,
+        trim_map = ctx.file._trim_map,
         triple = triple,
         runs_here = runs_here,
         own_runtime = runs_here and ctx.attr.pinned,
@@ -213,6 +215,7 @@ clang_toolchain = rule(
         "foreign_platform": attr.bool(doc = "Whether `--platforms` names another CPU or system than this machine's."),
         "coverage_tools": attr.label_list(allow_files = True, doc = "The programs that read what coverage counts."),
         "_sanitizer_setup": attr.label(default = "//rules/cc:setup/sanitizers.sh", allow_single_file = True),
+        "_trim_map": attr.label(default = "//rules/cc:trim_map.awk", allow_single_file = True),
         "_target": attr.label(default = "//rules/target:current", cfg = on_cpu),
         "_clang": attr.label(default = "@llvm//:clang", executable = True, cfg = "exec", allow_single_file = True),
         "_ar": attr.label(default = "@llvm//:llvm-ar", executable = True, cfg = "exec", allow_single_file = True),

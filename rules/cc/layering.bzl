@@ -4,6 +4,9 @@ Clang checks that, given a module map. Each checked target has one map that says
 dependencies need none. A header may be in several modules, and one that the target may use is enough.
 """
 
+load("//rules/general:depfile.bzl", "INCLUDING")
+load("//rules/general:host.bzl", "PINNED")
+load("//rules/general:words.bzl", "operand")
 load(":info.bzl", "offered_headers")
 
 visibility("//rules/...")
@@ -47,6 +50,31 @@ def write_module_map(ctx, name, context, *, own, direct, from_cwd = True, uses =
         lines.add("}")
     ctx.actions.write(output, lines)
     return output
+
+def trim_module_map(ctx, toolchain, module_map, source, output, own, flags):
+    """Returns the part of a target's map that concerns `source`, so that a header that it never names compiles nothing.
+
+    `output` is its object, `own` the target's `CompilationContext`, and `flags` are the user's.
+    """
+    if any([type(flag) != "string" or flag.startswith(INCLUDING + ("@",)) for flag in flags]):
+        return module_map
+
+    # Paths in a map may be relative to its folder.
+    name = output.path.removeprefix(module_map.dirname + "/").replace("/", "%")
+    trimmed, depfile = [ctx.actions.declare_file(name + suffix, sibling = module_map) for suffix in (".cppmap", ".cppmap.d")]
+    ctx.actions.run(
+        executable = "awk",
+        arguments = ["-f"] + [operand(file.path) for file in (toolchain.trim_map, module_map, source, trimmed, depfile)],
+        inputs = [toolchain.trim_map, module_map, source],
+        outputs = [trimmed, depfile],
+        depfile = depfile,
+        depfile_inputs = own.direct_headers + own.direct_textual_headers,
+        env = {"LC_ALL": "C"},
+        execution_requirements = PINNED,
+        mnemonic = "CppModuleMap",
+        progress_message = "Listing the headers of " + source.short_path,
+    )
+    return trimmed
 
 # Unlike `-fmodules-strict-decluse`, this allows headers that are in no module, as the system's are.
 CHECKING = ["-fmodules-decluse"]

@@ -1,6 +1,7 @@
 """Turns objects into archives, shared libraries and programs."""
 
 load("//rules/cc/registered:actions.bzl", "archive_objects", "link_objects", "runtime_libraries")
+load("//rules/general:host.bzl", "PINNED", "link_depfile", "pinned_if", "stays_pinned")
 load("//rules/general:paths.bzl", "runfiles_path")
 load("//rules/general:words.bzl", "foldable", "operand")
 load(":features.bzl", "feature_flags")
@@ -24,6 +25,7 @@ def archive(ctx, toolchain, output, objects):
         arguments = ["qcsD", output.path] + foldable(ctx, [operand(o.path) for o in objects]),
         inputs = objects,
         outputs = [output],
+        execution_requirements = PINNED,
         mnemonic = "CppArchive",
         progress_message = "Archiving " + output.short_path,
     )
@@ -96,18 +98,27 @@ def _library_flags(chosen):
             flags.append("-l:" + name)
     return searched.keys() + flags
 
-def _run_linker(ctx, toolchain, features, output, flags, inputs, keep_debug):
+def _run_linker(ctx, toolchain, features, output, flags, options, inputs, keep_debug):
+    """`options` are those of `flags` that are the user's."""
     stages = toolchain.stages
-    keep_debug = keep_debug or stages.keep_debug or bool(sanitizers_in(flags))
+    keep_debug = keep_debug or stages.keep_debug or asks_for_debug(options) or bool(sanitizers_in(flags))
     defaults = stages.link + link_mode_flags(features.modes, keep_debug)
     if toolchain.coverage_tools and "-nostdlib" not in flags:
         # Any of the libraries may be instrumented.
         defaults.append("-fprofile-instr-generate")
+
+    # Without a sysroot, clang looks on the host for a GCC of that triple, and links its libraries.
+    is_pinned = (toolchain.sysroot or names_sysroot(options)) and stays_pinned(options)
+    depfile = link_depfile(ctx, output, options, "lld")
+    if depfile:
+        defaults += ["-Xlinker", "--dependency-file=" + depfile.path]
     ctx.actions.run(
         executable = toolchain.clang,
         arguments = defaults + ["-o", output.path] + foldable(ctx, flags),
         inputs = inputs,
-        outputs = [output],
+        outputs = [output, depfile] if depfile else [output],
+        depfile = depfile,
+        execution_requirements = pinned_if(is_pinned),
         mnemonic = "CppLink",
         progress_message = "Linking " + output.short_path,
     )
@@ -127,7 +138,7 @@ def link_alone(ctx, toolchain, output, objects, *, linkopts = [], inputs = [], k
     if toolchain.own_runtime and _uses_openmp(options):
         options.append("-L%s/lib" % toolchain.clang.owner.workspace_root)
     flags = _shared_flags(output) + [operand(o.path) for o in objects] + options + ["-Wl,--as-needed"]
-    _run_linker(ctx, toolchain, features, output, flags, objects + inputs, keep_debug or asks_for_debug(options))
+    _run_linker(ctx, toolchain, features, output, flags, options, objects + inputs, keep_debug)
 
 def _uses_openmp(options):
     return any([flag.startswith("-fopenmp") for flag in options])
@@ -214,7 +225,7 @@ def link_inputs(
         flags += ["-Wl,--disable-new-dtags", "-Xlinker", "-rpath=" + ":".join(_search_path(ctx, output, folders))]
 
     flags += options + _system_libraries(toolchain, options, libraries.is_dynamic)
-    _run_linker(ctx, toolchain, features, output, flags, objects + libraries.inputs + inputs, keep_debug or asks_for_debug(options))
+    _run_linker(ctx, toolchain, features, output, flags, options, objects + libraries.inputs + inputs, keep_debug)
     return libraries.loaded + runtime
 
 def link(ctx, toolchain, output, objects, deps = [], *, linkopts = [], inputs = [], shared = False, prefer_static = True):

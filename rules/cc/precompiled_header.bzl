@@ -1,6 +1,8 @@
 """A header that is parsed once for all the sources, of any target, that have the same flags."""
 
-load("//rules/general:paths.bzl", "digest")
+load("//rules/general:depfile.bzl", "INCLUDING")
+load("//rules/general:host.bzl", "CLANG_ENV", "PINNED")
+load("//rules/general:paths.bzl", "shared_name")
 load("//rules/general:words.bzl", "long_arguments", "operand")
 load("//rules/shell:runfiles.bzl", "gather_runfiles")
 load(":headers.bzl", "repository_roots")
@@ -10,14 +12,12 @@ visibility("//rules/...")
 
 PrecompiledHeaderInfo = provider(
     doc = "A `cc_precompiled_header`.",
-    fields = {"header": "The File.", "context": "The `CompilationContext` in which it finds what it includes."},
+    fields = {
+        "label": "The target's.",
+        "header": "The File.",
+        "context": "The `CompilationContext` in which it finds what it includes.",
+    },
 )
-
-# A precompiled header names its files by absolute paths. These are right wherever an action runs.
-_ENV = {"PWD": "/proc/self/cwd"}
-
-# With one of these, a target's own files would be read ahead of the header.
-_INCLUDING = ("-include", "--include", "-imacros", "--imacros", "-Wp,")
 
 def _cc_precompiled_header(ctx):
     deps = [dep[CcInfo] for dep in ctx.attr.deps]
@@ -29,7 +29,7 @@ def _cc_precompiled_header(ctx):
     return [
         DefaultInfo(runfiles = gather_runfiles(ctx, ctx.attr.deps)),
         CcInfo(compilation_context = context, linking_context = extend_linking_contexts([dep.linking_context for dep in deps])),
-        PrecompiledHeaderInfo(header = ctx.file.hdr, context = context),
+        PrecompiledHeaderInfo(label = ctx.label, header = ctx.file.hdr, context = context),
     ]
 
 cc_precompiled_header = rule(
@@ -65,13 +65,13 @@ def include_precompiled(ctx, toolchain, info, flags, inputs, can_prune):
 
     # Clang skips this if the precompiled header has it. Editors cannot read that, and have only this.
     include = ["-include", operand(info.header.path)]
-    if not can_prune or any([flag.startswith(_INCLUDING) for flag in flags]):
+    if not can_prune or any([flag.startswith(INCLUDING) for flag in flags]):
         ctx.warn("%s is included as text: with this target's flags it cannot be precompiled" % info.header.short_path)
         return struct(flags = include, inputs = [])
 
     # Every target with these flags registers this same action, so it runs once.
     arguments = flags + include
-    identity = digest(repr([arguments, [file.path for file in inputs + info.context.headers.to_list()]]))
+    identity = shared_name(ctx, [str(info.label), arguments, [file.path for file in inputs]])
     output = ctx.actions.declare_shareable_artifact("_pch/%s/%s.pch" % (identity, info.header.basename))
     depfile = ctx.actions.declare_shareable_artifact("_pch/%s/%s.d" % (identity, info.header.basename))
     emit = ["-fpch-instantiate-templates", "-Xclang", "-fno-pch-timestamp", "-x", "c++-header", "/dev/null"]
@@ -83,7 +83,8 @@ def include_precompiled(ctx, toolchain, info, flags, inputs, can_prune):
         depfile = depfile,
         depfile_inputs = info.context.headers,
         depfile_attribute = "deps",
-        env = _ENV,
+        env = CLANG_ENV,
+        execution_requirements = PINNED,
         mnemonic = "CppPrecompile",
         progress_message = "Precompiling " + info.header.short_path,
     )

@@ -154,8 +154,7 @@ def compile_target(ctx, toolchain, *, hdrs = [], textual_hdrs = [], private_deps
         copts = instrumenting + _COUNTED_OBJECT + copts if instrumenting else copts,
         conlyopts = conlyopts,
         cxxopts = cxxopts,
-        # What is not source code may be there for an inline `.incbin`, which no depfile records.
-        inputs = ctx.files.additional_compiler_inputs + [file for file in hdrs + textual_hdrs if _kind(file) == "others"],
+        inputs = ctx.files.additional_compiler_inputs,
         precompiled = precompiled_header_among(attrs.deps + private_deps) if sources.compiled else None,
     )
     return struct(

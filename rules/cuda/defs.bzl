@@ -2,6 +2,7 @@
 
 load("//rules/cc:info.bzl", "CcInfo")
 load("//rules/cc:toolchain.bzl", "compilation_context", "compile_source")
+load("//rules/general:host.bzl", "PINNED")
 load("//rules/general:words.bzl", "operand")
 load("//rules/offload:compile.bzl", "compile_for_device", "compile_for_host", "derived_file", "link_bitcode", "to_cc1")
 load("//rules/offload:library.bzl", "OFFLOAD_ATTRS", "offload_providers", "offload_unit", "relocatable_code")
@@ -45,6 +46,7 @@ def _assemble(ctx, chip, source, ptx):
         inputs = [ptx, ctx.file._ptxas_script],
         tools = [ctx.executable._ptxas],
         outputs = [cubin, figures],
+        execution_requirements = PINNED,
         mnemonic = "CudaAssemble",
         progress_message = "Assembling %s for %s" % (source.short_path, chip.arch),
     )
@@ -61,6 +63,7 @@ def _fatbinary(ctx, output, images, flags):
         arguments = ["-64"] + flags + described,
         inputs = [file for _, file in images],
         outputs = [output],
+        execution_requirements = PINNED,
         mnemonic = "CudaBundle",
         progress_message = "Bundling %{output}",
     )
@@ -76,6 +79,7 @@ def _link_device_code(ctx, unit, objects):
                         ctx.attr.linkopts + [operand(each.path) for each in objects],
             inputs = objects,
             outputs = [cubin, modules],
+            execution_requirements = PINNED,
             mnemonic = "CudaDeviceLink",
             progress_message = "Linking the device code of %{label} for " + chip.arch,
         )

@@ -12,6 +12,8 @@
     )
 """
 
+load(":host.bzl", "stays_pinned")
+
 # These ask for the depfile that is written anyway.
 _SAME_AS_OURS = ("-MD", "--write-dependencies")
 _SWITCHES = (
@@ -76,10 +78,13 @@ _FRONT_END_HIDES_READS = _HIDES_READS + (
 _TO_FRONT_END = ("-Xclang", "-Xpreprocessor")
 _TO_OTHER_TOOLS = ("-Xassembler", "-Xlinker", "-mllvm")
 
+# With one of these, a compile may start with files that its source does not name.
+INCLUDING = ("-include", "--include", "-imacros", "--imacros", "-Wp,")
+
 # Each is compiled in one pass, which writes the depfile.
 _PLAIN_LANGUAGES = ("c", "c++", "cl", "clcpp", "objective-c", "objective-c++", "assembler-with-cpp")
 
-_NOTEWORTHY = _HIDES_READS + ("-M", "-Wp,", "-X", "-mllvm", "-x", "--")
+_NOTEWORTHY = _HIDES_READS + ("-M", "-Wp,", "-X", "-mllvm", "-x", "--", "-B", "-fno-integrated-", "-no-integrated-")
 
 def _split_depfile_options(words, with_value):
     """Returns the `words` that are not depfile options, and those options as text."""
@@ -118,14 +123,15 @@ def screen_flags(ctx, flags):
       flags: A list of strings. An `Args` among them is kept, and cannot be vouched for.
 
     Returns:
-      A struct: the flags that are `kept`, and whether a depfile `can_prune` the inputs of a compile that has them.
+      A struct: the flags that are `kept`; whether a depfile `can_prune` the inputs of a compile that has them; and
+      whether the pinned clang `is_pinned` with them, in that it uses nothing of the host that the depfile leaves out.
     """
     if not [flag for flag in flags if type(flag) != "string" or flag.startswith(_NOTEWORTHY)]:
-        return struct(kept = flags, can_prune = True)
+        return struct(kept = flags, can_prune = True, is_pinned = True)
     others = [index for index, flag in enumerate(flags) if type(flag) != "string"]
     if others:
         before, after = screen_flags(ctx, flags[:others[0]]), screen_flags(ctx, flags[others[0] + 1:])
-        return struct(kept = before.kept + [flags[others[0]]] + after.kept, can_prune = False)
+        return struct(kept = before.kept + [flags[others[0]]] + after.kept, can_prune = False, is_pinned = False)
 
     remaining, dropped = _split_depfile_options(flags, _WITH_VALUE)
     kept = []
@@ -139,7 +145,8 @@ def screen_flags(ctx, flags):
             kept.append(flag)
     for option in dropped:
         ctx.warn("the compiler flag '%s' is left out: pybuild has the compiler write a depfile of its own" % option)
-    return struct(kept = kept, can_prune = not any([_hides_reads(*pair) for pair in zip([""] + kept, kept)]))
+    can_prune = not any([_hides_reads(*pair) for pair in zip([""] + kept, kept)])
+    return struct(kept = kept, can_prune = can_prune, is_pinned = can_prune and stays_pinned(kept))
 
 def run_clang(ctx, *, arguments, output, headers, prune, past_driver = False, **action):
     """Registers a compile. With `prune`, only those `headers` that it reads can make it run again.

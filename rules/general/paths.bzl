@@ -27,6 +27,10 @@ def digest(text):
     """Returns up to 17 characters that tell `text` from other texts."""
     return "%x-%x" % (hash(text) & 0xffffffff, hash(text[::-1]) & 0xffffffff)
 
+def shared_name(ctx, recipe):
+    """Returns the name for a shareable output that `recipe` decides. A target's tags are a part of its actions."""
+    return digest(repr([recipe, sorted([tag for tag in ctx.attr.tags if tag != "manual"])]))
+
 def fit_name(path):
     """Returns `path`, with a shorter last part if that would leave no room for suffixes in a file name."""
     if len(path) <= _LONGEST_NAME:

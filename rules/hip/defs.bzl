@@ -3,6 +3,7 @@
 load("@platforms//host:constraints.bzl", "HOST_CPU")
 load("//rules/cc:info.bzl", "CcInfo")
 load("//rules/cc:toolchain.bzl", "compilation_context", "compile_source")
+load("//rules/general:host.bzl", "PINNED")
 load("//rules/general:words.bzl", "operand")
 load("//rules/offload:compile.bzl", "compile_for_device", "compile_for_host", "derived_file", "link_bitcode")
 load("//rules/offload:library.bzl", "OFFLOAD_ATTRS", "offload_providers", "offload_unit", "relocatable_code")
@@ -56,6 +57,7 @@ def _bundle(ctx, unit, output, code_objects):
                     ["-input=" + file.path for file in code_objects] + ["-output=" + output.path],
         inputs = code_objects,
         outputs = [output],
+        execution_requirements = PINNED,
         mnemonic = "HipBundle",
         progress_message = "Bundling %{output}",
     )
@@ -72,6 +74,7 @@ def _link_for_chip(ctx, chip, modules):
                     ctx.attr.linkopts + [operand(module.path) for module in modules] + ["-o", output.path],
         inputs = modules,
         outputs = [output],
+        execution_requirements = PINNED,
         mnemonic = "HipDeviceLink",
         progress_message = "Linking the device code of %{label} for " + chip.arch,
     )
@@ -89,6 +92,7 @@ def _link_device_code(ctx, unit, relocatable):
         inputs = objects + [ctx.file._embed_bundle],
         tools = [ctx.executable._nm],
         outputs = [source],
+        execution_requirements = PINNED,
         mnemonic = "HipEmbed",
         progress_message = "Embedding the device code of %{label}",
     )

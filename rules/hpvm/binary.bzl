@@ -1,6 +1,7 @@
 """Compiles an HPVM-C program."""
 
 load("//rules/cc:headers.bzl", "repository_roots")
+load("//rules/general:host.bzl", "PINNED")
 load("//rules/general:paths.bzl", "normalize")
 load("//rules/general:words.bzl", "operand")
 load("//rules/target:transitions.bzl", "on_cpu")
@@ -41,6 +42,7 @@ def _fill_in(ctx, source, folder):
         arguments = [ctx.file.src.path, source.path, folder],
         inputs = [ctx.file._replace, ctx.file.src],
         outputs = [source],
+        execution_requirements = PINNED,
         mnemonic = "HpvmFillIn",
         progress_message = "Pointing %s to its weights" % ctx.file.src.short_path,
     )

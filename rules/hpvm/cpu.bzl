@@ -2,6 +2,7 @@
 
 load("//rules/cc:info.bzl", "CcInfo")
 load("//rules/cc:toolchain.bzl", "TOOLCHAIN_ATTRS", "compilation_context", "compile_source", "find_toolchain", "link")
+load("//rules/general:host.bzl", "PINNED")
 load("//rules/general:words.bzl", "double_quoted", "long_arguments", "operand")
 load(":toolchain.bzl", "HpvmToolchainInfo")
 
@@ -12,6 +13,9 @@ _HEADER_FLAGS = ["-fdeclspec"]
 
 # The runtime's rounding to half precision and its checks for NaN need exact arithmetic.
 _RUNTIME_FLAGS = _HEADER_FLAGS + ["-O2", "-fno-exceptions", "-fno-fast-math"]
+
+# runtime/kernels.cc chooses its vector code by these, and that decides the last bits of a result.
+_TEST_REQUIREMENTS = PINNED | {"depends-on-processor:" + feature: "" for feature in ("avx2", "avx512f", "fma")}
 
 def _intermediate(ctx, name):
     return ctx.actions.declare_file("_hpvm/%s/%s" % (ctx.label.name, name))
@@ -29,6 +33,7 @@ def _join(ctx, tools, program, own):
         arguments = ["-o", linked.path, long_arguments(ctx).add_all([operand(module.path) for module in modules])],
         inputs = modules,
         outputs = [linked],
+        execution_requirements = PINNED,
         mnemonic = "HpvmLink",
         progress_message = "Joining %s with its bitcode" % program.output.short_path,
     )
@@ -39,6 +44,7 @@ def _join(ctx, tools, program, own):
         arguments = ["-passes=internalize,lto<O1>", "-internalize-public-api-list=main", linked.path, "-o", optimized.path],
         inputs = [linked],
         outputs = [optimized],
+        execution_requirements = PINNED,
         mnemonic = "HpvmOptimize",
         progress_message = "Optimizing " + program.output.short_path,
     )
@@ -97,7 +103,7 @@ def _hpvm_cpu_toolchain(ctx):
             "cudnn": struct(objects = [common] + [_runtime_object(ctx, [source], deps) for source in ctx.files.cudnn_srcs], deps = deps),
         },
     )
-    return [platform_common.ToolchainInfo(hpvm = HpvmToolchainInfo(compile = _compile, tools = tools, test_requirements = {}))]
+    return [platform_common.ToolchainInfo(hpvm = HpvmToolchainInfo(compile = _compile, tools = tools, test_requirements = _TEST_REQUIREMENTS))]
 
 hpvm_cpu_toolchain = rule(
     implementation = _hpvm_cpu_toolchain,

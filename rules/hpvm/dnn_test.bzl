@@ -1,5 +1,6 @@
 """Runs a benchmark and checks its accuracy."""
 
+load("//rules/general:host.bzl", "BY_PROCESSOR")
 load("//rules/general:words.bzl", "operand", "quote")
 load("//rules/target:transitions.bzl", "on_cpu")
 load(":binary.bzl", "HpvmBinaryInfo")
@@ -55,10 +56,13 @@ def _hpvm_dnn_test(ctx):
         target[DefaultInfo].default_runfiles
         for target in [ctx.attr.binary, ctx.attr._checker] + ctx.attr.data
     ])
+
+    # oneDNN splits its sums by the sizes of the processor's caches, and no setting fixes those.
+    requirements = ctx.toolchains[TOOLCHAIN_TYPE].hpvm.test_requirements | (BY_PROCESSOR if codegen_target == "cudnn" else {})
     return [
         DefaultInfo(executable = script, runfiles = runfiles),
         RunEnvironmentInfo(environment = ctx.attr.env),
-        testing.ExecutionInfo(ctx.toolchains[TOOLCHAIN_TYPE].hpvm.test_requirements),
+        testing.ExecutionInfo(requirements),
     ]
 
 hpvm_dnn_test = rule(

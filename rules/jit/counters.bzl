@@ -1,5 +1,7 @@
 """Coverage of a module that clang has left unoptimized."""
 
+load("//rules/general:host.bzl", "PINNED")
+
 visibility("//rules/...")
 
 def add_counters(ctx, source, module):
@@ -12,6 +14,7 @@ def add_counters(ctx, source, module):
         inputs = [module, ctx.file._count_kernels],
         tools = [ctx.file._opt],
         outputs = [counted],
+        execution_requirements = PINNED,
         mnemonic = "JitInstrument",
         progress_message = "Adding counters to " + source.short_path,
     )

@@ -38,7 +38,7 @@ def jit_test(name, srcs = [], deps = [], arguments = [], mlir_passes = None, plu
             plugins = plugins,
             shares_plugins = True,
             features = kwargs.get("features"),
-            tags = ["manual"],
+            tags = list(kwargs.get("tags") or []) + ["manual"],
             testonly = True,
             visibility = ["//visibility:private"],
         )

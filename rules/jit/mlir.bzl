@@ -1,6 +1,7 @@
 """Lowers MLIR to LLVM IR. Only this rule refers to @mlir, so only its targets cause that to be fetched."""
 
 load("//rules/cc:sanitizers.bzl", "refuse_sanitizers")
+load("//rules/general:host.bzl", "PINNED", "is_pinned_tool", "pinned_if")
 load("//rules/llvm:loading.bzl", "load_plugins", "plugins_attribute")
 load(":modules.bzl", "DEPS_ATTR", "VERIFY_ATTRS", "derived_file", "jit_info", "library_providers", "tool", "verify")
 
@@ -22,12 +23,13 @@ DEFAULT_MLIR_PASSES = [
     "--reconcile-unrealized-casts",
 ]
 
-def _transform(ctx, program, flags, source, output, mnemonic, message, inputs = []):
+def _transform(ctx, program, flags, source, output, mnemonic, message, inputs = [], requirements = PINNED):
     ctx.actions.run(
         executable = program,
         arguments = flags + [source.path, "-o", output.path],
         inputs = [source] + inputs,
         outputs = [output],
+        execution_requirements = requirements,
         mnemonic = mnemonic,
         progress_message = message,
     )
@@ -44,13 +46,13 @@ def _stages(ctx):
             stages[-1].append(flag)
     return [stage for stage in stages if stage] or [[]]
 
-def _lower(ctx, source, verified, plugins):
+def _lower(ctx, source, verified, plugins, requirements):
     module, stages = verified, _stages(ctx)
     for index, flags in enumerate(stages):
         is_last = index == len(stages) - 1
         output = derived_file(ctx, source, ".lowered" if is_last else ".stage%d" % index)
         flags = plugins.flags + flags + ([] if is_last else ["--mlir-print-debuginfo"])
-        _transform(ctx, ctx.executable.mlir_opt, flags, module, output, "MlirLower", "Lowering " + source.short_path, plugins.inputs)
+        _transform(ctx, ctx.executable.mlir_opt, flags, module, output, "MlirLower", "Lowering " + source.short_path, plugins.inputs, requirements)
         module = output
     return module
 
@@ -58,14 +60,15 @@ def _mlir_library(ctx):
     refuse_sanitizers(ctx, "MLIR", ["ubsan"])
     mlir_opt, translate = ctx.executable.mlir_opt, ctx.file._mlir_translate
     plugins = load_plugins(ctx, "mlir-opt", all_must_fit = not ctx.attr.shares_plugins)
+    requirements = pinned_if(is_pinned_tool(ctx.attr.mlir_opt))
     modules, logs = [], []
     for source in ctx.files.srcs:
         verified, module = derived_file(ctx, source, ".verified"), derived_file(ctx, source, ".ll")
         name = source.short_path
 
         # With their locations kept, errors in lowering point into the source.
-        logs.append(verify(ctx, mlir_opt, plugins.flags + ["--mlir-print-debuginfo"], source, verified, plugins.inputs))
-        lowered = _lower(ctx, source, verified, plugins)
+        logs.append(verify(ctx, mlir_opt, plugins.flags + ["--mlir-print-debuginfo"], source, verified, plugins.inputs, requirements))
+        lowered = _lower(ctx, source, verified, plugins, requirements)
         _transform(ctx, translate, ["--mlir-to-llvmir"], lowered, module, "MlirTranslate", "Translating " + name)
         modules.append(module)
     return library_providers(ctx, jit_info(ctx, modules, logs, ctx.files._runtime))

@@ -6,6 +6,7 @@ load("//rules/cc:info.bzl", "CcInfo", "create_compilation_context", "merge_cc_in
 load("//rules/cc:sanitizers.bzl", "refuse_sanitizers", "sanitizers_in")
 load("//rules/cc:toolchain.bzl", "TOOLCHAIN_ATTRS", "compilation_context", "compile_source", "find_toolchain")
 load("//rules/general:checked_outputs.bzl", "with_dependencies")
+load("//rules/general:host.bzl", "PINNED")
 load("//rules/general:paths.bzl", "fit_name")
 load("//rules/general:words.bzl", "operand")
 load("//rules/opencl:info.bzl", "OpenClInfo")
@@ -41,7 +42,7 @@ def derived_file(ctx, source, suffix):
     path = "external/" + path[len("../"):] if path.startswith("../") else path
     return ctx.actions.declare_file("_jit/%s/%s%s" % (ctx.label.name, fit_name(path), suffix))
 
-def verify(ctx, verifier, flags, source, output, inputs = []):
+def verify(ctx, verifier, flags, source, output, inputs = [], requirements = PINNED):
     """Writes `source` to `output` if it is valid. Returns the verifier's log. `flags` may name `inputs`."""
     log = derived_file(ctx, source, ".log")
     ctx.actions.run_shell(
@@ -50,6 +51,7 @@ def verify(ctx, verifier, flags, source, output, inputs = []):
         inputs = [source, ctx.file._verify] + inputs,
         tools = [verifier],
         outputs = [output, log],
+        execution_requirements = requirements,
         mnemonic = "JitVerify",
         progress_message = "Verifying " + source.short_path,
     )

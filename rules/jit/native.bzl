@@ -5,6 +5,7 @@ The runtimes of the sanitizers and of coverage must be linked in, and they read 
 
 load("//rules/cc:info.bzl", "CcInfo", "create_library_to_link", "create_linker_input", "create_linking_context")
 load("//rules/cc:toolchain.bzl", "link")
+load("//rules/general:host.bzl", "PINNED")
 load(":modules.bzl", "cc_infos")
 
 visibility("//rules/...")
@@ -24,6 +25,7 @@ def _compile(ctx, toolchain, module, flags):
                     flags + ["-c", "-x", "ir", module.path, "-o", output.path],
         inputs = [module],
         outputs = [output],
+        execution_requirements = PINNED,
         mnemonic = "JitCodegen",
         progress_message = "Generating code for " + module.short_path,
     )

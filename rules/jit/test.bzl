@@ -4,6 +4,7 @@ load("//rules/cc:coverage.bzl", "clang_coverage")
 load("//rules/cc:features.bzl", "feature_flags")
 load("//rules/cc:info.bzl", "CcInfo", "create_library_to_link", "create_linker_input", "create_linking_context", "merge_cc_infos")
 load("//rules/cc:toolchain.bzl", "find_toolchain", "link")
+load("//rules/general:host.bzl", "BY_PROCESSOR", "PINNED")
 load("//rules/general:words.bzl", "long_arguments", "operand", "quote")
 load("//rules/llvm:loading.bzl", "NO_PLUGINS", "load_plugins", "plugins_attribute")
 load("//rules/target:info.bzl", "TargetInfo")
@@ -79,6 +80,7 @@ def _link_modules(ctx, modules):
         arguments = ["--suppress-warnings", "-o", linked.path, sources],
         inputs = modules,
         outputs = [linked],
+        execution_requirements = PINNED,
         mnemonic = "JitLink",
         progress_message = "Linking the module of %{label}",
     )
@@ -120,6 +122,7 @@ def _optimize(ctx, toolchain, linked, exported, *, sanitizers, debug, own_passes
         ],
         inputs = [linked] + plugins.inputs,
         outputs = [optimized],
+        execution_requirements = PINNED,
         mnemonic = "JitOptimize",
         progress_message = "Optimizing the module of %{label}",
     )
@@ -151,6 +154,17 @@ def _link_native_deps(ctx, toolchain):
     library = _declare(ctx, "deps.so")
     return [library], link(ctx, toolchain, library, [], [info], shared = True)
 
+def _processor_requirements(ctx, code):
+    """The JIT is told its processor. But a library that came ready-made, such as oneDNN, may ask for the real one."""
+    parts = merge_cc_infos(cc_infos = cc_infos(ctx)).linking_context.linker_inputs.to_list()
+    files = [each.static_library or each.pic_static_library or each.dynamic_library for part in parts for each in part.libraries]
+    files += [file for file in code.shared_libraries.to_list() if file.owner.repo_name != "mlir"]
+    is_ready_made = any([not file or file.is_source for file in files])
+
+    # Code for a certain processor passes only on one that has its instructions.
+    target = ctx.attr._target[TargetInfo]
+    return BY_PROCESSOR if is_ready_made or target.features or target.cpu not in ("", "generic") else {}
+
 def _golden(ctx):
     if ctx.attr.expected_output and ctx.file.golden:
         fail("give `expected_output` or `golden`, not both")
@@ -162,8 +176,8 @@ def run_in_jit(ctx, code, functions, arguments, *, global_size = [], repeat = 1,
     """Builds a module and what it takes to run it, for a rule that has `MODULE_ATTRS`, `ARGUMENT_ATTRS` and `JIT_ATTRS`.
 
     Returns:
-      A struct: the `module`, the `lines` of bash that run and judge it, the `runfiles` that they need, and
-      the providers for `coverage`.
+      A struct: the `module`, the `lines` of bash that run and judge it, the `runfiles` that they need, the
+      `requirements` of a test that runs them, and the providers for `coverage`.
     """
     toolchain = find_toolchain(ctx)
     sanitizers, debug = code.sanitizers.to_list(), "dbg" in feature_flags(ctx, toolchain, bitcode = True).modes
@@ -206,6 +220,7 @@ def run_in_jit(ctx, code, functions, arguments, *, global_size = [], repeat = 1,
     return struct(
         module = module,
         coverage = clang_coverage(ctx, toolchain, programs),
+        requirements = PINNED | _processor_requirements(ctx, code),
         lines = lines + ["opt_level=%d" % opt_level, "source " + quote(run_path(ctx.file._run))],
         runfiles = ctx.runfiles(needed).merge_all([target[DefaultInfo].default_runfiles for target in targets]),
     )
@@ -239,7 +254,7 @@ def _jit_test(ctx):
     return [
         DefaultInfo(executable = launcher, files = depset([launcher, run.module]), runfiles = runfiles),
         RunEnvironmentInfo(environment = environment),
-        testing.ExecutionInfo({"applies-run-under": ""}),
+        testing.ExecutionInfo(run.requirements | {"applies-run-under": ""}),
     ] + run.coverage
 
 jit_test = rule(

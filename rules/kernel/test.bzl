@@ -7,6 +7,7 @@ its own, since a driver brings its own LLVM.
 load("//rules/cc:info.bzl", "CcInfo")
 load("//rules/cc:sanitizers.bzl", "refuse_sanitizers")
 load("//rules/cc:toolchain.bzl", "find_toolchain")
+load("//rules/general:host.bzl", "pinned_if")
 load("//rules/general:words.bzl", "quote")
 load("//rules/jit:arguments.bzl", "ARGUMENT_ATTRS", "argument_files")
 load("//rules/jit:call.bzl", "CONVENTIONS", "plan_text")
@@ -135,10 +136,13 @@ def _kernel_test(ctx):
     runfiles = ctx.runfiles(files, transitive_files = preprocessor.headers)
     runfiles = runfiles.merge_all([target[DefaultInfo].default_runfiles for target in ctx.attr.data + [ctx.attr._runner]])
     environment = {name: ctx.expand_location(value, ctx.attr.data) for name, value in ctx.attr.env.items()}
+
+    # A GPU's driver is the host's.
+    requirements = on_host.requirements if on_host and ctx.attr.pocl else pinned_if(ctx.attr.pocl)
     return [
         DefaultInfo(executable = write_launcher(ctx, lines), runfiles = runfiles.merge(on_host.runfiles) if on_host else runfiles),
         RunEnvironmentInfo(environment = environment),
-        testing.ExecutionInfo({"applies-run-under": ""}),
+        testing.ExecutionInfo(requirements | {"applies-run-under": ""}),
     ] + (on_host.coverage if on_host else [])
 
 kernel_test = rule(

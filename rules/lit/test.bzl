@@ -1,6 +1,7 @@
 """The rule behind the `lit_test` macro."""
 
 load("@platforms//host:constraints.bzl", "HOST_CPU")
+load("//rules/general:host.bzl", "BY_PROCESSOR")
 load("//rules/general:words.bzl", "quote")
 load("//rules/jit:launcher.bzl", "run_path", "write_launcher")
 load("//rules/llvm:loading.bzl", "PLUGIN_OPTIONS", "PluginInfo")
@@ -60,7 +61,12 @@ def _lit_test(ctx):
     files += ctx.files.config + ctx.files.local_configs + ctx.files.data + [plugin.entry_points for plugin in plugins]
     targets = ctx.attr.tools + ctx.attr.data + ctx.attr.plugins
     runfiles = ctx.runfiles(files).merge_all([target[DefaultInfo].default_runfiles for target in targets])
-    return [DefaultInfo(executable = launcher, runfiles = runfiles), RunEnvironmentInfo(environment = ctx.attr.env)]
+    return [
+        DefaultInfo(executable = launcher, runfiles = runfiles),
+        RunEnvironmentInfo(environment = ctx.attr.env),
+        # Any RUN line can call lli or mlir-runner, which compile for the processor that they find.
+        testing.ExecutionInfo(BY_PROCESSOR),
+    ]
 
 lit_test = rule(
     implementation = _lit_test,

@@ -1,5 +1,6 @@
 """How the rules that have `plugins` load them."""
 
+load("//rules/general:host.bzl", "PINNED")
 load("//rules/general:words.bzl", "double_quoted")
 
 visibility("//rules/...")
@@ -57,6 +58,7 @@ def load_plugins(ctx, program, *, all_must_fit = True):
         arguments = arguments,
         inputs = [chooser] + [target[PluginInfo].entry_points for target in ctx.attr.plugins],
         outputs = [response],
+        execution_requirements = PINNED,
         mnemonic = "PluginFlags",
         progress_message = "Choosing the plugins of %{label}",
     )

@@ -2,6 +2,7 @@
 
 load("//rules/cc:defs.bzl", "CcInfo", "cc_common", "cc_library")
 load("//rules/cc:toolchain.bzl", "TOOLCHAIN_ATTRS", "find_toolchain", "link")
+load("//rules/general:host.bzl", "PINNED")
 load("//rules/opencl:tools.bzl", "llvm_program")
 load(":loading.bzl", "ENTRY_POINTS", "PluginInfo")
 
@@ -32,6 +33,7 @@ def _llvm_plugin(ctx):
         inputs = [whole, ctx.file._lister],
         tools = [ctx.file._nm],
         outputs = [entry_points],
+        execution_requirements = PINNED,
         mnemonic = "PluginEntryPoints",
         progress_message = "Checking the plugin %{label}",
     )

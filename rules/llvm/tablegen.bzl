@@ -1,6 +1,7 @@
 """Runs TableGen, with the attributes of the rules in LLVM's own Bazel files."""
 
 load("//rules/cc:defs.bzl", "cc_library")
+load("//rules/general:host.bzl", "is_pinned_tool", "pinned_if")
 load("//rules/general:words.bzl", "operand", "quote")
 load("//rules/jit:launcher.bzl", "run_path", "write_launcher")
 load("//rules/target:bin_dirs.bzl", "bin_dirs")
@@ -58,6 +59,7 @@ def _gentbl(ctx):
             executable = ctx.executable.tblgen,
             arguments = arguments,
             use_default_shell_env = True,
+            execution_requirements = pinned_if(is_pinned_tool(ctx.attr.tblgen)),
             mnemonic = "TdGenerate",
             progress_message = "Generating %{output}",
             **files
@@ -86,7 +88,10 @@ def _gentbl_test(ctx):
         lines.append(" ".join([quote(word) for word in words]) + ' -o "${TEST_TMPDIR:-/tmp}/generated"')
     runfiles = ctx.runfiles([ctx.file.td_file, ctx.executable.tblgen], transitive_files = included)
     runfiles = runfiles.merge(ctx.attr.tblgen[DefaultInfo].default_runfiles)
-    return [DefaultInfo(executable = write_launcher(ctx, lines), runfiles = runfiles)]
+    return [
+        DefaultInfo(executable = write_launcher(ctx, lines), runfiles = runfiles),
+        testing.ExecutionInfo(pinned_if(is_pinned_tool(ctx.attr.tblgen))),
+    ]
 
 gentbl_test = rule(
     implementation = _gentbl_test,

@@ -8,9 +8,10 @@ load("//rules/cc:features.bzl", "feature_flags")
 load("//rules/cc:toolchain.bzl", "include_flags")
 load("//rules/general:defaults.bzl", "yield_to")
 load("//rules/general:depfile.bzl", "run_clang", "screen_flags")
+load("//rules/general:host.bzl", "CLANG_ENV", "pinned_if")
 load("//rules/general:paths.bzl", "fit_name")
 load("//rules/general:words.bzl", "operand")
-load("//rules/opencl:tools.bzl", "CLANG_ENV", "scratch_file")
+load("//rules/opencl:tools.bzl", "scratch_file")
 load("//rules/shell:expand.bzl", "expand_words")
 
 visibility("//rules/...")
@@ -47,6 +48,7 @@ def _compile(ctx, unit, chip, source, output, *, side, flags, options, inputs):
         prune = stages.user.can_prune and user.can_prune,
         past_driver = unit.language == "hip",
         env = CLANG_ENV,
+        execution_requirements = pinned_if(stages.user.is_pinned and user.is_pinned),
         mnemonic = unit.mnemonic + side + "Compile",
         progress_message = "Compiling %s for %s" % (source.short_path, chip.arch if side == "Device" else "the host"),
     )

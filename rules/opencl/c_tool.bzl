@@ -1,6 +1,7 @@
 """Builds this folder's C files with clang alone, so that a device library needs no C++ toolchain."""
 
-load(":tools.bzl", "CLANG_ENV", "llvm_program")
+load("//rules/general:host.bzl", "CLANG_ENV", "PINNED")
+load(":tools.bzl", "llvm_program")
 
 visibility("//rules/...")
 
@@ -13,6 +14,7 @@ def _c_tool(ctx):
         inputs = ctx.files.srcs,
         outputs = [output],
         env = CLANG_ENV | {"PATH": "/usr/bin:/bin"},
+        execution_requirements = PINNED,
         mnemonic = "CcLink",
         progress_message = "Building " + ctx.label.name,
     )

@@ -1,6 +1,7 @@
 """Kernels: linked against device libraries and compiled to machine code."""
 
 load("//rules/general:defaults.bzl", "last_value", "yield_to")
+load("//rules/general:host.bzl", "CLANG_ENV")
 load("//rules/llvm:loading.bzl", "load_plugins", "plugins_attribute")
 load("//rules/target:fan_out.bzl", "FAN_OUT_ATTRS", "per_target", "target_variants")
 load("//rules/general:coverage.bzl", "coverage_providers")
@@ -10,7 +11,7 @@ load(":fork_server.bzl", "through_fork_server")
 load(":info.bzl", "ChipsInfo", "INTERFACE_ATTRS", "opencl_info")
 load(":link_kernel.bzl", "KERNEL_LINK_ATTRS", "keep_kernels", "link_libraries")
 load(":modules.bzl", "link", "run_passes")
-load(":tools.bzl", "CLANG_ENV", "llvm_program", "run_script", "scratch_file", "script")
+load(":tools.bzl", "llvm_program", "run_script", "scratch_file", "script")
 
 visibility("//rules/...")
 

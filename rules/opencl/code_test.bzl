@@ -1,6 +1,7 @@
 """Tests of the code that is generated for kernels."""
 
 load("//rules/general:coverage.bzl", "coverage_providers")
+load("//rules/general:host.bzl", "PINNED")
 load("//rules/general:words.bzl", "quote")
 load(":code.bzl", "KERNEL_ATTRS", "generate_code", "linked_kernels")
 load(":control.bzl", "chip_number", "isa_version")
@@ -102,7 +103,10 @@ def _clang_opencl_test_impl(ctx):
 
     launcher = ctx.actions.declare_file(ctx.label.name)
     ctx.actions.write(launcher, "\n".join(lines) + "\nexit $status\n", is_executable = True)
-    return [DefaultInfo(executable = launcher, runfiles = ctx.runfiles([file for file in files if file]))] + coverage_providers(ctx, ["srcs"])
+    return [
+        DefaultInfo(executable = launcher, runfiles = ctx.runfiles([file for file in files if file])),
+        testing.ExecutionInfo(PINNED),
+    ] + coverage_providers(ctx, ["srcs"])
 
 clang_opencl_test = rule(
     doc = """Compiles kernels as `clang_opencl_code` does, and shows their disassembly, assembly or LLVM IR.

@@ -2,15 +2,16 @@
 
 load("//rules/cc:sanitizers.bzl", "refuse_sanitizers")
 load("//rules/general:defaults.bzl", "yield_to")
-load("//rules/general:depfile.bzl", "run_clang", "screen_flags")
-load("//rules/general:paths.bzl", "digest")
+load("//rules/general:depfile.bzl", "INCLUDING", "run_clang", "screen_flags")
+load("//rules/general:host.bzl", "CLANG_ENV", "PINNED", "pinned_if")
+load("//rules/general:paths.bzl", "shared_name")
 load("//rules/general:words.bzl", "long_arguments", "operand")
 load("//rules/llvm:loading.bzl", "NO_PLUGINS")
 load("//rules/target:bin_dirs.bzl", "bin_dirs")
 load(":fork_server.bzl", "FORK_SERVER_ATTRS", "through_fork_server")
 load(":info.bzl", "names_opencl_header")
 load(":paths.bzl", "join", "path_in_package")
-load(":tools.bzl", "CLANG_ENV", "SCRIPT_ENV", "llvm_program", "run_script", "scratch_file", "script")
+load(":tools.bzl", "SCRIPT_ENV", "llvm_program", "run_script", "scratch_file", "script")
 
 visibility("//rules/...")
 
@@ -29,9 +30,6 @@ _OPENCL_FLAGS = [
     "-emit-llvm",
     "-c",
 ]
-
-# A header compiled with one of these would read, or could depend on, files of the user's.
-_FILE_OPTIONS = ("-include", "--include", "-imacros", "--imacros", "-Wp,")
 
 # Bitcode that names no code object version links into kernels of any.
 ANY_CODE_OBJECT = ["-Xclang", "-mcode-object-version=none"]
@@ -104,9 +102,9 @@ def compile_sources(ctx, device, info, flags = [], builtin_bitcode = [], plugins
         optimizer = ["-Xclang", "-disable-llvm-passes"] if device.arch == "nvptx" else plugins.flags
         shared = long_arguments(ctx).add_all(options + header_flags + search + builtins + optimizer)
         for source in group:
-            modules[source] = _compile(ctx, device, source, shared, inputs, headers, user.can_prune)
+            modules[source] = _compile(ctx, device, source, shared, inputs, headers, user)
             if device.arch == "nvptx":
-                modules[source] = _optimize_for_nvptx(ctx, device, source, modules[source], options, plugins, headers, user.can_prune)
+                modules[source] = _optimize_for_nvptx(ctx, device, source, modules[source], options, plugins, headers, user)
     preprocessor = preprocessor_for(ctx, info, headers, user_flags(ctx)) if any([source.extension == "ll" for source in sources]) else None
     return [modules.get(source) or as_bitcode(ctx, device, source, preprocessor) for source in sources]
 
@@ -120,7 +118,7 @@ def preprocessor_for(ctx, info, headers, copts = []):
     """What `as_bitcode` gives to the preprocessor, for a .ll file that needs it."""
     user = screen_flags(ctx, copts)
     defines = ["-D" + define for define in info.defines.to_list()]
-    return struct(flags = defines + user.kept + _search_flags(ctx, info), headers = headers, can_prune = user.can_prune)
+    return struct(flags = defines + user.kept + _search_flags(ctx, info), headers = headers, user = user)
 
 def user_flags(ctx):
     """Those of `--copt` and `copts`."""
@@ -138,6 +136,7 @@ def compile_generated(ctx, device, name, text, flags):
         inputs = [source],
         outputs = [output],
         env = CLANG_ENV,
+        execution_requirements = PINNED,
         mnemonic = "OpenClControls",
         progress_message = "Compiling " + source.short_path,
     )
@@ -157,8 +156,9 @@ def as_bitcode(ctx, device, source, preprocessor):
         tools = [ctx.file._assemble, ctx.executable._clang],
         headers = preprocessor.headers,
         output = output,
-        prune = preprocessor.can_prune,
+        prune = preprocessor.user.can_prune,
         env = SCRIPT_ENV,
+        execution_requirements = pinned_if(preprocessor.user.is_pinned),
         mnemonic = "LlvmAssemble",
         progress_message = "Compiling " + source.short_path,
     )
@@ -183,23 +183,24 @@ def _to_cc1(option, value):
     return ["-Xclang", option, "-Xclang", value]
 
 def _reads_files(options):
-    return any([option.startswith(_FILE_OPTIONS) for option in options])
+    return any([option.startswith(INCLUDING) for option in options])
 
 def _precompile_header(ctx, options):
     """opencl-c.h, parsed. Every target with these options registers this same action, so it runs once."""
-    header = ctx.actions.declare_shareable_artifact("_opencl/%s.pch" % digest(repr(options)))
+    header = ctx.actions.declare_shareable_artifact("_opencl/%s.pch" % shared_name(ctx, options))
     output = ["-Xclang", "-emit-pch", "-Xclang", "-fno-pch-timestamp", "/dev/null", "-o", header.path]
     ctx.actions.run(
         executable = ctx.executable._clang,
         arguments = [long_arguments(ctx).add_all(options)] + output,
         outputs = [header],
         env = CLANG_ENV,
+        execution_requirements = PINNED,
         mnemonic = "OpenClHeader",
         progress_message = "Precompiling the OpenCL header",
     )
     return header
 
-def _compile(ctx, device, source, shared, inputs, headers, prune):
+def _compile(ctx, device, source, shared, inputs, headers, user):
     # The whole path keeps a/x.cl and b/x.cl apart.
     output = scratch_file(ctx, device.folder + source.path + ".bc")
     run_clang(
@@ -209,14 +210,14 @@ def _compile(ctx, device, source, shared, inputs, headers, prune):
         inputs = [source] + inputs,
         headers = headers,
         output = output,
-        prune = prune,
+        prune = user.can_prune,
         mnemonic = "OpenClCompile",
         progress_message = "Compiling " + source.short_path,
-        **through_fork_server(ctx, CLANG_ENV)
+        **through_fork_server(ctx, CLANG_ENV, requirements = pinned_if(user.is_pinned))
     )
     return output
 
-def _optimize_for_nvptx(ctx, device, source, module, options, plugins, headers, can_prune):
+def _optimize_for_nvptx(ctx, device, source, module, options, plugins, headers, user):
     output = scratch_file(ctx, device.folder + source.path + ".optimized")
 
     # It is the default for OpenCL C, and not for bitcode.
@@ -227,8 +228,9 @@ def _optimize_for_nvptx(ctx, device, source, module, options, plugins, headers, 
         [ctx.file._clang, module, output] + options + level + plugins.flags,
         tools = [ctx.file._clang],
         # The options may then name one of the headers, as a response file.
-        inputs = depset([module] + plugins.inputs, transitive = [] if can_prune else [headers]),
+        inputs = depset([module] + plugins.inputs, transitive = [] if user.can_prune else [headers]),
         outputs = [output],
+        execution_requirements = pinned_if(user.is_pinned),
         mnemonic = "OpenClOptimize",
         progress_message = "Optimizing " + source.short_path,
     )

@@ -10,6 +10,9 @@ _TARGET = "//command_line_option:target"
 _DEFAULT_TRIPLE = "amdgcn-amd-amdhsa"
 _DEFAULT_AMD_CHIP = "fiji"
 
+# Whatever the triple, clang would search /usr/include.
+_NO_SYSTEM_HEADERS = ["--start-no-unused-arguments", "-nostdlibinc", "--end-no-unused-arguments"]
+
 NVPTX_FLAGS = ["--start-no-unused-arguments", "-nogpulib", "--cuda-path=/dev/null", "--end-no-unused-arguments"]
 
 # All of NVIDIA's chips have these, though clang does not say so.
@@ -57,7 +60,7 @@ def kernel_device(target, name, flags = []):
 def _device(target, chip, name, user_flags = []):
     arch = _arch(target)
     wave64 = arch == "amdgcn" and _is_wave64(target, chip, user_flags)
-    flags = ["-no-canonical-prefixes"] + (["--target=" + triple_of(target)] if triple_of(target) else [])
+    flags = ["-no-canonical-prefixes"] + _NO_SYSTEM_HEADERS + (["--target=" + triple_of(target)] if triple_of(target) else [])
 
     # Left to itself, clang would look for ROCm or CUDA on the machine.
     if arch == "amdgcn":

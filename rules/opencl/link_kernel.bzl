@@ -1,6 +1,6 @@
 """Links a kernel with its libraries, finished bitcode, the built-in functions and the control constants."""
 
-load("//rules/general:paths.bzl", "digest")
+load("//rules/general:paths.bzl", "shared_name")
 load("//rules/general:words.bzl", "operand")
 load(":builtins.bzl", "builtins_for")
 load(":compile.bzl", "ANY_CODE_OBJECT", "compile_generated", "user_flags")
@@ -101,7 +101,7 @@ def _features(device, copts):
 
 def _symbols(ctx, bitcode):
     """Every kernel that links this file registers this same action, so a large library is read once."""
-    output = ctx.actions.declare_shareable_artifact("_opencl/%s.symbols" % digest(bitcode.path))
+    output = ctx.actions.declare_shareable_artifact("_opencl/%s.symbols" % shared_name(ctx, bitcode.path))
     tools = [ctx.file._llvm_link, ctx.file._llvm_nm]
     run_script(
         ctx,

@@ -4,6 +4,7 @@ A small program does it through LLVM's C API. An LLVM that was built without lib
 as text, which gives the same module more slowly.
 """
 
+load("//rules/general:host.bzl", "PINNED")
 load(":fork_server.bzl", "FORK_SERVER_ATTRS", "through_fork_server")
 
 visibility("//rules/...")
@@ -17,7 +18,7 @@ def prepare_builtins(ctx, module, output):
     """Registers the action, for a rule that has PREPARE_BUILTINS_ATTRS."""
     tools = ctx.files._prepare_builtins
     if tools[0].extension == "sh":
-        program, arguments, needs = "bash", [tool.path for tool in tools], {"tools": tools}
+        program, arguments, needs = "bash", [tool.path for tool in tools], {"execution_requirements": PINNED, "tools": tools}
     else:
         program, library = tools
         arguments, needs = [], through_fork_server(ctx, {"LD_LIBRARY_PATH": library.dirname}, [library])

@@ -1,13 +1,10 @@
 """What the rules that run LLVM's programs share."""
 
+load("//rules/general:host.bzl", "CLANG_ENV", "PINNED")
 load("//rules/general:paths.bzl", "fit_name")
 load("//rules/general:words.bzl", "operand")
 
 visibility("//rules/...")
-
-# clang makes paths absolute with $PWD. This one is right wherever an action runs, so no output, not even
-# a precompiled header, records the real folder.
-CLANG_ENV = {"PWD": "/proc/self/cwd"}
 
 SCRIPT_ENV = CLANG_ENV | {"LC_ALL": "C", "PATH": "/usr/bin:/bin"}
 
@@ -15,13 +12,14 @@ def script(name):
     """An attribute for one of this folder's scripts."""
     return attr.label(default = Label("//rules/opencl:" + name), allow_single_file = True)
 
-def run_script(ctx, script, arguments, tools, **action):
+def run_script(ctx, script, arguments, tools, execution_requirements = PINNED, **action):
     """Registers an action that runs one of them with bash. An argument is a string or a file."""
     ctx.actions.run(
         executable = "bash",
         arguments = [each if type(each) == "string" else operand(each.path) for each in [script] + arguments],
         tools = [script] + tools,
         env = SCRIPT_ENV,
+        execution_requirements = execution_requirements,
         **action
     )
 

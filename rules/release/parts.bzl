@@ -3,6 +3,7 @@
 load("//rules/cc:info.bzl", "CcInfo", "merge_cc_infos")
 load("//rules/cc:shared_library.bzl", "CcSharedLibraryInfo")
 load("//rules/cc:sources.bzl", "is_shared_library")
+load("//rules/general:host.bzl", "PINNED")
 load("//rules/general:paths.bzl", "runfiles_path")
 load("//rules/opencl:info.bzl", "OpenClInfo")
 
@@ -80,6 +81,7 @@ def _repo_mapping(ctx, target, name):
         arguments = [program.executable.path + ".runfiles/_repo_mapping", output.path],
         tools = [program],
         outputs = [output],
+        execution_requirements = PINNED,
         mnemonic = "RepoMapping",
         progress_message = "Reading the repository names of %s" % target.label,
     )

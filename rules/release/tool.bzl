@@ -1,5 +1,7 @@
 """Runs the programs in tool/, which lay files out and fix their search paths."""
 
+load("//rules/general:host.bzl", "PINNED")
+
 visibility("//rules/...")
 
 PATCHELF_ATTRS = {"_patchelf": attr.label(default = "@patchelf", allow_single_file = True, cfg = "exec")}
@@ -20,6 +22,7 @@ def run_tool(ctx, program, arguments, inputs, outputs, verb):
         arguments = ["-B", "-E", "-s", script.path] + arguments,
         inputs = depset(ctx.files._tool + [ctx.file._patchelf], transitive = [inputs]),
         outputs = outputs,
+        execution_requirements = PINNED,
         mnemonic = "Release",
         progress_message = verb + " %{output}",
     )

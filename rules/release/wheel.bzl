@@ -3,6 +3,7 @@
 load("@platforms//host:constraints.bzl", "HOST_CPU")
 load("//rules/cc:headers.bzl", "path_in_repository")
 load("//rules/cc:sources.bzl", "is_shared_library")
+load("//rules/general:host.bzl", "PINNED")
 load("//rules/python:interpreter.bzl", "INTERPRETER_ATTRS", "InterpreterInfo")
 load("//rules/shell:runfiles.bzl", "gather_runfiles")
 load(":parts.bzl", "loadable", "paths")
@@ -181,6 +182,7 @@ def _py_wheel_dist(ctx):
         arguments = [wheel.path, folder.path],
         inputs = [wheel],
         outputs = [folder],
+        execution_requirements = PINNED,
         mnemonic = "CopyToDirectory",
     )
     return [DefaultInfo(files = depset([folder]), runfiles = ctx.runfiles([folder]))]

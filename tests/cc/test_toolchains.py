@@ -132,7 +132,8 @@ def test_a_header_that_gcc_leaves_out_of_its_depfile_still_counts(workspace, str
     flags = ("//:a", f"--spawn_strategy={strategy}")
     workspace.build(*flags)
     listed = workspace.read("_objs/a/a.o.d")
-    assert "one.h" in listed and "two.h" not in listed and "s.h" not in listed
+    assert "one.h" in listed and "two.h" not in listed
+    assert "inc/s.h" in listed, "the toolchain's -MMD must not hide what -isystem finds"
     assert "#error two" in workspace.write({"two.h": "#error two\n"}).fails(*flags)
     assert "#error s" in workspace.write({"two.h": twin, "inc/s.h": "#error s\n"}).fails(*flags)
 

@@ -1,9 +1,10 @@
 """Compiles, archives and links with a `cc_toolchain`, by giving its features the variables of each action."""
 
 load("//rules/cc:features.bzl", "is_satisfied_anyway")
-load("//rules/cc:layering.bzl", "module_name", "write_module_map")
+load("//rules/cc:layering.bzl", "module_name", "trim_module_map", "write_module_map")
 load("//rules/cc:sanitizers.bzl", "SANITIZERS", "UNSUPPORTED_SANITIZERS")
 load("//rules/general:depfile.bzl", "screen_flags")
+load("//rules/general:host.bzl", "CLANG_ENV", "link_depfile")
 load("//rules/general:words.bzl", "long_arguments", "operand")
 
 visibility("//rules/...")
@@ -44,28 +45,27 @@ def _run(ctx, toolchain, enabled, action, variables, *, words = None, tags = [],
     ctx.actions.run(
         executable = enabled.tool(action),
         arguments = [long_arguments(ctx).add_all(words)] if toolchain.registered.supports_param_files else words,
-        # With this, debug information does not name the folder in which the action ran.
-        env = {"PWD": "/proc/self/cwd"} | enabled.environment(action, variables),
+        env = CLANG_ENV | enabled.environment(action, variables),
         use_default_shell_env = True,
         execution_requirements = {name: "" for name in enabled.execution_requirements(action) + tags},
         **options
     )
 
 def _layering(ctx, toolchain, enabled, name, context, own, direct):
-    """Returns the variables and the inputs with which a toolchain's features check the layering."""
+    """Returns the variables with which a toolchain's features check the layering, and the map if they use it."""
     if not enabled.is_enabled("module_maps"):
-        return {}, []
+        return {}, None
     system = toolchain.registered.module_map
     from_cwd = enabled.is_enabled("module_map_home_cwd")
     written = write_module_map(ctx, name, context, own = own, direct = direct, from_cwd = from_cwd, uses = ["crosstool"])
     variables = {"module_name": module_name(ctx), "module_map_file": written.path, "dependent_module_map_files": [system.path]}
-    return variables, [written, system] if enabled.is_enabled("use_module_maps") or enabled.is_enabled("layering_check") else []
+    return variables, written if enabled.is_enabled("use_module_maps") or enabled.is_enabled("layering_check") else None
 
 def compile_objects(ctx, toolchain, name, units, context, *, inputs, precompiled, own, direct):
     """Compiles `units`: each has a `source`, its `language`, its `output` and the target's `flags` for it."""
     registered, cpp = toolchain.registered, ctx.fragments.cpp
     enabled = enabled_features(ctx, toolchain)
-    layering, maps = _layering(ctx, toolchain, enabled, name, context, own, direct)
+    layering, module_map = _layering(ctx, toolchain, enabled, name, context, own, direct)
     shared = layering | {
         "framework_include_paths": [],
         "include_paths": context.includes.to_list(),
@@ -85,9 +85,15 @@ def compile_objects(ctx, toolchain, name, units, context, *, inputs, precompiled
         source, output, action = unit.source, unit.output, _COMPILE_ACTIONS[unit.language]
         flags = screen_flags(ctx, registered.target_flags + first.get(unit.language, cpp.copts) + required + unit.flags)
         variables = shared | {"output_file": output.path, "source_file": operand(source.path), "user_compile_flags": flags.kept}
+        maps = []
+        if module_map:
+            maps = [trim_module_map(ctx, toolchain, module_map, source, output, own, flags.kept), registered.module_map]
+            variables["module_map_file"] = maps[0].path
         if flags.can_prune and unit.language != "assembler":
             variables["dependency_file"] = output.path + ".d"
-        words = enabled.command_line(action, variables)
+
+        # A toolchain's `-MMD` would leave out the system's headers, and any that `-isystem` finds.
+        words = ["-MD" if word == "-MMD" else word for word in enabled.command_line(action, variables)]
         writes_depfile = "dependency_file" in variables and output.path + ".d" in " ".join(words) and not enabled.is_enabled("no_dotd_file")
         depfile = ctx.actions.declare_file(output.basename + ".d", sibling = output) if writes_depfile else None
         _run(
@@ -103,7 +109,7 @@ def compile_objects(ctx, toolchain, name, units, context, *, inputs, precompiled
             depfile = depfile,
             depfile_inputs = context.headers,
             depfile_attribute = "hdrs",
-            # gcc leaves out a header that equals an earlier one under `#pragma once`, and a toolchain may say `-MMD`.
+            # gcc leaves out a header that equals an earlier one under `#pragma once`.
             tags = ["partial-depfile"],
             mnemonic = "CppCompile",
             progress_message = "Compiling " + source.path,
@@ -175,15 +181,20 @@ def link_objects(ctx, toolchain, action, output, objects, *, libraries = [], sea
         "sysroot": toolchain.sysroot,
         "user_link_flags": flags,
     }
+    enabled = enabled_features(ctx, toolchain)
+    words = enabled.command_line(action, variables)
+    depfile = link_depfile(ctx, output, words, "ld")
     _run(
         ctx,
         toolchain,
-        enabled_features(ctx, toolchain),
+        enabled,
         action,
         variables,
+        words = words + ["-Xlinker", "--dependency-file=" + depfile.path] if depfile else words,
         inputs = objects + inputs,
         tools = toolchain.registered.linker_files,
-        outputs = [output],
+        outputs = [output, depfile] if depfile else [output],
+        depfile = depfile,
         mnemonic = "CppLink",
         progress_message = "Linking " + output.short_path,
     )

@@ -113,6 +113,7 @@ def _cc_toolchain(ctx):
         sysroot = sysroot or None,
         target_gnu_system_name = config.target_system_name,
         toolchain_id = config.toolchain_id,
+        trim_map = ctx.file._trim_map,
     )
     return [
         info,
@@ -139,6 +140,7 @@ cc_toolchain = rule(
         "module_map": attr.label(allow_single_file = True, cfg = "exec", doc = "The module `crosstool`, for `layering_check`."),
         "supports_param_files": attr.bool(default = True, doc = "Whether a long command may go into a response file."),
         "_target": attr.label(default = "//rules/target:current", cfg = on_cpu),
+        "_trim_map": attr.label(default = "//rules/cc:trim_map.awk", allow_single_file = True),
     } | {
         name: _tool_files("No action of pybuild needs these.")
         for name in ("compiler_files_without_includes", "coverage_files", "dwp_files", "objcopy_files", "strip_files")

@@ -1,13 +1,14 @@
 """OpenCL's built-in functions for NVIDIA's chips. No option of the user's reaches them, so they are compiled once."""
 
+load("//rules/general:host.bzl", "CLANG_ENV", "PINNED")
 load("//rules/general:words.bzl", "operand")
 load("//rules/opencl:device.bzl", "NVPTX_EXTENSIONS", "NVPTX_FLAGS")
-load("//rules/opencl:tools.bzl", "CLANG_ENV", "llvm_program", "scratch_file")
+load("//rules/opencl:tools.bzl", "llvm_program", "scratch_file")
 
 visibility("private")
 
 # Of thousands of functions a kernel takes a few, and those are optimized with it.
-_FLAGS = ["-no-canonical-prefixes", "--target=nvptx64-nvidia-cuda", "-O2", "-Xclang", "-disable-llvm-passes"] + NVPTX_FLAGS
+_FLAGS = ["-no-canonical-prefixes", "-nostdlibinc", "--target=nvptx64-nvidia-cuda", "-O2", "-Xclang", "-disable-llvm-passes"] + NVPTX_FLAGS
 _LANGUAGES = {"c": ["-ffreestanding"], "cl": ["-cl-std=CL2.0", "-cl-no-stdinc"] + NVPTX_EXTENSIONS}
 
 def _compile(ctx, source):
@@ -18,6 +19,7 @@ def _compile(ctx, source):
         inputs = [source] + ctx.files.hdrs,
         outputs = [output],
         env = CLANG_ENV,
+        execution_requirements = PINNED,
         mnemonic = "OpenClBuiltins",
         progress_message = "Compiling built-in functions for NVIDIA: " + source.basename,
     )
