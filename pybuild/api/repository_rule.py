@@ -113,6 +113,13 @@ class ModuleExtension(HostObject):
         self.tag_classes = tag_classes
         self.environ = environ
 
+    def values_of_tag(
+        self, tag: str, given: Mapping[str, Any], parser: LabelParser, owner: str
+    ) -> dict[str, Any]:
+        if tag not in self.tag_classes:
+            raise UserError(f"{owner} has no tag '{tag}'", hint=did_you_mean(tag, self.tag_classes))
+        return self.tag_classes[tag].values(given, parser, f"the tag '{tag}'")
+
 
 def repository_rule(
     implementation: Function | str,

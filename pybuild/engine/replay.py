@@ -18,13 +18,15 @@ from pybuild.errors import UserError
 
 # The name of its function, its arguments, and its value or a digest of that.
 Fact = tuple[str, Any, Any]
+# Those whose keys are facts, by name.
+Functions = Mapping[str, Callable[..., Any]]
 
 
 class Replay:
     def __init__(
         self,
         engine: Engine,
-        functions: Mapping[str, Callable[..., Any]],
+        functions: Functions,
         essence: Callable[[Any], Any] = lambda value: value,
     ) -> None:
         """`essence` gives the part of a value that counts."""

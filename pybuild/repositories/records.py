@@ -3,14 +3,14 @@
 import json
 import os
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from pybuild import __version__, workspace
 from pybuild.api.repository_rule import BAZEL_VERSION
 from pybuild.engine.files import Files
 from pybuild.engine.memo import Engine, Key
-from pybuild.engine.replay import Fact, Replay, check_after, digest
+from pybuild.engine.replay import Fact, Functions, Replay, check_after, digest
 from pybuild.repositories.same_files import have_same_files
 from pybuild.repositories.store import Store
 from pybuild.store.removal import remove
@@ -44,11 +44,10 @@ class Records:
         store: Store,
         engine: Engine,
         files: Files,
-        inputs: Mapping[str, Callable[..., Any]],
+        inputs: Functions,
         is_forced: Callable[[], object],
         warn: Callable[[str], None],
     ) -> None:
-        """`inputs` has the functions whose keys are facts, by name."""
         self._root = root
         self._base = workspace.output_base(root)
         self._store = store
@@ -59,7 +58,14 @@ class Records:
         self._warn = warn
         self._configured = f"{self._base}/configured"
 
-    def outcome(self, name: str, subject: str, question: object, evaluate: Callable[[str], Any]) -> Outcome:
+    def outcome(
+        self,
+        name: str,
+        subject: str,
+        question: object,
+        evaluate: Callable[[str], Any],
+        more: Functions | None = None,
+    ) -> Outcome:
         """The recorded one if it still holds, else that of `evaluate`, which is given a new, empty folder.
 
         What is made may hold the folder's path, so it is never moved: it counts once a record names it.
@@ -67,7 +73,7 @@ class Records:
         home = f"{self._base}/{name}"
         path = f"{home}/record.json"
         asked = digest([_FORMAT, __version__, BAZEL_VERSION, os.uname().machine, question])
-        replay = Replay(self._engine, {**self._inputs, "process": self._process})
+        replay = Replay(self._engine, {**self._inputs, **(more or {}), "process": self._process})
         with self._store.locked(home, subject):
             record = _load(path)
             may_hold = not self._is_forced() and record and record.question == asked

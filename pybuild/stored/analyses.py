@@ -12,13 +12,13 @@ import os
 import platform
 import weakref
 import zlib
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 from pybuild.analysis.request import Analysis, Request
 from pybuild.analysis.test_runs import TestOptions
 from pybuild.engine.memo import Engine, Key
-from pybuild.engine.replay import Fact, Replay
+from pybuild.engine.replay import Fact, Functions, Replay
 from pybuild.errors import UserError
 from pybuild.own_files import code_digest
 from pybuild.repositories.catalog import RULES_DIR, Repositories, Repository
@@ -47,11 +47,11 @@ class StoredAnalyses:
         self,
         engine: Engine,
         repositories: Repositories,
-        facts: Mapping[str, Callable[..., Any]],
+        facts: Functions,
         given: Key,
         warn: Callable[[str], None],
     ) -> None:
-        """`facts` has their functions by name. The key `given` is set to a part of the question."""
+        """The key `given` is set to a part of the question."""
         self._warn = warn
         self._engine = engine
         self._repositories = repositories

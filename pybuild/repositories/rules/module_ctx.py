@@ -2,24 +2,12 @@
 
 import functools
 from collections.abc import Callable, Iterable
-from typing import Any, NamedTuple
+from typing import Any
 
-from pybuild.api.repository_rule import ModuleExtension
 from pybuild.repositories.modules.declarations import Call
 from pybuild.repositories.rules.context import Context
 from pybuild.repositories.services import Services
 from pybuild.starlark.host import HostObject, Namespace
-
-
-class Use(NamedTuple):
-    """What one module asks of an extension."""
-
-    canonical: str
-    name: str
-    version: str
-    tags: list[Call]
-    # Whether any of it is not a dev_dependency.
-    is_needed: bool
 
 
 class Tag(HostObject):
@@ -44,10 +32,14 @@ class BazelModule(HostObject):
     starlark_type = "bazel_module"
     fields = ("is_root", "name", "tags", "version")
 
-    def __init__(self, use: Use, tag_classes: Iterable[str]) -> None:
-        self.name, self.version, self.is_root = use.name, use.version, not use.canonical
-        tags = {name: [Tag(call) for call in use.tags if call.function == name] for name in tag_classes}
-        self.tags = Namespace("tags", **tags)
+    def __init__(
+        self, name: str, version: str, is_root: bool, is_needed: bool, kinds: Iterable[str], tags: list[Call]
+    ) -> None:
+        """`is_needed` says whether any of its uses of the extension is not a dev_dependency."""
+        self.name, self.version, self.is_root, self.is_needed = name, version, is_root, is_needed
+        self.tags = Namespace(
+            "tags", **{kind: [Tag(tag) for tag in tags if tag.function == kind] for kind in kinds}
+        )
 
 
 class ModuleContext(Context):
@@ -60,19 +52,17 @@ class ModuleContext(Context):
         services: Services,
         subject: str,
         folder: str,
-        extension: ModuleExtension,
-        root: Use,
-        uses: Callable[[], list[Use]],
+        root: BazelModule,
+        modules: Callable[[], list[BazelModule]],
     ) -> None:
         super().__init__(services, subject, folder)
-        self._extension = extension
-        self._uses = uses
+        self._modules = modules
         self.root_module_has_non_dev_dependency = root.is_needed
 
     @functools.cached_property
     def modules(self) -> list[BazelModule]:
         """Only an extension that asks for this needs the whole graph of modules."""
-        return [BazelModule(use, self._extension.tag_classes) for use in self._uses()]
+        return self._modules()
 
     def is_dev_dependency(self, tag: Tag) -> bool:
         return tag.call.dev_dependency
