@@ -13,19 +13,18 @@ import select
 import sys
 import threading
 import time
-from collections.abc import Callable, Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import IO, NamedTuple
 
 # Ctrl-C. A process runs one command at a time, so all its threads share this.
 interrupted = threading.Event()
 
-_KEEPER = (
-    "import sys; sys.path.append(sys.argv[1]); from pybuild.system.keeper import main; main(int(sys.argv[2]))"
-)
+_KEEPER = "import sys; sys.path.append(sys.argv[1]); from pybuild.system.keeper import main; main()"
 _PACKAGE_PARENT = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
 _TICK_MILLISECONDS = 50
 # After a program's exit, a filter of its output may still be writing, and a server may never close it.
 _LATE_OUTPUT_SECONDS = 1.0
+_MOST_IDLE_KEEPERS = 2
 
 Word = str | os.PathLike[str]
 
@@ -55,10 +54,6 @@ def run(
     stops the program by raising. The program has no terminal, as in the resident process. A server
     that it leaves is let go only when `job` ends well; until then it is ended as a running program is.
     """
-    # Most commands run no program, and these are slow to import.
-    import socket
-    import subprocess
-    import tempfile
 
     def check() -> None:
         if interrupted.is_set():
@@ -66,38 +61,25 @@ def run(
         if check_wanted:
             check_wanted()
 
-    def tell(message: bytes) -> None:
-        with contextlib.suppress(ConnectionError):
-            line.sendall(message)
-
     check()
-    request = _request(argv, cwd, os.environ if env is None else env)
-    line, far_end = socket.socketpair()
+    request = _request(argv, cwd or os.getcwd(), os.environ if env is None else env)
     with contextlib.ExitStack() as afterwards:
-        afterwards.enter_context(line)
-        with far_end, tempfile.TemporaryFile() if input else open(os.devnull, "r+b") as stdin:
-            stdin.write(input)
-            stdin.seek(0)
-            keeper = subprocess.Popen(
-                [sys.executable, "-I", "-S", "-c", _KEEPER, _PACKAGE_PARENT, str(far_end.fileno())],
-                stdin=stdin,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.STDOUT if merge_stderr else subprocess.PIPE,
-                pass_fds=[far_end.fileno()],
-                env={name: value for name, value in os.environ.items() if name.startswith("LD_")},
-                # A signal to pybuild's process group must leave the keeper to do its work.
-                start_new_session=True,
-            )
-        afterwards.enter_context(keeper)
-        # Popen itself would not wait after a KeyboardInterrupt.
-        afterwards.callback(keeper.wait)
-        afterwards.callback(line.close)
-        outputs = {pipe.fileno(): bytearray() for pipe in (keeper.stdout, keeper.stderr) if pipe}
-        tell(request)
-        code, has_left = _attend(line.fileno(), outputs, timeout, on_output, check)
+        outputs: dict[int, bytearray] = {}
+        with contextlib.ExitStack() as lent:
+            streams = [lent.enter_context(_file_of(input)).fileno()]
+            for _ in range(1 if merge_stderr else 2):
+                reader, writer = os.pipe()
+                afterwards.callback(os.close, reader)
+                lent.callback(os.close, writer)
+                outputs[reader] = bytearray()
+                streams.append(writer)
+            keeper = _take_keeper()
+            afterwards.callback(keeper.give_back)
+            keeper.start(request, [*streams[:2], streams[-1]])
+        code = _attend(keeper, outputs, timeout, on_output, check)
         # What a crashed program leaves was not left on purpose.
-        if has_left and code is not None and code >= 0:
-            afterwards.push(lambda failure, *_: None if failure else tell(b"release"))
+        if code is not None and code >= 0 and not keeper.is_free:
+            afterwards.push(lambda failure, *_: None if failure else keeper.release())
             if job:
                 job.enter_context(afterwards.pop_all())
     stdout, *stderr = outputs.values()
@@ -110,11 +92,100 @@ def run_python(module: str, input: bytes) -> Finished:
     return run([sys.executable, "-P", "-c", code, _PACKAGE_PARENT], input=input)
 
 
-def _request(argv: Sequence[Word], cwd: Word | None, env: Mapping[str, str]) -> bytes:
+def close() -> None:
+    """Ends the idle keepers: before an exec, or when the umask that they were started with has changed."""
+    with contextlib.suppress(IndexError):
+        while True:
+            _idle.pop().end()
+
+
+class _Keeper:
+    """A process of `system/keeper.py`. Starting one costs ten times as much as using it again."""
+
+    def __init__(self) -> None:
+        # Most commands run no program, and these are slow to import.
+        import socket
+        import subprocess
+
+        self.line, far_end = socket.socketpair()
+        with far_end:
+            self._process = subprocess.Popen(
+                [sys.executable, "-I", "-S", "-c", _KEEPER, _PACKAGE_PARENT],
+                stdin=far_end.fileno(),
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+                cwd="/",
+                env={name: value for name, value in os.environ.items() if name.startswith("LD_")},
+                # A signal to pybuild's process group must leave the keeper to do its work.
+                start_new_session=True,
+            )
+        # It runs no program, and none has left a process.
+        self.is_free = True
+
+    def is_alive(self) -> bool:
+        return self._process.poll() is None
+
+    def start(self, request: bytes, streams: list[int]) -> None:
+        import socket
+
+        self.is_free = False
+        with contextlib.suppress(ConnectionError):
+            socket.send_fds(self.line, [b"s"], streams)
+            self.line.sendall(request)
+
+    def exit_code(self) -> int:
+        # Without an answer, the keeper was killed and the program with it.
+        answer: tuple[int, bool | bytes] = (-9, False)
+        with contextlib.suppress(ConnectionError, EOFError):
+            answer = marshal.loads(self.line.recv(1 << 20))
+        number, detail = answer
+        if isinstance(detail, bytes):
+            raise OSError(number, os.strerror(number), os.fsdecode(detail))
+        self.is_free = detail
+        return number
+
+    def release(self) -> None:
+        with contextlib.suppress(ConnectionError):
+            self.line.sendall(b"release")
+
+    def give_back(self) -> None:
+        if self.is_free and len(_idle) < _MOST_IDLE_KEEPERS:
+            _idle.append(self)
+        else:
+            self.end()
+
+    def end(self) -> None:
+        """Returns when all that it has not released is gone."""
+        self.line.close()
+        self._process.wait()
+
+
+_idle: list[_Keeper] = []
+
+
+def _take_keeper() -> _Keeper:
+    with contextlib.suppress(IndexError):
+        while not (keeper := _idle.pop()).is_alive():
+            keeper.end()
+        return keeper
+    return _Keeper()
+
+
+@contextlib.contextmanager
+def _file_of(data: bytes) -> Iterator[IO[bytes]]:
+    import tempfile
+
+    with tempfile.TemporaryFile() if data else open(os.devnull, "r+b") as file:
+        file.write(data)
+        file.seek(0)
+        yield file
+
+
+def _request(argv: Sequence[Word], cwd: Word, env: Mapping[str, str]) -> bytes:
     words = [os.fsencode(word) for word in argv]
-    folder = None if cwd is None else os.fsencode(cwd)
+    folder = os.fsencode(cwd if os.path.isabs(cwd) else os.path.join(os.getcwd(), cwd))
     variables = {os.fsencode(name): os.fsencode(value) for name, value in env.items()}
-    if b"\0" in b"".join([*words, folder or b"", *variables, *variables.values()]):
+    if b"\0" in b"".join([*words, folder, *variables, *variables.values()]):
         raise OSError(errno.EINVAL, "an argument or a variable holds a null byte")
     if not all(name and b"=" not in name for name in variables):
         raise OSError(errno.EINVAL, "a variable's name is empty or holds '='")
@@ -124,39 +195,28 @@ def _request(argv: Sequence[Word], cwd: Word | None, env: Mapping[str, str]) -> 
 
 
 def _attend(
-    line: int,
+    keeper: _Keeper,
     outputs: dict[int, bytearray],
     timeout: float | None,
     on_output: Callable[[bytes], object] | None,
     check: Callable[[], None],
-) -> tuple[int | None, bool]:
-    """Collects the output. Gives the exit code, and whether the program has left a process."""
+) -> int | None:
+    """Collects the output, and gives the exit code."""
     deadline = time.monotonic() + (float("inf") if timeout is None else timeout)
-    ending: tuple[int | None, bool] = (None, False)
-    awaited, ready = {line, *outputs}, select.poll()
+    line = keeper.line.fileno()
+    code, awaited, ready = None, {line, *outputs}, select.poll()
     for descriptor in awaited:
         ready.register(descriptor, select.POLLIN)
     while awaited and time.monotonic() < deadline:
         check()
         for descriptor, _ in ready.poll(_TICK_MILLISECONDS):
-            chunk = b""
-            with contextlib.suppress(ConnectionError):
-                chunk = os.read(descriptor, 1 << 20)
             if descriptor == line:
-                ending, deadline = _ending(chunk), time.monotonic() + _LATE_OUTPUT_SECONDS
-            elif chunk:
+                code, deadline = keeper.exit_code(), time.monotonic() + _LATE_OUTPUT_SECONDS
+            elif chunk := os.read(descriptor, 1 << 16):
                 outputs[descriptor] += chunk
                 if on_output:
                     on_output(chunk)
                 continue
             ready.unregister(descriptor)
             awaited.remove(descriptor)
-    return ending
-
-
-def _ending(answer: bytes) -> tuple[int, bool]:
-    # No answer means that the keeper was killed, and the program with it.
-    number, more = marshal.loads(answer) if answer else (-9, False)
-    if isinstance(more, bytes):
-        raise OSError(number, os.strerror(number), os.fsdecode(more))
-    return number, more
+    return code

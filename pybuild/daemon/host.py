@@ -63,6 +63,7 @@ class Host:
     def close(self) -> None:
         if self._session:
             self._session.close()
+        programs.close()
 
 
 def run_in_process(argv: list[str]) -> object:

@@ -14,6 +14,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple, NoReturn
 
+from pybuild import programs
 from pybuild.daemon import protocol
 from pybuild.daemon.host import ENCODING, UNENCODABLE, Host
 from pybuild.daemon.origin import Origin
@@ -217,7 +218,8 @@ def _as_client(request: _Request, descriptors: list[int]) -> Iterator[None]:
     # Each remembers its first look at the environment.
     time.tzset()
     tempfile.tempdir = None
-    os.umask(request.umask)
+    if os.umask(request.umask) != request.umask:
+        programs.close()
     os.chdir(request.cwd)
     own = sys.stdout, sys.stderr
     sys.stdout, sys.stderr = (

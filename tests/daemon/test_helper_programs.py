@@ -47,6 +47,17 @@ def test_what_cannot_start_is_named(argv, options, named):
         programs.run(argv, **options)
 
 
+def test_a_keeper_serves_again_and_its_death_is_survived():
+    def keeper():
+        return int(programs.run(["sh", "-c", "echo $PPID"]).stdout)
+
+    assert keeper() == keeper()
+    assert programs.run(["ls", "/proc/self/fd"]).stdout.split() == [b"0", b"1", b"2", b"3"]
+    assert programs.run(["sh", "-c", f"setsid sleep {MARKER} & kill -9 $PPID; sleep {MARKER}"]).code == -9
+    assert sleepers() == []
+    assert programs.run(["true"]).code == 0
+
+
 def test_a_timeout_ends_every_descendant():
     assert programs.run(["sh", "-c", f"echo begun; {BROOD}"], timeout=1) == (None, b"begun\n", b"")
     assert sleepers() == []

@@ -49,13 +49,14 @@ def test_the_first_shell_leaves_no_trace(resident):
             pybuild build :a --disk_cache= --workspace_status_command='./probe >seen' "$@"
             cat pybuild-bin/a seen; echo ---
         }
-        PREFIX='env --ignore-signal=HUP,INT,CHLD --block-signal=USR1,CHLD' probe; probe; probe --nodaemon
+        PREFIX='env --ignore-signal=HUP,INT,CHLD --block-signal=USR1,CHLD' probe; probe
+        (umask 077; probe; probe --nodaemon)
     """
     # Each differs from the one before in one respect.
     script += "".join(f"PREFIX='{' '.join(PREFIXES[: count + 1])}' probe\n" for count in range(len(PREFIXES)))
-    odd_signals, second, fresh, *others, _ = shell(resident, script).split("---\n")
-    assert odd_signals == second == fresh
-    assert len({fresh, *others}) == 1 + len(PREFIXES)
+    odd_signals, plain, private, fresh, *others, _ = shell(resident, script).split("---\n")
+    assert odd_signals == plain != private == fresh
+    assert len({plain, *others}) == 1 + len(PREFIXES)
 
 
 @pytest.mark.parametrize("kind", ["--ipc", "--uts", "--pid --fork --mount-proc"])
