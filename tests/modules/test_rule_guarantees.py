@@ -121,6 +121,13 @@ def test_devices_and_broken_links_are_names_too(workspace):
     assert runs(workspace) == 1 and workspace.read("o") == "a b c"
 
 
+def test_a_file_that_is_patched_through_a_link_is_read(workspace):
+    body = 'ctx.symlink(here + "/f", "f")\nctx.patch(Label("//:p"))\nreturn ctx.read("f")'
+    files = {"f": "old\na\n", "p": "--- f\n+++ f\n@@ -1 +1 @@\n-old\n+new\n"}
+    runs(with_code(workspace, "rule", body, files=files))
+    assert runs(workspace.write({"f": "old\nb\n"})) == 1 and workspace.read("o") == "new\nb\n"
+
+
 # How the code makes `d/f` count, what happens to it during the first run, and what undoes that.
 MEDDLING = {
     "label": ('ctx.path(Label("//:d/f"))', "echo stashed > f", "echo mine > f"),
@@ -180,6 +187,34 @@ def test_what_was_loading_when_the_file_changed_sees_the_change_too(workspace):
     with_code(workspace, "rule", body, files={"BUILD": build, "word.bzl": 'WORD = "old"'})
     assert runs(workspace) == 2
     assert runs(workspace) == 0 and workspace.read("o") == "new\n"
+
+
+def test_an_analysis_and_an_archive_are_kept_under_what_they_were_made_from(workspace, site):
+    """Their files change while the archive is downloaded."""
+    source = site.archive("a.tgz", {"a": "old\n"})
+    build = BUILD.replace('"@made//:out"', '"@lib//:a", "@lib//:w"')
+    build = build.replace("cp $<", "echo {} | cat - $(SRCS) >")
+
+    def files(word):
+        return {
+            "sub/BUILD": build.format(word),
+            "lib.patch": f"--- a\n+++ a\n@@ -1 +1 @@\n-old\n+{word}\n",
+            "lib.BUILD": f"""
+                package(default_visibility = ["//visibility:public"])
+                exports_files(["a"])
+                genrule(name = "w", outs = ["w.txt"], cmd = "echo {word} >$@")
+            """,
+        }
+
+    site.intercept = lambda _: not workspace.write(files("stashed"))
+    rule = 'use_repo_rule("@bazel_tools//tools/build_defs/repo:http.bzl", "http_archive")'
+    module = f'{rule}(name = "lib", {source}, patches = ["//:lib.patch"], build_file = "//:lib.BUILD")'
+    workspace.write({"MODULE.bazel": module, "BUILD": "", **files("mine")}).build("//sub:g")
+    site.intercept = lambda _: False
+    for word in ("stashed", "mine"):
+        workspace.restart()
+        workspace.write(files(word)).build("//sub:g")
+        assert workspace.read("sub/o").split() == [word] * 3
 
 
 def test_a_rule_that_touches_what_it_reads_is_kept_in_the_end(workspace):

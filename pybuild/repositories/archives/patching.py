@@ -3,6 +3,7 @@
 import codecs
 import os
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -34,10 +35,10 @@ def is_unified(text: bytes) -> bool:
     return bool(re.search(rb"(?m)^(@@ -\d|diff --git )", text.removeprefix(codecs.BOM_UTF8)))
 
 
-def apply(text: bytes, strip: int, folder: str) -> None:
-    """`strip` is how many leading parts of each path to drop."""
+def apply(text: bytes, strip: int, folder: str, on_read: Callable[[str], object] = lambda path: None) -> None:
+    """`strip` is how many leading parts of each path to drop. `on_read` hears of each file that is read."""
     for change in _parse(text):
-        _apply(change, strip, folder)
+        _apply(change, strip, folder, on_read)
 
 
 def _parse(text: bytes) -> list[_Change]:
@@ -115,7 +116,7 @@ def _hunk(header: re.Match[bytes], remaining: list[bytes]) -> _Hunk:
     return _Hunk(start, lines, lacks_last_newline)
 
 
-def _apply(change: _Change, strip: int, folder: str) -> None:
+def _apply(change: _Change, strip: int, folder: str, on_read: Callable[[str], object]) -> None:
     old, new = ("" if name == _NO_FILE else _stripped(name, strip) for name in (change.old, change.new))
     present = [name for name in (old, new) if name and os.path.lexists(archive.inside(folder, name))]
     adds = not old or (change.hunks and all(mark == b"+" for h in change.hunks for mark, _ in h.lines))
@@ -126,6 +127,7 @@ def _apply(change: _Change, strip: int, folder: str) -> None:
     if source:
         path = archive.inside(folder, source)
         # A link is read through, and replaced by the patched file.
+        on_read(path)
         with open(path, "rb") as file:
             lines, mode = file.readlines(), os.stat(path).st_mode
     content = b"".join(_patched(lines, change.hunks, source or new))

@@ -65,7 +65,7 @@ class RepositoryContext(Context):
         text = self._paths.content(patch_file, watch_patch)
         try:
             with as_user_error():
-                patching.apply(text, strip, self._folder.inner(self._folder.path))
+                patching.apply(text, strip, self._folder.inner(self._folder.path), self._paths.to_read)
         except UserError as error:
             name = patch_file.text if isinstance(patch_file, Path) else patch_file
             raise UserError(f"the patch {name} does not apply: {error.message}", hint=error.hint) from None
