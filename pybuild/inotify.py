@@ -35,8 +35,8 @@ _LOCAL_FILE_SYSTEMS = {
 class Inotify:
     """The kernel queues an event before the call that caused it returns. Raises OSError at its limits."""
 
-    def __init__(self) -> None:
-        self.descriptor = linux.call("inotify_init1", os.O_NONBLOCK | os.O_CLOEXEC)
+    def __init__(self, inherited: int | None = None) -> None:
+        self.descriptor = inherited or linux.call("inotify_init1", os.O_NONBLOCK | os.O_CLOEXEC)
 
     def add(self, path: str, mask: int) -> int:
         """The watch's number, which is the same for all names of one file or folder."""

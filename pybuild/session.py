@@ -24,6 +24,7 @@ from pybuild.errors import ExitCode, UserError
 from pybuild.events import Events, Relay
 from pybuild.execution import run_folder
 from pybuild.execution.executor import Executor, Services
+from pybuild.execution.host import Places
 from pybuild.execution.local import LocalExecution
 from pybuild.execution.options import ExecutionOptions
 from pybuild.execution.summary import Execution
@@ -71,7 +72,8 @@ def is_output_link(path: str) -> bool:
 
 
 class Session:
-    def __init__(self, root: str, watcher: Watcher, interrupted: threading.Event) -> None:
+    def __init__(self, root: str, watcher: Watcher, interrupted: threading.Event, lasts: bool = True) -> None:
+        """`lasts` is False for the session of one command."""
         self.root = root
         self.output_base = workspace.output_base(root)
         self.engine = Engine(interrupted)
@@ -96,10 +98,9 @@ class Session:
         self.exec_root = self.local.exec_root
         self.analyzer = Analyzer(self.loader, self.interpreter, self.exec_root)
         self.requests = Requests(self.analyzer)
-        services = Services(
-            self.interpreter.call, self.loader.location_of, interrupted, workspace.cache_dir()
-        )
-        self.executor = Executor(self.output_base, self.local, watcher, services)
+        places = Places(root, self.output_base, workspace.cache_dir())
+        services = Services(self.interpreter.call, self.loader.location_of, interrupted, places, lasts)
+        self.executor = Executor(self.local, watcher, services)
         test_runs = self.analyzer.test_runs
         facts: dict[str, Any] = {**self.loader.facts, **self.analyzer.patterns.facts, **test_runs.facts}
         self._stored = StoredAnalyses(
@@ -149,6 +150,7 @@ class Session:
         start = time.monotonic()
         if execute:
             self._write_status(request, options)
+            self.executor.host.expect(options.host)
         test_options = tests.options if tests else TestOptions()
         # A stored analysis lacks the sources to cover, and the limits that are lifted.
         if execute and actions_only and not (tests and tests.slowed_by):
@@ -212,6 +214,7 @@ class Session:
     def close(self) -> None:
         self._stored.save(only_first=False)
         self.local.close()
+        self.executor.host.close()
         self._watcher.close()
         self._mounts.close()
         self.interpreter.close()

@@ -24,6 +24,19 @@ class WorkerCall(NamedTuple):
     request: bytes
 
 
+class HostAccess(NamedTuple):
+    """How what a sandbox on this machine shows of the host differs from the system folders."""
+
+    # Real paths, each with the path to show it at.
+    mounts: tuple[tuple[str, str], ...] = ()
+    blocked: tuple[str, ...] = ()
+    # If there are any, it sees these files and no others.
+    only_files: tuple[str, ...] = ()
+
+
+_SYSTEM_FOLDERS = HostAccess()
+
+
 @dataclass(frozen=True, slots=True)
 class Spawn:
     """All paths are relative to the execution root. Directories among the inputs come flattened."""
@@ -50,6 +63,7 @@ class Spawn:
     network: bool = False
     # Absolute paths of device files or folders to show, such as /dev/kfd.
     devices: tuple[str, ...] = ()
+    host: HostAccess = _SYSTEM_FOLDERS
     # Remote platform properties.
     properties: tuple[tuple[str, str], ...] = ()
     # All else that can change its result, for the remote key.
@@ -67,10 +81,12 @@ class SpawnResult(NamedTuple):
     timed_out: bool = False
     # Whether it ran on this machine, with no other command of the build beside it.
     alone: bool = False
-    # The inputs that the command opened, where that could be seen.
+    # The inputs that the command opened, where that could be seen. "" and "a/" are folders that it listed.
     opened: frozenset[str] | None = None
     # What a persistent worker answered, as it wrote it.
     response: bytes | None = None
+    # Whether it ran on this machine and could use any of its files.
+    had_host: bool = False
 
 
 class InputsChanged(Exception):

@@ -79,7 +79,10 @@ class Workspace:
             toolchains.symlink_to(TOOLCHAINS)
         # No test may fall back on the public registry.
         (self.home / "no-registry").mkdir(exist_ok=True)
-        (self.home / ".pybuildrc").write_text(f"common --registry={(self.home / 'no-registry').as_uri()}\n")
+        # Each test has a cache of its own, in which a survey of the host would start from nothing.
+        (self.home / ".pybuildrc").write_text(
+            f"common --registry={(self.home / 'no-registry').as_uri()}\nbuild --host_identity=tests\n"
+        )
         self.env = {**os.environ, "HOME": str(self.home), "XDG_CACHE_HOME": str(self.home / ".cache")}
         self.env |= {"PYTHONPATH": str(CHECKOUT), "PYBUILD_NODAEMON": "1"}
         self.interrupted = programs.interrupted

@@ -106,7 +106,7 @@ class SpawnAction(Action):
     @property
     def inspected_files(self) -> tuple[File, ...]:
         """The outputs that pybuild reads, and so never leaves on a server."""
-        return tuple(file for file in (self.depfile, self.unused_inputs_list) if file and self.prunable)
+        return tuple(filter(None, (self.depfile, self.unused_inputs_list if self.prunable else None)))
 
     @property
     def argv(self) -> list[str]:

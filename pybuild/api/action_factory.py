@@ -20,7 +20,10 @@ from pybuild.starlark.signatures import call_checked
 Inputs = list[File] | Depset | None
 Tools = list[File | FilesToRun | Depset] | Depset | None
 # The tags of a target that its actions take on.
-_ACTION_TAGS = ("no-", "requires-", "block-", "supports-", "local", "cpu:", "resources:", "device:")
+_ACTION_TAGS = (
+    "no-", "requires-", "block-", "supports-", "local", "cpu:", "resources:", "device:", "depends-on-",
+    "host-independent",
+)  # fmt: skip
 
 
 def exec_properties(properties: dict[str, str], group: str | None) -> tuple[tuple[str, str], ...]:

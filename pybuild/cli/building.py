@@ -179,5 +179,6 @@ def _write_execution_log(path: str, result: BuildResult) -> None:
                     "runner": step.runner.value,
                     "cacheHit": step.runner in (Runner.DISK_CACHE, Runner.REMOTE_CACHE),
                     "failed": step.failed,
+                    "neededHost": step.needed_host,
                 }
                 log.write(json.dumps(entry) + "\n")

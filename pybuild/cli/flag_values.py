@@ -83,6 +83,24 @@ class Resource(click.ParamType[tuple[str, float]]):
         return name, max(amount, 0.0)
 
 
+class MountPair(click.ParamType[tuple[str, str]]):
+    """Gives the path that commands see, and the real one."""
+
+    name = "source[:target]"
+
+    def convert(self, value: Any, param: Parameter, ctx: Context) -> tuple[str, str]:
+        # As in Bazel, a backslash keeps a colon in a name.
+        paths = [os.path.expanduser(each.replace("\\:", ":")) for each in re.split(r"(?<!\\):", value)]
+        source, target = paths[0], "/" + os.path.normpath(paths[-1]).lstrip("/")
+        if len(paths) > 2 or not all(map(os.path.isabs, paths)):
+            self.fail(f"{value!r} is not one absolute path, or two with a colon between them", param, ctx)
+        if not os.path.exists(source):
+            self.fail(f"{source} does not exist", param, ctx)
+        if target in ("/", "/tmp") or f"{target}/".startswith(("/pybuild/", "/proc/", "/sys/", "/dev/")):
+            self.fail(f"the sandbox has a {target} of its own", param, ctx)
+        return target, os.path.realpath(source)
+
+
 def _amount(text: str) -> float | None:
     """A number, or what this machine has, less or times a number. Memory is in MiB."""
     if re.fullmatch(_NUMBER, text):

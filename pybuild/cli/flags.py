@@ -10,8 +10,19 @@ import click
 from pybuild.analysis.request import Request
 from pybuild.api.coverage import read_filter
 from pybuild.api.fragments import PROTO_FLAGS, PerFileOptions
-from pybuild.cli.flag_values import Assignment, Duration, Helper, Jobs, Resource, Size, Strategies, keyword
+from pybuild.cli.flag_values import (
+    Assignment,
+    Duration,
+    Helper,
+    Jobs,
+    MountPair,
+    Resource,
+    Size,
+    Strategies,
+    keyword,
+)
 from pybuild.cli.instrumentation import default_filter
+from pybuild.execution.host import HostOptions
 from pybuild.execution.options import DEFAULT_CACHE_SIZE, ExecutionOptions
 from pybuild.network.options import HelperOptions
 from pybuild.remote.options import RemoteOptions
@@ -190,6 +201,20 @@ execution_flags = group(
         help="Prints lines of KEY VALUE, for rules that stamp.",
     ),
     click.option("--embed_label", default="", metavar="TEXT", help="The status's BUILD_EMBED_LABEL."),
+    repeated(
+        "sandbox_add_mount_pair",
+        "Show commands this folder or file of the host too, at TARGET if one is given.",
+        MountPair(),
+    ),
+    repeated(
+        "sandbox_block_path", "Hide this part of the host's system folders from commands.", metavar="PATH"
+    ),
+    click.option(
+        "--host_identity",
+        default="",
+        metavar="NAME",
+        help="Vouch that all machines with this name have the same system folders.",
+    ),
     switch("sandbox_debug", help="Keep a failed action's sandbox, and print a command that enters it."),
     switch("subcommands", "-s", help="Print each command as it starts."),
     click.option(
@@ -366,5 +391,12 @@ def execution_options(flags: Flags) -> ExecutionOptions:
         check_determinism=flags.get("check_determinism", False),
         workspace_status_command=flags["workspace_status_command"],
         embed_label=flags["embed_label"],
+        host=HostOptions(
+            flags["host_identity"],
+            tuple(
+                (source, target) for target, source in sorted(dict(flags["sandbox_add_mount_pair"]).items())
+            ),
+            tuple(filter(None, (*map(absolute, flags["sandbox_block_path"]), disk_cache(flags)))),
+        ),
         remote=RemoteOptions(**remote),
     )

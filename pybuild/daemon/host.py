@@ -26,7 +26,8 @@ ENCODING, UNENCODABLE = "utf-8", "backslashreplace"
 
 
 class Host:
-    def __init__(self, new_watcher: Callable[[], Watcher]) -> None:
+    def __init__(self, new_watcher: Callable[[], Watcher], lasts: bool = True) -> None:
+        self._lasts = lasts
         self.interrupted = programs.interrupted
         self._new_watcher = new_watcher
         self._session: Session | None = None
@@ -42,7 +43,7 @@ class Host:
         if self._session is None or self._session.root != root:
             self.close()
             self._watcher = self._new_watcher()
-            self._session = Session(root, self._watcher, self.interrupted)
+            self._session = Session(root, self._watcher, self.interrupted, self._lasts)
         return self._session
 
     def run(self, argv: list[str], give_up: Callable[[int], None], client: int = 0) -> int | Launch:
@@ -68,7 +69,7 @@ class Host:
 
 def run_in_process(argv: list[str]) -> object:
     """The exit code, or a program to launch."""
-    host = Host(new_watcher if "--watch" in argv else Watcher)
+    host = Host(new_watcher) if "--watch" in argv else Host(Watcher, lasts=False)
 
     def interrupt(*_: object) -> None:
         # A runaway Starlark loop does not heed the first.

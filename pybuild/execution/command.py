@@ -9,8 +9,10 @@ from pybuild.api.file import Shape
 from pybuild.execution.inputs import Inputs
 from pybuild.execution.internal import write_file
 from pybuild.execution.keys import Recipe, SharedKey, remote_salt
+from pybuild.execution.machine import Machine
 from pybuild.execution.options import Step
 from pybuild.execution.policy import Policy
+from pybuild.execution.reads import NO_READS, Reads
 from pybuild.spawn import Input, Spawn
 from pybuild.store.content import ActionResult, blob_of_bytes
 
@@ -22,6 +24,7 @@ class Command:
     recipe: Recipe
     inputs: Inputs
     key: SharedKey
+    machine: Machine
     exec_root: str
     # Where it is noted who gave the result, and when.
     step: Step
@@ -60,8 +63,7 @@ class Command:
 
 class Outcome(NamedTuple):
     result: ActionResult
-    # The prunable inputs that were used; None for all.
-    used: tuple[str, ...] | None = None
+    reads: Reads = NO_READS
     # The outputs that are only remote.
     absent: frozenset[str] = frozenset()
     reusable: bool = True

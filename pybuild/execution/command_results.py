@@ -7,13 +7,16 @@ from typing import Any
 from pybuild.execution.caches import Cache
 from pybuild.execution.command import Command, Outcome
 from pybuild.execution.handler import Handler
+from pybuild.execution.host_files import file_clock
 from pybuild.execution.internal import make_executable
+from pybuild.execution.observation import reads_of
 from pybuild.execution.options import Runner
-from pybuild.execution.policy import REMOTE_HARDWARE
-from pybuild.execution.pruning import used_inputs
+from pybuild.execution.policy import ON_WORKERS
+from pybuild.execution.reads import NO_READS, Reads
 from pybuild.execution.remote_access import RemoteAccess
 from pybuild.execution.scheduler import Job
 from pybuild.execution.strategies import Strategy
+from pybuild.spawn import SpawnResult
 from pybuild.store.content import ActionResult
 
 
@@ -39,15 +42,27 @@ class CommandResults:
         return self.handler.keep(command, (yield from self._run(command)))
 
     def _run(self, command: Command) -> Generator[Job, Any, Outcome]:
+        started = file_clock()
         ran, reusable = yield from self.handler.run(command, self.strategy)
         result = make_executable(ActionResult(ran.outputs, ran.log, ran.seconds), command.exec_root)
-        outcome = Outcome(result, used_inputs(command, ran.opened), reusable=reusable)
-        if command.step.runner is Runner.REMOTE:
-            outcome = outcome._replace(absent=self.remote.left_remote(command.action, ran.outputs))
-        elif command.policy.hardware == REMOTE_HARDWARE:
-            # It ran here after all, without the devices that its key stands for.
-            outcome = outcome._replace(reusable=False)
+        is_remote = command.step.runner is Runner.REMOTE
+        reads = reads_of(command, None if is_remote else ran)
+        reusable = (
+            reusable and reads is not None and (is_remote or self._fits_key(command, ran, reads, started))
+        )
+        absent = self.remote.left_remote(command.action, ran.outputs) if is_remote else frozenset()
+        outcome = Outcome(result, reads or NO_READS, absent, reusable)
         if outcome.reusable:
             for cache in self.caches:
                 cache.store(command, outcome)
         return outcome
+
+    def _fits_key(self, command: Command, ran: SpawnResult, reads: Reads, started: int) -> bool:
+        """Whether this machine was, all through the run, what the key says of it."""
+        host, policy = command.machine.host, command.policy
+        if policy.hardware == ON_WORKERS or not host.files.were_steady(reads, started):
+            return False
+        if not (ran.had_host or reads.whole_host):
+            return True
+        sandbox = host.identity().sandbox if reads.whole_host else policy.isolation
+        return host.is_steady() and (not policy.sandbox or sandbox == self.handler.local.sandbox_kind)

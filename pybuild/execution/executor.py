@@ -17,6 +17,7 @@ from pybuild.execution import caches, gpus, strategies
 from pybuild.execution.command_results import CommandResults
 from pybuild.execution.graph import CLEAN, FAILED, Graph, Node
 from pybuild.execution.handler import Handler
+from pybuild.execution.host import Host, Places
 from pybuild.execution.inputs import real_file
 from pybuild.execution.internal import InternalActions, Reporter
 from pybuild.execution.journal import Journal
@@ -45,14 +46,16 @@ class Services:
     call: Callable[..., Any]
     locate: Callable[[Label], Location | None]
     interrupted: threading.Event
-    cache_dir: str
+    places: Places
+    # Whether this process will serve further commands.
+    lasts: bool
 
 
 class Executor:
-    def __init__(self, output_base: str, local: LocalExecution, watcher: Watcher, services: Services) -> None:
+    def __init__(self, local: LocalExecution, watcher: Watcher, services: Services) -> None:
         self._local = local
         self._services = services
-        self.journal = Journal(f"{output_base}/journal")
+        self.journal = Journal(f"{services.places.output_base}/journal")
         self._graph = Graph(local.exec_root, self.journal, watcher)
         self._absent: dict[str, Content] = {}
         self._cache: DiskCache | None = None
@@ -61,7 +64,8 @@ class Executor:
         self._roots: tuple[Node, ...] = ()
         self._commands = 0
         self._policy_flags = PolicyFlags()
-        self._machine = Machine()
+        self.host = Host(services.places, self.journal, watcher, services.lasts, self._warn)
+        self._machine = Machine(self.host)
         self._volatile: dict[Node, str] = {}
         # The count of invalidations when the roots were last all clean.
         self._settled_at = -1
@@ -73,18 +77,22 @@ class Executor:
         if self.journal.load():
             self._graph.invalidate_actions()
             self._absent.clear()
+        if self.host.files.refresh(changed):
+            self._graph.invalidate_actions()
         self._graph.refresh(changed)
         return before != self._graph.invalidations
 
     def make(
         self, wanted: Depset, options: ExecutionOptions, events: Events, handler: Handler, reporter: Reporter
     ) -> Execution:
+        self._events = events
         for node, identity in list(self._volatile.items()):
             assert isinstance(node.subject, Action)
             if not (identity and node.state is CLEAN and handler.may_reuse(node.subject, identity)):
                 self._graph.invalidate(node)
                 del self._volatile[node]
-        if self._machine.refresh() or options.check_determinism or options.policy_flags != self._policy_flags:
+        changes = (self.host.begin_build(options.host), self._machine.refresh())
+        if any(changes) or options.check_determinism or options.policy_flags != self._policy_flags:
             self._graph.invalidate_actions()
         self._policy_flags = options.policy_flags
         if wanted is not self._wanted:
@@ -106,16 +114,18 @@ class Executor:
         outputs = self._graph.nodes[action].value
         return ActionResult(outputs, b"", record.seconds) if record and record.reusable else None
 
+    def _warn(self, text: str) -> None:
+        self._events.warning(text)
+
     def _new_updater(
         self, options: ExecutionOptions, events: Events, handler: Handler, reporter: Reporter
     ) -> Updater:
         services, exec_root = self._services, self._local.exec_root
         os.makedirs(exec_root, exist_ok=True)
-        self._events = events
         if not options.disk_cache:
             self._cache = None
         elif not self._cache or self._cache.root != options.disk_cache:
-            self._cache = DiskCache(options.disk_cache, 0, lambda text: self._events.warning(text))
+            self._cache = DiskCache(options.disk_cache, 0, self._warn)
         if self._cache:
             self._cache.max_size = options.disk_cache_max_size
         resources = dict(options.resources)
@@ -125,7 +135,9 @@ class Executor:
             NETWORK[0][0]: _CONCURRENT_REQUESTS,
             WORKERS[0][0]: options.remote_jobs,
         }
-        remote = RemoteAccess(options.remote, exec_root, services.cache_dir, self._absent, events.warning)
+        remote = RemoteAccess(
+            options.remote, exec_root, services.places.cache_dir, self._absent, events.warning
+        )
         stack: list[caches.Cache] = [caches.OnDisk(self._cache)] if self._cache else []
         if options.remote.enabled:
             stack.append(caches.OnServer(remote))
@@ -167,6 +179,11 @@ class Executor:
                     # A failed node is not tried again when the build starts over.
                     if node.state is not FAILED:
                         self._graph.reset(node)
+            if updater.host_was_mistaken:
+                updater.host_was_mistaken = False
+                updater.steps.clear()
+                self._graph.invalidate_actions()
+                continue
             if not updater.unsteady and not updater.scheduler.stopping:
                 self._download(updater, wanted, execution)
             if not updater.unsteady or updater.scheduler.stopping:

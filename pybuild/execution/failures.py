@@ -7,11 +7,15 @@ import signal
 
 from pybuild.api.action import SpawnAction
 from pybuild.errors import UserError
+from pybuild.execution.host import Host
+from pybuild.execution.host_paths import paths_in
 from pybuild.spawn import Spawn, SpawnResult
 
 _MISSING = re.compile(
     r"""'([^'\n\0]++)' file not found|(?<![^\s:'"])([^\s:'"\0]++)['"]?: (?:No such file|not found)"""
 )
+_CANNOT_START = (126, 127)
+_CANNOT_FIND = re.compile(r"cannot open shared object|: (command )?not found$", re.MULTILINE)
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
 
 
@@ -41,6 +45,18 @@ def command_failed(
         error.hint = _other_path_hint(spawn, sought) or _output_hint(action, spawn, result, missing)
     error.context.append(f"to repeat it: {command_line(spawn, exec_root)}")
     return error
+
+
+def lacked_host(result: SpawnResult, host: Host) -> bool:
+    """Whether a command that was shown only the essentials may have failed for want of more.
+
+    It is a guess, and either mistake is safe: one costs a second run, and the other is an error.
+    """
+    log = _COLOUR.sub("", os.fsdecode(result.log[: 1 << 16] + result.log[1 << 16 :][-1 << 16 :]))
+    if result.exit_code in _CANNOT_START or _CANNOT_FIND.search(log):
+        return True
+    hidden = set(paths_in(log, host.mount_points)) - set(host.essentials.only_files)
+    return any(os.path.exists(host.view.resolve(path)[-1]) for path in hidden if "\0" not in path)
 
 
 def undeclared_hint(action: SpawnAction, path: str) -> str:

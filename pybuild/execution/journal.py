@@ -11,7 +11,7 @@ import xxhash
 
 from pybuild.store.content import Blob, Content, Link, Tree
 
-_MAGIC = b"pybuild journal 2\n"
+_MAGIC = b"pybuild journal 3\n"
 # Each batch of changes starts with its length and its checksum.
 _FRAME = struct.Struct("<QQ")
 _MARSHAL_VERSION = 4
@@ -24,8 +24,9 @@ class Record(NamedTuple):
     quick_key: bytes
     # Covers only the inputs that were used. The disk cache knows the result by it.
     shared_key: str
-    # The prunable inputs that were used; None for all of them.
-    used: tuple[str, ...] | None
+    # Its `Reads`, encoded, and the digest of what they name on the machine, which no other key here covers.
+    reads: bytes
+    outside: str
     # Each output's path, packed content, and signature on disk; that is None while it is only remote.
     outputs: tuple[tuple[str, Any, Any], ...]
     seconds: float

@@ -8,7 +8,7 @@ import json
 import marshal
 import os
 import zlib
-from collections.abc import Iterable
+from collections.abc import Container
 from typing import Any, NamedTuple
 
 import xxhash
@@ -24,11 +24,14 @@ from pybuild.api.action import (
     WriteAction,
 )
 from pybuild.api.args import Args, Expander
+from pybuild.execution.host_files import UNREAD
 from pybuild.execution.inputs import Inputs
-from pybuild.store.content import token
+from pybuild.execution.machine import Machine
+from pybuild.execution.reads import NO_READS, Reads, name_code
+from pybuild.store.content import Link, token
 
 # Raising it retires every stored result: in journals, and in disk and remote caches.
-_KEY_VERSION = 2
+_KEY_VERSION = 3
 # Linux takes far more, but a response file keeps a log readable. One word may have at most 128 KiB.
 _MAX_COMMAND_LENGTH = 32 << 10
 _MAX_WORD_LENGTH = 100 << 10
@@ -107,43 +110,84 @@ def quick_key(made: Recipe, fingerprints: tuple[str, ...]) -> bytes:
 class SharedKey:
     """Keys for caches that others write to as well, so SHA-256 throughout."""
 
-    def __init__(self, made: Recipe, inputs: Inputs) -> None:
+    def __init__(self, made: Recipe, inputs: Inputs, machine: Machine) -> None:
         self._recipe = made
         self._inputs = inputs
+        self._machine = machine
         self._required = {
             path: token(entry.content)
             for path, entry in sorted(inputs.files.items())
             if path not in inputs.prunable
         }
         self._tools = {tool.name: tool.identity for tool in sorted(inputs.installations.values())}
-        # The names of unused headers count, since a new one could hide one that is used.
-        self._names = hashlib.sha256(
-            _encode(
-                [sorted(inputs.prunable), sorted(inputs.empty_dirs), sorted(inputs.aliases.items())]
-            ).encode()
-        ).hexdigest()
-        self.inputs_digest = hashlib.sha256(
-            _encode([self._required, self._tools, self._names]).encode()
-        ).hexdigest()
-        self.base = hashlib.sha256(_encode([_KEY_VERSION, made, self.inputs_digest]).encode()).hexdigest()
+        layout = [sorted(inputs.empty_dirs), self._aliases_among(self._required)]
+        self.inputs_digest = _digest([self._required, self._tools, layout])
+        # What all runs of the command share, whatever they read.
+        self.base = _digest([_KEY_VERSION, made, self.inputs_digest])
+        self._given: dict[Reads, str] = {}
 
-    def given(self, used: Iterable[str] | None) -> str:
-        """The key of a run that used these of the prunable inputs; None for all."""
-        if not self._inputs.prunable:
+    def given(self, reads: Reads) -> str:
+        """The key of a run with these reads, on the machine as it is now."""
+        if reads == NO_READS and not self._inputs.prunable:
             return self.base
-        return hashlib.sha256(_encode([self.base, self._used(used)]).encode()).hexdigest()
+        if reads not in self._given:
+            counted = self._counted(reads)
+            others = [self._aliases_among(counted), self._names(reads), outside_digest(reads, self._machine)]
+            self._given[reads] = _digest([self.base, reads.plain(), counted, others])
+        return self._given[reads]
 
-    def ingredients(self, used: Iterable[str] | None) -> bytes:
+    def ingredients(self, reads: Reads) -> bytes:
         """What `Ingredients.decode` reads."""
-        inputs = {path: text[-16:] for path, text in (self._required | self._used(used)).items()}
-        names = self._names[:16] if self._inputs.prunable else ""
-        data = _encode([self._recipe, inputs, self._tools, names]).encode()
+        counted = self._required | self._counted(reads) | self._machine.host.files.tokens(reads)
+        inputs = {path: text[-16:] for path, text in counted.items()}
+        recipe = self._recipe | _facts(reads, self._machine)
+        data = _encode([recipe, inputs, self._tools, self._names(reads)[:16]]).encode()
         return zlib.compress(data, 1) if len(data) > 2048 else data
 
-    def _used(self, used: Iterable[str] | None) -> dict[str, str]:
-        files = self._inputs.files
-        paths = sorted(self._inputs.prunable if used is None else used)
-        return {path: token(files[path].content) if path in files else "" for path in paths}
+    def _counted(self, reads: Reads) -> dict[str, str]:
+        """The prunable inputs that were used, and those that could be found in place of any file that was."""
+        files, prunable = self._inputs.files, self._inputs.prunable
+        counted = {}
+        if (codes := reads.sought_codes()) is not None:
+            aliases = self._inputs.aliases
+            # A link may lead to a folder, and so to files of any name.
+            counted = {
+                path: UNREAD
+                for path in prunable
+                if name_code(path) in codes or (type(files[path].content) is Link and path not in aliases)
+            }
+        for path in prunable if reads.used is None else reads.used:
+            counted[path] = token(files[path].content) if path in files else ""
+        return dict(sorted(counted.items()))
+
+    def _names(self, reads: Reads) -> str:
+        """Where it is not known what a command looked for, any new or removed file could change that."""
+        prunable = self._inputs.prunable
+        if reads.sought is not None or not prunable:
+            return ""
+        return _digest([sorted(prunable), self._aliases_among(prunable)])
+
+    def _aliases_among(self, paths: Container[str]) -> list[tuple[str, str]]:
+        return sorted(pair for pair in self._inputs.aliases.items() if pair[0] in paths)
+
+
+def outside_digest(reads: Reads, machine: Machine) -> str:
+    """Of all on the machine that they name, as it is now; "" if there is nothing."""
+    if not reads.goes_outside:
+        return ""
+    return _digest([machine.host.files.tokens(reads), _facts(reads, machine)])
+
+
+def _facts(reads: Reads, machine: Machine) -> Recipe:
+    """Under the names that a policy gives them."""
+    facts = {"processor": machine.processor()} if reads.processor else {}
+    if reads.whole_host:
+        facts["isolation"], facts["host"] = machine.host.identity()
+    return facts
+
+
+def _digest(value: object) -> str:
+    return hashlib.sha256(_encode(value).encode()).hexdigest()
 
 
 class Ingredients(NamedTuple):
@@ -151,7 +195,7 @@ class Ingredients(NamedTuple):
     # A short digest of each input that counted.
     inputs: dict[str, str]
     toolchains: dict[str, str]
-    # A digest of the names of the inputs that count only when they are used.
+    # A digest of the names of all inputs that count only when they are used, if any of them could matter.
     optional_inputs: str
 
     @classmethod

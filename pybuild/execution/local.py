@@ -41,6 +41,11 @@ class LocalExecution:
             runner = self._sandbox if sandboxed else self._in_place
         return runner.run(spawn, keep_failed)
 
+    @property
+    def sandbox_kind(self) -> str:
+        """Once a command has run in it."""
+        return self._sandbox.kind
+
     def cancel(self) -> None:
         for runner in self._started():
             runner.cancel()

@@ -10,6 +10,7 @@ from collections.abc import Callable
 from typing import Any
 
 from pybuild.execution import gpus
+from pybuild.execution.host import Host
 
 _PROCESSOR_FIELDS = (
     "vendor_id", "cpu family", "model", "flags", "cache size", "Features", "CPU implementer", "CPU part",
@@ -19,13 +20,19 @@ _PROCESSOR_FIELDS = (
 class Machine:
     """Looks each fact up once, and can tell later whether any has changed."""
 
-    def __init__(self) -> None:
+    def __init__(self, host: Host) -> None:
+        self.host = host
         # Each question that has been asked, with its answer.
         self._facts: dict[tuple[Any, ...], Any] = {}
 
     def processor(self) -> str:
         digest: str = self._ask(_processor)
         return digest
+
+    def features(self, names: tuple[str, ...]) -> str:
+        """Which of these the processor has."""
+        found: frozenset[str] = self._ask(_features)
+        return " ".join(name if name in found else f"no-{name}" for name in names)
 
     def devices(self, patterns: tuple[str, ...]) -> tuple[tuple[str, ...], str]:
         """The paths that match, and a digest of the hardware behind them."""
@@ -50,8 +57,16 @@ class Machine:
 
 
 def _processor() -> str:
+    return _digest(_processor_lines(_PROCESSOR_FIELDS))
+
+
+def _features() -> frozenset[str]:
+    return frozenset(" ".join(_processor_lines(("flags", "Features"))).split())
+
+
+def _processor_lines(fields: tuple[str, ...]) -> list[str]:
     with open(os.environ.get("PYBUILD_CPUINFO", "/proc/cpuinfo"), encoding="ascii", errors="replace") as file:
-        return _digest(sorted({line for line in file if line.partition(":")[0].strip() in _PROCESSOR_FIELDS}))
+        return sorted({line for line in file if line.partition(":")[0].strip() in fields})
 
 
 def _gpus_given(amount: float, count: float) -> str:

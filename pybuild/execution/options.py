@@ -1,12 +1,14 @@
 """How one build is to be carried out, and what it says of each action."""
 
 import os
+import zlib
 from dataclasses import dataclass, field
 from enum import Enum
 
 from pybuild.api.action import Action
 from pybuild.execution import gpus
-from pybuild.execution.policy import PolicyFlags
+from pybuild.execution.host import HostOptions
+from pybuild.execution.policy import ON_WORKERS, PolicyFlags
 from pybuild.remote.options import RemoteOptions
 
 DEFAULT_CACHE_SIZE = 20 << 30
@@ -29,6 +31,7 @@ class ExecutionOptions:
     check_determinism: bool = False
     workspace_status_command: str = ""
     embed_label: str = ""
+    host: HostOptions = field(default_factory=HostOptions)
     remote: RemoteOptions = field(default_factory=RemoteOptions)
 
     @property
@@ -38,7 +41,10 @@ class ExecutionOptions:
         # A failed action's sandbox is kept only for a plain command.
         workers = self.workers and not self.sandbox_debug
         gpu_count = dict(self.resources).get(gpus.RESOURCE, 1)
-        return PolicyFlags(self.sandbox, properties, bool(self.remote.remote_executor), workers, gpu_count)
+        # Two clusters may have different workers. A key holds no address, and no login.
+        cluster = f"{self.remote.remote_executor.rpartition('@')[2]} {self.remote.remote_instance_name}"
+        executor = self.remote.remote_executor and f"{ON_WORKERS} {zlib.crc32(os.fsencode(cluster)):08x}"
+        return PolicyFlags(self.sandbox, properties, executor, workers, gpu_count)
 
     @property
     def local_jobs(self) -> int:
@@ -80,6 +86,8 @@ class Step:
     failed: bool = False
     # Its command failed, and its handler let the build go on.
     tolerated: bool = False
+    # It was meant to do without the host, and had to be run again with it.
+    needed_host: bool = False
     log: bytes = b""
     # The ingredients of its key, now and when it was last built; see pybuild.execution.keys.
     ingredients: bytes = b""

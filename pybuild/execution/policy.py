@@ -5,23 +5,25 @@ Tags and flags are read here and nowhere else. The sandbox, the keys and the cac
 
 import functools
 import math
-import re
+import os
 from dataclasses import dataclass, field, fields, replace
 from typing import Any, NamedTuple
 
 from pybuild.api.action import SpawnAction
 from pybuild.errors import UserError
 from pybuild.execution import gpus
+from pybuild.execution.host_paths import HostPaths, host_paths
+from pybuild.execution.keys import Recipe, command_text
 from pybuild.execution.machine import Machine
+from pybuild.execution.scanning import NATIVE
 
 Amounts = tuple[tuple[str, float], ...]
 Properties = tuple[tuple[str, str], ...]
 
-# The `hardware` of a command that needs devices which only a remote worker may have.
-REMOTE_HARDWARE = "remote"
+# Stands for the devices, the processor or the host of a remote worker, of which nothing is known here.
+ON_WORKERS = "remote"
 
-# What -march=native and its kin mean depends on the processor.
-_NATIVE = re.compile(r"(=|(arch|cpu|tune)\s+(-Xclang\s+)?)native")
+_PROCESSOR_TAG = "depends-on-processor"
 _ALL_CORES = 2.0**20
 _UNSANDBOXED = ("no-sandbox", "local")
 _UNCACHED = ("no-cache", "local", "external")
@@ -34,7 +36,8 @@ class PolicyFlags(NamedTuple):
 
     sandbox: bool = True
     default_properties: Properties = ()
-    has_remote_executor: bool = False
+    # A digest of which remote executor there is, if any.
+    executor: str = ""
     workers: bool = True
     # The number of GPUs in --local_resources.
     gpus: float = 1
@@ -55,13 +58,22 @@ class Policy:
     hardware: str = field(default="", metadata=_KEYED)
     # How many GPUs it is shown, and which if that can matter.
     gpus_given: str = field(default="", metadata=_KEYED)
-    # A digest of the processor, if the command asks about that.
+    # A digest of the processor, or which of some features it has, if the command depends on that.
     processor: str = field(default="", metadata=_KEYED)
+    # Whether its rule says that it needs nothing of the host, and looks files up only by name.
+    independent: bool = field(default=False, metadata=_KEYED)
+    # The host's identity and the kind of sandbox, unless it does without the host.
+    host: str = field(default="", metadata=_KEYED)
+    isolation: str = field(default="", metadata=_KEYED)
     # They choose a remote worker.
     properties: Properties = field(default=(), metadata=_KEYED)
     # Whether its depfile may leave out what it read. That decides which inputs a result is kept under.
     partial_depfile: bool = field(default=False, metadata=_KEYED)
 
+    # What a command that is not keyed by the host names of it. Its depfile says what it read there.
+    host_paths: HostPaths = field(default=HostPaths(), metadata=_NOT_KEYED)
+    # The features of the processor that its tags name; "" stands for all.
+    features: tuple[str, ...] = field(default=(), metadata=_NOT_KEYED)
     disk_cache: bool = field(default=True, metadata=_NOT_KEYED)
     remote_cache: bool = field(default=True, metadata=_NOT_KEYED)
     upload: bool = field(default=True, metadata=_NOT_KEYED)
@@ -81,13 +93,14 @@ class Policy:
         }
 
 
-def policy_of(action: SpawnAction, command_text: str, flags: PolicyFlags, machine: Machine) -> Policy:
+def policy_of(action: SpawnAction, recipe: Recipe, flags: PolicyFlags, machine: Machine) -> Policy:
     try:
         policy = _parse(action.requirements, action.exec_properties, action.worker_protocol, flags)
     except UserError as error:
         raise UserError(f"{action.owner} has {error.message}", hint=error.hint) from None
-    if "native" in command_text and _NATIVE.search(command_text):
-        policy = replace(policy, processor=machine.processor(), remote_execution=False)
+    text = command_text(recipe)
+    if "native" in text and NATIVE.search(os.fsencode(text)):
+        policy = replace(policy, features=("",), remote_execution=False)
     if policy.device_patterns:
         devices, hardware = machine.devices(policy.device_patterns)
         if devices:
@@ -97,8 +110,38 @@ def policy_of(action: SpawnAction, command_text: str, flags: PolicyFlags, machin
                 policy, devices=devices, hardware=hardware, gpus_given=given, remote_execution=False
             )
         elif policy.remote_execution:
-            policy = replace(policy, hardware=REMOTE_HARDWARE)
-    return policy
+            policy = replace(policy, hardware=ON_WORKERS)
+    if policy.features:
+        policy = replace(policy, processor=_processor(policy, machine))
+    return _with_host(policy, action, recipe, flags, machine)
+
+
+def _processor(policy: Policy, machine: Machine) -> str:
+    if policy.remote_execution:
+        return ON_WORKERS
+    return machine.processor() if "" in policy.features else machine.features(policy.features)
+
+
+def _with_host(
+    policy: Policy, action: SpawnAction, recipe: Recipe, flags: PolicyFlags, machine: Machine
+) -> Policy:
+    host = machine.host
+    if policy.independent and policy.sandbox and not (policy.network or policy.device_patterns):
+        named = host_paths(recipe, host.mount_points)
+        if named == policy.host_paths:
+            return policy
+        if named is not None and action.depfile and not policy.remote_execution:
+            return replace(policy, host_paths=named)
+    if not policy.remote_execution:
+        isolation, identity = host.identity()
+        return _on_host(policy, identity, isolation if policy.sandbox else "")
+    # A name vouches for the workers too, so that machines with no executor can use their results.
+    return _on_host(policy, host.identity().digest if host.options.name else flags.executor, "namespaces")
+
+
+@functools.lru_cache(1024)
+def _on_host(policy: Policy, identity: str, isolation: str) -> Policy:
+    return replace(policy, host=identity, isolation=isolation)
 
 
 @functools.lru_cache(1024)
@@ -114,11 +157,15 @@ def _parse(tags: frozenset[str], properties: Properties, worker_protocol: str, f
         device_patterns=tuple(sorted(patterns)),
         properties=tuple(sorted(dict(flags.default_properties + properties).items())),
         partial_depfile="partial-depfile" in tags,
+        independent="host-independent" in tags and "requires-host" not in tags,
+        features=tuple(
+            sorted(tag.partition(":")[2] for tag in tags if tag.partition(":")[0] == _PROCESSOR_TAG)
+        ),
         disk_cache=tags.isdisjoint(_UNCACHED),
         remote_cache=remote_cache,
         # Nobody has vouched that the action can do without a sandbox.
         upload=remote_cache and flags.sandbox and "no-remote-cache-upload" not in tags,
-        remote_execution=flags.has_remote_executor and tags.isdisjoint(_LOCAL_ONLY),
+        remote_execution=bool(flags.executor) and tags.isdisjoint(_LOCAL_ONLY),
         # A worker's process would keep the devices that its first action was given.
         worker_protocol=worker_protocol if flags.workers and not patterns else "",
         resources=resources,

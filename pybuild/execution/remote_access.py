@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from pybuild.api.action import SpawnAction
 from pybuild.errors import ExitCode, UserError
 from pybuild.execution.command import Command, Outcome
+from pybuild.execution.reads import Reads
 from pybuild.execution.scheduler import Job
 from pybuild.remote.errors import RemoteUnavailable
 from pybuild.remote.options import RemoteOptions
@@ -17,7 +18,6 @@ from pybuild.store.content import Content
 if TYPE_CHECKING:
     from pybuild.remote.action_cache import Hit
     from pybuild.remote.client import Remote
-    from pybuild.remote.pruning import Prunable
 
 NETWORK = (("network requests", 1.0),)
 WORKERS = (("remote workers", 1.0),)
@@ -53,10 +53,21 @@ class RemoteAccess:
     def lookup(self, command: Command) -> Generator[Job, Any, "Hit | None"]:
         if command.action.path in self.distrusted:
             return None
-        work = functools.partial(
-            self._lookup, command.action, command.spawn, _prunable(command), command.dry_run
+        remote, spawn, key = self._remote, command.spawn, command.key
+        assert remote
+        likely_variant = bool(command.inputs.prunable or command.action.depfile)
+        found: Hit | list[bytes] | None = yield Job(
+            lambda: self._fetched(command, remote.lookup(spawn, key.base, likely_variant)), NETWORK
         )
-        hit: Hit | None = yield Job(work, NETWORK)
+        if not isinstance(found, list):
+            return found
+        # Keys are worked out on this thread, since they may rest on files of the host.
+        notes = {key.given(reads): note for note in found if (reads := Reads.decode(note))}
+        if not notes:
+            return None
+        hit: Hit | None = yield Job(
+            lambda: self._fetched(command, remote.lookup_variants(spawn, notes)), NETWORK
+        )
         return hit
 
     def execute(
@@ -89,8 +100,13 @@ class RemoteAccess:
         return result
 
     def upload(self, command: Command, outcome: Outcome, replace: bool) -> None:
+        from pybuild.remote.variants import Variant
+
         assert self._remote
-        self._remote.upload(command.spawn, outcome.result, replace, _prunable(command), outcome.used)
+        key, reads, variant = command.key, outcome.reads, None
+        if note := reads.encode():
+            variant = Variant(key.base, key.given(reads), note, fits_protocol=not reads.goes_outside)
+        self._remote.upload(command.spawn, outcome.result, replace, variant)
 
     def left_remote(self, action: SpawnAction, outputs: dict[str, Content]) -> frozenset[str]:
         """Those outputs of a remote result that `lookup` and `execute` did not download."""
@@ -133,24 +149,20 @@ class RemoteAccess:
         if self._remote:
             self._remote.close()
 
-    def _lookup(
-        self, action: SpawnAction, spawn: Spawn, prunable: "Prunable | None", dry_run: bool
-    ) -> "Hit | None":
+    def _fetched(self, command: Command, found: "Hit | list[bytes] | None") -> "Hit | list[bytes] | None":
+        """A hit counts only with all its outputs, and once those that are wanted at once have come."""
+        if found is None or isinstance(found, list):
+            return found
         assert self._remote
-        hit = self._remote.lookup(spawn, prunable)
-        declared = (*spawn.output_files, *spawn.output_dirs, *spawn.output_links)
-        if hit is None or not all(path in hit.result.outputs for path in declared):
+        spawn, outputs = command.spawn, found.result.outputs
+        if not all(
+            path in outputs for path in (*spawn.output_files, *spawn.output_dirs, *spawn.output_links)
+        ):
             return None
-        lost = not dry_run and self._remote.download(self._wanted_at_once(action, hit.result.outputs))
-        return None if lost else hit
+        lost = not command.dry_run and self._remote.download(self._wanted_at_once(command.action, outputs))
+        return None if lost else found
 
     def _wanted_at_once(self, action: SpawnAction, outputs: dict[str, Content]) -> dict[str, Content]:
         if self._options.remote_download_outputs == "all":
             return outputs
         return {file.path: outputs[file.path] for file in action.inspected_files if file.path in outputs}
-
-
-def _prunable(command: Command) -> "Prunable | None":
-    from pybuild.remote.pruning import Prunable
-
-    return Prunable(sorted(command.inputs.prunable), command.key.given) if command.inputs.prunable else None

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Protocol
 
 from pybuild.events import Events
-from pybuild.execution import gpus, workers
+from pybuild.execution import failures, gpus, workers
 from pybuild.execution.command import Command
 from pybuild.execution.local import LocalExecution
 from pybuild.execution.options import Runner
@@ -77,28 +77,52 @@ class Here:
 
         if command.action.streamed:
             spawn = replace(spawn, on_output=functools.partial(self.events.action_printed, command.action))
+        yield from self.remote.bring(file.path for file in command.inputs.sources.values())
+        host = command.machine.host
+        if policy.host or not all(tool.relocatable for tool in spawn.installations):
+            return (yield from self._run_with_host(command, spawn))
+        shown = host.whole if any(policy.host_paths) else host.essentials
+        result = yield from self._run(command, replace(spawn, host=shown))
+        if self.local.sandbox_kind == "plain":
+            # It hides nothing.
+            return result._replace(had_host=True)
+        if result.exit_code > 0 and shown is host.essentials and failures.lacked_host(result, host):
+            command.step.needed_host = True
+            return (yield from self._run_with_host(command, spawn))
+        return result
+
+    def _run_with_host(self, command: Command, spawn: Spawn) -> Running:
+        host = command.machine.host
+        # From here on, a change is noticed.
+        identity = host.identity()
+        shown = spawn if spawn.host == host.whole else replace(spawn, host=host.whole)
+        result = yield from self._run(command, shown, identity.digest)
+        return result._replace(had_host=True)
+
+    def _run(self, command: Command, spawn: Spawn, host_identity: str = "") -> Running:
+        policy = command.policy
         slots: list[int] = []
 
         def work() -> SpawnResult:
             _announce(command, self.events)
             with self.overlaps.running() as was_alone:
-                result = self._through_worker(command) or self.local.run(
+                result = self._through_worker(command, spawn, host_identity) or self.local.run(
                     _on_its_gpus(spawn, policy, slots), policy.sandbox, self.keep_failed
                 )
                 alone = was_alone()
             command.step.end = time.monotonic()
             return result._replace(alone=alone)
 
-        yield from self.remote.bring(file.path for file in command.inputs.sources.values())
         result: SpawnResult = yield Job(work, policy.resources, slots)
         return result
 
-    def _through_worker(self, command: Command) -> SpawnResult | None:
+    def _through_worker(self, command: Command, spawn: Spawn, host_identity: str) -> SpawnResult | None:
         """None if the plain command must be run."""
-        call = workers.call_for(command) if command.policy.worker_protocol else None
+        call = workers.call_for(command, host_identity) if command.policy.worker_protocol else None
         if call is None or call.key in self.broken_workers:
             return None
-        ended = self.local.run(replace(command.spawn, worker=call), command.policy.sandbox, keep_failed=False)
+        request = replace(spawn, worker=call, on_output=None)
+        ended = self.local.run(request, command.policy.sandbox, keep_failed=False)
         # Any other code is that of a cancellation.
         result = ended if ended.exit_code else workers.result_of(call, ended)
         if result is None and call.key not in self.broken_workers:

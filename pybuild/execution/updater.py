@@ -19,6 +19,7 @@ from pybuild.execution.journal import Journal, Record, pack, unpack
 from pybuild.execution.machine import Machine
 from pybuild.execution.options import ExecutionOptions, Runner, Step
 from pybuild.execution.policy import Policy, PolicyFlags, policy_of
+from pybuild.execution.reads import NO_READS, Reads
 from pybuild.execution.remote_access import RemoteAccess
 from pybuild.execution.runfiles import lay_out
 from pybuild.execution.scheduler import Job, Scheduler, Task
@@ -52,6 +53,8 @@ class Updater:
     failed: set[Node] = field(default_factory=set)
     # Nodes whose files changed or vanished under an action, with their paths.
     unsteady: dict[Node, str] = field(default_factory=dict)
+    # Whether results were reused under an identity of the host that a thorough look has since corrected.
+    host_was_mistaken: bool = False
 
     def start(self, node: Node) -> Task | bool:
         subject = node.subject
@@ -121,8 +124,11 @@ class Updater:
         record = self.journal.record(action.path)
         step.outputs_were_intact = record is not None and graph.is_intact(node, record.outputs)
         usable = record if record and step.outputs_were_intact and self._may_reuse(action, record) else None
-        if usable and usable.quick_key == quick_key:
+        if usable and usable.quick_key == quick_key and (not usable.outside or self._outside_holds(usable)):
             return self._reuse(node, step, usable)
+        self.host_was_mistaken = self.host_was_mistaken or not self.machine.host.make_sure()
+        if self.host_was_mistaken:
+            return False
 
         # A runfiles tree holds links, so it does not change with what they lead to.
         inputs = Inputs() if isinstance(action, RunfilesAction) else flatten(action, graph, self.exec_root)
@@ -130,13 +136,14 @@ class Updater:
             find_aliases(inputs, graph)
             if policy.sandbox:
                 stage_as_links(inputs)
-        key = keys.SharedKey(recipe, inputs)
-        if usable and usable.shared_key == key.given(usable.used):
+        key = keys.SharedKey(recipe, inputs, self.machine)
+        last_reads = (record and Reads.decode(record.reads)) or NO_READS
+        if usable and usable.shared_key == key.given(last_reads):
             self.journal.put(action.path, usable._replace(quick_key=quick_key))
             return self._reuse(node, step, usable)
 
         step.earlier_ingredients = record.ingredients if record else None
-        step.ingredients = key.ingredients(record.used if record else None)
+        step.ingredients = key.ingredients(last_reads)
         identity = ""
         try:
             if isinstance(action, SpawnAction) and policy:
@@ -146,6 +153,7 @@ class Updater:
                     recipe,
                     inputs,
                     key,
+                    self.machine,
                     self.exec_root,
                     step,
                     self.options.dry_run,
@@ -169,11 +177,12 @@ class Updater:
             self.volatile[node] = identity if outcome.reusable else ""
         record = Record(
             quick_key,
-            key.given(outcome.used),
-            outcome.used,
+            key.given(outcome.reads),
+            outcome.reads.encode(),
+            keys.outside_digest(outcome.reads, self.machine),
             self._signed_outputs(node, outcome),
             outcome.result.seconds,
-            key.ingredients(outcome.used) if inputs.prunable else step.ingredients,
+            step.ingredients if outcome.reads == last_reads else key.ingredients(outcome.reads),
             outcome.reusable,
             identity,
         )
@@ -184,7 +193,7 @@ class Updater:
         """With what only the build can tell: a command's policy, and where runfiles lead."""
         recipe = keys.recipe(action, expander_for(action, self.graph, self.call))
         if isinstance(action, SpawnAction):
-            policy = policy_of(action, keys.command_text(recipe), self.policy_flags, self.machine)
+            policy = policy_of(action, recipe, self.policy_flags, self.machine)
             return recipe | policy.keyed, policy
         if isinstance(action, RunfilesAction):
             # These are absolute paths, but the tree is never shared.
@@ -195,6 +204,10 @@ class Updater:
                 # So that every build says it.
                 self.volatile[node] = ""
         return recipe, None
+
+    def _outside_holds(self, record: Record) -> bool:
+        reads = Reads.decode(record.reads)
+        return reads is not None and keys.outside_digest(reads, self.machine) == record.outside
 
     def _may_reuse(self, action: Action, record: Record) -> bool:
         if isinstance(action, SpawnAction):

@@ -22,7 +22,7 @@ _SCHEMA = {
 }
 
 
-def call_for(command: Command) -> WorkerCall:
+def call_for(command: Command, host_identity: str) -> WorkerCall:
     """The request has the lines of the flag files that end the command. With none, it has every argument."""
     spawn, is_json = command.spawn, command.policy.worker_protocol == "json"
     start, arguments = list(spawn.argv), list[str]()
@@ -34,7 +34,8 @@ def call_for(command: Command) -> WorkerCall:
         start, arguments = start[:1], start[1:]
     start.append("--persistent_worker")
     # A worker lives on only while all that it was started with stays the same.
-    key = hashlib.sha256(ascii((start, spawn.env, command.tools_digest, is_json)).encode()).hexdigest()
+    started_with = (start, spawn.env, command.tools_digest, host_identity, is_json)
+    key = hashlib.sha256(ascii(started_with).encode()).hexdigest()
     digests = {
         path: blob.sha256.encode() for path, (blob, _) in spawn.inputs.items() if isinstance(blob, Blob)
     }

@@ -1,15 +1,20 @@
 """Traces each action that was not up to date back to what the user changed."""
 
+import functools
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from pybuild.api.file import OUTPUT_ROOT
+from pybuild.execution.host_files import UNREAD
 from pybuild.execution.keys import Ingredients
 from pybuild.execution.options import Runner
-from pybuild.insight.differences import apart_from_inputs, listing
+from pybuild.host import history
+from pybuild.insight.differences import HostChanges, apart_from_inputs, listing
 from pybuild.insight.lineage import Lineage
 from pybuild.insight.record import Entry, Record
+from pybuild.store.buckets import Bucket
+from pybuild.workspace import cache_dir
 
 
 class Subject(NamedTuple):
@@ -34,6 +39,7 @@ class Explanation:
 
     subjects: Sequence[Subject]
     lineage: Lineage
+    host_changes: HostChanges
     # The actions that each root cause reached, and the readers of each action's changed outputs.
     roots: dict[str, dict[int, None]] = field(default_factory=dict)
     readers: dict[int, set[int]] = field(default_factory=dict)
@@ -46,7 +52,7 @@ class Explanation:
     ) -> None:
         """`unexplained` words the change of a generated input that its maker does not account for."""
         lineage, new = self.lineage, self.lineage.actions[index]
-        for text in apart_from_inputs(old, new):
+        for text in apart_from_inputs(old, new, self.host_changes):
             self.blame(index, text)
         added, removed = [], []
         for path in sorted(old.inputs.keys() | new.inputs.keys()):
@@ -55,7 +61,9 @@ class Explanation:
                 continue
             origin = lineage.origin(path)
             maker = lineage.maker(origin)
-            if not after:
+            if after == UNREAD and not before:
+                self.blame(index, f"{origin} is new, and could be found in place of another file")
+            elif not after:
                 removed.append(origin)
             elif not before:
                 added.append(origin)
@@ -89,9 +97,10 @@ class Explanation:
 
 
 def explain_build(record: Record, lineage: Lineage) -> Explanation:
+    host_changes = functools.partial(history.what_changed, memo_folder=Bucket.HOST.under(cache_dir()))
     entries = record.entries
     explanation = Explanation(
-        [Subject(e.owner, e.description, e.path, _outcome(e)) for e in entries], lineage
+        [Subject(e.owner, e.description, e.path, _outcome(e)) for e in entries], lineage, host_changes
     )
 
     def unexplained(path: str, maker: int | None) -> str | None:

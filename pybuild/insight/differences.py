@@ -4,11 +4,15 @@ import difflib
 import functools
 import json
 import shlex
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import Any
 
 from pybuild.errors import first_few
 from pybuild.execution.keys import Ingredients
+from pybuild.execution.policy import ON_WORKERS
+
+# Says how two identities of the host differ; "" if that is not known.
+HostChanges = Callable[[str, str], str]
 
 _MAX_LISTED = 6
 _MAX_WORDS = 12
@@ -28,6 +32,7 @@ _SUBJECTS = {
     "requirements": "the execution requirements",
     "properties": "the execution properties",
     "cwd": "the working directory",
+    "independent": "the tag host-independent",
     "pruned_by": "the depfile",
     "formats": "the report's formats",
 }
@@ -37,7 +42,7 @@ def listing(names: Sequence[str]) -> str:
     return first_few(names, _MAX_LISTED)
 
 
-def apart_from_inputs(old: Ingredients, new: Ingredients) -> Iterator[str]:
+def apart_from_inputs(old: Ingredients, new: Ingredients, host_changes: HostChanges) -> Iterator[str]:
     for name in sorted(old.toolchains.keys() | new.toolchains.keys()):
         before, after = (side.toolchains.get(name, "")[:8] or None for side in (old, new))
         if before != after:
@@ -57,11 +62,25 @@ def apart_from_inputs(old: Ingredients, new: Ingredients) -> Iterator[str]:
         elif part == "content":
             yield from _text("the content", tuple((was or "").split()), tuple((now or "").split()), ())
         elif part == "processor" and was and now:
-            yield "the processor changed, and a flag such as -march=native depends on it"
+            yield "the processor changed, and a JIT or a flag such as -march=native depends on it"
+        elif part == "host":
+            yield _host(was or "", now or "", host_changes)
+        elif part == "isolation":
+            if was and now:
+                yield f"the kind of sandbox changed from {was} to {now}"
         elif part in ("links", "mapping"):
             yield "the set of runfiles changed"
         else:
             yield _change(_SUBJECTS.get(part, part), was, now)
+
+
+def _host(old: str, new: str, host_changes: HostChanges) -> str:
+    if not (old and new):
+        return "it now depends on the host" if new else "it no longer depends on the host"
+    if old.startswith(ON_WORKERS) or new.startswith(ON_WORKERS):
+        return "the remote executor changed, and with it the host"
+    changes = host_changes(old, new)
+    return f"the host changed: {changes}" if changes else "the host changed"
 
 
 def _command(old: Ingredients, new: Ingredients) -> Iterator[str]:

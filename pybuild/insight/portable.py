@@ -13,6 +13,7 @@ from pybuild.errors import ExitCode, Location, UserError
 from pybuild.execution.executor import actions_of
 from pybuild.execution.keys import Ingredients
 from pybuild.execution.options import Runner
+from pybuild.host import history
 from pybuild.insight.causes import Explanation, Subject, output_folder
 from pybuild.insight.credentials import concealed
 from pybuild.insight.differences import listing
@@ -31,6 +32,8 @@ class Export(NamedTuple):
     actions: list[Ingredients]
     # The digests of declared headers, whether or not they were read.
     declared: dict[str, str]
+    # For each identity of the host, a digest of each of its parts.
+    hosts: dict[str, dict[str, str]]
 
 
 def export(session: Session, result: BuildResult) -> dict[str, Any]:
@@ -41,7 +44,7 @@ def export(session: Session, result: BuildResult) -> dict[str, Any]:
         if s.failed or s.runner is Runner.WOULD_RUN
     }
     actions = actions_of(result.analysis.everything)
-    entries = []
+    entries: list[dict[str, Any]] = []
     for path, action in sorted(actions.items()):
         record = session.executor.journal.record(path)
         reached = record and result.execution.finished(action)
@@ -53,11 +56,15 @@ def export(session: Session, result: BuildResult) -> dict[str, Any]:
     headers = Depset(tuple(action.prunable for action in actions.values()), File).to_list()
     contents = {file.path: result.execution.content_of(file) for file in headers if not file.installation}
     declared = {path: token(content)[-16:] for path, content in contents.items() if content}
+    identities = {entry["recipe"]["host"] for entry in entries if "host" in entry["recipe"]}
     return {
         "format_version": FORMAT_VERSION,
         "pybuild": __version__,
         "actions": entries,
         "declared": declared,
+        "hosts": {
+            each: history.parts_of(each, session.executor.host.memo_folder) for each in sorted(identities)
+        },
     }
 
 
@@ -84,7 +91,8 @@ def read(path: str) -> Export:
         actions = [_checked(Ingredients(*(entry[name] for name in Ingredients._fields))) for entry in entries]
         for subject in subjects:
             output_folder(subject.output)
-        return Export(path, str(document["pybuild"]), subjects, actions, dict(document["declared"]))
+        hosts = {identity: dict(parts) for identity, parts in document.get("hosts", {}).items()}
+        return Export(path, str(document["pybuild"]), subjects, actions, dict(document["declared"]), hosts)
     except (ValueError, LookupError, TypeError, AttributeError, OSError, EOFError, zlib.error) as error:
         problem = f"it lacks {error}" if isinstance(error, KeyError) else error
         hint = "write one with 'pybuild build --export_record=FILE'"
@@ -97,7 +105,11 @@ def _checked(ingredients: Ingredients) -> Ingredients:
     recipe = ingredients.recipe
     parts = [recipe.get(name, {}) for name in ("env", "files", "links", "substitutions")]
     tables = [ingredients.inputs, ingredients.toolchains, recipe["outputs"], *parts]
-    texts = [*recipe.get("argv", ()), recipe.get("content", ""), *(x for t in tables for x in t.values())]
+    texts = [
+        *recipe.get("argv", ()),
+        *(recipe.get(name, "") for name in ("content", "host")),
+        *(x for t in tables for x in t.values()),
+    ]
     if not recipe["outputs"] or not all(isinstance(text, str) for text in texts):
         raise ValueError("an action is malformed")
     return ingredients
@@ -106,7 +118,11 @@ def _checked(ingredients: Ingredients) -> Ingredients:
 def compare(first: Export, second: Export) -> Explanation:
     """Why each action of the second build could not use a result of the first."""
     others = {subject.output: action for subject, action in zip(first.subjects, first.actions, strict=True)}
-    explanation = Explanation(second.subjects, Lineage(second.actions, ""))
+
+    def host_changes(old: str, new: str) -> str:
+        return history.differing_parts(first.hosts.get(old, {}), second.hosts.get(new, {}))
+
+    explanation = Explanation(second.subjects, Lineage(second.actions, ""), host_changes)
     made_by_first = {(subject.owner, subject.description): subject.output for subject in first.subjects}
 
     def unexplained(path: str, maker: int | None) -> str | None:

@@ -1,7 +1,7 @@
 """Finds a spawn's result on a server, and works out what to store there for one."""
 
 import contextlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
@@ -10,10 +10,10 @@ from pybuild.remote.action import Action
 from pybuild.remote.blobs import Blobs
 from pybuild.remote.errors import Refused
 from pybuild.remote.messages import Message, reapi
-from pybuild.remote.pruning import Prunable, Used
 from pybuild.remote.retrier import Retrier
 from pybuild.remote.transport import Digest, Transport
 from pybuild.remote.uploader import Entry, Upload
+from pybuild.remote.variants import Variant, add_notes, index_of, notes_in, variant_of
 from pybuild.spawn import Spawn
 from pybuild.store.content import ActionResult
 from pybuild.store.materialize import WrongContent
@@ -23,8 +23,8 @@ _PARALLEL_LOOKUPS = 64
 
 class Hit(NamedTuple):
     result: ActionResult
-    # The prunable inputs that its run used, if it says.
-    used: Used | None
+    # What its run read, if it says.
+    note: bytes | None
 
 
 class ActionCache:
@@ -48,61 +48,67 @@ class ActionCache:
         self._wants_actions = wants_actions
         self._pool = ThreadPoolExecutor(_PARALLEL_LOOKUPS, "remote-lookup")
 
-    def lookup(self, spawn: Spawn, prunable: Prunable | None) -> Hit | None:
-        for message, used in self._candidates(spawn, prunable):
-            with contextlib.suppress(WrongContent):
-                result = results.decode(message, spawn, self._blobs)
-                return Hit(ActionResult(result.outputs, result.log, result.seconds), used)
+    def lookup(self, spawn: Spawn, index_key: str, likely_variant: bool) -> Hit | list[bytes]:
+        """The result under the protocol's key, or else the notes of the command's index."""
+        try:
+            action, index = (self._describe(each).digest for each in (spawn, index_of(spawn, index_key)))
+        except Refused:
+            return []
+        # Both at once, so that neither an exact hit nor a plain miss waits for a second round trip.
+        notes = self._pool.submit(self._notes, index) if likely_variant else None
+        return self._hit(spawn, self._get(action)) or (notes.result() if notes else self._notes(index))
+
+    def lookup_variants(self, spawn: Spawn, notes_by_key: dict[str, bytes]) -> Hit | None:
+        actions = [self._describe(variant_of(spawn, key)).digest for key in notes_by_key]
+        for note, message in zip(notes_by_key.values(), self._pool.map(self._get, actions), strict=True):
+            if hit := self._hit(spawn, message):
+                return hit._replace(note=note)
         return None
 
-    def upload_for(self, spawn: Spawn, hit: Hit, prunable: Prunable | None, replace: bool) -> Upload | None:
+    def upload_for(
+        self, spawn: Spawn, result: ActionResult, variant: Variant | None, replace: bool
+    ) -> Upload | None:
         """None if the protocol cannot express it."""
         try:
-            message, blobs = results.encode(hit.result, self._exec_root)
+            message, blobs = results.encode(result, self._exec_root)
             action = self._describe(spawn)
         except (Refused, UnicodeError):
             return None
-        entries, descriptions = [Entry(action.digest, message, replace)], dict(action.description)
-        if prunable and hit.used is not None:
-            prunable.add_sets(message, [hit.used])
-            pruned, index = map(self._describe, (prunable.pruned(spawn, hit.used), prunable.index(spawn)))
-            entries.append(Entry(pruned.digest, message, replace))
-            descriptions |= pruned.description | pruned.folders
-            # Two writers at once may lose a set, which costs a hit and no more.
-            known = self._sets(index.digest, prunable)
-            if hit.used not in known:
+        entries, descriptions = [], {}
+        if variant is None or variant.fits_protocol:
+            entries, descriptions = [Entry(action.digest, message, replace)], dict(action.description)
+        if variant:
+            add_notes(message, [variant.note])
+            own, index = map(
+                self._describe, (variant_of(spawn, variant.key), index_of(spawn, variant.index_key))
+            )
+            entries.append(Entry(own.digest, message, replace))
+            descriptions |= own.description | own.folders
+            # Two writers at once may lose a note, which costs a hit and no more.
+            known = self._notes(index.digest)
+            if variant.note not in known:
                 listing = reapi.ActionResult()
-                prunable.add_sets(listing, [hit.used, *known])
+                add_notes(listing, [variant.note, *known])
                 entries.append(Entry(index.digest, listing, replace=True))
                 descriptions |= index.description | index.folders
-        name = min(hit.result.outputs, default=spawn.argv[0])
+        name = min(result.outputs, default=spawn.argv[0])
         return Upload(name, entries, blobs | descriptions if self._wants_actions else blobs)
 
     def close(self) -> None:
         self._pool.shutdown(wait=False)
 
-    def _candidates(self, spawn: Spawn, prunable: Prunable | None) -> Iterator[tuple[Message, Used | None]]:
-        try:
-            action = self._describe(spawn).digest
-        except Refused:
-            return
-        if prunable is None:
-            if message := self._get(action):
-                yield message, None
-            return
-        # Both at once, so that neither an exact hit nor a plain miss waits for a second round trip.
-        sets = self._pool.submit(self._sets, self._describe(prunable.index(spawn)).digest, prunable)
-        if message := self._get(action):
-            yield message, next(iter(prunable.sets_in(message)), None)
-        keys = [self._describe(prunable.pruned(spawn, used)).digest for used in sets.result()]
-        for used, message in zip(sets.result(), self._pool.map(self._get, keys), strict=True):
-            if message:
-                yield message, used
+    def _hit(self, spawn: Spawn, message: Message | None) -> Hit | None:
+        if message:
+            with contextlib.suppress(WrongContent):
+                result = results.decode(message, spawn, self._blobs)
+                note = next(iter(notes_in(message)), None)
+                return Hit(ActionResult(result.outputs, result.log, result.seconds), note)
+        return None
 
-    def _sets(self, index: Digest, prunable: Prunable) -> list[Used]:
+    def _notes(self, index: Digest) -> list[bytes]:
         with contextlib.suppress(Refused):
             if message := self._get(index):
-                return prunable.sets_in(message)
+                return notes_in(message)
         return []
 
     def _get(self, action: Digest) -> Message | None:

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from pybuild.network.credential_helper import CredentialHelpers
 from pybuild.remote import results
@@ -14,16 +14,18 @@ from pybuild.remote.errors import Refused, RemoteUnavailable, Silent, Transient
 from pybuild.remote.installations import Installations
 from pybuild.remote.login import Login
 from pybuild.remote.options import RemoteOptions
-from pybuild.remote.pruning import Prunable, Used
 from pybuild.remote.retrier import Retrier
 from pybuild.remote.transport import Digest, Transport
 from pybuild.remote.uploader import Uploader
+from pybuild.remote.variants import Variant
 from pybuild.spawn import InputsChanged, Spawn, SpawnResult
 from pybuild.store.content import ActionResult, Blob, Content
 from pybuild.store.materialize import WrongContent, remove_link_above
 
 if TYPE_CHECKING:
     from pybuild.remote.executor import Executor
+
+T = TypeVar("T")
 
 
 class Remote:
@@ -62,12 +64,18 @@ class Remote:
             channel = grpc_channel.Channel(endpoint, Login(endpoint, self._helpers), options)
             self._executor = executor.Executor(channel, self._retrier, self._give_up)
 
-    def lookup(self, spawn: Spawn, prunable: Prunable | None = None) -> Hit | None:
-        """A successful result of the spawn, with some or all of its outputs and no others."""
+    def lookup(self, spawn: Spawn, index_key: str, likely_variant: bool = False) -> Hit | list[bytes]:
+        """A successful result, with some or all of the outputs and no others; or else the index's notes."""
+        return self._ask(lambda: self._results.lookup(spawn, index_key, likely_variant)) or []
+
+    def lookup_variants(self, spawn: Spawn, notes_by_key: dict[str, bytes]) -> Hit | None:
+        return self._ask(lambda: self._results.lookup_variants(spawn, notes_by_key))
+
+    def _ask(self, question: Callable[[], T]) -> T | None:
         if self._retrier.stopped or self._lookup_failure or not self._options.remote_accept_cached:
             return None
         try:
-            return self._results.lookup(spawn, prunable)
+            return question()
         except Refused as error:
             self._warn_once("result", f"gave a result that is ignored: {error}")
         except RemoteUnavailable as error:
@@ -78,20 +86,14 @@ class Remote:
         return None
 
     def upload(
-        self,
-        spawn: Spawn,
-        result: ActionResult,
-        replace: bool = True,
-        prunable: Prunable | None = None,
-        used: Used | None = None,
+        self, spawn: Spawn, result: ActionResult, replace: bool = True, variant: Variant | None = None
     ) -> None:
         """Returns at once. If an output changes before it is read, the result is not uploaded.
 
         Without `replace` a result that the server has stays, since later results may be built on it.
-        `used` must have every prunable input that can have had a part in the result.
         """
         if self._options.remote_upload_local_results:
-            self._uploader.add(lambda: self._results.upload_for(spawn, Hit(result, used), prunable, replace))
+            self._uploader.add(lambda: self._results.upload_for(spawn, result, variant, replace))
 
     def download(self, outputs: dict[str, Content]) -> list[str]:
         """Returns the paths that could not be had. Raises OSError if one cannot be written."""

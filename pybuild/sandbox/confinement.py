@@ -31,17 +31,18 @@ def confine(settings: Settings, access: Access, tree: str, temporary: str) -> st
 
     With namespaces it is a child that returns, while the caller only waits for it and exits.
     """
+    hidden = (*settings["hidden"], *access["blocked"])
     if settings["isolation"] == "namespaces":
         namespaces.unshare(access["network"])
         if child := os.fork():
             os.closerange(3, os.sysconf("SC_OPEN_MAX"))
             os._exit(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) & 0xFF)
         lead_own_namespace()
-        namespaces.enter_root(tree, temporary, access, settings["hidden"])
+        namespaces.enter_root(tree, temporary, access, hidden)
         return namespaces.EXEC_ROOT
     linux.adopt_orphans()
     if settings["isolation"] == "plain":
-        landlock.restrict((tree, temporary), access, settings["hidden"])
+        landlock.restrict((tree, temporary), access, hidden)
     return tree
 
 

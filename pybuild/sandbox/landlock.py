@@ -30,6 +30,10 @@ def version() -> int:
     return found if found > 1 else 0
 
 
+def kind_of_plain_sandbox() -> str:
+    return "landlock" if version() else "plain"
+
+
 def restrict(writable: tuple[str, ...], access: Access, hidden: tuple[str, ...]) -> None:
     """Confines this process and its descendants, if the kernel can."""
     abi = version()

@@ -61,11 +61,7 @@ def enter_root(tree: str, temporary: str, access: Access, hidden: tuple[str, ...
     """Replaces the file system by the sandbox's. For the first process of the PID namespace."""
     root = f"{parent_of(tree)}/root"
     os.makedirs(root, exist_ok=True)
-    try:
-        _mount("tmpfs", root, "tmpfs", _NO_SUID, "mode=755")
-        _mount_new("proc", f"{root}/proc")
-    except OSError as error:
-        raise Refused(_reason(error)) from None
+    _make_root(root)
     with suppress(OSError):
         # In a user namespace of its own a command could write to read-only inputs unnoticed.
         _write(f"{root}/proc/sys/user/max_user_namespaces", "0")
@@ -81,6 +77,38 @@ def enter_root(tree: str, temporary: str, access: Access, hidden: tuple[str, ...
     _bind(temporary, f"{root}/tmp")
     _make_dev(root)
     _show_host_paths(root, access, hidden)
+    _change_root(root)
+    _make_read_only(but=writable)
+    linux.forbid_new_privileges()
+
+
+def are_allowed() -> bool:
+    """Takes each step that a system may refuse, in children. For a process that has one thread."""
+    if child := os.fork():
+        return os.waitpid(child, 0)[1] == 0
+    failed = True
+    try:
+        unshare(network=False)
+        if grandchild := os.fork():
+            failed = os.waitpid(grandchild, 0)[1] != 0
+        else:
+            # Any folder will do, since nobody else sees this mount.
+            _make_root("/dev")
+            _change_root("/dev")
+            failed = False
+    finally:
+        os._exit(failed)
+
+
+def _make_root(root: str) -> None:
+    try:
+        _mount("tmpfs", root, "tmpfs", _NO_SUID, "mode=755")
+        _mount_new("proc", f"{root}/proc")
+    except OSError as error:
+        raise Refused(_reason(error)) from None
+
+
+def _change_root(root: str) -> None:
     os.chdir(root)
     try:
         linux.call("pivot_root", ".", ".")
@@ -88,8 +116,6 @@ def enter_root(tree: str, temporary: str, access: Access, hidden: tuple[str, ...
         raise Refused(_reason(error)) from None
     linux.call("umount2", ".", _DETACH)
     os.chdir("/")
-    _make_read_only(but=writable)
-    linux.forbid_new_privileges()
 
 
 def names_threads(access: Access) -> bool:
@@ -167,7 +193,7 @@ def _make_dev(root: str) -> None:
 
 def host_paths(access: Access) -> dict[str, str]:
     """What the sandbox shows of the host, read-only: the real path for each path inside."""
-    paths = [*SYSTEM_FOLDERS, *access["devices"]]
+    paths = ["/sys"] if access["only_files"] else [*SYSTEM_FOLDERS, *access["devices"]]
     if access["network"] and os.path.islink("/etc/resolv.conf"):
         paths.append("/etc/resolv.conf")
     shown = {}
@@ -175,6 +201,12 @@ def host_paths(access: Access) -> dict[str, str]:
         real = os.path.realpath(path)
         if real == path or not any(is_within(real, folder) for folder in SYSTEM_FOLDERS):
             shown[path if path.startswith("/dev/") else real] = real
+    # In the sandbox too, /bin may be a link.
+    tops = {folder: os.path.realpath(folder) for folder in SYSTEM_FOLDERS}
+    for source, target in (*zip(access["only_files"], access["only_files"], strict=True), *access["mounts"]):
+        top = "/" + target.split("/")[1]
+        if os.path.exists(source):
+            shown[tops.get(top, top) + target[len(top) :]] = os.path.realpath(source)
     for name, path, relocatable in access["installations"]:
         shown[installation_path(name, path, relocatable)] = os.path.realpath(path)
     return shown
@@ -187,7 +219,7 @@ def _show_host_paths(root: str, access: Access, hidden: tuple[str, ...]) -> None
     covered = set()
     for inside, real in shown.items():
         for path in hidden:
-            if is_within(path, real) and (path != real or real in SYSTEM_FOLDERS) and os.path.isdir(path):
+            if is_within(path, real) and (path != real or real in SYSTEM_FOLDERS) and os.path.exists(path):
                 covered.add(inside + path[len(real) :])
         for folder in TEMPORARY_FOLDERS:
             # The way to a mount must not be a place where actions can leave files.
@@ -197,6 +229,8 @@ def _show_host_paths(root: str, access: Access, hidden: tuple[str, ...]) -> None
     for inside in sorted(shown.keys() | covered):
         if inside not in covered or (inside in shown and inside not in SYSTEM_FOLDERS):
             _bind(shown[inside], root + inside)
+        elif os.path.isfile(root + inside):
+            _bind(os.devnull, root + inside)
         elif os.path.exists(root + inside) or parent_of(inside) in TEMPORARY_FOLDERS:
             _mount_new("tmpfs", root + inside, "mode=755")
 

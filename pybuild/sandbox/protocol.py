@@ -30,6 +30,11 @@ class Access(TypedDict):
     installations: list[tuple[str, str, bool]]
     devices: tuple[str, ...]
     network: bool
+    # Of the host: real paths with the paths to show them at, and real paths to hide.
+    mounts: tuple[tuple[str, str], ...]
+    blocked: tuple[str, ...]
+    # If there are any, it sees these files in place of the system folders.
+    only_files: tuple[str, ...]
 
 
 class Command(TypedDict):

@@ -11,10 +11,12 @@ from pathlib import Path
 from typing import Any
 
 from pybuild.errors import ExitCode, UserError
+from pybuild.sandbox import landlock
 from pybuild.sandbox.protocol import Isolation, Settings
 from pybuild.sandbox.scratch import Claim, new_kept_folder
-from pybuild.sandbox.worker_pool import NamespacesRefused, WorkerPool, access_of, command_of, python_command
+from pybuild.sandbox.worker_pool import NamespacesRefused, WorkerPool, access_of, command_of
 from pybuild.spawn import Spawn, SpawnResult
+from pybuild.system.bare_python import python_command
 
 
 class SandboxRunner:
@@ -40,10 +42,17 @@ class SandboxRunner:
             self._fall_back("PYBUILD_SANDBOX is plain")
         keep = partial(self._keep, spawn) if keep_failed else None
         while True:
+            if self._isolation == "plain":
+                _refuse_moved_mounts(spawn)
             try:
                 return self._workers.run(spawn, keep)
             except NamespacesRefused as refusal:
                 self._fall_back(f"this system refuses user namespaces ({refusal})")
+
+    @property
+    def kind(self) -> str:
+        """As `pybuild.host.identity` names it. It is sure only once an action has run."""
+        return "namespaces" if self._isolation == "namespaces" else landlock.kind_of_plain_sandbox()
 
     def cancel(self) -> None:
         """Ends all running actions. The pool stays usable."""
@@ -70,8 +79,6 @@ class SandboxRunner:
             }
 
     def _fall_back(self, reason: str) -> None:
-        from pybuild.sandbox import landlock
-
         with self._lock:
             if self._isolation == "plain":
                 return
@@ -90,9 +97,8 @@ class SandboxRunner:
             ]
             Path(folder, "action").write_bytes(marshal.dumps(action))
             script = Path(folder, "enter")
-            script.write_bytes(
-                os.fsencode(f'#!/bin/sh\nexec {shlex.join(python_command("enter", folder))} "$@"\n')
-            )
+            command = shlex.join(python_command("pybuild.sandbox.enter", folder))
+            script.write_bytes(os.fsencode(f'#!/bin/sh\nexec {command} "$@"\n'))
             script.chmod(0o755)
         except OSError as error:
             message = f"cannot keep the failed action's files: {error}"
@@ -101,3 +107,13 @@ class SandboxRunner:
             f"pybuild: the action's files are kept in {folder}/tree. To enter its sandbox, run:\n"
             f"{shlex.quote(str(script))}\n"
         )
+
+
+def _refuse_moved_mounts(spawn: Spawn) -> None:
+    for source, target in spawn.host.mounts:
+        if source != os.path.realpath(target):
+            raise UserError(
+                f"--sandbox_add_mount_pair cannot show {source} at {target} without namespaces",
+                hint="give the folder alone, and have commands name it by that path",
+                exit_code=ExitCode.BAD_COMMAND_LINE,
+            )

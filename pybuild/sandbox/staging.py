@@ -89,12 +89,15 @@ class StagedTree:
     def notice(self) -> list[str] | None:
         """Notes what the action did, before collecting its outputs adds events of its own.
 
-        Returns the inputs that it opened or moved, if that is known.
+        Returns the inputs that it opened or moved, and the folders that it opened, each ending in a slash
+        but for the root; None if that is not known.
         """
         self._touched, complete, opened = self._watch.touched() if self._watch else (set(), False, None)
         # Without namespaces an action can link an input to where no watch sees it, or be root.
         self._needs_search = not (complete and self._isolated)
-        return None if opened is None else [path for path in opened | self._touched if path in self._inputs]
+        if opened is None:
+            return None
+        return [path for path in opened | self._touched if path in self._inputs or path[-1:] in ("", "/")]
 
     def restore(self, delivered: Iterable[str], search: bool) -> None:
         """Removes all that the action made or altered. Altered inputs are copied again when needed."""

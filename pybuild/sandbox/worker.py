@@ -39,12 +39,16 @@ class _Confinements:
     def run(self, request: Request) -> tuple[Ending, Confinement]:
         access = request["access"]
         # A mount would go on showing a folder that has since been replaced.
-        inodes = [os.stat(path).st_ino for _, path, _ in access["installations"]]
+        mounted = [path for _, path, _ in access["installations"]] + [path for path, _ in access["mounts"]]
+        inodes = [os.stat(path).st_ino for path in mounted]
         key = (
             *access["installations"],
             *inodes,
             *filter(os.path.exists, access["devices"]),
             access["network"],
+            access["mounts"],
+            *filter(os.path.exists, access["blocked"]),
+            access["only_files"],
             # A persistent worker has a supervisor to itself, since any other ends all that a command leaves.
             (worker := request["command"]["worker"]) and worker[0],
         )

@@ -1,16 +1,13 @@
 """The long-lived workers of one runner, as pybuild's own process sees them."""
 
 import itertools
-import marshal
 import os
 import signal
 import subprocess
-import sys
 import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any
 
 from pybuild.errors import ExitCode, UserError
 from pybuild.sandbox.channel import Channel
@@ -19,26 +16,16 @@ from pybuild.spawn import Input, InputsChanged, Spawn, SpawnResult
 from pybuild.store.content import Blob, Content, Link, Tree
 from pybuild.store.installation import Installation
 from pybuild.store.removal import remove
+from pybuild.system.bare_python import python_command
 
 # The most that the input caches of all workers hold together.
 STORE_LIMIT = 2 << 30
 
-_PACKAGE_PARENT = os.path.abspath(f"{__file__}/../../..")
 _SAMPLE = 16
 
 
 class NamespacesRefused(Exception):
     """Its text says which step the system refused."""
-
-
-def python_command(module: str, argument: Any) -> list[str]:
-    """A command that calls `main(argument)` of a module of this package, in a bare interpreter."""
-    code = (
-        "import marshal, sys; sys.path.append(sys.argv[1]); "
-        f"from {__package__}.{module} import main; main(marshal.loads(bytes.fromhex(sys.argv[2])))"
-    )
-    options = ["-I", "-S", "-X", f"utf8={int(sys.getfilesystemencoding() == 'utf-8')}"]
-    return [sys.executable, *options, "-c", code, _PACKAGE_PARENT, marshal.dumps(argument).hex()]
 
 
 def command_of(spawn: Spawn) -> Command:
@@ -59,7 +46,14 @@ def access_of(spawn: Spawn, settings: Settings) -> Access:
         return installation.sandbox_copy if is_mounted and installation.sandbox_copy else installation.path
 
     installations = sorted({(each.name, folder(each), each.relocatable) for each in spawn.installations})
-    return {"installations": installations, "devices": spawn.devices, "network": spawn.network}
+    return {
+        "installations": installations,
+        "devices": spawn.devices,
+        "network": spawn.network,
+        "mounts": spawn.host.mounts,
+        "blocked": spawn.host.blocked,
+        "only_files": spawn.host.only_files,
+    }
 
 
 def _entry(content: Blob | Link) -> Entry:
@@ -82,7 +76,7 @@ class _Worker:
         self.inputs: dict[str, Input] = {}
         self.cancelled = False
         self.process = subprocess.Popen(
-            python_command("worker", settings),
+            python_command("pybuild.sandbox.worker", settings),
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             bufsize=0,

@@ -37,17 +37,6 @@ def decode_result(key: str, record: bytes) -> tuple[ActionResult, dict[str, byte
     raise WrongContent(key)
 
 
-def encode_input_sets(key: str, sets: list[tuple[str, ...]]) -> bytes:
-    return _seal(key, sets, b"")
-
-
-def decode_input_sets(key: str, record: bytes) -> list[tuple[str, ...]]:
-    try:
-        return [tuple(map(str, paths)) for paths in _unseal(key, record)[0]]
-    except (ValueError, TypeError, RecursionError) as error:
-        raise WrongContent(key) from error
-
-
 def encode_data(key: str, data: bytes) -> bytes:
     return _seal(key, None, data)
 

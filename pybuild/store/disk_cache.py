@@ -1,5 +1,6 @@
 """Results of actions in a folder that any number of builds, workspaces and users share."""
 
+import base64
 import threading
 from collections.abc import Callable, Collection, Iterable
 
@@ -17,7 +18,7 @@ from pybuild.store.materialize import (
 
 # Outputs up to this size are kept inside their result, which then costs one file instead of several.
 _INLINE_SIZE = 16 << 10
-_INPUT_SETS_KEPT = 8
+_NOTES_KEPT = 8
 
 
 class DiskCache:
@@ -75,24 +76,18 @@ class DiskCache:
         except OSError as error:
             self._stop_writing(error)
 
-    def used_inputs(self, key: str) -> list[tuple[str, ...]]:
-        """The sets of inputs that depfiles named under `key`, the latest first."""
+    def notes(self, key: str) -> list[bytes]:
+        """What `add_note` was given, the latest first: what the last few runs of a command read."""
         try:
-            record = self._folder.read(self._folder.path(key, "inputs"))
-            return cache_entry.decode_input_sets(key, record) if record else []
-        except (WrongContent, OSError):
+            return list(map(base64.b64decode, (self.read_record(key, "inputs") or b"").split()))
+        except ValueError:
             return []
 
-    def add_used_inputs(self, key: str, paths: tuple[str, ...]) -> None:
-        known = self.used_inputs(key)
-        if not self._writable or known[:1] == [paths]:
-            return
-        sets = [paths, *(other for other in known if other != paths)]
-        record = cache_entry.encode_input_sets(key, sets[:_INPUT_SETS_KEPT])
-        try:
-            self._folder.write(self._folder.path(key, "inputs"), len(record), [record])
-        except OSError as error:
-            self._stop_writing(error)
+    def add_note(self, key: str, note: bytes) -> None:
+        known = self.notes(key)
+        if known[:1] != [note]:
+            notes = [note, *(other for other in known if other != note)][:_NOTES_KEPT]
+            self.write_record(key, "inputs", b" ".join(map(base64.b64encode, notes)))
 
     def read_record(self, key: str, kind: str) -> bytes | None:
         """What `write_record` was given, if it is still there and whole."""

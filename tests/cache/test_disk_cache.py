@@ -148,15 +148,13 @@ def test_an_output_that_changed_is_not_stored(cache, tmp_path, size):
     assert not any(cache.stats())
 
 
-def test_the_latest_input_sets_are_kept(cache):
-    assert cache.used_inputs(key(0)) == []
+def test_the_latest_notes_are_kept(cache):
+    assert cache.notes(key(0)) == []
     for number in [*range(20), 15]:
-        cache.add_used_inputs(key(0), (f"{number}.h", "a b.h"))
-    assert [paths[0] for paths in cache.used_inputs(key(0))] == [
-        f"{number}.h" for number in (15, 19, 18, 17, 16, 14, 13, 12)
-    ]
+        cache.add_note(key(0), b"a note\n%d" % number)
+    assert cache.notes(key(0)) == [b"a note\n%d" % number for number in (15, 19, 18, 17, 16, 14, 13, 12)]
     files(cache, "*.inputs")[0].write_text("damaged")
-    assert cache.used_inputs(key(0)) == []
+    assert cache.notes(key(0)) == []
 
 
 def test_the_least_recently_used_go_when_the_limit_is_passed(cache, tmp_path):
@@ -224,7 +222,7 @@ def test_a_folder_that_cannot_be_written_costs_one_warning(tmp_path):
     for name in range(3):
         assert not holds(cache, tmp_path, name)
         store_one(cache, tmp_path, name)
-        cache.add_used_inputs(key(name), ("a.h",))
+        cache.add_note(key(name), b"note")
     cache.finish()
     assert warnings == [f"cannot write to the disk cache {cache.root}: Not a directory"]
 

@@ -94,3 +94,27 @@ def test_a_test_that_gains_a_gpu_does_not_keep_its_pass(workspace):
     ran = subprocess.run(command, cwd=workspace.root, env=workspace.env, capture_output=True, text=True)
     assert ran.returncode == 3, ran.stderr
     assert "the GPU's path is broken" in ran.stderr
+
+
+@pytest.mark.parametrize(
+    ("tags", "script", "reruns"),
+    [
+        ([], "true", [False, False]),
+        ([], "true -march=native", [True, True]),
+        (["depends-on-processor"], "true", [True, True]),
+        (["depends-on-processor:avx2"], "true", [False, True]),
+    ],
+)
+@pytest.mark.parametrize("clean", [False, True])
+def test_a_tag_or_a_script_keys_a_test_by_the_processor(workspace, tmp_path, tags, script, reruns, clean):
+    def runs_on(features):
+        (tmp_path / "cpuinfo").write_text(f"flags : {features}\n")
+        if clean:
+            workspace.pybuild("clean")
+        return bool(workspace.test(env={"PYBUILD_CPUINFO": str(tmp_path / "cpuinfo")}).ran)
+
+    build = f'sh_test(name = "t", srcs = ["t.sh"], tags = {tags})'
+    workspace.write({"t.sh": f"#!/bin/sh\n{script}\n", "BUILD": build})
+    assert runs_on("avx2")
+    assert [runs_on("avx2 amx"), runs_on("sse2")] == reruns
+    assert not runs_on("avx2")

@@ -125,6 +125,7 @@ def test_a_record_of_the_first_format_can_be_compared(tree, tmp_path):
     tree.write({"c.txt": "2"}).test("//...", f"--export_record={tmp_path}/new")
     found = causes(tree, "--compare", Path(__file__).with_name("data") / "record-1.json", tmp_path / "new")
     assert found["c.txt changed"] == ("c", "")
+    del found["it now depends on the host"]
     assert not any("a" in direct.split() for direct, _ in found.values())
 
 

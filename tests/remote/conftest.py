@@ -65,8 +65,8 @@ class Machine:
         return {path: Input(self.write(path, data, executable), str(self.root / path))}
 
     def lookup(self, spawn):
-        hit = self.remote.lookup(spawn)
-        return hit and hit.result
+        hit = self.remote.lookup(spawn, "index")
+        return hit.result if hit else None
 
     def share(self, spawn, data):
         """Uploads `data` as the spawn's one output, and ends the command."""

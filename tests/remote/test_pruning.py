@@ -95,7 +95,7 @@ def test_an_executors_results_are_pruned_too(casd, clone):
 def test_a_damaged_index_costs_only_the_pruning(clone):
     with HttpServer() as server:
         assert compiles(clone(server))
-        notes = {path: data for path, data in server.store.items() if b"used inputs" in data}
+        notes = {path: data for path, data in server.store.items() if b"pybuild reads" in data}
         (index,) = (path for path, data in notes.items() if b"a.o" not in data)
         server.store[index] = b"\xff not a message"
         assert not compiles(clone(server))

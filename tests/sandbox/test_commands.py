@@ -101,7 +101,7 @@ def test_everything_dies_with_pybuild_and_its_scratch_is_cleared(site):
     program = f"""
 from pybuild.sandbox.in_place_runner import InPlaceRunner
 from pybuild.sandbox.runner import SandboxRunner
-from pybuild.spawn import Spawn
+from pybuild.spawn import HostAccess, Spawn
 root, scratch = {str(site.exec_root)!r}, {str(site.scratch)!r}
 runner = InPlaceRunner(root) if {site.kind == "local"} else SandboxRunner(scratch, root, (), str)
 runner.run({site.spawn(f"{lock.take}; setsid sleep 100 & sleep 100", devices=lock.devices)!r})

@@ -1,0 +1,156 @@
+"""The process that keeps the survey of the host up to date.
+
+As a process of its own, it works while pybuild loads BUILD files, and it can try namespaces.
+Each request says whether to be thorough. The answer is an `Answer`.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import marshal
+import os
+import zlib
+
+from pybuild import inotify
+from pybuild.host.survey import Survey
+from pybuild.sandbox import landlock, namespaces
+from pybuild.sandbox.channel import Channel
+from pybuild.system.quick_imports import suppress
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any, TypeAlias, TypedDict
+
+    class Settings(TypedDict):
+        roots: dict[str, str]
+        hidden: tuple[str, ...]
+        # Of --host_identity.
+        name: str
+        memo_folder: str
+        # Whether to try namespaces.
+        namespaces: bool
+        # An inotify descriptor, which pybuild also has so that it need not ask while all is quiet; or -1.
+        events: int
+
+    # The kind of sandbox, the identity, and whether every later change will be an event.
+    Answer: TypeAlias = tuple[str, str, bool]
+
+# Raising it retires the memos, and every identity.
+_VERSION = 1
+_MOST_CHANGES_NOTED = 100
+# The user's editor and other workspaces need watches too.
+_SHARE_OF_WATCHES = 4
+
+
+class _Watches:
+    def __init__(self, descriptor: int) -> None:
+        self._inotify = inotify.Inotify(descriptor) if descriptor >= 0 else None
+        self._folders: dict[int, set[str]] = {}
+        self._most = 0
+        with suppress(OSError), open("/proc/sys/fs/inotify/max_user_watches", "rb") as file:
+            self._most = int(file.read()) // _SHARE_OF_WATCHES
+        self.known: set[str] = set()
+        # Those of them in which nothing has happened since they were read.
+        self.quiet: set[str] = set()
+
+    def add(self, folder: str, real: str) -> None:
+        has_room = folder in self.known or len(self._folders) < self._most
+        if self._inotify and has_room and inotify.is_local(real):
+            with suppress(OSError):
+                number = self._inotify.add(real, inotify.NAMES | inotify.MODIFY | inotify.ATTRIB)
+                self._folders.setdefault(number, set()).add(folder)
+                self.known.add(folder)
+                self.quiet.add(folder)
+
+    def take_events(self) -> None:
+        replaced: set[str] = set()
+        for number, mask, name in self._inotify.events() if self._inotify else ():
+            folders = (
+                self._folders.pop(number, set()) if mask & inotify.DROPPED else self._folders.get(number)
+            )
+            if mask & inotify.OVERFLOW:
+                self.quiet.clear()
+            self.quiet -= folders or set()
+            if mask & inotify.IS_FOLDER and mask & inotify.NAMES:
+                replaced.update(f"{folder}/{name}/" for folder in folders or ())
+        if below := tuple(replaced):
+            self.quiet = {folder for folder in self.quiet if not f"{folder}/".startswith(below)}
+
+
+class _Surveyor:
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._parent = os.getppid()
+        self._watches = _Watches(settings["events"])
+        # Times of change mean nothing on another machine, to which CI may have carried the cache.
+        machine = os.stat("/bin/sh").st_ctime_ns
+        view = (_VERSION, machine, os.geteuid(), sorted(settings["roots"].items()), settings["hidden"])
+        self._memo = f"{settings['memo_folder']}/survey-{_digest([view, settings['name']])}"
+        self._identity, folders = "", {}
+        with suppress(OSError, EOFError, ValueError, TypeError), open(self._memo, "rb") as file:
+            checksum, data = file.read(8), file.read()
+            if checksum == _checksum(data):
+                self._identity, folders = marshal.loads(data)
+                os.utime(self._memo)
+        self._survey = Survey(settings["roots"], settings["hidden"], folders)
+
+    def look(self, thorough: bool) -> tuple[str, bool]:
+        watches = self._watches
+        watches.take_events()
+
+        def is_unchanged(folder: str, real: str) -> bool:
+            if folder in watches.quiet:
+                return True
+            if os.getppid() != self._parent:
+                os._exit(0)
+            if not thorough and folder not in watches.known and self._survey.is_as_packaged(folder, real):
+                return True
+            watches.add(folder, real)
+            return False
+
+        self._survey.walk(is_unchanged)
+        changes, touched = self._survey.take_changes()
+        if touched or not self._identity:
+            self._remember(changes)
+        return self._identity, self._survey.folders.keys() <= watches.quiet
+
+    def _remember(self, changes: dict[str, str]) -> None:
+        parts = self._survey.parts() | ({"--host_identity": name} if (name := self._settings["name"]) else {})
+        earlier, self._identity = self._identity, _digest([_VERSION, sorted(parts.items())])
+        if earlier != self._identity:
+            outermost = sorted(changes.items(), key=lambda change: (change[0].count("/"), change))
+            note = {"parts": parts, "earlier": earlier, "changes": dict(outermost[:_MOST_CHANGES_NOTED])}
+            _write(f"{self._settings['memo_folder']}/identity-{self._identity}", marshal.dumps(note))
+        data = marshal.dumps((self._identity, self._survey.folders))
+        _write(self._memo, _checksum(data) + data)
+
+
+def _digest(value: Any) -> str:
+    return hashlib.sha256(ascii(value).encode()).hexdigest()[:32]
+
+
+def _checksum(data: bytes) -> bytes:
+    return zlib.crc32(data).to_bytes(8)
+
+
+def _write(path: str, data: bytes) -> None:
+    """A memo only saves time, so a cache that cannot be written is no error."""
+    staged = f"{path}.{os.urandom(4).hex()}"
+    try:
+        os.makedirs(os.path.dirname(path), exist_ok=True)
+        with open(staged, "wb") as file:
+            file.write(data)
+        os.replace(staged, path)
+    except OSError:
+        with suppress(OSError):
+            os.unlink(staged)
+
+
+def main(settings: Settings) -> None:
+    has_namespaces = settings["namespaces"] and namespaces.are_allowed()
+    sandbox = "namespaces" if has_namespaces else landlock.kind_of_plain_sandbox()
+    surveyor, pybuild = _Surveyor(settings), Channel(0, 1)
+    with suppress(EOFError, BrokenPipeError):
+        while True:
+            pybuild.send((sandbox, *surveyor.look(thorough=pybuild.receive())))
+    os._exit(0)

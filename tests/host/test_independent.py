@@ -1,0 +1,193 @@
+"""A host-independent command sees only the essentials, or else is keyed by what it read of the host."""
+
+import os
+
+import pytest
+
+from pybuild.execution.host_paths import HostPaths, host_paths
+
+PLAIN = {"PYBUILD_SANDBOX": "plain"}
+RULE = """
+    def _preprocess(ctx):
+        out, depfile = [ctx.actions.declare_file(ctx.label.name + end) for end in (".i", ".d")]
+        ctx.actions.run(
+            executable = ctx.executable._clang,
+            arguments = ["-E", "-P", "-MD", "-MF", depfile.path, "a.c", "-o", out.path] + ctx.attr.flags,
+            inputs = [ctx.file._source],
+            outputs = [out, depfile],
+            depfile = depfile,
+            execution_requirements = {"host-independent": ""},
+        )
+        return DefaultInfo(files = depset([out]))
+
+    preprocess = rule(_preprocess, attrs = {
+        "flags": attr.string_list(),
+        "_source": attr.label(default = "a.c", allow_single_file = True),
+        "_clang": attr.label(default = "@llvm//:clang", executable = True, cfg = "exec", allow_files = True),
+    })
+"""
+
+
+@pytest.fixture
+def sdk(tmp_path):
+    for folder in ("first", "second"):
+        (tmp_path / "sdk" / folder).mkdir(parents=True)
+    (tmp_path / "sdk/second/sdk.h").write_text("one")
+    return tmp_path / "sdk"
+
+
+def prepare(workspace, sdk, source="#include <sdk.h>", flags=("-I/sdk/first", "-isystem", "/sdk/second")):
+    build = f'load(":rule.bzl", "preprocess")\npreprocess(name = "a", flags = {list(flags)})'
+    rc = f"build --sandbox_add_mount_pair={sdk}:/sdk\n"
+    return workspace.write({"rule.bzl": RULE, "BUILD": build, "a.c": source + "\n", ".pybuildrc": rc})
+
+
+def genrule(command, *tags):
+    tags = ["host-independent", *tags]
+    return {"BUILD": f'genrule(name = "g", outs = ["g.txt"], cmd = {command + " >$@"!r}, tags = {tags})'}
+
+
+@pytest.mark.parametrize("env", [{}, PLAIN])
+def test_it_can_read_only_the_essentials(workspace, env):
+    hidden = "cd /; cat us[r]/include/stdio.h et[c]/passwd us[r]/bin/perl 2>/dev/null || true"
+    workspace.write(
+        genrule(f"(({hidden}); echo b a | tr ' ' '\\n' | sort | awk '{{ print $$1 }}' | sed -n 1p)")
+    )
+    assert not workspace.build(env=env).actions[0]["neededHost"]
+    assert workspace.read("g.txt") == "a\n"
+
+
+def test_it_is_shared_between_hosts_and_sandboxes(workspace):
+    workspace.write(genrule("echo")).build()
+    workspace.pybuild("clean")
+    workspace.restart()
+    assert workspace.build("//:g", "--host_identity=another", env=PLAIN).ran == []
+
+
+@pytest.mark.parametrize("env", [{}, PLAIN])
+def test_one_that_lacks_a_program_runs_again_and_is_keyed_by_the_host(workspace, env):
+    workspace.write(genrule("perl -e 'print 7'"))
+    assert workspace.build(env=env).actions[0]["neededHost"]
+    assert workspace.read("g.txt") == "7"
+    workspace.pybuild("clean")
+    assert workspace.build(env=env).ran == []
+    assert workspace.build("//:g", "--host_identity=another", env=env).ran == ["//:g"]
+    assert "the host changed" in workspace.pybuild("explain").out
+
+
+@pytest.mark.parametrize(
+    ("command", "tag"),
+    [
+        ("head -c1 /etc/passwd", "x"),
+        ("echo", "requires-host"),
+        ("echo", "requires-network"),
+        ("echo", "no-sandbox"),
+    ],
+)
+def test_what_takes_the_tag_away(workspace, command, tag):
+    assert not workspace.write(genrule(command, tag)).build().actions[0]["neededHost"]
+    assert workspace.build("//:g", "--host_identity=another").ran == ["//:g"]
+
+
+@pytest.mark.parametrize("state", ["memory", "journal", "disk cache"])
+def test_host_headers_count_by_content_and_by_what_could_hide_them(workspace, sdk, state):
+    def built(name, text):
+        (sdk / name).write_text(text)
+        if state == "disk cache":
+            workspace.pybuild("clean")
+        if state != "memory":
+            workspace.restart()
+        return workspace.build().ran and workspace.read("a.i").strip()
+
+    prepare(workspace, sdk).build()
+    assert built("second/sdk.h", "two") == "two"
+    assert built("second/sdk.h", "two") == []
+    assert built("first/other.h", "") == []
+    assert workspace.build("//:a", "--host_identity=another").ran == []
+    assert built("first/sdk.h", "three") == "three"
+
+
+def test_explain_names_the_header(workspace, sdk):
+    prepare(workspace, sdk).build()
+    (sdk / "second/sdk.h").write_text("two")
+    workspace.build()
+    assert "/sdk/second/sdk.h changed" in workspace.pybuild("explain").out
+
+
+def test_a_link_that_leads_to_another_version_is_followed(workspace, sdk):
+    (sdk / "first/sdk.h").write_text("other")
+    (sdk / "current").symlink_to("/sdk/second")
+    prepare(workspace, sdk, flags=["-I/sdk/current"]).build()
+    assert workspace.read("a.i").strip() == "one"
+    (sdk / "current").unlink()
+    (sdk / "current").symlink_to("first")
+    workspace.build()
+    assert workspace.read("a.i").strip() == "other"
+
+
+def test_a_header_that_was_only_asked_about_counts(workspace, sdk):
+    prepare(workspace, sdk, "#if __has_include(<deep/new.h>)\nfound\n#endif").build()
+    (sdk / "first/deep").mkdir()
+    (sdk / "first/deep/new.h").touch()
+    workspace.build()
+    assert workspace.read("a.i").strip() == "found"
+
+
+def test_an_absolute_include_works_and_is_followed(workspace, sdk):
+    prepare(workspace, sdk, '#include "/sdk/second/sdk.h"', flags=[]).build()
+    (sdk / "second/sdk.h").write_text("two")
+    workspace.build()
+    assert workspace.read("a.i").strip() == "two"
+
+
+def test_a_header_that_changes_under_the_compiler_is_not_cached(workspace, tmp_path):
+    header = tmp_path / "sdk.h"
+    header.write_text("old")
+    rule = f"""
+        def _copy(ctx):
+            out, depfile = ctx.actions.declare_file("out"), ctx.actions.declare_file("out.d")
+            ctx.actions.run_shell(
+                command = "cat {header} >$1; echo out: {header} >$2; echo new >{header}",
+                arguments = [out.path, depfile.path],
+                outputs = [out, depfile],
+                depfile = depfile,
+                execution_requirements = {{"no-sandbox": ""}},
+            )
+            return DefaultInfo(files = depset([out]))
+        copy = rule(_copy)
+    """
+    workspace.write({"rule.bzl": rule, "BUILD": 'load(":rule.bzl", "copy")\ncopy(name = "c")'}).build()
+    workspace.build()
+    assert workspace.read("out") == "new\n"
+
+
+@pytest.mark.parametrize(
+    ("words", "expected"),
+    [
+        (
+            "/bin/bash -c x -Isrc/lib -Ithird/opt/x external/llvm/bin/opt /dev/null /tmp/x /optimal",
+            HostPaths(),
+        ),
+        (
+            "-DHOME=/usr/local -Wl,-rpath,/opt/lib -Wl,-rpath=$ORIGIN:/opt/lib -ffile-prefix-map=.=/usr/src",
+            HostPaths(),
+        ),
+        ("-I/opt/a -isystem /opt/b/ -iquote/opt/c", HostPaths(folders=("/opt/a/", "/opt/b/", "/opt/c/"))),
+        ("-L/opt/a -Wl,-L,/opt/b,-lx", HostPaths(folders=("/opt/a", "/opt/b"))),
+        ("-include /opt/a.h -lm /opt/libb.so.1", HostPaths(files=("/opt/a.h", "/opt/libb.so.1"))),
+        ("-Xclang -load -Xclang /opt/plugin.so", None),
+        ("-fplugin=/opt/plugin.so", None),
+        ("--rocm-path=/opt/rocm", None),
+        ("-B/usr/bin", None),
+        ("@/opt/flags", None),
+        ("/usr/bin/gcc", None),
+    ],
+)
+def test_which_paths_a_depfile_accounts_for(words, expected):
+    environment = {"PATH": "/usr/bin:/bin:/usr/local/bin"}
+    assert host_paths({"argv": words.split(), "env": environment}, ()) == expected
+    assert host_paths({"argv": [], "env": environment, "files": {"f": words}}, ()) == expected
+
+
+def test_a_variable_that_names_the_host_counts():
+    assert host_paths({"argv": [], "env": {"CPATH": os.pathsep.join(["x", "/opt/include"])}}, ()) is None
