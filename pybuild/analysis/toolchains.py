@@ -1,5 +1,7 @@
 """Chooses a toolchain for each type that a rule needs."""
 
+import itertools
+from collections.abc import Iterator
 from typing import Any
 
 from pybuild.analysis import warnings
@@ -14,6 +16,7 @@ from pybuild.errors import UserError
 from pybuild.loading.loader import Loader
 from pybuild.loading.patterns import Patterns, parse_pattern
 from pybuild.loading.predeclared import builtin_table
+from pybuild.repositories.modules.declarations import Registration
 
 
 class ToolchainResolver:
@@ -35,15 +38,17 @@ class ToolchainResolver:
         uses_target = False
         for requirement in requirements:
             type = requirement.toolchain_type
-            toolchain, used_target = yield (self._resolve, type, configuration)
+            toolchain, used_target, unseen = yield (self._resolve, type, configuration)
             if toolchain is None and requirement.mandatory:
                 raise UserError(
                     f"no toolchain of type {type} suits the platform {configuration.platform.lstrip('@')}",
-                    hint="add one with register_toolchains() in MODULE.bazel, or with --extra_toolchains",
+                    hint=unseen
+                    or "add one with register_toolchains() in MODULE.bazel, or with --extra_toolchains",
                 )
             infos[type] = toolchain and toolchain.providers[ToolchainInfo]
             uses_target |= used_target
             given += [toolchain.warnings] if toolchain else []
+            given += [{unseen: type}] if unseen else []
         return infos, uses_target, warnings.merged(given)
 
     def check_extra(self, configuration: Configuration) -> Computation[None]:
@@ -63,7 +68,7 @@ class ToolchainResolver:
         if not type_text:
             return []
         type = LabelParser("", "").parse(type_text)
-        registered = self._repositories.modules().toolchains(type.repo_name)
+        registered = [each[:2] for group in self._registered(type) for each in group if each.is_at_hand]
         present = {"", "pybuild", *(owner for _, owner in registered)}
         extra = [(text, "") for text in reversed(configuration["extra_toolchains"])]
         builtin = LabelParser("pybuild", "").parse(builtin_table()["toolchains"][str(type)])
@@ -86,14 +91,21 @@ class ToolchainResolver:
                 found.append(f"{instead}, and pass over {text}, which cannot be read: {error.message}")
         return found
 
-    def _resolve(self, type: Label, configuration: Configuration) -> Computation[tuple[Target | None, bool]]:
+    def _resolve(
+        self, type: Label, configuration: Configuration
+    ) -> Computation[tuple[Target | None, bool, str]]:
+        """The toolchain, whether the typed target had a part in it, and a warning of what was not tried."""
         wanted: Target = yield (self._configured, type, configuration)
         if ToolchainTypeInfo not in wanted.providers:
             raise UserError(f"{type} is not a toolchain_type")
-        extra = configuration["extra_toolchains"]
+        extra = tuple(Registration(text, "") for text in reversed(configuration["extra_toolchains"]))
         uses_target = False
-        for patterns in (yield (self._registered, wanted.label, extra)):
-            for label in (yield (self._candidates, patterns)):
+        unseen: list[Registration] = []
+        for group in itertools.chain([extra], self._registered(wanted.label)):
+            if group and not group[0].is_at_hand:
+                unseen += group
+                continue
+            for label in (yield (self._candidates, group)):
                 candidate = yield from self._offer(label, configuration)
                 offer = candidate.info(DeclaredToolchainInfo)
                 uses_target |= candidate.uses_typed_target
@@ -107,24 +119,27 @@ class ToolchainResolver:
                     raise UserError(
                         f"{toolchain.label}, the toolchain of {label}, does not provide ToolchainInfo"
                     )
-                return toolchain, uses_target or toolchain.uses_typed_target
-        return None, uses_target
+                return toolchain, uses_target or toolchain.uses_typed_target, _warning(unseen, label)
+        return None, uses_target, _warning(unseen, None)
 
-    def _registered(self, type: Label, extra: tuple[str, ...]) -> list[tuple[tuple[str, str], ...]]:
-        """The patterns, best first, in groups. One is loaded, and so fetched, only if none before suits."""
-        registered = list(self._repositories.modules().toolchains(type.repo_name))
+    def _registered(self, type: Label) -> Iterator[tuple[Registration, ...]]:
+        """The patterns, best first, in groups. One is loaded only if none before it suits."""
+        graph = self._repositories.modules()
+        # The root's go together, so that a mistake in any of them is shown.
+        yield tuple(graph.toolchains(type.repo_name, 0) or ())
+        for position in itertools.count(1):
+            if (registered := graph.toolchains(type.repo_name, position)) is None:
+                break
+            yield from ((each,) for each in registered)
         # Looked up by type, since loading a built-in toolchain may fetch it.
         if builtin := builtin_table()["toolchains"].get(str(type)):
-            registered.append((builtin, "pybuild"))
-        # The root's go together, so that a mistake in any of them is shown.
-        own = tuple(entry for entry in registered if not entry[1])
-        given = tuple((pattern, "") for pattern in reversed(extra))
-        return [given, own, *((entry,) for entry in registered if entry[1])]
+            yield (Registration(builtin, "pybuild"),)
 
-    def _candidates(self, patterns: tuple[tuple[str, str], ...]) -> Computation[list[Label]]:
+    def _candidates(self, group: tuple[Registration, ...]) -> Computation[list[Label]]:
         labels: list[Label] = []
-        for text, repo_name in patterns:
-            labels += yield from self._expand(text, repo_name)
+        for text, owner, _ in group:
+            matched = yield from self._expand(text.removeprefix("-"), owner)
+            labels = [each for each in labels if each not in matched] if text[:1] == "-" else labels + matched
         return labels
 
     def _expand(self, text: str, repo_name: str) -> Computation[list[Label]]:
@@ -133,7 +148,7 @@ class ToolchainResolver:
         if matches.errors:
             raise matches.errors[0]
         labels = []
-        for label, named in sorted(matches.labels.items()):
+        for label, named in sorted(matches.labels.items(), key=lambda match: _rank(match[0])):
             rule = yield (self._loader.declaration, label)
             if named or (isinstance(rule, Rule) and rule.kind.name == "toolchain"):
                 labels.append(label)
@@ -144,3 +159,23 @@ class ToolchainResolver:
         if not candidate.info(DeclaredToolchainInfo) and not candidate.incompatible:
             raise UserError(f"{label} is registered as a toolchain, but is not a toolchain() rule")
         return candidate
+
+
+def _rank(label: Label) -> tuple[list[tuple[bool, str]], str]:
+    """Bazel's order within one pattern: a package comes after those below it."""
+    return [*((False, name) for name in label.package.split("/") if name), (True, "")], label.name
+
+
+def _warning(unseen: list[Registration], chosen: Label | None) -> str:
+    if not unseen:
+        return ""
+    described = []
+    for owner, group in itertools.groupby(unseen, lambda each: each.owner):
+        patterns = [each.pattern for each in group]
+        shown = ", ".join(patterns[:2]) + (f" and {len(patterns) - 2} more" if patterns[2:] else "")
+        described.append(f"@{owner} ({shown or 'if any'})")
+    taken = f"; {chosen} was taken" if chosen else ""
+    return (
+        f"the toolchains that are registered by {', '.join(described)} were passed over, since to try them "
+        f"takes a fetch{taken}. Register the one that you want in the root's MODULE.bazel"
+    )

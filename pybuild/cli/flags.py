@@ -86,7 +86,7 @@ repository_flags = group(
     repeated(
         "override_repository", "Take a repository from a local folder.", Assignment(), metavar="NAME=DIR"
     ),
-    repeated("override_module", "The same, for a module.", Assignment(), metavar="NAME=DIR"),
+    repeated("override_module", "The same, with its MODULE.bazel.", Assignment(), metavar="NAME=DIR"),
     repeated("registry", "Where bazel_dep looks modules up.", metavar="URL"),
     repeated("distdir", "Look here for a file with a checksum before downloading it.", metavar="DIR"),
     repeated(
@@ -329,6 +329,7 @@ def repository_options(flags: Flags) -> RepositoryOptions:
         distdirs=tuple(map(absolute, flags["distdir"])),
         refetch=flags.get("refetch", ""),
         credential_helpers=credential_helpers(flags),
+        overridden_modules=tuple(name for name, path in variables(flags["override_module"]).items() if path),
     )
 
 

@@ -29,6 +29,8 @@ class RepositoryOptions(NamedTuple):
     # A value that was never given before makes everything that no checksum pins be fetched again.
     refetch: str = ""
     credential_helpers: HelperOptions = HelperOptions()
+    # The names in `overrides` whose folder gives the module file too.
+    overridden_modules: tuple[str, ...] = ()
 
 
 class Fetching:

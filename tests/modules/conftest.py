@@ -4,6 +4,7 @@ import functools
 import hashlib
 import http.server
 import io
+import itertools
 import json
 import tarfile
 import threading
@@ -35,6 +36,12 @@ class Graph:
 
     def locate(self, canonical):
         return self._repositories.get(canonical).root
+
+    def registered(self, defining=""):
+        found = (self.toolchains(defining, position) for position in itertools.count())
+        return [
+            each for group in itertools.takewhile(lambda group: group is not None, found) for each in group
+        ]
 
     def __getattr__(self, name):
         return getattr(self._repositories.modules(), name)

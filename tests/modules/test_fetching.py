@@ -26,7 +26,7 @@ def test_an_archive_is_fetched_at_first_need_and_once(site):
     source = site.archive("lib.tgz", {"lib-1/a.txt": "old\n"})
     graph = site.graph(RULES + f'http_archive(name = "lib", {source}, strip_prefix = "lib-1")')
     graph.canonical_name("lib", "")
-    graph.toolchains()
+    graph.registered()
     assert site.requests == []
     assert (site.folder(graph, "lib") / "a.txt").read_text() == "old\n"
     assert site.folder(site.graph(), "lib") == site.folder(graph, "lib")

@@ -148,11 +148,16 @@ def test_toolchains_do_not_depend_on_what_was_fetched(site):
     site.write("near/MODULE.bazel", dep("far", "1") + 'register_toolchains("//:near", "@far//:other")')
     registrations = 'register_toolchains("//:a", "//:b")\nregister_targets("//targets:all")\n'
     graph = site.graph(registrations + dep("far", "1") + dep("near") + local("near"))
-    expected = [("//:a", ""), ("//:b", ""), ("//:near", "near")]
-    assert graph.toolchains() == expected and site.requests == []
+    expected = [("//:a", "", True), ("//:b", "", True), ("//:near", "near", True)]
+    expected.append(("@far//:other", "near", False))
+    assert graph.registered("bazel_tools") == expected and site.requests == []
     graph.locate("far")
-    assert graph.toolchains() == expected
-    assert graph.toolchains("far") == [*expected, ("//:far", "far")]
+    assert graph.registered("bazel_tools") == expected
+    assert graph.registered("far")[2:] == [
+        ("//:far", "far", True),
+        expected[2],
+        ("@far//:other", "near", True),
+    ]
     assert graph.targets() == [("//targets:all", "")]
 
 
@@ -195,12 +200,13 @@ def test_an_empty_module_file_imports_nothing_heavy(site):
 import sys, threading
 from pybuild.engine.files import Files, Watcher
 from pybuild.engine.memo import Engine
+from pybuild.events import Events
 from pybuild.repositories.catalog import Repositories, RepositoryOptions
 engine = Engine(threading.Event())
-repositories = Repositories("{site.root}", engine, Files(engine, Watcher(), ()), None, None, None)
+repositories = Repositories("{site.root}", engine, Files(engine, Watcher(), ()), Events(), None, None)
 repositories.configure(RepositoryOptions(""))
 repositories.get("")
 heavy = {{"pybuild.repositories.declared", "pybuild.repositories.modules.resolver", "urllib3", "tarfile"}}
-print(repositories.modules().toolchains(), heavy & set(sys.modules))
+print(repositories.modules().toolchains("bazel_tools", 1), heavy & set(sys.modules))
 """
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "[] set()\n"

@@ -2,7 +2,6 @@
 
 import contextlib
 import functools
-import re
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
@@ -11,6 +10,7 @@ from pybuild.repositories import ids
 from pybuild.repositories.modules.declarations import Declared, Dependency, Module
 from pybuild.repositories.modules.members import Members
 from pybuild.repositories.modules.root import memoized
+from pybuild.repositories.modules.toolchains import Toolchains
 from pybuild.repositories.services import Services
 
 if TYPE_CHECKING:
@@ -22,6 +22,7 @@ class Bzlmod:
         self._services = services
         self._members = members
         self._root = members.root
+        self.toolchains = Toolchains(services, members).registered
 
     def namer(self) -> ids.Namer:
         return self._root.namer()
@@ -53,14 +54,23 @@ class Bzlmod:
         if isinstance(repository, ids.BuiltIn) and not is_overridden:
             return {}
         inherited = self.mapping(getattr(repository, "owner", ""))
-        if not isinstance(repository, ids.OfExtension) or is_overridden:
+        if not isinstance(repository, ids.OfExtension):
             return inherited
+        try:
+            return {**inherited, **self._siblings(repository)}
+        except UserError:
+            # An override may be there because the extension fails.
+            if is_overridden:
+                return inherited
+            raise
+
+    def _siblings(self, repository: ids.OfExtension) -> dict[str, str]:
         extension = self._extensions.maker(repository.owner, repository.extension, repository.name)
         names = [name for name in self._extensions.result(extension) if name not in self.namer().shipped]
         names += (
             name for used, usage in self._members.usages("") if used == extension for name in usage.replaced
         )
-        return {**inherited, **self._root.replaced({name: extension.canonical(name) for name in names})}
+        return self._root.replaced({name: extension.canonical(name) for name in names})
 
     def declaration(self, canonical: str) -> Dependency | Declared:
         match self.namer().identify(canonical):
@@ -79,22 +89,6 @@ class Bzlmod:
 
     def named_repositories(self) -> list[tuple[str, str]]:
         return [(name, owner) for owner in self._members.modules() for name in self.mapping(owner)]
-
-    def toolchains(self, defining: str) -> list[tuple[str, str]]:
-        members = self._members
-        local, defining = members.modules(members.is_local), members.owner(defining)
-        found = []
-        for owner in dict.fromkeys([*local, defining]):
-            for pattern in (members.module(owner) or Module()).toolchains:
-                named = re.match(r"@*([^/]*)", pattern)
-                holder = members.canonical_name(named[1], owner) if owner and named and named[1] else owner
-                # A dependency's pattern must not bring in a repository that no target needs.
-                at_hand = holder in (owner, *local, *self._root.overrides()) or self.namer().is_built_in(
-                    holder
-                )
-                if at_hand or owner == defining == members.owner(holder):
-                    found.append((pattern, owner))
-        return found
 
     @functools.cached_property
     def _extensions(self) -> "Extensions":

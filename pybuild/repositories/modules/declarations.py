@@ -80,6 +80,15 @@ class Extension(NamedTuple):
         return f"the module extension '{self.name}' of {self.file}"
 
 
+class Registration(NamedTuple):
+    """A pattern of `register_toolchains`, or "" for all those of a module whose file is not at hand."""
+
+    pattern: str
+    owner: str
+    # Otherwise it is passed over, since it would take a fetch that no target needs.
+    is_at_hand: bool = True
+
+
 class Import(NamedTuple):
     """A name in `use_repo`."""
 

@@ -13,7 +13,14 @@ from pybuild.engine.memo import Cycle
 from pybuild.errors import UserError
 from pybuild.repositories import ids
 from pybuild.repositories.modules.bzlmod import Bzlmod
-from pybuild.repositories.modules.declarations import Call, Declared, LocalFolder, Origin, PinnedToolchain
+from pybuild.repositories.modules.declarations import (
+    Call,
+    Declared,
+    LocalFolder,
+    Origin,
+    PinnedToolchain,
+    Registration,
+)
 from pybuild.repositories.modules.members import Members
 from pybuild.repositories.modules.root import Root, computation, memoized
 from pybuild.repositories.services import Services
@@ -88,9 +95,12 @@ class ModuleGraph:
         return (module.name, module.version) if module else None
 
     @memoized
-    def toolchains(self, defining: str = "") -> list[tuple[str, str]]:
-        """The patterns for a type of the repository `defining`, best first, each with who registers it."""
-        return self._scheme().toolchains(defining)
+    def toolchains(self, defining: str, position: int) -> list[Registration] | None:
+        """What one module registers that may serve a type of the repository `defining`; None after the last.
+
+        The root has position 0. Ask in order, and no further than needed: each may take a look at a registry.
+        """
+        return self._scheme().toolchains(defining, position)
 
     @memoized
     def targets(self) -> list[tuple[str, str]]:

@@ -32,8 +32,8 @@ class Members:
         """None for a repository that is no module."""
         if not canonical:
             return self.root.module()
-        if folder := self.root.overrides().get(canonical):
-            module = self.root.read(folder)
+        if self.root.reads_override(canonical):
+            module = self.root.read(self.root.overrides()[canonical])
             return None if module == Module() else module
         repository = self.root.namer().identify(canonical)
         return self.resolver.module(repository.name) if isinstance(repository, ids.OfModule) else None
@@ -56,9 +56,10 @@ class Members:
         return reached
 
     def is_local(self, name: str) -> bool:
-        root = self.root
-        may_be = name in root.module().overrides or root.namer().of_module(name) in root.overrides()
-        return may_be and self.resolver.local_folder(name) is not None
+        """Whether the root or a flag takes a module's files from a folder."""
+        call = self.root.module().overrides.get(name)
+        is_given = self.root.namer().of_module(name) in self.root.overrides()
+        return is_given or bool(call and call.function == "local_path_override")
 
     @memoized
     def names(self, canonical: str) -> Names:

@@ -30,7 +30,9 @@ from pybuild.repositories.services import Services
 from pybuild.store.buckets import Bucket
 
 _FORMAT = 1
+# Notes that a registry lacks a file: which a later registry has, and which none may have.
 _ABSENT = ".absent"
+_MISSED = ".missed"
 _REMOTE = ("https://", "http://")
 
 
@@ -51,7 +53,7 @@ class Registries:
     def _cache_dir(self) -> str:
         return self._services.fetching.folder(Bucket.REGISTRIES)
 
-    def ask_ahead(self, wanted: list[tuple[str, str, tuple[str, ...]]]) -> None:
+    def ask_ahead(self, wanted: list[tuple[str, str, tuple[str, ...]]], once: bool) -> None:
         """Gets the module files of several names and versions side by side, so that `find` need not wait."""
         remote = [
             (name, version, tuple(itertools.takewhile(lambda url: url.startswith(_REMOTE), registries)))
@@ -59,7 +61,8 @@ class Registries:
         ]
         if len(remote := [entry for entry in remote if all(entry)]) > 1:
             downloader = self._services.fetching.downloader
-            for future in [downloader.in_background(functools.partial(self.find, *each)) for each in remote]:
+            finds = [functools.partial(self.find, *each, once) for each in remote]
+            for future in [downloader.in_background(find) for find in finds]:
                 with contextlib.suppress(UserError):
                     downloader.result(future)
 
@@ -78,14 +81,14 @@ class Registries:
             return None
         return None if reason is None else str(reason)
 
-    def find(self, name: str, version: str, registries: tuple[str, ...]) -> Entry | None:
-        """The entry of the first registry that has it."""
+    def find(self, name: str, version: str, registries: tuple[str, ...], once: bool) -> Entry | None:
+        """The entry of the first registry that has it. With `once`, one that lacked it is not asked again."""
         remote = []
         for registry in map(self._normalized, registries):
             folder = f"{registry}/modules/{name}/{version}"
             if not registry.startswith("/"):
                 remote.append(f"{folder}/MODULE.bazel")
-            if (source := self._get(f"{folder}/MODULE.bazel")) is not None:
+            if (source := self._get(f"{folder}/MODULE.bazel", once=once)) is not None:
                 # Remembering who lacked it lets the next build run offline.
                 for url in remote[: None if registry.startswith("/") else -1]:
                     self._keep(self._cached(url, _ABSENT), b"")
@@ -170,7 +173,7 @@ class Registries:
             raise UserError(f"the registry has no {place}")
         return content
 
-    def _get(self, place: str, kept_as: str = "") -> bytes | None:
+    def _get(self, place: str, kept_as: str = "", once: bool = False) -> bytes | None:
         if place.startswith("/"):
             return self._services.files.read(place)
         # A published version never changes, so it is asked for once.
@@ -178,7 +181,8 @@ class Registries:
         if os.path.isfile(cached):
             with open(cached, "rb") as file:
                 return file.read()
-        if os.path.exists(self._cached(kept_as or place, _ABSENT)):
+        notes = (_ABSENT, _MISSED) if once else (_ABSENT,)
+        if any(os.path.exists(self._cached(kept_as or place, note)) for note in notes):
             return None
         # A file that was asked for before should not cost the import of an HTTP client.
         from pybuild.network.web import NotFound
@@ -187,6 +191,7 @@ class Registries:
         try:
             self._services.fetching.downloader.copy(place, content)
         except NotFound:
+            self._keep(cached + _MISSED, b"")
             return None
         self._keep(cached, content.getvalue())
         return content.getvalue()

@@ -1,5 +1,6 @@
 """Finds the version, the module file and the source of each module that is not built in."""
 
+import contextlib
 import os
 
 from pybuild.api.label import LabelParser
@@ -9,7 +10,12 @@ from pybuild.repositories.archives.recipe import Attributes, Folder, Recipe, rec
 from pybuild.repositories.modules.declarations import Dependency, Module
 from pybuild.repositories.modules.registry import Entry, Registries
 from pybuild.repositories.modules.root import Root, memoized
-from pybuild.repositories.modules.selection import select_versions, version_order
+from pybuild.repositories.modules.selection import (
+    OF_BAZEL_TOOLS,
+    RAISED_BY_BAZEL_TOOLS,
+    Selection,
+    version_order,
+)
 from pybuild.repositories.services import Services
 
 
@@ -30,14 +36,24 @@ class Resolver:
         return self._selection(False).get(name) or self._selection(self._has_sealed()).get(name)
 
     def is_overridden(self, name: str) -> bool:
-        return bool(self._given_folder(name)) or name in self._root.namer().supplied
+        """Whether its module file comes from no registry."""
+        namer = self._root.namer()
+        return name in namer.supplied or self._root.reads_override(namer.of_module(name))
+
+    def is_in_place(self, name: str) -> bool:
+        """Whether a local registry gives it as a folder."""
+        with contextlib.suppress(UserError):
+            request = None if self.is_overridden(name) else self._selection(False).get(name)
+            if (published := request and self._published(request)) and published[0].registry.startswith("/"):
+                return isinstance(self._registries.recipe(published[0]).source, Folder)
+        return False
 
     def is_sealed(self, name: str) -> bool:
         return self.is_overridden(name) and not self.local_folder(name) and not self._root.provides(name)
 
     def local_folder(self, name: str) -> str | None:
         call = self._root.module().overrides.get(name)
-        if folder := self._given_folder(name):
+        if self.is_overridden(name) and (folder := self._given_folder(name)):
             return folder
         if call and call.function == "local_path_override":
             return os.path.normpath(os.path.join(self._services.workspace, str(call.attributes.get("path"))))
@@ -67,9 +83,7 @@ class Resolver:
     def module(self, name: str) -> Module | None:
         """None if the module is nowhere. Only a sealed one is fetched for this."""
         if not self.is_overridden(name):
-            request = self.request(name)
-            published = request and self._published(request)
-            return published[1] if published else None
+            return self._registrys_module(name)
         call = None if self._given_folder(name) else self._root.module().overrides[name]
         try:
             folder = (
@@ -98,7 +112,7 @@ class Resolver:
         if (published := self._published(request)) is None:
             raise UserError(
                 f"version {version} is in no registry ({', '.join(registries) or 'none was given'})",
-                hint=f"use --registry, an override, or --override_repository={name}=DIR",
+                hint=f"use --registry, an override, or --override_module={name}=DIR",
             )
         recipe = self._registries.recipe(published[0])
         if (reason := self._registries.reason_yanked(published[0])) is not None:
@@ -116,6 +130,21 @@ class Resolver:
         except UserError as error:
             raise error.at(override.location) from None
         return recipe._replace(patches=recipe.patches + patches, commands=commands)
+
+    def _registrys_module(self, name: str) -> Module | None:
+        """--override_repository gives only files. Its MODULE.bazel serves where Bazel would have none."""
+        folder = self._given_folder(name)
+        try:
+            request = self.request(name)
+            if published := request and self._published(request):
+                return published[1]
+        except UserError as error:
+            if not folder:
+                raise
+            self._services.events.warning(
+                f"@{name} takes its dependencies from {folder}, as with --override_module: {error.message}"
+            )
+        return self._root.read(folder) if folder else None
 
     def _content(self, label: str) -> bytes:
         return self._services.content(self._parser.parse(label))
@@ -135,33 +164,71 @@ class Resolver:
             registries = (str(pinned["registry"]),)
         return str(pinned.get("version") or request.version), registries
 
-    def _published(self, request: Dependency) -> tuple[Entry, Module] | None:
-        return self._look_up(request.name, *self._wanted(request))
+    def _published(self, request: Dependency, once: bool = False) -> tuple[Entry, Module] | None:
+        entry = self._find(request.name, *self._wanted(request), once)
+        return entry and (entry, self._evaluated(entry))
 
     @memoized
-    def _look_up(self, name: str, version: str, registries: tuple[str, ...]) -> tuple[Entry, Module] | None:
-        entry = self._registries.find(name, version, registries) if version else None
-        return entry and (entry, self._registries.module(entry))
+    def _find(self, name: str, version: str, registries: tuple[str, ...], once: bool) -> Entry | None:
+        return self._registries.find(name, version, registries, once) if version else None
+
+    @memoized
+    def _evaluated(self, entry: Entry) -> Module:
+        return self._registries.module(entry)
 
     @memoized
     def _selection(self, opened: bool) -> dict[str, Dependency]:
-        def modules_of(requests: list[Dependency]) -> list[Module]:
-            requests = [
-                request
-                for request in requests
-                if not self._root.provides(request.name) and (opened or not self.is_sealed(request.name))
-            ]
-            published = [request for request in requests if not self.is_overridden(request.name)]
-            self._registries.ask_ahead([(request.name, *self._wanted(request)) for request in published])
-            return [module for request in requests if (module := module_of(request))]
+        """The request that wins for each module that the root leads to. `opened` reads the sealed ones."""
+        root, selection = self._root.module(), Selection()
+        built_in: list[Dependency] = []
 
-        def module_of(request: Dependency) -> Module | None:
+        def module_of(request: Dependency) -> Module:
             if self.is_overridden(request.name):
-                return self.module(request.name)
-            published = self._published(request)
-            return published[1] if published else None
+                is_readable = opened or not self.is_sealed(request.name)
+                return (is_readable and self.module(request.name)) or Module()
+            if published := self._published(request):
+                return published[1]
+            folder = self._given_folder(request.name)
+            return (folder and self._root.read(folder)) or Module()
 
-        return select_versions(self._root.module(), modules_of)
+        def read(requests: list[Dependency]) -> dict[Dependency, Module]:
+            built_in.extend(request for request in requests if self._root.provides(request.name))
+            requests = [request for request in requests if not self._root.provides(request.name)]
+            self._ask_ahead(requests, False)
+            return {request: module_of(request) for request in requests}
+
+        selection.add(root.dependencies.values(), root.constraints, read)
+        # Where no registry has been of use, no version is left to raise.
+        asked = (request for request in selection.winners.values() if not self.is_overridden(request.name))
+        if any(map(self._published, asked)):
+            selection.add([*built_in, *OF_BAZEL_TOOLS], RAISED_BY_BAZEL_TOOLS, self._implied)
+
+        # What only built-in modules or versions that lost ask for is in no build.
+        reached: dict[str, Dependency] = {}
+        pending = list(root.dependencies.values())
+        for request in pending:
+            if request.name not in reached and not self._root.provides(request.name):
+                reached[request.name] = selection.winners.get(request.name, request)
+                pending += module_of(reached[request.name]).dependencies.values()
+        return reached
+
+    def _implied(self, requests: list[Dependency]) -> dict[Dependency, Module]:
+        """Reads what only built-in modules lead to. A version that the registries lack does not count."""
+        requests = [request for request in requests if self._root.namer().of_module(request.name)]
+        once = not self._services.option("refetch")
+        self._ask_ahead(requests, once)
+        modules = {}
+        for request in requests:
+            if self.is_overridden(request.name):
+                folder = self.local_folder(request.name)
+                modules[request] = (folder and self._root.read(folder)) or Module()
+            elif published := self._published(request, once):
+                modules[request] = published[1]
+        return modules
+
+    def _ask_ahead(self, requests: list[Dependency], once: bool) -> None:
+        wanted = [(each.name, *self._wanted(each)) for each in requests if not self.is_overridden(each.name)]
+        self._registries.ask_ahead(wanted, once)
 
 
 def while_fetching(name: str, error: UserError) -> UserError:

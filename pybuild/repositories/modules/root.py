@@ -74,12 +74,22 @@ class Root:
 
     @memoized
     def overrides(self) -> Mapping[str, str]:
-        """The folders of --override_repository, by canonical name."""
-        names = self.replaced(self.names(self.module(), "").mapping)
-        return {
-            names.get(name) or names.get(ids.without_mark(name)) or ids.without_mark(name): folder
-            for name, folder in self._services.option("overrides")
-        }
+        """The folders of --override_repository and --override_module, by canonical name."""
+        return {self._named_by_flag(name): folder for name, folder in self._services.option("overrides")}
+
+    @memoized
+    def reads_override(self, canonical: str) -> bool:
+        """Whether a flag gives the repository its module file too, and not only the files to build."""
+        by_flag = map(self._named_by_flag, self._services.option("overridden_modules"))
+        return canonical in self.overrides() and (self.namer().is_built_in(canonical) or canonical in by_flag)
+
+    def _named_by_flag(self, name: str) -> str:
+        root, plain = self.module(), ids.without_mark(name)
+        is_module = name in self._services.option("overridden_modules")
+        if is_module and any(request.name == name for request in root.dependencies.values()):
+            return self.namer().of_module(name)
+        names = self.replaced(self.names(root, "").mapping)
+        return names.get(name) or names.get(plain) or plain
 
     def names(self, module: Module, canonical: str) -> Names:
         namer, given = self.namer(), dict(self._services.option("overrides"))
@@ -99,13 +109,13 @@ class Root:
                 raise error.at(usage.location) from None
             usages.append((extension, usage))
             for name, imported in usage.imports.items():
-                own = namer.of_rule(canonical, name)
-                if name in namer.shipped or (canonical and own in given):
-                    mapping[name] = own
-                elif isinstance(namer.identify(extension.file.repo_name), ids.Unknown):
-                    mapping[name] = extension.file.repo_name
+                is_lost = isinstance(namer.identify(extension.file.repo_name), ids.Unknown)
+                if name in namer.shipped or (is_lost and name in given):
+                    mapping[name] = namer.of_rule(canonical, name)
                 else:
-                    mapping[name] = extension.canonical(imported.name)
+                    mapping[name] = (
+                        extension.file.repo_name if is_lost else extension.canonical(imported.name)
+                    )
         return Names(mapping, usages)
 
     def replaced(self, mapping: Mapping[str, str]) -> dict[str, str]:
@@ -116,10 +126,7 @@ class Root:
     def _replacements(self) -> dict[str, str]:
         """The repositories of extensions that the root puts others in the place of, for everyone."""
         names, namer = self.names(self.module(), ""), self.namer()
-        replacements = {}
-        for extension, usage in names.usages:
-            for name in usage.imports.keys() & dict(self._services.option("overrides")).keys():
-                replacements[extension.canonical(usage.imports[name].name)] = namer.of_rule("", name)
+        replacements: dict[str, str] = {}
         for extension, usage in names.usages:
             for theirs, ours in usage.replaced.items():
                 otherwise = ours if namer.is_built_in(ours) else ids.spelled(ids.Unknown(ours, ""))

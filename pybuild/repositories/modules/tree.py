@@ -52,7 +52,7 @@ def _node(members: Members, name: str, asked: str) -> Node:
     resolver = members.resolver
     version = resolver.version(name)
     node = Node(f"{name}@{version or '_'}", name, version)
-    if resolver.is_overridden(name):
+    if resolver.is_overridden(name) or members.is_local(name):
         node.notes.append("overridden")
     elif asked != version:
         node.notes.append(f"asked for {asked or 'no version'}")

@@ -19,6 +19,7 @@ from pybuild.repositories.modules.declarations import (
     Call,
     Declared,
     Module,
+    Registration,
     checked_repository_name,
 )
 from pybuild.repositories.modules.declaring import Declarations
@@ -57,16 +58,15 @@ class WorkspaceFile:
         """Every repository sees every other by its own name, unless it has a `repo_mapping`."""
         namer, overrides = self.namer(), self._root.overrides()
         is_ours = namer.is_built_in(seen_from) and seen_from not in overrides
-        if is_ours or apparent == "bazel_tools" or apparent in overrides:
+        if is_ours or apparent == "bazel_tools":
             return apparent
         # The file is running, and what it has declared so far has been seen.
         with contextlib.suppress(Cycle):
-            if apparent == self._part(0).module.name:
+            if apparent not in overrides and apparent == self._part(0).module.name:
                 return ""
-            if seen_from and seen_from not in overrides:
-                renames = self._call(seen_from).attributes.get("repo_mapping") or {}
-                apparent = renames.get(f"@{apparent}", apparent).lstrip("@")
-            if apparent in namer.toolchains and any(apparent in each.repositories for each in self._states()):
+            apparent = self._renames(seen_from).get(f"@{apparent}", apparent).lstrip("@")
+            may_collide = apparent in namer.toolchains and apparent not in overrides
+            if may_collide and any(apparent in state.repositories for state in self._states()):
                 return namer.of_rule("", apparent)
         return apparent
 
@@ -83,8 +83,17 @@ class WorkspaceFile:
     def named_repositories(self) -> list[tuple[str, str]]:
         return [(name, "") for name in list(self._states())[-1].repositories]
 
-    def toolchains(self, defining: str) -> list[tuple[str, str]]:
-        return [(pattern, "") for pattern in list(self._states())[-1].toolchains]
+    def toolchains(self, defining: str, position: int) -> list[Registration] | None:
+        return None if position else [Registration(each, "") for each in list(self._states())[-1].toolchains]
+
+    def _renames(self, canonical: str) -> Mapping[str, str]:
+        try:
+            return (self._call(canonical).attributes.get("repo_mapping") if canonical else None) or {}
+        except UserError:
+            # A flag may give a repository that the file does not declare.
+            if canonical in self._root.overrides():
+                return {}
+            raise
 
     def _call(self, canonical: str) -> Call:
         repository = self.namer().identify(canonical)
