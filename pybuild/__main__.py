@@ -25,12 +25,9 @@ def main() -> None:
     except FileNotFoundError:
         sys.stderr.write("ERROR: the working directory no longer exists; change into it again\n")
         sys.exit(_ENVIRONMENT)
-    if (
-        root
-        and os.geteuid() == 0
-        and (used := workspace.cache_dir()) != (named := workspace.named_cache_dir())
-    ):
-        sys.stderr.write(f"WARNING: {named} is another user's, so root keeps its files in {used}\n")
+    output_base = workspace.output_base(root) if root else ""
+    if root and os.geteuid() == 0 and not output_base.startswith(named := workspace.named_cache_dir()):
+        sys.stderr.write(f"WARNING: {named} is another user's, so root uses {workspace.cache_dir()}\n")
     alone = "--nodaemon" in own or "--watch" in own or os.environ.get("PYBUILD_NODAEMON") or not own
     alone = alone or any(word.rpartition("=")[2].startswith(_OWN_STREAMS) for word in own)
     if "--nodaemon" in own:
@@ -39,7 +36,7 @@ def main() -> None:
     if root and not alone and own[0] not in _STANDALONE and "_PYBUILD_COMPLETE" not in os.environ:
         from pybuild.daemon.client import send_command
 
-        result = send_command(root, workspace.output_base(root), argv, start=own[0] != "shutdown")
+        result = send_command(root, output_base, argv, start=own[0] != "shutdown")
     if result is None:
         from pybuild.daemon.host import run_in_process
 

@@ -20,7 +20,7 @@ _STATUS = (
     b"Cpus_allowed", b"Mems_allowed",
 )  # fmt: skip
 _FILES = ("limits", "personality", "oom_score_adj", "coredump_filter", "timerslack_ns", "attr/current")
-_PLACES = ("root", "ns/mnt", "ns/net", "ns/user", "ns/pid", "ns/ipc", "ns/uts", "ns/time", "ns/cgroup")
+_NAMESPACES = ("mnt", "net", "user", "pid", "ipc", "uts", "time", "cgroup")
 
 
 def heritage(environment: dict[str, str]) -> str:
@@ -33,7 +33,9 @@ def heritage(environment: dict[str, str]) -> str:
             sorted(item for item in environment.items() if item[0].startswith(_VARIABLES)),
             [line for line in _read("status").splitlines() if line.startswith(_STATUS)],
             [_read(name) for name in _FILES],
-            [_place(name) for name in _PLACES],
+            [_namespace(name) for name in _NAMESPACES],
+            # The root folder's inode and device, which `chroot` changes.
+            os.stat("/")[1:3],
             os.getpriority(os.PRIO_PROCESS, 0),
             os.sched_getscheduler(0),
             os.sched_getparam(0).sched_priority,
@@ -48,15 +50,17 @@ def control_groups() -> bytes:
 def _read(name: str) -> bytes:
     """Nothing, if this kernel lacks it."""
     try:
-        with open(f"/proc/self/{name}", "rb", buffering=0) as file:
-            return file.read(1 << 16)
+        descriptor = os.open(f"/proc/self/{name}", os.O_RDONLY)
+        try:
+            return os.read(descriptor, 1 << 16)
+        finally:
+            os.close(descriptor)
     except OSError:
         return b""
 
 
-def _place(name: str) -> tuple[int, ...]:
+def _namespace(name: str) -> str:
     try:
-        status = os.stat(f"/proc/self/{name}")
+        return os.readlink(f"/proc/self/ns/{name}")
     except OSError:
-        return ()
-    return status.st_dev, status.st_ino
+        return ""

@@ -6,6 +6,7 @@ import re
 import sys
 from pathlib import Path
 
+from pybuild import inotify
 from pybuild.daemon import protocol
 from pybuild.daemon.heritage import control_groups
 from pybuild.own_files import code_stamps, stamp
@@ -26,25 +27,47 @@ class Origin:
         # The starter's own word, since Python and Go have changed some of it in this process.
         starter, _, self._heritage = os.environ.pop(protocol.STARTER_VARIABLE).partition(" ")
         self._starter = int(starter)
-        # Installing or removing any package changes its folder.
-        libraries = [sys.executable, *(folder for folder in sys.path if folder.endswith("-packages"))]
-        self._code = code_stamps() | {path: stamp(path) for path in libraries}
+        self._code = _Code()
 
     def suits(self, client: int, heritage: str, groups: bytes) -> bool:
         # Else a process that differs from its own child would start one server after another.
         if client == self._starter and heritage == self._heritage:
             self._starter = -1
-            return self._has_current_code()
+            return self._code.is_current()
         return (
             heritage == self._heritage
             and are_alike(groups, control_groups())
             and _disk_priority(client) == _disk_priority(0)
             and _may_inspect(client)
-            and self._has_current_code()
+            and self._code.is_current()
         )
 
-    def _has_current_code(self) -> bool:
-        return all(stamp(path) == known for path, known in self._code.items())
+
+class _Code:
+    """What this process has loaded. Its files are looked at only after an event in one of their folders."""
+
+    def __init__(self) -> None:
+        # Installing or removing any package changes its folder.
+        places = [
+            sys.executable,
+            protocol.PACKAGE,
+            *(path for path in sys.path if path.endswith("-packages")),
+        ]
+        self._places = {path: stamp(path) for path in places}
+        self._files = code_stamps()
+        self._was_checked = False
+        self._inotify: inotify.Inotify | None = None
+        with contextlib.suppress(OSError):
+            watches = inotify.Inotify()
+            for folder in {os.path.dirname(path) for path in self._files}:
+                watches.add(folder, inotify.NAMES | inotify.CONTENT)
+            self._inotify = watches if inotify.is_local(protocol.PACKAGE) else None
+
+    def is_current(self) -> bool:
+        is_quiet = self._inotify and not self._inotify.drain() and self._was_checked
+        self._was_checked = True
+        stamps = self._places if is_quiet else self._places | self._files
+        return all(stamp(path) == known for path, known in stamps.items())
 
 
 def are_alike(first: bytes, second: bytes, top: str = "/sys/fs/cgroup") -> bool:

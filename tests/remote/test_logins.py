@@ -96,6 +96,15 @@ def test_an_answer_is_kept_until_it_expires(workspace, helper, expires, duration
     assert len(asked(workspace)) == runs
 
 
+def test_an_answer_is_not_given_to_another_environment(workspace, helper, monkeypatch):
+    options = helper(HELPER % "")
+    for profile, folder in (("one", "/a"), ("one", "/b"), ("two", "/b")):
+        monkeypatch.setenv("CLOUD_PROFILE", profile)
+        monkeypatch.setenv("PWD", folder)
+        CredentialHelpers(options).headers("https://cache.invalid")
+    assert len(asked(workspace)) == 2
+
+
 def test_the_narrowest_scope_wins(workspace):
     scopes = ["", "*.invalid", "*.team.invalid", "cache.team.invalid"]
     script = """#!/bin/sh\necho '{"headers": {"scope": ["%s"]}}'"""
