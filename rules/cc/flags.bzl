@@ -2,6 +2,7 @@
 
 load("@platforms//host:constraints.bzl", "HOST_CPU")
 load("//rules/general:depfile.bzl", "screen_flags")
+load("//rules/general:host.bzl", "COMPILE_ALIKE", "LINK_ALIKE")
 load("//rules/target:info.bzl", "TargetInfo")
 load("//rules/target:transitions.bzl", "on_cpu")
 load(":features.bzl", "MODE_FLAGS")
@@ -158,9 +159,9 @@ def _clang_toolchain(ctx):
     if not runs_here and not names_sysroot(options.copts):
         # The only C library at hand is this machine's, and its headers would be wrong.
         common += ["-ffreestanding", "-nostdlibinc"]
-    languages = _stages(ctx, common, _code_flags(processor), options)
+    languages = _stages(ctx, common, (COMPILE_ALIKE if "-linux" in triple else []) + _code_flags(processor), options)
     whole = {name: each.base + MODE_FLAGS[mode] + each.code + each.user.kept for name, each in languages.items()}
-    link = ["--driver-mode=g++", "-fuse-ld=lld", "-Wl,-z,relro,-z,now"] + driver
+    link = ["--driver-mode=g++", "-fuse-ld=lld"] + (LINK_ALIKE if runs_here else ["-Wl,-z,relro,-z,now"]) + driver
     keep_debug = asks_for_debug(options.copts + options.cxxopts + options.conlyopts)
     programs = {name: program and clang.dirname + "/" + program for name, program in _PROGRAMS.items()}
     programs |= {"ar": ar.path, "compiler": clang.path}

@@ -36,6 +36,8 @@ def yield_to(defaults, flags):
         overridden += ["-ffreestanding", "-nostdlibinc"]
     if _has(flags, ("-std=", "--std=")):
         overridden.append("-cl-std=CL2.0")
+    if _has(flags, ("-fno-integrated-as", "-no-integrated-as")):
+        overridden.append("-faddrsig")
     if "-Xclang" not in defaults:
         return [flag for flag in defaults if flag not in overridden] if overridden else defaults
 

@@ -14,6 +14,10 @@ BY_PROCESSOR = {"depends-on-processor": ""}
 # a precompiled header or gcov's counters, records the real folder.
 CLANG_ENV = {"PWD": "/proc/self/cwd"}
 
+# For Linux, clang reads /etc/os-release where it can, and would choose otherwise on Gentoo, SUSE and Alpine.
+COMPILE_ALIKE = ["-faddrsig"]
+LINK_ALIKE = ["-Wl,--hash-style=gnu,-z,relro,-z,now"]
+
 # With one of these, clang runs a program that it may find on the host, or takes flags that pybuild cannot see.
 _REACHING_OUT = (" @", ",@", " --config", " -fuse-ld=", " --ld-path=", " -B", " -fno-integrated-", " -no-integrated-")
 

@@ -6,6 +6,9 @@ visibility("//rules/...")
 _LONGEST_NAME = 200
 _PORTABLE = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.-"
 
+# The starts of the tags that a target's actions take on.
+_ACTION_TAGS = ("block-", "cpu:", "depends-on-", "device:", "host-", "local", "no-", "requires-", "resources:", "supports-")
+
 def normalize(path):
     """Returns `path` without `.`, `..` and empty parts, or None if it climbs out of its root."""
     parts = []
@@ -28,8 +31,8 @@ def digest(text):
     return "%x-%x" % (hash(text) & 0xffffffff, hash(text[::-1]) & 0xffffffff)
 
 def shared_name(ctx, recipe):
-    """Returns the name for a shareable output that `recipe` decides. A target's tags are a part of its actions."""
-    return digest(repr([recipe, sorted([tag for tag in ctx.attr.tags if tag != "manual"])]))
+    """Returns the name for a shareable output that `recipe` decides. Targets with other tags make other actions."""
+    return digest(repr([recipe, sorted([tag for tag in ctx.attr.tags if tag.startswith(_ACTION_TAGS)])]))
 
 def fit_name(path):
     """Returns `path`, with a shorter last part if that would leave no room for suffixes in a file name."""

@@ -56,6 +56,9 @@ def _bundle(ctx, unit, output, code_objects):
         arguments = ["-type=o", "-bundle-align=4096", "-targets=" + ",".join(targets), "-input=/dev/null"] +
                     ["-input=" + file.path for file in code_objects] + ["-output=" + output.path],
         inputs = code_objects,
+        # It does not start unless it finds this, though it never runs it for such a bundle.
+        tools = [ctx.executable._objcopy],
+        env = {"PATH": ctx.executable._objcopy.dirname},
         outputs = [output],
         execution_requirements = PINNED,
         mnemonic = "HipBundle",
@@ -148,6 +151,7 @@ The output group `code_objects` has a file for each source and chip.""",
         "_embed_bundle": attr.label(default = ":embed_bundle.sh", allow_single_file = True),
         "_lld": llvm_program("ld.lld"),
         "_nm": llvm_program("llvm-nm"),
+        "_objcopy": llvm_program("llvm-objcopy"),
     },
     fragments = ["cpp"],
     provides = [CcInfo],

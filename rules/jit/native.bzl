@@ -5,7 +5,7 @@ The runtimes of the sanitizers and of coverage must be linked in, and they read 
 
 load("//rules/cc:info.bzl", "CcInfo", "create_library_to_link", "create_linker_input", "create_linking_context")
 load("//rules/cc:toolchain.bzl", "link")
-load("//rules/general:host.bzl", "PINNED")
+load("//rules/general:host.bzl", "COMPILE_ALIKE", "PINNED")
 load(":modules.bzl", "cc_infos")
 
 visibility("//rules/...")
@@ -22,7 +22,7 @@ def _compile(ctx, toolchain, module, flags):
     ctx.actions.run(
         executable = toolchain.clang,
         arguments = ["--no-default-config", "--target=" + toolchain.triple, "-fPIC", "-Wno-override-module"] +
-                    flags + ["-c", "-x", "ir", module.path, "-o", output.path],
+                    COMPILE_ALIKE + flags + ["-c", "-x", "ir", module.path, "-o", output.path],
         inputs = [module],
         outputs = [output],
         execution_requirements = PINNED,

@@ -1,19 +1,19 @@
 """Builds this folder's C files with clang alone, so that a device library needs no C++ toolchain."""
 
-load("//rules/general:host.bzl", "CLANG_ENV", "PINNED")
+load("//rules/general:host.bzl", "CLANG_ENV", "LINK_ALIKE", "PINNED")
 load(":tools.bzl", "llvm_program")
 
 visibility("//rules/...")
 
 def _c_tool(ctx):
     output = ctx.actions.declare_file(ctx.label.name)
-    flags = ["-no-canonical-prefixes", "-s"] + ctx.attr.flags
+    flags = ["-no-canonical-prefixes", "-s"] + LINK_ALIKE + ctx.attr.flags
     ctx.actions.run(
         executable = ctx.executable._clang,
         arguments = flags + [file.path for file in ctx.files.srcs] + ["-o", output.path],
         inputs = ctx.files.srcs,
         outputs = [output],
-        env = CLANG_ENV | {"PATH": "/usr/bin:/bin"},
+        env = CLANG_ENV,
         execution_requirements = PINNED,
         mnemonic = "CcLink",
         progress_message = "Building " + ctx.label.name,

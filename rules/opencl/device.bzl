@@ -1,6 +1,7 @@
 """What a typed target means to the OpenCL rules."""
 
 load("//rules/general:defaults.bzl", "last_value")
+load("//rules/general:host.bzl", "COMPILE_ALIKE")
 load("//rules/target:info.bzl", "TargetInfo", "target_info")
 load(":control.bzl", "isa_version")
 
@@ -12,6 +13,8 @@ _DEFAULT_AMD_CHIP = "fiji"
 
 # Whatever the triple, clang would search /usr/include.
 _NO_SYSTEM_HEADERS = ["--start-no-unused-arguments", "-nostdlibinc", "--end-no-unused-arguments"]
+
+_AMDGCN_FLAGS = ["-nogpulib", "--start-no-unused-arguments", "--rocm-path=/dev/null", "--end-no-unused-arguments"]
 
 NVPTX_FLAGS = ["--start-no-unused-arguments", "-nogpulib", "--cuda-path=/dev/null", "--end-no-unused-arguments"]
 
@@ -64,14 +67,14 @@ def _device(target, chip, name, user_flags = []):
 
     # Left to itself, clang would look for ROCm or CUDA on the machine.
     if arch == "amdgcn":
-        flags += ["-nogpulib"] + (["-mcpu=" + chip] if chip else [])
+        flags += _AMDGCN_FLAGS + (["-mcpu=" + chip] if chip else [])
         if chip and wave64 and _has_wave32(chip):
             flags.append("-mwavefrontsize64")
     elif arch == "nvptx":
         flags += NVPTX_FLAGS
     elif arch not in ("spir", "spirv"):
         # clang knows of no OpenCL extension for most CPUs, though all have doubles.
-        flags += ["-Xclang", "-cl-ext=+cl_khr_fp64"]
+        flags += ["-Xclang", "-cl-ext=+cl_khr_fp64"] + COMPILE_ALIKE
     if chip and arch != "amdgcn":
         flags += ["-Xclang", "-target-cpu", "-Xclang", chip]
     for feature in target.features:

@@ -12,8 +12,9 @@ shift 4
 status=0
 said=$("$@" -fno-crash-diagnostics 2>&1) || status=$?
 if ((status)); then
-  optimized=$(mktemp --suffix=.nvptx.bc)
-  trap 'rm -f "$optimized"' EXIT
+  work=$(mktemp -d)
+  trap 'rm -rf "$work"' EXIT
+  optimized=$work/optimized.nvptx.bc
   if "${@:1:$#-6}" -emit-llvm -c "${@:$#-4:3}" -o "$optimized" 2>/dev/null; then
     check_defined "$chip" "$optimized" "$optimized" "$hint" >&2
   fi

@@ -141,7 +141,8 @@ if [[ $refit || -s $work/wanted || $arch == nvptx* ]]; then
   "$opt" "$work/fitted.ll" -o "$output"
 fi
 
-if [[ $arch == amdgcn ]] && grep -qaF printf "$output"; then
+# BusyBox's grep reads no line past a zero byte.
+if [[ $arch == amdgcn ]] && grep -qaF printf <(tr -d '\0' <"$output"); then
   # shellcheck source=rules/opencl/printf.sh
   source "$printf_script"
 fi

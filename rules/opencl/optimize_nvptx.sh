@@ -8,7 +8,8 @@ set -euo pipefail
 input=$2 output=$3
 clang=("$1" "${@:4}" -Qunused-arguments -x ir)
 
-if ! grep -qaF __clang_ocl_kern_imp_ "$input"; then exec "${clang[@]}" "$input" -o "$output"; fi
+# BusyBox's grep reads no line past a zero byte.
+if ! grep -qaF __clang_ocl_kern_imp_ <(tr -d '\0' <"$input"); then exec "${clang[@]}" "$input" -o "$output"; fi
 
 "${clang[@]}" -Xclang -disable-llvm-passes -S "$input" -o - |
   sed -E -e '/^(define|declare) .*@"?__clang_ocl_kern_imp_/s/ ptx_kernel / /' \

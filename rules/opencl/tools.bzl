@@ -6,7 +6,7 @@ load("//rules/general:words.bzl", "operand")
 
 visibility("//rules/...")
 
-SCRIPT_ENV = CLANG_ENV | {"LC_ALL": "C", "PATH": "/usr/bin:/bin"}
+SCRIPT_ENV = CLANG_ENV | {"LC_ALL": "C"}
 
 def script(name):
     """An attribute for one of this folder's scripts."""

@@ -92,3 +92,20 @@ def test_a_registered_clang_checks_the_layering(workspace):
         "a.c": including("near.h", "errno.h"),
     }).build("//:a")  # fmt: skip
     assert "exporting 'far.h'" in workspace.write({"a.c": including("far.h")}).fails("//:a")
+
+
+def test_a_header_that_a_source_never_names_does_not_compile_it_again(workspace):
+    def compiled(files):
+        return [name for name in workspace.write(files).build("//:a").made if name.endswith(".o")]
+
+    build = """
+        cc_library(name = "far", hdrs = glob(["far/*"]))
+        cc_library(name = "near", hdrs = glob(["near/*"]), deps = [":far"])
+        cc_library(name = "a", srcs = glob(["a/*"]), deps = [":near"], features = ["layering_check"])
+    """
+    sources = {"a/a.c": including("my $ #1.h"), "a/b.c": "", "a/my $ #1.h": including("near/1.h")}
+    assert len(compiled({"BUILD": build, "far/far.h": "", "near/1.h": ""} | sources)) == 2
+    assert compiled({"far/2.h": "", "near/3.h": "", "a/4.h": including("near/3.h")}) == []
+    assert compiled({"a/b.c": including("4.h")}) == ["_objs/a/b.o"]
+    for text in including("far/2.h"), '#define NAME "far/2.h"\n#include NAME\n':
+        assert "exporting 'far/2.h'" in workspace.write({"a/my $ #1.h": text}).fails("//:a")
