@@ -8,6 +8,7 @@ import click
 
 from pybuild.api.coverage import read_filter
 from pybuild.errors import UserError
+from pybuild.host.view import FOLDERS
 
 _NUMBER = r"\d+\.?\d*|\.\d+"
 _SECONDS_IN = {"d": 86400, "h": 3600, "m": 60, "s": 1, "": 1, "ms": 1e-3, "ns": 1e-9}
@@ -98,6 +99,10 @@ class MountPair(click.ParamType[tuple[str, str]]):
             self.fail(f"{source} does not exist", param, ctx)
         if target in ("/", "/tmp") or f"{target}/".startswith(("/pybuild/", "/proc/", "/sys/", "/dev/")):
             self.fail(f"the sandbox has a {target} of its own", param, ctx)
+        top, _, inner = target[1:].partition("/")
+        folder = os.path.dirname(os.path.join(os.path.realpath(f"/{top}"), inner))
+        if f"/{top}" in FOLDERS and os.path.realpath(folder) != folder:
+            self.fail(f"the way to {target} has a link; give {os.path.realpath(target)}", param, ctx)
         return target, os.path.realpath(source)
 
 

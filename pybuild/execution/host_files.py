@@ -99,21 +99,16 @@ class HostFiles:
     def _folder(self, top: str) -> _Fact:
         if top not in self._folders:
             index: dict[int, list[str]] = {}
-            paths, changed_at, seen, view = [], 0, set(), self._view()
-            pending = [top.rstrip("/")]
-            for folder in pending:
+            paths, changed_at, view = [], 0, self._view()
+            pending: list[tuple[str, tuple[str, ...]]] = [(top.rstrip("/"), ())]
+            for folder, above in pending:
                 way = view.resolve(folder)
                 changed_at = max(changed_at, self._note(way, listed=False), self._note(way[-1:], listed=True))
                 paths += way
-                if way[-1] in seen:
-                    # A second name for one folder shows only as that.
-                    index.setdefault(name_code(folder), []).append(folder)
-                    continue
-                seen.add(way[-1])
-                for entry in _entries(way[-1]):
+                for entry in () if way[-1] in above else _entries(way[-1]):
                     index.setdefault(name_code(entry.name), []).append(path := f"{folder}/{entry.name}")
                     if top.endswith("/") and (entry.is_symlink() or entry.is_dir()):
-                        pending.append(path)
+                        pending.append((path, (*above, way[-1])))
             self._folders[top] = _Fact(index, list(dict.fromkeys(paths)), changed_at)
         return self._folders[top]
 

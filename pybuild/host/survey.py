@@ -78,6 +78,9 @@ class Survey:
         """Whether it is a package manager's folder, and has the same files. An upgrade replaces files."""
         if folder not in self.folders or folder != real or not folder.startswith(_PACKAGE_MANAGERS_FOLDERS):
             return False
+        # People copy their own libraries over those that are here.
+        if folder.count("/") <= 3 and ("-linux-" in folder or "/lib" in folder[folder.rindex("/") :]):
+            return False
         try:
             status = os.lstat(real)
         except OSError:

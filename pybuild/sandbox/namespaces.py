@@ -228,11 +228,31 @@ def _show_host_paths(root: str, access: Access, hidden: tuple[str, ...]) -> None
     # Outer paths come first, so a toolchain shows through a hidden home folder, and the reverse.
     for inside in sorted(shown.keys() | covered):
         if inside not in covered or (inside in shown and inside not in SYSTEM_FOLDERS):
+            if any(is_within(parent_of(inside), other) for other in shown):
+                _make_room(root + inside, os.path.isdir(shown[inside]))
             _bind(shown[inside], root + inside)
         elif os.path.isfile(root + inside):
             _bind(os.devnull, root + inside)
         elif os.path.exists(root + inside) or parent_of(inside) in TEMPORARY_FOLDERS:
             _mount_new("tmpfs", root + inside, "mode=755")
+
+
+def _make_room(path: str, for_folder: bool) -> None:
+    """Nothing may be made in a folder of the host, so one that lacks `path` becomes a folder of mounts."""
+    if os.path.exists(path) and not os.path.islink(path) and os.path.isdir(path) == for_folder:
+        return
+    while not os.path.isdir(folder := parent_of(path)):
+        path = folder
+    covered = os.open(folder, os.O_PATH)
+    _mount("tmpfs", folder, "tmpfs", _NO_SUID, "mode=755")
+    for entry in list(os.scandir(f"/proc/self/fd/{covered}")):
+        if (place := f"{folder}/{entry.name}") == path:
+            continue
+        if entry.is_symlink():
+            os.symlink(os.readlink(entry.path), place)
+        else:
+            _bind(entry.path, place)
+    os.close(covered)
 
 
 def _make_read_only(but: tuple[str, ...]) -> None:

@@ -159,6 +159,18 @@ def test_a_folder_is_shown_at_its_own_path_in_either_sandbox(workspace):
     assert "at /sdk without namespaces" in said
 
 
+@pytest.mark.parametrize("target", ["/usr/new/sdk", "/usr/include", "/sdk/bin/new", "/sdk/link"])
+def test_a_mount_inside_another_folder_makes_nothing_there(workspace, sdk, tmp_path, target):
+    (sdk / "link").symlink_to("/etc")
+    (tmp_path / "other").mkdir()
+    (tmp_path / "other/file").write_text("2")
+    prepare(workspace, sdk, f"cat /sdk/bin/tool {target}/file")
+    before = sorted(sdk.rglob("*"))
+    workspace.build("//:g", f"--sandbox_add_mount_pair={tmp_path}/other:{target}")
+    assert workspace.read("g.txt") == "12"
+    assert sorted(sdk.rglob("*")) == before
+
+
 @pytest.mark.parametrize(
     ("pair", "problem"),
     [
