@@ -22,19 +22,18 @@ from pybuild.engine.files import Files, Watcher
 from pybuild.engine.memo import Engine
 from pybuild.errors import ExitCode, UserError
 from pybuild.events import Events, Relay
-from pybuild.execution import run_folder
 from pybuild.execution.executor import Executor, Services
 from pybuild.execution.host import Places
 from pybuild.execution.local import LocalExecution
-from pybuild.execution.options import ExecutionOptions
+from pybuild.execution.options import ExecutionOptions, Runner
 from pybuild.execution.summary import Execution
 from pybuild.inotify import Mounts
 from pybuild.loading.loader import Loader
 from pybuild.repositories.catalog import OUTPUT_LINKS, Repositories, RepositoryOptions
 from pybuild.starlark.interpreter import Interpreter
-from pybuild.store import marks
+from pybuild.store import holds, marks
 from pybuild.store.buckets import Bucket
-from pybuild.store.removal import remove
+from pybuild.store.seal import Damaged
 from pybuild.stored.analyses import Question, StoredAnalyses
 from pybuild.testing.handler import TestHandler
 from pybuild.testing.results import TestResult
@@ -44,6 +43,8 @@ if TYPE_CHECKING:
 
 # The limit of the output base's own store of analyses, for builds that have no disk cache.
 _OWN_CACHE_SIZE = 256 << 20
+# How often one build starts over for a fetched folder that has changed.
+_MOST_MENDS = 3
 WAITING = "another pybuild command is running in this workspace; waiting for it"
 
 
@@ -93,13 +94,16 @@ class Session:
             self.interpreter,
             lambda label: self.engine.get(self.loader.module, label),
         )
+        self._store = self.repositories.services.store
         self.loader = Loader(self.engine, self.repositories, self.interpreter)
         self.local = LocalExecution(root, self.output_base, self.repositories.roots, self._relay.warning)
         self.exec_root = self.local.exec_root
         self.analyzer = Analyzer(self.loader, self.interpreter, self.exec_root)
         self.requests = Requests(self.analyzer)
         places = Places(root, self.output_base, workspace.cache_dir())
-        services = Services(self.interpreter.call, self.loader.location_of, interrupted, places, lasts)
+        services = Services(
+            self.interpreter.call, self.loader.location_of, interrupted, self._store.guard, places, lasts
+        )
         self.executor = Executor(self.local, watcher, services)
         test_runs = self.analyzer.test_runs
         facts: dict[str, Any] = {**self.loader.facts, **self.analyzer.patterns.facts, **test_runs.facts}
@@ -113,6 +117,7 @@ class Session:
         """Has the workspace to itself, and sees every change made before it began."""
         self._relay.receiver = events
         with self._lock(events):
+            self.repositories.mend(self._store.guard.begin_command())
             # Each worker has a copy of the mounts from when it was started.
             if self._mounts.changed():
                 self.local.close()
@@ -121,6 +126,12 @@ class Session:
             self.repositories.configure(options)
             try:
                 yield
+            except Damaged as damage:
+                self.repositories.mend([damage.folder])
+                hint = "it is restored by the next command; a command that writes there must work on a copy"
+                raise UserError(
+                    f"{damage.folder} keeps changing while the build uses it", hint=hint
+                ) from None
             finally:
                 self.repositories.services.fetching.close()
 
@@ -146,6 +157,25 @@ class Session:
         actions_only: bool = False,
     ) -> BuildResult:
         """With `actions_only` the caller reads no target's providers, so a stored analysis will do."""
+        attempt = functools.partial(self._build, request, options, tests, execute, actions_only)
+        for _ in range(_MOST_MENDS):
+            try:
+                return attempt()
+            except Damaged as damage:
+                self.repositories.mend([damage.folder])
+                self.refresh()
+                self.engine.retry_failures()
+        return attempt()
+
+    def _build(
+        self,
+        request: Request,
+        options: ExecutionOptions,
+        tests: "TestRequest | None",
+        execute: bool,
+        actions_only: bool,
+    ) -> BuildResult:
+        mends = self._store.mends
         events = self._relay.receiver
         start = time.monotonic()
         if execute:
@@ -159,6 +189,10 @@ class Session:
             analysis = self._recall_or_analyze(Question(request, test_options, cache, limit))
         else:
             analysis = self.analyze(request, test_options)
+        if mends != self._store.mends:
+            self.refresh()
+        if execute and not actions_only:
+            self._store.guard.verify_all()
         for error in analysis.errors if request.keep_going else analysis.errors[:1]:
             events.error(error)
         analyzed = time.monotonic()
@@ -169,6 +203,8 @@ class Session:
                 self._link_outputs(analysis.configuration.short_id)
             with self._beside_the_collector():
                 execution = make(analysis.everything)
+            if execution.errors or any(step.runner is not Runner.UP_TO_DATE for step in execution.steps):
+                self._store.guard.catch_up()
         if tests:
             from pybuild.testing.tester import Tester
 
@@ -192,6 +228,7 @@ class Session:
         """Does in idle time what the next command would otherwise start with."""
         self._relay.receiver = Events()
         self._stored.save(only_first=True)
+        self.repositories.mend(self._store.guard.watch_files())
         self.refresh()
 
     def clean(self, expunge: bool) -> None:
@@ -201,20 +238,21 @@ class Session:
         for name in OUTPUT_LINKS:
             if is_output_link(f"{self.root}/{name}"):
                 os.unlink(f"{self.root}/{name}")
+        # Other processes may be waiting on the lock, or running a program.
+        kept = {f"{self.output_base}/{marks.BASE_LOCK}", *holds.held(self.output_base)}
         for name in (
             os.listdir(self.output_base)
             if expunge
             else ("journal", "analysis", "last_build", "execroot", "sandbox")
         ):
-            # Other processes may be waiting on the lock, or running a program.
-            if name not in (marks.BASE_LOCK, run_folder.FOLDER):
-                remove(f"{self.output_base}/{name}")
-        run_folder.remove_unused(self.output_base)
+            holds.remove_all_but(f"{self.output_base}/{name}", kept)
+        holds.remove_all_but(f"{self.output_base}/{holds.FOLDER}", kept)
 
     def close(self) -> None:
         self._stored.save(only_first=False)
         self.local.close()
         self.executor.host.close()
+        self._store.guard.close()
         self._watcher.close()
         self._mounts.close()
         self.interpreter.close()
@@ -230,8 +268,10 @@ class Session:
         # Once the engine has targets, they are quicker to update, and the executor knows their actions.
         if not self._has_analyzed:
             self.analyzer.test_runs.configure(question.tests)
-            if recalled := self._stored.recall(question):
-                return recalled
+            with self._store.guard.hurried():
+                if recalled := self._stored.recall(question):
+                    return recalled
+            self._store.guard.catch_up()
         analysis = self.analyze(question.request, question.tests)
         # What BUILD files print is shown whenever a new process builds.
         if not analysis.errors and not self._relay.has_printed:

@@ -12,9 +12,8 @@ from enum import Enum
 from pathlib import Path
 from typing import NamedTuple
 
-from pybuild.execution import run_folder
 from pybuild.repositories.conda.environment import MARKER
-from pybuild.store import marks
+from pybuild.store import holds, marks
 from pybuild.store.buckets import Bucket
 
 # The name of what the collector has taken out of use, and not yet deleted.
@@ -49,7 +48,7 @@ _COMMON_NAMES = (Bucket.PREFIXES, Bucket.REPOSITORIES, Bucket.DOWNLOADS, Bucket.
 # So in them only what ends in a digest is ours, and what an interrupted fetch leaves.
 _OWN_NAME = re.compile(r"(.*-)?[0-9a-f]{16,}|partial|tmp[a-z0-9_]{8}")
 # What goes with the folder of the name before it.
-_COMPANION = re.compile(r"(-sandbox|-remote|\.partial|\.lock)+$")
+_COMPANION = re.compile(r"(-sandbox|-remote|\.partial|\.lock|\.seal\d+(\.\w{8})?)+$")
 
 
 class Entry(NamedTuple):
@@ -93,7 +92,7 @@ class Inventory:
             if path.parent == self._folders[Bucket.CONDA_PACKAGES]:
                 is_needed = _package_name(path) in installed
             elif path.parent == self._folders[Bucket.WHEEL_CHOICES]:
-                wheel = self._folders[Bucket.WHEELS] / _text(path).partition(" ")[0]
+                wheel = self._folders[Bucket.WHEELS] / _text(path).strip()
                 is_needed = wheel.exists() and wheel not in going
             else:
                 is_needed = False
@@ -162,7 +161,7 @@ def _walk(tops: list[Path]) -> Iterator[os.stat_result]:
 
 def _running_since(base: Path) -> float | None:
     """When a command that still runs, or the command that started a running program, marked what it uses."""
-    starts = run_folder.start_times(str(base))
+    starts = [_changed(Path(folder, holds.OWNER_FILE)) for folder in holds.running(str(base))]
     with contextlib.suppress(OSError), open(base / marks.BASE_LOCK, "rb") as lock:
         if not marks.try_lock(lock.fileno(), fcntl.LOCK_SH):
             starts.append(_changed(base / marks.WORKSPACE_FILE))

@@ -16,6 +16,7 @@ from pybuild.cli.invocation import Command, Invocation, Launch
 from pybuild.errors import ExitCode, UserError
 from pybuild.execution import run_folder
 from pybuild.session import BuildResult, Session
+from pybuild.store.holds import OWNER_FILE
 
 
 @click.command(cls=Command)
@@ -57,12 +58,13 @@ def run(invocation: Invocation, /, label: str, arguments: tuple[str, ...], **fla
             message = f"{' and '.join(labels)} must {'each ' if labels[1:] else ''}name exactly one target"
             raise UserError(message, exit_code=ExitCode.BAD_COMMAND_LINE)
         files = [file for target in targets for file in target.files_to_run.inputs()]
-        root = run_folder.prepare(session.output_base, session.exec_root, files, invocation.client)
+        held = session.repositories.roots.values()
+        root = run_folder.prepare(session.output_base, session.exec_root, files, invocation.client, held)
         launch = _launch(session, root, targets[0], arguments)
         if under:
             launch = _run_under(session, root, under, launch, *targets)
         argv = with_setup(launch.argv, targets[0], root)
-        launches.append(launch._replace(argv=argv, lock=f"{root}/{run_folder.OWNER_FILE}"))
+        launches.append(launch._replace(argv=argv, lock=f"{root}/{OWNER_FILE}"))
 
     result = run_build(
         invocation, flags, options.request(flags, labels, invocation.folder), afterwards=prepare

@@ -32,6 +32,7 @@ from pybuild.execution.updater import Updater
 from pybuild.spawn import InputsChanged
 from pybuild.store.content import ActionResult, Content
 from pybuild.store.disk_cache import DiskCache
+from pybuild.store.guard import Guard
 
 # A build starts over for inputs that changed or vanished under it.
 _MAX_RETRIES_OF_ONE_FILE = 3
@@ -46,6 +47,7 @@ class Services:
     call: Callable[..., Any]
     locate: Callable[[Label], Location | None]
     interrupted: threading.Event
+    guard: Guard
     places: Places
     # Whether this process will serve further commands.
     lasts: bool
@@ -142,6 +144,7 @@ class Executor:
         if options.remote.enabled:
             stack.append(caches.OnServer(remote))
         strategy: strategies.Strategy = strategies.Here(self._local, remote, events, options.sandbox_debug)
+        strategy = strategies.Guarded(strategy, services.guard)
         if options.remote.remote_executor:
             strategy = strategies.Remotely(remote, events, fallback=strategy)
         self._graph.claims.begin_build(options.dry_run)

@@ -21,6 +21,7 @@ from pybuild.execution.inputs import real_file
 from pybuild.execution.keys import Recipe
 from pybuild.execution.runfiles import REPO_MAPPING, lay_out
 from pybuild.spawn import InputsChanged
+from pybuild.store import seal
 from pybuild.store.content import ActionResult, Blob, Content, Link, Tree, blob_of_bytes
 from pybuild.store.materialize import BlobReader, WrongContent, blobs_in, materialize, read_chunks, verified
 
@@ -89,6 +90,8 @@ class InternalActions:
 
     def _read(self, file: File) -> bytes:
         if file.installation:
+            if file.installation.relocatable:
+                seal.verify(file.installation.path)
             with open(file.on_disk(self.exec_root), "rb") as installed:
                 return installed.read()
         blob = self.graph.content_of(file)

@@ -18,6 +18,7 @@ from pybuild.execution.policy import Policy
 from pybuild.execution.remote_access import RemoteAccess
 from pybuild.execution.scheduler import Job
 from pybuild.spawn import Spawn, SpawnResult
+from pybuild.store.guard import Guard
 
 Running = Generator[Job, Any, SpawnResult]
 
@@ -129,6 +130,21 @@ class Here:
             self.broken_workers.add(call.key)
             self.events.warning(workers.complaint(call, ended))
         return result
+
+
+@dataclass(frozen=True, slots=True)
+class Guarded:
+    """A toolchain is in a key by its identity alone, so a result counts only if its files were intact."""
+
+    inner: Strategy
+    guard: Guard
+
+    def run(self, command: Command) -> Running:
+        tools = [tool for tool in command.spawn.installations if tool.relocatable]
+        with self.guard.reading(
+            [folder for tool in tools for folder in (tool.path, tool.sandbox_copy) if folder]
+        ):
+            return (yield from self.inner.run(command))
 
 
 @dataclass(frozen=True, slots=True)

@@ -10,6 +10,7 @@ from pybuild.remote.blobs import Blobs, Source, digest_of
 from pybuild.remote.errors import Refused
 from pybuild.remote.merkle import Node, encode_folders
 from pybuild.remote.transport import Digest
+from pybuild.store import seal
 from pybuild.store.buckets import Bucket
 from pybuild.store.content import Blob, Link, blob_of_bytes, blob_of_file
 from pybuild.store.installation import Installation
@@ -56,13 +57,14 @@ class Installations:
             if again:
                 blobs.forget(sources)
             if lost := blobs.upload(sources):
+                seal.verify(_folder(installation))
                 remove(self._memo(installation))
                 raise Refused(f"{sources[min(lost)]!s} has changed since @{installation.name} was installed")
             self._uploaded.add(installation.identity)
 
     def _memo(self, installation: Installation) -> str:
         """A file of two JSON lines: the root's digest, which is all that a lookup needs, then the entries."""
-        return f"{self._memos}/{installation.identity}"
+        return f"{self._memos}/{installation.identity}-2"
 
     def _root(self, installation: Installation) -> Digest:
         with contextlib.suppress(OSError, ValueError, TypeError), open(self._memo(installation)) as memo:
@@ -88,6 +90,7 @@ class Installations:
                 lambda p: Link(os.readlink(p)) if os.path.islink(p) else blob_of_file(p), paths
             )
             entries = [(path[len(top) + 1 :], content) for path, content in zip(paths, contents, strict=True)]
+        seal.verify(_folder(installation))
         memo = f"{json.dumps(encode_folders(entries)[0])}\n{json.dumps(entries)}\n".encode()
         # The memo only saves time, so a folder that cannot be written is no error.
         with contextlib.suppress(OSError):

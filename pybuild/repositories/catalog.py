@@ -90,6 +90,12 @@ class Repositories:
         """Called at the start of each command, once the files are fresh."""
         self.services.configure(options)
 
+    def mend(self, folders: Iterable[str]) -> None:
+        """Has the repositories of these damaged folders ask their sources again when next needed."""
+        for folder in folders:
+            self.services.store.guard.doubt(folder)
+            self._engine.set((self._damage, folder), object())
+
     def modules(self) -> ModuleGraph:
         return self._graph
 
@@ -194,10 +200,15 @@ class Repositories:
     def _repository(self, name: str) -> Repository:
         provided = self._source(name).provide()
         self.roots[name] = provided.root
+        for folder in provided.installation.folders if provided.installation else (provided.root,):
+            self._engine.get(self._damage, folder)
         ignored = frozenset[str]() if provided.installation else self._ignored(name, provided.root)
         return Repository(
             name, provided.root, ignored, provided.installation, provided.overlay, provided.stamp
         )
+
+    def _damage(self, folder: str) -> None:
+        """Set from outside."""
 
     def _ignored(self, name: str, root: str) -> frozenset[str]:
         # In a checkout, @pybuild shares its root with a workspace that ignores rules/.

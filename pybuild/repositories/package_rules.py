@@ -1,6 +1,7 @@
 """The sources that install packages: toolchains, `conda_repository`, `pip.parse`, and Python's own."""
 
 import functools
+import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -215,8 +216,8 @@ def _choice_of_python(pythons: Pythons, graph: ModuleGraph) -> str:
 def _hub_or_wheel(request: PackageRule, parses: Mapping[str, _Parse]) -> Provided:
     """A wheel's repository is a part of its hub, named like `312_numpy`."""
     # The parser of requirements is slow to import.
-    from pybuild.repositories.pypi import repositories
-    from pybuild.repositories.pypi.requirements import Requirements, read_requirements
+    from pybuild.repositories.pypi import local_files, repositories
+    from pybuild.repositories.pypi.requirements import Pinned, Requirements, read_requirements
     from pybuild.repositories.pypi.wheel_set import WheelSet
 
     services, part = request.services, request.attributes["part"]
@@ -247,6 +248,12 @@ def _hub_or_wheel(request: PackageRule, parses: Mapping[str, _Parse]) -> Provide
     def python() -> str:
         return f"{_interpreter('python', minor, pythons, services).root}/bin/python3"
 
+    def circumstances(pinned: Pinned) -> object:
+        local = local_files.candidates(
+            pinned, requirements(minor), parse.pip_arguments, services.files, services.variable
+        )
+        return services.engine.get(_generation, services), local
+
     parse = parses[minor]
     wheels = WheelSet(
         requirements(minor),
@@ -255,6 +262,11 @@ def _hub_or_wheel(request: PackageRule, parses: Mapping[str, _Parse]) -> Provide
         parse.pip_arguments,
         parse.may_build,
         services.fetching,
-        services.option("refetch"),
+        circumstances,
     )
     return repositories.provide(package, wheels, functools.partial(repository, minor))
+
+
+def _generation(services: Services) -> str:
+    """New after `clean --expunge` and `fetch --force`, as Bazel would then ask the index again."""
+    return str(services.records.outcome("wheels", "wheels", None, lambda _: os.urandom(8).hex()).result)

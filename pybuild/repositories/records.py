@@ -76,6 +76,8 @@ class Records:
         replay = Replay(self._engine, {**self._inputs, **(more or {}), "process": self._process})
         with self._store.locked(home, subject):
             record = _load(path)
+            if record and not self._store.is_sound(f"{home}/{record.folder}", subject):
+                record = None
             may_hold = not self._is_forced() and record and record.question == asked
             if not (may_hold and record and record.facts is not None and replay.hold(record.facts)):
                 remove(path)
@@ -88,6 +90,8 @@ class Records:
                         record, _Record(asked, os.path.basename(folder), result, facts), home
                     )
                 self._store.keep_only(home, record.folder)
+                if folder == f"{home}/{record.folder}":
+                    self._store.seal(folder)
                 _save(path, record)
         self._files.refresh_below(home)
         self._files.status(path)
@@ -143,8 +147,7 @@ def _in_place_of(old: _Record | None, new: _Record, home: str) -> _Record:
 def _load(path: str) -> _Record | None:
     try:
         with open(path, "rb") as file:
-            record = _Record(**json.load(file))
-        return record if os.path.isdir(os.path.join(os.path.dirname(path), record.folder)) else None
+            return _Record(**json.load(file))
     except (OSError, ValueError, TypeError):
         return None
 

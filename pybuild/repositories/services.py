@@ -15,6 +15,7 @@ from pybuild.repositories.source import Provided
 from pybuild.repositories.store import Store
 from pybuild.starlark.callbacks import Module as BzlFile
 from pybuild.starlark.interpreter import Interpreter
+from pybuild.workspace import output_base
 
 # Inside a git hook these would point git at the user's own repository.
 _OF_GIT_HOOKS = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR")
@@ -41,7 +42,7 @@ class Services:
         self._root_of = root_of
         self.interpreter = interpreter
         self.load = load
-        self.store = Store(events, engine.interrupted)
+        self.store = Store(events, engine.interrupted, output_base(workspace))
         # Whatever in its options can change a result must be read with `option` instead.
         self.fetching = Fetching(RepositoryOptions(""))
         # The computations that a record may list as read, by the name that it gives them.

@@ -22,6 +22,8 @@ class Bucket(Enum):
     FAILED_TESTS = "failed_tests"
     REMOTE_TREES = "installations-v1"
     PROCESSORS = "processors"
+    # Of folders beside which this user cannot write.
+    SEALS = "seals"
     HOST = "host"
 
     def under(self, cache_dir: str) -> str:

@@ -19,3 +19,7 @@ class Installation(NamedTuple):
     # a sandbox of namespaces shows, and the one that a remote executor does. Otherwise they are "".
     sandbox_copy: str = ""
     remote_copy: str = ""
+
+    @property
+    def folders(self) -> list[str]:
+        return [folder for folder in (self.path, self.sandbox_copy, self.remote_copy) if folder]

@@ -8,13 +8,14 @@ import hashlib
 import os
 import random
 import shlex
-import shutil
 import subprocess
 import time
 from pathlib import Path
 
 import pytest
 from harness import wait_until
+
+from pybuild.store.removal import remove
 
 KILLS = int(os.environ.get("PYBUILD_KILLS", 8))
 WIDTH = 12
@@ -210,7 +211,7 @@ def test_damaged_blobs_are_detected_rebuilt_and_replaced(workspace):
 
 def test_a_deleted_output_base_is_made_again(workspace):
     prepare(workspace).build()
-    shutil.rmtree(workspace.home / ".cache/pybuild/workspaces")
+    remove(str(workspace.home / ".cache/pybuild/workspaces"))
     prepare(workspace, "y").build()
     assert workspace.read("sum.txt") == expected("y")
 

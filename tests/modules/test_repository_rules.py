@@ -1,12 +1,13 @@
 """Repository rules that are written in Starlark: what they can do, and when they run."""
 
 import os
-import shutil
 import textwrap
 import threading
 
 import pytest
 from harness import processes_with, wait_until
+
+from pybuild.store.removal import remove
 
 EXPORT = """ctx.file("BUILD", 'exports_files(["out"])')"""
 COPY = 'genrule(name = "g", srcs = ["@made//:out"], outs = ["o"], cmd = "cp $< $@")\n'
@@ -243,7 +244,8 @@ bazel_dep(name = "lib", version = "1")
     runs(workspace, f"--registry={site.url}/registry")
     for pattern in (
         "repositories",
-        "repositories/lib-*[!k]",
+        "repositories/lib-" + "?" * 32,
+        "repositories/*.seal1",
         "downloads",
         "registries",
         "workspaces/*/repositories",
@@ -252,7 +254,7 @@ bazel_dep(name = "lib", version = "1")
         if new_process:
             workspace.restart()
         for folder in list(cache.glob(pattern)):
-            shutil.rmtree(folder)
+            remove(str(folder))
         workspace.output("o").unlink()
         runs(workspace, f"--registry={site.url}/registry", "--disk_cache=")
         assert workspace.read("o") == "1\n", pattern

@@ -246,9 +246,7 @@ def test_a_local_archive_that_changes_before_it_is_unpacked(workspace, site):
     )
     rule = 'use_repo_rule("@bazel_tools//tools/build_defs/repo:http.bzl", "http_archive")'
     module = f'{rule}(name = "made", urls = ["{site.url}/absent.tgz", "{archive.as_uri()}"])'
-    assert (
-        "changed while it was being read" in workspace.write({"MODULE.bazel": module, "BUILD": BUILD}).fails()
-    )
+    assert "was written to while" in workspace.write({"MODULE.bazel": module, "BUILD": BUILD}).build().err
     site.intercept = lambda _: False
     archive.write_bytes(mine)
     workspace.build()

@@ -38,6 +38,7 @@ class Channels:
         record = {"name": name, "version": version, "build": "0", "build_number": 0, "depends": depends}
         paths = [{"_path": path, "path_type": "hardlink"} for path in files]
         for entry, data in zip(paths, files.values(), strict=True):
+            entry["sha256"] = hashlib.sha256(data).hexdigest()
             if PLACEHOLDER.encode() in data:
                 entry |= {
                     "prefix_placeholder": PLACEHOLDER,

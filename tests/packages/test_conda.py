@@ -8,6 +8,8 @@ from harness import CHECKOUT
 from packages.indexes import PLACEHOLDER
 from packages.test_lock import RULE, ask
 
+from pybuild.store.removal import remove
+
 RECORDING = """
     genrule(
         name = "g",
@@ -50,7 +52,7 @@ def test_it_does_so_from_any_folder_and_after_the_cache_has_moved(recording, mak
     assert recording.pybuild("run", "@deps//bin:program").out == "found."
 
     moved = make_user("clone", "other_home")
-    shutil.rmtree(moved.store)
+    remove(str(moved.store))
     recording.store.rename(moved.store)
     shutil.copytree(recording.root, moved.root, symlinks=True, dirs_exist_ok=True)
     assert moved.pybuild("run", "@deps//bin:program").out == "found."
@@ -88,6 +90,7 @@ def test_what_a_toolchain_leaves_out_of_a_package_is_there(user, channels):
     ask(user, "app").pybuild("lock")
     user.build()
     (unpacked,) = (user.store / "packages").iterdir()
+    (unpacked / "lib").chmod(0o755)
     (unpacked / "lib/libLLVMCore.a").unlink()
     build = 'genrule(name = "g", srcs = ["@again//:lib/libLLVMCore.a"], outs = ["o"], cmd = "cp $< $@")'
     user.write(

@@ -101,8 +101,6 @@ def test_the_files_own_options_apply_and_hashes_are_optional(user, index):
     write(user, b"\xef\xbb\xbf--no-index\r\n--find-links wheels\r\n\r\napp==1.0").test()
     index.wheel("app", files={"app.py": "raise SystemExit(1)"})
     shutil.copytree(index.folder / "app", user.root / "wheels", dirs_exist_ok=True)
-    assert user.test().ran == []
-    user.pybuild("fetch", "--force")
     user.test(code=3)
 
 

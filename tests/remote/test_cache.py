@@ -9,6 +9,7 @@ from pybuild.remote.messages import reapi
 from pybuild.spawn import Input
 from pybuild.store.content import ActionResult, Link, Tree, blob_of_bytes
 from pybuild.store.installation import Installation
+from pybuild.store.seal import survey
 
 # Over the 4 MiB that a gRPC message may hold.
 LARGE = 5 << 20
@@ -98,6 +99,7 @@ def test_the_key_holds_all_that_can_change_a_result_and_nothing_else(nginx, mach
     def toolchain(folder, text, identity="1" * 64, relocatable=True):
         (tmp_path / folder).mkdir()
         (tmp_path / folder / "cc").write_text(text)
+        survey(str(tmp_path / folder)).save(str(tmp_path / folder))
         return (Installation("llvm", identity, str(tmp_path / folder), relocatable),)
 
     def source(data, origin="/here/a.c", executable=False):

@@ -13,6 +13,7 @@ from pybuild.remote.messages import reapi
 from pybuild.spawn import Input, InputsChanged
 from pybuild.store.content import Link, Tree, blob_of_bytes
 from pybuild.store.installation import Installation
+from pybuild.store.seal import survey
 
 
 def run(client, spawn, cacheable=True):
@@ -109,6 +110,7 @@ def test_a_toolchain_is_uploaded_once(proxy, client, machine, spawn, tmp_path):
     (tmp_path / "llvm/bin/cc-21").chmod(0o755)
     (tmp_path / "llvm/bin/cc").symlink_to("cc-21")
     llvm = Installation("llvm", marker * 2, str(tmp_path / "llvm"), True)
+    survey(llvm.path).save(llvm.path)
 
     def compile_on(client, text):
         action = spawn(argv=("external/llvm/bin/cc", text), installations=(llvm,))

@@ -4,7 +4,6 @@ import hashlib
 import io
 import json
 import os
-import shutil
 import subprocess
 import sys
 import tarfile
@@ -24,6 +23,7 @@ from pybuild.repositories.fetching import Fetching, RepositoryOptions
 from pybuild.repositories.toolchain.pins import Pin, default_pin_file, read_pins, write_pins
 from pybuild.repositories.toolchain.repositories import NAMES, provide
 from pybuild.repositories.toolchain.solve import solve_pins
+from pybuild.store.removal import remove
 
 ROOT = Path(__file__).parents[2]
 PLACEHOLDER = "/build/placehold"
@@ -37,7 +37,7 @@ class Channel:
 
     def package(self, name, files):
         paths = [
-            {"_path": path, "path_type": "hardlink"}
+            {"_path": path, "path_type": "hardlink", "sha256": hashlib.sha256(text.encode()).hexdigest()}
             | ({"prefix_placeholder": PLACEHOLDER} if PLACEHOLDER in text else {})
             for path, text in files.items()
         ]
@@ -180,7 +180,7 @@ def test_concurrent_installs_fetch_once(channel, clang):
 
 def test_a_deleted_prefix_is_noticed_and_restored_without_the_network(channel, clang):
     first = channel.provide()
-    shutil.rmtree(first.installation.path)
+    remove(first.installation.path)
     assert not all(map(os.path.exists, first.watched))
     assert read(channel.provide(), "bin/clang") == "compiler"
     assert channel.requests.total() == 1

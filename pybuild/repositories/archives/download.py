@@ -1,6 +1,7 @@
 """The one client for downloads. It tries again, finds logins, and keeps files that have a checksum."""
 
 import base64
+import contextlib
 import hashlib
 import os
 import shutil
@@ -9,6 +10,7 @@ import threading
 import time
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor, wait
+from pathlib import Path
 from typing import IO, TypeVar
 from urllib.parse import unquote
 
@@ -108,11 +110,22 @@ class Downloader:
 
     def obtain(self, download: Download, folder: str, on_bytes: OnBytes | None = None) -> str:
         """The path of a verified copy in `folder`, from the first place that gives one."""
+        kept = os.path.join(folder, download.checksum)
+        # An empty file, which says that the copy was once downloaded under this id.
+        named = f"{download.checksum} {without_logins(download.canonical_id)}"
+        proof = Path(folder, f"id-{hashlib.sha256(named.encode()).hexdigest()}")
+        may_do = os.path.isfile(kept) and (not download.canonical_id or proof.exists())
+        if not (may_do and checksum(kept, download.checksum.partition("-")[0]) == download.checksum):
+            kept = self._download(download, folder, on_bytes)
+        if download.canonical_id:
+            with contextlib.suppress(OSError):
+                proof.touch()
+        return kept
+
+    def _download(self, download: Download, folder: str, on_bytes: OnBytes | None) -> str:
         algorithm = download.checksum.partition("-")[0] or "sha256"
         kept = os.path.join(folder, download.checksum)
         names = dict.fromkeys(unquote(url.rpartition("/")[2]) for url in download.urls)
-        if os.path.isfile(kept) and checksum(kept, algorithm) == download.checksum:
-            return kept
         os.makedirs(folder, exist_ok=True)
         failures = []
         with tempfile.TemporaryDirectory(dir=folder) as scratch:

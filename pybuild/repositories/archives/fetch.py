@@ -4,10 +4,11 @@ import functools
 import hashlib
 import os
 import re
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 
 from pybuild.errors import UserError
-from pybuild.repositories.archives.recipe import Checkout, Folder, Recipe
+from pybuild.repositories.archives.recipe import Archive, Checkout, Folder, Recipe, SingleFile
 from pybuild.repositories.services import Services
 from pybuild.repositories.source import Provided, Source
 from pybuild.store.buckets import Bucket
@@ -20,54 +21,68 @@ class Fetched(Source):
     recipe: Recipe
 
     def start(self) -> None:
-        self._start()
+        if self._is_pinned():
+            self._start_shared()
 
     def provide(self) -> Provided:
-        folder = self._start()
-        if self.recipe == Recipe(Folder(folder)):
-            return Provided(folder)
-        if wait := self.services.fetching.started.get(folder):
-            wait()
-        return self.services.watched(Provided(folder))
-
-    def _start(self) -> str:
-        """Begins to make the folder in the background, unless it is there, and gives its path."""
-        services, fetching, source = self.services, self.services.fetching, self.recipe.source
+        services, source = self.services, self.recipe.source
         if isinstance(source, Folder):
             if not services.files.kind(source.path) or not os.path.isdir(source.path):
                 raise UserError(f"{source.path} is not a folder")
             if self.recipe == Recipe(source):
-                return source.path
-        seen = {path: services.files.status(path) for path in self._local_paths()}
-        unstated = self._unstated_inputs()
-        key = hashlib.sha256(repr((self.recipe, unstated)).encode()).hexdigest()
-        folder = f"{fetching.folder(Bucket.REPOSITORIES)}/{self.name}-{key[:32]}"
-        again = bool(unstated and services.option("refetch")) and not isinstance(source, Folder)
-        if folder not in fetching.started and (again or not fetching.store.is_sound(folder)):
-            # Finding a folder that is there should not cost the import of what unpacks and patches.
-            from pybuild.repositories.archives.steps import Steps
+                return Provided(source.path)
+        elif not self._is_pinned():
+            home, subject = f"unpinned/{self.name}", f"@{self.name}"
+            return Provided(services.records.outcome(home, subject, repr(self.recipe), self._make_own).folder)
+        folder = self._start_shared()
+        if wait := services.fetching.started.pop(folder, None):
+            wait()
+        return services.watched(Provided(folder))
 
-            steps = Steps(self.name, services.workspace, services.environment_of_programs(), fetching, seen)
-            made = fetching.downloader.in_background(lambda: steps.make(self.recipe, folder, again))
-            fetching.started[folder] = functools.partial(fetching.downloader.result, made)
+    def _is_pinned(self) -> bool:
+        source = self.recipe.source
+        if isinstance(source, Checkout):
+            return bool(re.fullmatch(r"[0-9a-f]{40,64}", source.revision))
+        return not isinstance(source, Folder) and bool(source.download.checksum)
+
+    def _start_shared(self) -> str:
+        """Begins to make the folder in the background, unless it is there, and gives its path."""
+        fetching, recipe = self.services.fetching, self._in_full()
+        key = hashlib.sha256(repr(recipe).encode()).hexdigest()
+        folder = f"{fetching.folder(Bucket.REPOSITORIES)}/{self.name}-{key[:32]}"
+        if folder not in fetching.started and not fetching.store.is_sound(folder, f"@{self.name}"):
+            fetching.started[folder] = self._in_background(recipe, folder, is_shared=True)
         return folder
 
-    def _local_paths(self) -> list[str]:
-        """What the steps read anew, with no checksum to hold it to."""
-        source = self.recipe.source
-        if isinstance(source, Folder):
-            return [source.path]
-        return (
-            [] if isinstance(source, Checkout) or source.download.checksum else source.download.local_paths()
+    def _make_own(self, folder: str) -> None:
+        """What nothing pins is the workspace's own, and lasts no longer than a repository rule's folder."""
+        if isinstance(source := self.recipe.source, Archive | SingleFile):
+            for path in source.download.local_paths():
+                self.services.files.digest(path)
+        self._in_background(self.recipe, folder, is_shared=False)()
+
+    def _in_background(self, recipe: Recipe, folder: str, is_shared: bool) -> Callable[[], None]:
+        """Gives what waits for it."""
+        # Finding a folder that is there should not cost the import of what unpacks and patches.
+        from pybuild.repositories.archives.steps import Steps
+
+        services, downloader = self.services, self.services.fetching.downloader
+        steps = Steps(self.name, services.workspace, services.environment_of_programs(), services.fetching)
+        return functools.partial(
+            downloader.result, downloader.in_background(lambda: steps.make(recipe, folder, is_shared))
         )
 
-    def _unstated_inputs(self) -> object:
-        """What else decides the content. One workspace's unpinned download is never another's."""
-        source, files, workspace = self.recipe.source, self.services.files, self.services.workspace
+    def _in_full(self) -> Recipe:
+        """With all else that decides what the folder holds."""
+        source = self.recipe.source
         if isinstance(source, Folder):
-            return sorted(files.listing(source.path))
-        if isinstance(source, Checkout):
-            return None if re.fullmatch(r"[0-9a-f]{40,64}", source.revision) else workspace
-        if source.download.checksum:
-            return None
-        return workspace, [files.digest(path) for path in self._local_paths()]
+            return self.recipe._replace(
+                source=source._replace(entries=tuple(self.services.files.listing(source.path)))
+            )
+        if isinstance(source, Checkout) or source.download.canonical_id:
+            return self.recipe
+        if self.services.variable("BAZEL_HTTP_RULES_URLS_AS_DEFAULT_CANONICAL_ID") == "0":
+            return self.recipe
+        # As in Bazel, a new URL with the old checksum is then tried, and found out.
+        download = replace(source.download, canonical_id=" ".join(source.download.urls))
+        return self.recipe._replace(source=source._replace(download=download))

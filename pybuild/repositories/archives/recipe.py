@@ -24,6 +24,8 @@ class Download:
     checksum: str
     # For each URL. They may hold a login, which has no part in naming the result.
     headers: Mapping[str, Mapping[str, str]] = field(default_factory=dict, repr=False)
+    # A kept copy will do only if it was downloaded under the same one. With "" any will.
+    canonical_id: str = ""
 
     def local_paths(self) -> list[str]:
         return [unquote(urlsplit(url).path) for url in self.urls if url.startswith("file://")]
@@ -50,6 +52,8 @@ class Folder(NamedTuple):
     """A local folder, shown through links so that files can be added beside its own."""
 
     path: str
+    # The names in it, once they have been read.
+    entries: tuple[str, ...] = ()
 
 
 class Patch(NamedTuple):
@@ -149,9 +153,8 @@ class Attributes:
         urls = tuple(filter(None, (self.take("url", ""), *self.strings("urls"))))
         if not urls:
             raise UserError(f"{self._function} needs 'url' or 'urls'")
-        self.skip("canonical_id")
         checksum = stated_checksum(self.take("sha256", ""), self.take("integrity", ""))
-        return Download(urls, checksum, self._logins(urls))
+        return Download(urls, checksum, self._logins(urls), self.take("canonical_id", ""))
 
     def _logins(self, urls: tuple[str, ...]) -> dict[str, dict[str, str]]:
         netrc, patterns = self.take("netrc", ""), self.take("auth_patterns", dict[str, str]())

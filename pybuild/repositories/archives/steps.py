@@ -9,7 +9,6 @@ import tempfile
 from collections.abc import Mapping
 
 from pybuild import programs
-from pybuild.engine.files import status_of
 from pybuild.errors import UserError
 from pybuild.repositories.archives import archive, patching
 from pybuild.repositories.archives.recipe import Archive, Checkout, Folder, Patch, Recipe, SingleFile
@@ -18,16 +17,7 @@ from pybuild.store.buckets import Bucket
 
 
 class Steps:
-    def __init__(
-        self,
-        name: str,
-        workspace: str,
-        environment: Mapping[str, str],
-        fetching: Fetching,
-        seen: Mapping[str, object],
-    ) -> None:
-        """`seen` has the status that local sources had when the folder was named after their content."""
-        self._seen = seen
+    def __init__(self, name: str, workspace: str, environment: Mapping[str, str], fetching: Fetching) -> None:
         self._name = name
         self._workspace = workspace
         self._environment = environment
@@ -37,22 +27,21 @@ class Steps:
         self._warn = fetching.events.warning
         self._progress = functools.partial(fetching.events.fetching, f"@{name}")
 
-    def make(self, recipe: Recipe, folder: str, again: bool) -> None:
+    def make(self, recipe: Recipe, folder: str, is_shared: bool) -> None:
+        """A folder that is not shared is there already, empty, and is the caller's to seal."""
         try:
             with self._store.staging(f"{folder}.partial", f"@{self._name}") as scratch:
-                if again or not self._store.is_sound(folder):
-                    self._follow(recipe, f"{scratch}/raw", f"{scratch}/tree")
-                    for path, status in self._seen.items():
-                        if status_of(path) != status:
-                            raise UserError(f"{path} changed while it was being read", hint="try again")
-                    self._store.publish(scratch / "tree", folder)
+                if is_shared and self._store.is_sound(folder, f"@{self._name}"):
+                    return
+                self._follow(recipe, f"{scratch}/raw", f"{scratch}/tree")
+                (self._store.publish if is_shared else os.rename)(scratch / "tree", folder)
         except OSError as error:
             raise UserError(str(error)) from None
 
     def _follow(self, recipe: Recipe, raw: str, tree: str) -> None:
         os.mkdir(raw)
         if isinstance(recipe.source, Folder):
-            for entry in os.listdir(recipe.source.path):
+            for entry in recipe.source.entries:
                 os.symlink(os.path.join(recipe.source.path, entry), os.path.join(raw, entry))
         else:
             self._progress(0, 0)

@@ -54,15 +54,15 @@ def recorded_prefixes(installation: Installation) -> dict[str, str]:
 
 
 def markers(installation: Installation) -> tuple[str, ...]:
-    folders = (installation.path, installation.sandbox_copy, installation.remote_copy)
-    return tuple(f"{folder}/{MARKER}" for folder in folders if folder)
+    return tuple(f"{folder}/{MARKER}" for folder in installation.folders)
 
 
-def is_installed(installation: Installation) -> bool:
-    if not all(map(os.path.exists, markers(installation))):
-        return False
+def has_moved(installation: Installation) -> bool:
+    """A cache folder that was moved holds programs that look in the old place."""
     if not installation.sandbox_copy:
+        return False
+    try:
+        with open(f"{installation.path}/{MARKER}", "rb") as marker:
+            return marker.readline() != os.fsencode(f"# {os.path.realpath(installation.path)}\n")
+    except FileNotFoundError:
         return True
-    # A cache folder that was moved holds programs that look in the old place.
-    with open(f"{installation.path}/{MARKER}", "rb") as marker:
-        return marker.readline() == os.fsencode(f"# {os.path.realpath(installation.path)}\n")

@@ -4,25 +4,24 @@ import json
 import os
 import re
 import shutil
+from collections.abc import Iterator
 from pathlib import Path
 
-from pybuild.errors import ExitCode, UserError
 from pybuild.repositories.bytecode import precompile
 from pybuild.repositories.conda.environment import (
     CONTENTS,
     MARKER,
     STARTERS,
     Environment,
-    is_installed,
     recorded_prefixes,
 )
-from pybuild.repositories.conda.package import name_in, release
+from pybuild.repositories.conda.package import Package, name_in, release
 from pybuild.repositories.conda.recording import record_prefix
 from pybuild.repositories.conda.unpacked import PackagedFile, fetch_missing, files_of
 from pybuild.repositories.fetching import Fetching
-from pybuild.repositories.store import Store
 from pybuild.store.buckets import Bucket
 from pybuild.store.installation import Installation
+from pybuild.store.removal import remove
 
 _LAUNCHER = """\
 #!/bin/sh
@@ -30,33 +29,49 @@ exec "${{0%/*}}/python3" {flags} -c 'from {module} import {function} as main; ra
 """
 
 
-def make_prefix(environment: Environment, installation: Installation, what: str, fetching: Fetching) -> None:
-    parent = fetching.folder(Bucket.PREFIXES)
-    try:
-        with fetching.store.staging(f"{parent}/partial", what) as scratch:
-            if is_installed(installation):
-                return
-            store, staged = Path(fetching.folder(Bucket.CONDA_PACKAGES)), scratch / "prefix"
-            fetch_missing(environment.packages, environment.omitted, store, scratch, what, fetching)
-            staged.mkdir()
-            files = _link_all(environment, store, staged)
-            for library in _python_libraries(staged):
-                precompile(
-                    staged / "bin/python3", library, staged, but=r"python3\.\w+/(idlelib|lib2to3|turtle)"
-                )
-            listing = "".join(f"{package.file}\n" for package in environment.packages)
-            if environment.records_prefix:
-                _write_starters(staged)
-                _describe(environment, store, staged, files)
-                _publish_copies(fetching.store, installation, staged, files, listing)
-            else:
-                _point_clang_at_itself(staged, files)
-                _point_at_system(staged, [file for name in environment.rooted for file in files[name]])
-                (staged / MARKER).write_text(listing)
-                fetching.store.publish(staged, installation.path)
-    except (OSError, ValueError) as error:
-        message = f"cannot install @{environment.name} in {parent}: {error}"
-        raise UserError(message, exit_code=ExitCode.ENVIRONMENT) from None
+def make_prefix(
+    environment: Environment, installation: Installation, scratch: Path, what: str, fetching: Fetching
+) -> None:
+    store, staged = Path(fetching.folder(Bucket.CONDA_PACKAGES)), scratch / "prefix"
+    fetch_missing(environment.packages, environment.omitted, store, scratch, what, fetching)
+    staged.mkdir()
+    files = _link_all(environment, store, staged)
+    for library in _python_libraries(staged):
+        precompile(staged / "bin/python3", library, staged, but=r"python3\.\w+/(idlelib|lib2to3|turtle)")
+    listing = "".join(f"{package.file}\n" for package in environment.packages)
+    if environment.records_prefix:
+        _write_starters(staged)
+        _describe(environment, store, staged, files)
+        copies = _copies(installation, staged, files, listing)
+        # Each link that comes or goes after the sealing would have the file read again.
+        remove(str(staged))
+    else:
+        _point_clang_at_itself(staged, files)
+        _point_at_system(staged, [file for name in environment.rooted for file in files[name]])
+        (staged / MARKER).write_text(listing)
+        copies = {installation.path: staged}
+    for folder, copy in copies.items():
+        fetching.store.publish(copy, folder)
+
+
+def in_order(environment: Environment, store: Path) -> dict[Path, Package]:
+    """By their folders. Pure Python packages go into a folder that the interpreter's package makes."""
+    unpacked = {store / package.sha256: package for package in environment.packages}
+    return dict(sorted(unpacked.items(), key=lambda each: (each[0] / "site-packages").exists()))
+
+
+def placed_files(
+    environment: Environment, unpacked: Path, prefix: Path
+) -> Iterator[tuple[str, PackagedFile]]:
+    """A package's files, each with its path in the prefix."""
+    moved = {"site-packages": f"{_library(prefix)}site-packages", "python-scripts": "bin"}
+    for file in files_of(unpacked, environment.omitted):
+        top, _, rest = file.path.partition("/")
+        yield f"{moved[top]}/{rest}" if top in moved else file.path, file
+
+
+def _library(prefix: Path) -> str:
+    return next((f"lib/{each.name}/" for each in _python_libraries(prefix)), "")
 
 
 def _python_libraries(prefix: Path) -> list[Path]:
@@ -67,22 +82,14 @@ def _python_libraries(prefix: Path) -> list[Path]:
 def _link_all(environment: Environment, store: Path, prefix: Path) -> dict[str, list[PackagedFile]]:
     """Gives each package's files, by their paths in the prefix."""
     placed: dict[str, list[PackagedFile]] = {}
-    # Pure Python packages go into a folder that the interpreter's package makes.
-    for package in sorted(
-        environment.packages, key=lambda each: (store / each.sha256 / "site-packages").exists()
-    ):
-        unpacked = store / package.sha256
-        library = next((f"lib/{each.name}/" for each in _python_libraries(prefix)), "")
-        moved = {"site-packages": f"{library}site-packages", "python-scripts": "bin"}
+    for unpacked, package in in_order(environment, store).items():
         placed[package.name] = []
-        for file in files_of(unpacked, environment.omitted):
-            top, _, rest = file.path.partition("/")
-            path = f"{moved[top]}/{rest}" if top in moved else file.path
+        for path, file in placed_files(environment, unpacked, prefix):
             (prefix / path).parent.mkdir(parents=True, exist_ok=True)
             (prefix / path).unlink(missing_ok=True)
             _link(str(unpacked / file.path), str(prefix / path))
             placed[package.name].append(file._replace(path=path))
-        placed[package.name] += _write_launchers(unpacked, prefix, release(library))
+        placed[package.name] += _write_launchers(unpacked, prefix, release(_library(prefix)))
     return placed
 
 
@@ -148,17 +155,18 @@ def _describe(
     (prefix / CONTENTS).write_text(json.dumps(contents))
 
 
-def _publish_copies(
-    store: Store, installation: Installation, staged: Path, files: dict[str, list[PackagedFile]], listing: str
-) -> None:
-    """The copies differ only in the files that record the prefix, and share the rest."""
+def _copies(
+    installation: Installation, staged: Path, files: dict[str, list[PackagedFile]], listing: str
+) -> dict[str, Path]:
+    """By the folder that each is for. They share all files but those that record the prefix."""
+    copies = {}
     # Of two packages with one path, the later has it.
     by_path = {file.path: file for listed in files.values() for file in listed}
     for folder, recorded in recorded_prefixes(installation).items():
-        copy = staged.with_name(os.path.basename(folder))
+        copy = copies[folder] = staged.with_name(os.path.basename(folder))
         shutil.copytree(staged, copy, symlinks=True, copy_function=_link)
         for file in by_path.values():
             if file.placeholder:
                 record_prefix(copy, file, recorded)
         (copy / MARKER).write_bytes(os.fsencode(f"# {recorded}\n{listing}"))
-        store.publish(copy, folder)
+    return copies

@@ -1,8 +1,13 @@
-"""Unpacked packages, each in a folder named by its SHA-256. Prefixes are hard links to their files."""
+"""Unpacked packages, each in a folder named by its SHA-256. Prefixes are hard links to their files.
 
+So a write to a prefix changes them too. They need no seal, since each lists its files' checksums.
+"""
+
+import hashlib
 import json
 import os
 import re
+import stat
 import threading
 from collections.abc import Iterable
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
@@ -16,8 +21,12 @@ from pybuild.errors import ExitCode, UserError
 from pybuild.repositories.conda.download import download
 from pybuild.repositories.conda.package import Package
 from pybuild.repositories.fetching import Fetching
+from pybuild.store.removal import remove
+from pybuild.store.seal import make_read_only
 
 _PARALLEL_DOWNLOADS = 4
+# Written on unpacking, since a package's own list has no modes.
+_PROGRAMS = "info/pybuild-programs.json"
 
 
 class PackagedFile(NamedTuple):
@@ -25,6 +34,8 @@ class PackagedFile(NamedTuple):
     # The text in it that stands for the prefix, if any.
     placeholder: str
     is_binary: bool
+    # "" for a link, and in packages that are too old to say.
+    sha256: str = ""
 
 
 class _Abandoned(Exception):
@@ -35,7 +46,12 @@ def files_of(unpacked: Path, omitted: str) -> list[PackagedFile]:
     """Each file of a package whose path does not match `omitted`."""
     entries = json.loads((unpacked / "info/paths.json").read_bytes())["paths"]
     files = [
-        PackagedFile(entry["_path"], entry.get("prefix_placeholder", ""), entry.get("file_mode") == "binary")
+        PackagedFile(
+            entry["_path"],
+            entry.get("prefix_placeholder", ""),
+            entry.get("file_mode") == "binary",
+            "" if entry["path_type"] == "softlink" else entry.get("sha256", ""),
+        )
         for entry in entries
         if entry["path_type"] != "directory" and not re.fullmatch(omitted, entry["_path"])
     ]
@@ -62,7 +78,8 @@ def fetch_missing(
 
         unpacked = scratch / package.sha256
         _unpack(download(downloader, package, scratch, on_bytes), unpacked, omitted)
-        fetching.store.publish(unpacked, f"{store}/{package.sha256}")
+        remove(f"{store}/{package.sha256}")
+        _lock(unpacked.rename(store / package.sha256))
 
     with ThreadPoolExecutor(_PARALLEL_DOWNLOADS) as pool:
         try:
@@ -78,11 +95,35 @@ def fetch_missing(
             pool.shutdown(cancel_futures=True)
 
 
+def has_checksum(path: str, file: PackagedFile) -> bool:
+    with open(path, "rb") as content:
+        return hashlib.file_digest(content, "sha256").hexdigest() == file.sha256
+
+
 def _is_whole(unpacked: Path, omitted: str) -> bool:
-    """It may have been unpacked for a prefix that omits more."""
-    return unpacked.exists() and all(
-        os.path.lexists(f"{unpacked}/{file.path}") for file in files_of(unpacked, omitted)
-    )
+    """It may have been changed, or unpacked for a prefix that omits more."""
+    try:
+        files = [file for file in files_of(unpacked, omitted) if not (unpacked / file.path).is_symlink()]
+        if not all(has_checksum(f"{unpacked}/{file.path}", file) for file in files):
+            return False
+        if (unpacked / _PROGRAMS).exists():
+            programs = set(json.loads((unpacked / _PROGRAMS).read_bytes()))
+            if any(_is_program(unpacked / file.path) != (file.path in programs) for file in files):
+                return False
+    except (OSError, ValueError, LookupError):
+        return False
+    _lock(unpacked)
+    return True
+
+
+def _is_program(path: Path) -> bool:
+    return bool(path.lstat().st_mode & stat.S_IXUSR)
+
+
+def _lock(unpacked: Path) -> None:
+    for folder, _, names in os.walk(unpacked):
+        for path in (folder, *(f"{folder}/{name}" for name in names)):
+            make_read_only(path, os.lstat(path))
 
 
 def _unpack(archive: Path, folder: Path, omitted: str) -> None:
@@ -91,6 +132,10 @@ def _unpack(archive: Path, folder: Path, omitted: str) -> None:
     except ExtractError as error:
         raise UserError(f"cannot unpack {archive.name}: {error}", exit_code=ExitCode.ENVIRONMENT) from None
     archive.unlink()
-    for file in files_of(folder, ""):
+    files = files_of(folder, "")
+    (folder / _PROGRAMS).write_text(
+        json.dumps([file.path for file in files if _is_program(folder / file.path)])
+    )
+    for file in files:
         if re.fullmatch(omitted, file.path):
             (folder / file.path).unlink()

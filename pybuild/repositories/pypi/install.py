@@ -10,7 +10,6 @@ from pybuild.errors import ExitCode, UserError
 from pybuild.repositories.pypi.pip import Pip, PipFailed
 from pybuild.repositories.pypi.requirements import Pinned, normalize
 from pybuild.repositories.pypi.unpack import identity_of, unpack
-from pybuild.repositories.pypi.wheel import DESCRIPTION
 from pybuild.repositories.pypi.wheel_set import WheelSet
 
 # A build gets those of these that the requirements file pins, and nothing else.
@@ -25,6 +24,7 @@ _EPOCH = "315532800"
 def install(wheels: WheelSet, missing: list[Pinned]) -> None:
     wheels.fetching.downloader.check_allowed(_names(missing))
     python = wheels.python()
+    wheels.fetching.store.guard.catch_up()
     try:
         with wheels.fetching.store.staging(f"{wheels.store}/partial", _names(missing)) as scratch:
             _Installer(wheels, python, scratch).install([each for each in missing if not wheels.find(each)])
@@ -51,8 +51,10 @@ class _Installer:
                 return
             archives = [self._build(wanted[0], failure, may_build and self._wheels.may_build)]
         by_name = {normalize(archive.name.partition("-")[0]): archive for archive in archives}
+        # Naming a choice reads through the engine, which is for this thread alone.
+        choices = [self._wheels.choice_file(pinned) for pinned in wanted]
         with ThreadPoolExecutor(os.cpu_count()) as pool:
-            list(pool.map(lambda pinned: self._unpack(pinned, by_name[normalize(pinned.name)]), wanted))
+            list(pool.map(self._unpack, wanted, (by_name[normalize(each.name)] for each in wanted), choices))
         self._wheels.fetching.events.fetching(_names(wanted), 1, 1)
 
     def _pip(self, wanted: list[Pinned]) -> Pip:
@@ -64,15 +66,14 @@ class _Installer:
 
         return Pip(wheels.requirements, wheels.pip_arguments, self._scratch, tick)
 
-    def _unpack(self, pinned: Pinned, archive: Path) -> None:
+    def _unpack(self, pinned: Pinned, archive: Path, choice: Path) -> None:
         identity = identity_of(archive, self._wheels.python_version)
         folder, staged = self._wheels.store / identity, Path(tempfile.mkdtemp(dir=self._scratch))
-        if not (folder / DESCRIPTION).exists():
+        if not self._wheels.fetching.store.is_sound(str(folder), pinned.name):
             unpack(archive, staged / "wheel", Path(self._python))
             self._wheels.fetching.store.publish(staged / "wheel", str(folder))
-        choice = self._wheels.choice_file(pinned)
         choice.parent.mkdir(exist_ok=True)
-        (staged / "choice").write_text(f"{identity} {self._wheels.refetch}")
+        (staged / "choice").write_text(identity)
         (staged / "choice").rename(choice)
 
     def _build(self, pinned: Pinned, no_wheel: PipFailed, allowed: bool) -> Path:

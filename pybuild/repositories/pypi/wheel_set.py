@@ -37,8 +37,8 @@ class WheelSet(NamedTuple):
     pip_arguments: tuple[str, ...]
     may_build: bool
     fetching: Fetching
-    # A value that was never given before makes the packages that have no hash be chosen again.
-    refetch: str
+    # For a package that has no hash: what else decides which wheel it is.
+    circumstances: Callable[[Pinned], object]
 
     @property
     def store(self) -> Path:
@@ -48,20 +48,24 @@ class WheelSet(NamedTuple):
         """Holds the identity of the wheel that was chosen for it, so that no index is asked twice."""
         facts: list[object] = [pinned.line, self.python_version, os.uname().machine]
         if not pinned.hashes:
-            # Only its origin tells it from another package of that name and version.
-            facts += [self.requirements.path, self.requirements.options, self.pip_arguments]
+            facts += [
+                self.requirements.path,
+                self.requirements.options,
+                self.pip_arguments,
+                self.circumstances(pinned),
+            ]
         return Path(
             self.fetching.folder(Bucket.WHEEL_CHOICES), hashlib.sha256(json.dumps(facts).encode()).hexdigest()
         )
 
     def find(self, pinned: Pinned) -> Installed | None:
         try:
-            identity, _, refetch = self.choice_file(pinned).read_text().partition(" ")
-            description = (self.store / identity / DESCRIPTION).read_bytes()
+            identity = self.choice_file(pinned).read_text().strip()
         except FileNotFoundError:
             return None
-        if self.refetch not in ("", refetch) and not pinned.hashes:
+        if not (identity.isalnum() and self.fetching.store.is_sound(f"{self.store}/{identity}", pinned.name)):
             return None
+        description = (self.store / identity / DESCRIPTION).read_bytes()
         return Installed(identity, str(self.store / identity), Wheel(**json.loads(description)))
 
     def closure(self, names: Iterable[str], install: Callable[[list[Pinned]], None]) -> dict[str, Installed]:

@@ -149,7 +149,7 @@ class Context(HostObject):
             with open(file, "rb") as content:
                 self._folder.write(destination, content, executable)
 
-        wanted = download_of(url, stated_checksum(sha256, integrity), auth, headers)
+        wanted = download_of(url, stated_checksum(sha256, integrity), auth, headers, canonical_id)
         pending = self._start(wanted, place, allow_fail)
         return pending.wait() if block else pending
 
@@ -172,7 +172,7 @@ class Context(HostObject):
         unpack = functools.partial(
             self._unpack, self._own(output), type, strip_prefix or stripPrefix, rename_files
         )
-        wanted = download_of(url, stated_checksum(sha256, integrity), auth, headers)
+        wanted = download_of(url, stated_checksum(sha256, integrity), auth, headers, canonical_id)
         return self._start(wanted, unpack, allow_fail).wait()
 
     def extract(

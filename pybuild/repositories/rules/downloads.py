@@ -61,14 +61,18 @@ class PendingDownload(HostObject):
         return _success(file)
 
 
-def download_of(url: str | list[str], checksum: str, auth: Auth, headers: Headers) -> Download:
+def download_of(
+    url: str | list[str], checksum: str, auth: Auth, headers: Headers, canonical_id: str
+) -> Download:
     urls = (url,) if isinstance(url, str) else tuple(url)
     if not urls:
         raise UserError("a download needs a URL")
     common = {
         name: text if isinstance(text, str) else ", ".join(text) for name, text in (headers or {}).items()
     }
-    return Download(urls, checksum, {each: common | _login((auth or {}).get(each)) for each in urls})
+    return Download(
+        urls, checksum, {each: common | _login((auth or {}).get(each)) for each in urls}, canonical_id
+    )
 
 
 def _login(auth: Mapping[str, str] | None) -> dict[str, str]:
