@@ -18,6 +18,15 @@ def _library(ctx):
 
 library = rule(_library, attrs = {"deps": attr.label_list()})
 """
+LINKS = """\
+def _links(ctx):
+    made = [ctx.actions.declare_file("links/" + file.basename) for file in ctx.files.srcs]
+    for link, file in zip(made, ctx.files.srcs):
+        ctx.actions.symlink(output = link, target_file = file)
+    return DefaultInfo(files = depset(made))
+
+links = rule(_links, attrs = {"srcs": attr.label_list(allow_files = True)})
+"""
 
 
 def chain(root: Path, size: int) -> None:
@@ -46,12 +55,16 @@ def deep_depsets(root: Path, size: int) -> None:
 
 
 def equal_links(root: Path, size: int) -> None:
-    """One compile reads links to headers of equal content."""
+    """One command reads links to files of equal content, as `strip_include_prefix` makes of headers."""
     for number in range(size):
-        write(root / f"inc/{number}.h", "// nothing\n")
-    write(root / "a.c", "int a;\n")
-    headers = 'hdrs = glob(["inc/*.h"]), strip_include_prefix = "inc"'
-    write(root / "BUILD", f'cc_library(name = "a", srcs = ["a.c"], {headers})')
+        write(root / f"in/{number}.txt", "the same\n")
+    write(root / "links.bzl", LINKS)
+    write(
+        root / "BUILD",
+        'load(":links.bzl", "links")\n'
+        'links(name = "links", srcs = glob(["in/*"]))\n'
+        'genrule(name = "a", srcs = ["links"], outs = ["a.txt"], cmd = "cat $(RULEDIR)/links/* > $@")\n',
+    )
 
 
 def cold(shape: Callable[[Path, int], None], size: int) -> float:
