@@ -309,7 +309,7 @@ class Session:
     def _lock(self, events: Events) -> Iterator[None]:
         with contextlib.ExitStack() as locks:
             try:
-                self._marks.keep_collector_out()
+                self._marks.keep_collector_out(self._relay.warning)
                 locks.callback(self._marks.let_collector_in)
                 lock = marks.take_lock(
                     f"{self.output_base}/{marks.BASE_LOCK}",
@@ -332,7 +332,7 @@ class Session:
         if self._mark_folders():
             self._marks.let_collector_in()
         yield
-        self._marks.keep_collector_out()
+        self._marks.keep_collector_out(self._relay.warning)
 
     def _mark_folders(self) -> bool:
         """False if that cannot be done, as on a full disk."""

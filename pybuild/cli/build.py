@@ -58,7 +58,7 @@ def run(invocation: Invocation, /, label: str, arguments: tuple[str, ...], **fla
             message = f"{' and '.join(labels)} must {'each ' if labels[1:] else ''}name exactly one target"
             raise UserError(message, exit_code=ExitCode.BAD_COMMAND_LINE)
         files = [file for target in targets for file in target.files_to_run.inputs()]
-        held = session.repositories.roots.values()
+        held = session.repositories.services.store.guard.in_use()
         root = run_folder.prepare(session.output_base, session.exec_root, files, invocation.client, held)
         launch = _launch(session, root, targets[0], arguments)
         if under:

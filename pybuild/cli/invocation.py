@@ -83,7 +83,7 @@ class Invocation:
     def keep_collector_out(self) -> Marks:
         """For work in the cache folder outside a session. It lasts until the command ends."""
         marks = Marks(cache_dir(), self.interrupted)
-        marks.keep_collector_out()
+        marks.keep_collector_out(self.terminal.warning)
         click.get_current_context().call_on_close(marks.let_collector_in)
         return marks
 

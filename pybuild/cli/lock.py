@@ -28,6 +28,7 @@ def lock(
     What is locked already stays as it is, as far as it can. Name a repository if another module or an
     extension declares it, and it is not yet in the lock.
     """
+    # The solver is slow to import.
     from pybuild.repositories.conda.lock import LOCK_FILE, read_lock, write_lock
     from pybuild.repositories.conda.locking import changes, relock
     from pybuild.repositories.conda.package import host_platform

@@ -148,7 +148,7 @@ def _fetched(services: Services, graph: ModuleGraph, name: str, declared: Declar
     if FETCHING_RULES.get(declared.call.function) != parse(declared.call.file).starlark_str():
         return None
     recipe = recipe_of(declared.call, services.workspace, lambda label: services.content(parse(label)))
-    return Fetched(services, name, recipe)
+    return Fetched(services, name, recipe, "archives")
 
 
 def _rule(services: Services, file: Label, name: str) -> RepositoryRule:

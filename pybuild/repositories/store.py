@@ -39,18 +39,18 @@ class Store:
         changes = self.guard.changes(folder)
         if not changes or changes.altered == ["."]:
             return not changes
-        paths = [path for path in changes.altered + changes.added if not seal.is_bytecode(path)]
-        if paths and folder not in self._damaged:
-            more = f" and {len(paths) - 1} more" if paths[1:] else ""
-            self._events.warning(
-                f"{what} was changed after it was fetched, and is restored: {folder}/{paths[0]}{more}"
-            )
         if not seal.may_change(folder) and not os.path.islink(folder):
             raise UserError(
                 f"{what} has been changed in {folder}, where this user cannot restore it",
                 hint="its owner can, by building with it or by 'pybuild toolchain fetch'; "
                 "or use a cache folder of your own, with XDG_CACHE_HOME",
                 exit_code=ExitCode.ENVIRONMENT,
+            )
+        paths = [path for path in changes.altered + changes.added if not seal.is_bytecode(path)]
+        if paths and folder not in self._damaged:
+            more = f" and {len(paths) - 1} more" if paths[1:] else ""
+            self._events.warning(
+                f"{what} was changed after it was fetched, and is restored: {folder}/{paths[0]}{more}"
             )
         if not changes.altered and seal.may_change(folder):
             self._remove_from(folder, changes.added)

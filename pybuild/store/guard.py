@@ -65,7 +65,7 @@ class Guard:
 
     def verify_all(self) -> None:
         """For a program that is about to be handed to the user. Raises Damaged."""
-        self._verify([*self._postponed, *self._sound])
+        self._verify(self.in_use())
 
     @contextlib.contextmanager
     def reading(self, folders: list[str]) -> Iterator[None]:
@@ -89,6 +89,10 @@ class Guard:
             if folder in self._fresh and folder not in self._tripwire.doubtful():
                 return None
             return self._compare(folder)
+
+    def in_use(self) -> set[str]:
+        with self._lock:
+            return {*self._postponed, *self._sound}
 
     def doubt(self, folder: str) -> None:
         with self._lock:

@@ -23,10 +23,13 @@ class Marks:
         self._interrupted = interrupted
         self._lock: int | None = None
 
-    def keep_collector_out(self) -> None:
+    def keep_collector_out(self, warn: Callable[[str], None]) -> None:
         """Raises OSError."""
         if self._lock is None:
-            self._lock = take_lock(f"{self._cache_dir}/{LOCK}", fcntl.LOCK_SH, self._interrupted)
+            waiting = "waiting for 'pybuild cache gc'"
+            self._lock = take_lock(
+                f"{self._cache_dir}/{LOCK}", fcntl.LOCK_SH, self._interrupted, lambda: warn(waiting)
+            )
 
     def let_collector_in(self) -> None:
         if self._lock is not None:
@@ -49,12 +52,10 @@ def mark_of(cache_dir: str, folder: str) -> str:
     return f"{cache_dir}/used/{folder.removeprefix(cache_dir + '/').replace('/', '%')}"
 
 
-def take_lock(
-    path: str, kind: int, interrupted: threading.Event, on_wait: Callable[[], None] = lambda: None
-) -> int:
+def take_lock(path: str, kind: int, interrupted: threading.Event, on_wait: Callable[[], None]) -> int:
     """A descriptor that holds the lock until it is closed. Raises OSError, and KeyboardInterrupt."""
     os.makedirs(os.path.dirname(path), exist_ok=True)
-    descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
+    descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o666)
     try:
         if not try_lock(descriptor, kind):
             on_wait()

@@ -1,5 +1,6 @@
 """`pybuild cache gc` on toolchains, packages, repositories and output bases."""
 
+import fcntl
 import hashlib
 import shutil
 import subprocess
@@ -173,3 +174,14 @@ def test_what_the_user_keeps_in_a_folder_that_serves_as_the_cache_stays(workspac
         (disk / folder).mkdir(parents=True)
     workspace.pybuild("cache", "gc", "--max_age=0")
     assert sorted(disk.glob("[drtw]*/*")) == [disk / folder for folder in folders]
+
+
+def test_a_command_says_that_it_waits_for_the_collector(workspace):
+    workspace.write({"BUILD": ""}).pybuild("query", "//...", code=None)
+    with open(workspace.home / ".cache/pybuild/lock") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        command = workspace.command("fetch")
+        fetch = subprocess.Popen(command, cwd=workspace.root, env=workspace.env, stderr=subprocess.PIPE)
+        assert b"waiting for 'pybuild cache gc'" in fetch.stderr.readline()
+    fetch.communicate()
+    assert fetch.returncode == 0

@@ -136,6 +136,20 @@ def test_a_branch_is_fetched_again_when_bazel_would(workspace, site):
         assert workspace.read("o") == f"{text}b"
 
 
+def test_a_module_and_an_archive_of_one_name_keep_their_own_folders(workspace, site):
+    site.archive("dep.tgz", FILES)
+    site.archive("module.tgz", FILES | {"data/a": "A", "MODULE.bazel": 'module(name = "dep")'})
+    module = f"""
+        {ARCHIVE}(name = "dep", url = "{site.url}/dep.tgz")
+        bazel_dep(name = "dep", repo_name = "other")
+        archive_override(module_name = "dep", urls = ["{site.url}/module.tgz"])
+    """
+    build = BUILD.replace('"@dep//:all"', '"@dep//:all", "@other//:all"')
+    workspace.write({"MODULE.bazel": module, "BUILD": build}).build()
+    workspace.restart()
+    assert workspace.build().ran == [] and workspace.read("o") == "abAb" and len(site.requests) == 2
+
+
 def test_a_local_archive_without_a_checksum_is_read_again(workspace, site):
     module = f'{ARCHIVE}(name = "dep", url = "{site.served.as_uri()}/dep.tgz")'
     for text in "121":

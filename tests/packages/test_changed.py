@@ -1,11 +1,13 @@
 """Installed packages are one digest in a key, so nothing may run, or be kept, while their files differ."""
 
 import shutil
+import subprocess
 
 import pytest
 from packages.test_lock import ask
 from packages.test_pip import write
 
+from pybuild.errors import ExitCode
 from pybuild.store.removal import remove
 
 BUILD = """
@@ -132,3 +134,20 @@ def test_bytecode_that_a_command_leaves_does_not_stop_the_build(app):
     app.write({"BUILD": BUILD.format(litter, ["no-sandbox", "no-cache"])})
     assert app.build().ran == ["//:g"]
     assert "WARNING" not in app.build().err and not word.with_name("__pycache__").exists()
+
+
+def test_a_store_on_a_read_only_mount(app):
+    def run(code):
+        script = 'mount --bind "$0" "$0" && mount -o remount,ro,bind "$0" && exec "$@"'
+        command = ["unshare", "-rm", "sh", "-c", script, app.store, *app.command("run", "//:p")]
+        done = subprocess.run(command, cwd=app.root, env=app.env, capture_output=True, text=True)
+        assert done.returncode == code, done.stderr
+        return done
+
+    for seal in app.store.glob("*.seal1"):
+        seal.unlink()
+    assert run(0).stdout == "pinnedword\n"
+    overwrite(*words(app), "edited")
+    assert "its owner can" in run(ExitCode.ENVIRONMENT).stderr
+    app.build()
+    assert run(0).stdout == "pinnedword\n"

@@ -19,6 +19,8 @@ class Fetched(Source):
     services: Services
     name: str
     recipe: Recipe
+    # Its folder in the output base, if nothing pins it. A module and a rule's repository may share a name.
+    kind: str = "modules"
 
     def start(self) -> None:
         if self._is_pinned():
@@ -32,7 +34,7 @@ class Fetched(Source):
             if self.recipe == Recipe(source):
                 return Provided(source.path)
         elif not self._is_pinned():
-            home, subject = f"unpinned/{self.name}", f"@{self.name}"
+            home, subject = f"{self.kind}/{self.name}", f"@{self.name}"
             return Provided(services.records.outcome(home, subject, repr(self.recipe), self._make_own).folder)
         folder = self._start_shared()
         if wait := services.fetching.started.pop(folder, None):

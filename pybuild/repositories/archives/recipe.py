@@ -160,6 +160,7 @@ class Attributes:
         netrc, patterns = self.take("netrc", ""), self.take("auth_patterns", dict[str, str]())
         if not netrc and not patterns:
             return {}
+        # Few rules name a login, and this is slow to import.
         from pybuild.network.logins import basic_authorization, netrc_login
 
         headers = {}
