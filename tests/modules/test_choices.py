@@ -203,12 +203,14 @@ def test_a_dependency_may_register_what_the_types_own_extension_makes(project, s
     assert downloads(site) == ["/lang.tgz"]
 
 
-def test_a_folder_of_a_local_registry_counts(project, site):
+def test_a_folder_of_a_local_registry_counts_if_it_could_have_one(project, site):
     project.publish("zed", ON_LANG + REGISTER)
-    source = {"type": "local_path", "path": str(project.workspace.root / "zed")}
-    (site.served / "registry/modules/zed/1/source.json").write_text(json.dumps(source))
+    project.publish("stranger", REGISTER, {"BUILD": 'fail("loaded")'})
+    for name in ("zed", "stranger"):
+        source = {"type": "local_path", "path": str(project.workspace.root / name)}
+        (site.served / f"registry/modules/{name}/1/source.json").write_text(json.dumps(source))
     project.flags = [f"--registry={site.served}/registry"]
-    assert project.choose(dep("zed", "1") + ON_LANG) == ("zed//:t", [])
+    assert project.choose(dep("stranger", "1") + dep("zed", "1") + ON_LANG) == ("zed//:t", [])
 
 
 def test_what_would_take_a_fetch_is_named_by_every_process_until_the_root_chooses(project, site):

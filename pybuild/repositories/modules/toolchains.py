@@ -86,7 +86,9 @@ class Toolchains:
             case ids.OfModule(name):
                 if self._members.is_local(name):
                     return True
-                return self._is_followed(name, home) and self._members.resolver.is_in_place(name)
+                # To load a stranger's packages may fetch what they load.
+                is_worth_it = self._is_followed(name, home) and self._may_offer(holder, holder, home)
+                return is_worth_it and self._members.resolver.is_in_place(name)
             case ids.OfRule(owner, name) if owner != home:
                 call = (self._read(owner, home) or Module()).repositories.get(name)
                 return bool(call and call.function in ("local_repository", "new_local_repository"))
