@@ -32,6 +32,8 @@ class HostAccess(NamedTuple):
     blocked: tuple[str, ...] = ()
     # If there are any, it sees these files and no others.
     only_files: tuple[str, ...] = ()
+    # Changes with the folders around the mounts, whose entries a sandbox may have listed when it was made.
+    stamp: tuple[int, ...] = ()
 
 
 _SYSTEM_FOLDERS = HostAccess()

@@ -83,7 +83,10 @@ class Host:
 
     @functools.cached_property
     def whole(self) -> HostAccess:
-        return HostAccess(self.view.mounts, self.view.hidden)
+        view = self.view
+        around = [real for target in self.mount_points for real in view.resolve(os.path.dirname(target))]
+        shown = [real for real in around if view.shows(real, view.roots()) and os.path.isdir(real)]
+        return HostAccess(view.mounts, view.hidden, stamp=tuple(os.stat(real).st_ctime_ns for real in shown))
 
     @functools.cached_property
     def essentials(self) -> HostAccess:

@@ -128,7 +128,7 @@ def _start(settings: "Settings", events: Inotify | None) -> tuple[int, Channel]:
     command = python_command("pybuild.host.surveyor", settings)
     environment = {name: value for name, value in os.environ.items() if name.startswith("LD_")}
     # Ctrl-C is for pybuild alone.
-    process = os.posix_spawn(command[0], command, environment, file_actions=actions, setsid=True)
+    process = os.posix_spawn(command[0], command, environment, file_actions=actions, setpgroup=0)
     os.close(requests[0])
     os.close(answers[1])
     return process, Channel(answers[0], requests[1])

@@ -119,7 +119,7 @@ class Survey:
                 if name in old[2]:
                     read[name] = old[2][name]
             elif _needs_reading(entry, earlier, by_hand):
-                read[name] = _content(f"{real}/{name}", entry[1])
+                read[name] = _content(f"{real}/{name}", entry)
         tokens = self._tokens(real, entries, read)
         if old is not _NO_FOLDER:
             self._note_changes(folder, self._tokens(real, before.values(), old[2]), tokens)
@@ -194,10 +194,14 @@ def _is_personal(folder: str, entry: Entry) -> bool:
     return not entry[1] & stat.S_IROTH or (folder == "/etc" and entry[0].removesuffix("-") in _PERSONAL)
 
 
-def _content(path: str, mode: int) -> str:
+def _content(path: str, entry: Entry) -> str:
+    _, mode, size, _, _ = entry
     with suppress(OSError):
         if stat.S_ISLNK(mode):
             return os.readlink(path)
-        with open(path.rstrip("/"), "rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()[:32]
+        with open(path.rstrip("/"), "rb", buffering=0) as file:
+            digest = (
+                hashlib.sha256(file.read()) if size <= _SMALL_FILE else hashlib.file_digest(file, "sha256")
+            )
+            return digest.hexdigest()[:32]
     return ""

@@ -6,6 +6,7 @@ Each request says whether to be thorough. The answer is an `Answer`.
 
 from __future__ import annotations
 
+import gc
 import hashlib
 import marshal
 import os
@@ -147,6 +148,8 @@ def _write(path: str, data: bytes) -> None:
 
 
 def main(settings: Settings) -> None:
+    # Nothing here makes a cycle, and the memo is many small objects.
+    gc.disable()
     has_namespaces = settings["namespaces"] and namespaces.are_allowed()
     sandbox = "namespaces" if has_namespaces else landlock.kind_of_plain_sandbox()
     surveyor, pybuild = _Surveyor(settings), Channel(0, 1)

@@ -35,6 +35,8 @@ class Access(TypedDict):
     blocked: tuple[str, ...]
     # If there are any, it sees these files in place of the system folders.
     only_files: tuple[str, ...]
+    # A sandbox that was made under another is out of date.
+    stamp: tuple[int, ...]
 
 
 class Command(TypedDict):

@@ -49,6 +49,7 @@ class _Confinements:
             access["mounts"],
             *filter(os.path.exists, access["blocked"]),
             access["only_files"],
+            access["stamp"],
             # A persistent worker has a supervisor to itself, since any other ends all that a command leaves.
             (worker := request["command"]["worker"]) and worker[0],
         )

@@ -53,6 +53,7 @@ def access_of(spawn: Spawn, settings: Settings) -> Access:
         "mounts": spawn.host.mounts,
         "blocked": spawn.host.blocked,
         "only_files": spawn.host.only_files,
+        "stamp": spawn.host.stamp,
     }
 
 

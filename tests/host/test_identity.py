@@ -169,6 +169,10 @@ def test_a_mount_inside_another_folder_makes_nothing_there(workspace, sdk, tmp_p
     workspace.build("//:g", f"--sandbox_add_mount_pair={tmp_path}/other:{target}")
     assert workspace.read("g.txt") == "12"
     assert sorted(sdk.rglob("*")) == before
+    (sdk / "bin/tool").unlink()
+    (sdk / "bin/tool").write_text("3")
+    workspace.build("//:g", f"--sandbox_add_mount_pair={tmp_path}/other:{target}")
+    assert workspace.read("g.txt") == "32"
 
 
 @pytest.mark.parametrize(
