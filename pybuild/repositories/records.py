@@ -16,7 +16,7 @@ from pybuild.repositories.store import Store
 from pybuild.store.removal import remove
 
 _FORMAT = 2
-# Who writes to a file during each of so many runs is taken to be the rule itself.
+# A file that is written to during each of so many runs is taken to be written by the rule itself.
 _MOST_RUNS = 3
 
 
@@ -29,12 +29,12 @@ class Outcome(NamedTuple):
 
 
 class _Record(NamedTuple):
+    # None if nobody can tell what it was made from, so that it answers nothing.
     question: object
     # Its name, beside the record.
     folder: str
     result: Any
-    # None if nobody can tell what it was made from.
-    facts: list[Fact] | None
+    facts: list[Fact]
 
 
 class Records:
@@ -78,25 +78,14 @@ class Records:
             record = _load(path)
             if record and not self._store.is_sound(f"{home}/{record.folder}", subject):
                 record = None
-            may_hold = not self._is_forced() and record and record.question == asked
-            if not (may_hold and record and record.facts is not None and replay.hold(record.facts)):
+            if self._is_forced() or not (record and record.question == asked and replay.hold(record.facts)):
                 remove(path)
-                with self._store.in_place(home, record and record.folder) as folder:
-                    started = time.time_ns()
-                    with self._engine.recording(replay.is_fact) as read:
-                        result = evaluate(folder)
-                    facts = replay.facts(read) if self._held_still(subject, read, started) else None
-                    record = _in_place_of(
-                        record, _Record(asked, os.path.basename(folder), result, facts), home
-                    )
-                self._store.keep_only(home, record.folder)
-                if folder == f"{home}/{record.folder}":
-                    self._store.seal(folder)
+                record = self._run(home, subject, asked, record, replay, evaluate)
                 _save(path, record)
         self._files.refresh_below(home)
         self._files.status(path)
         self._files.kind(f"{home}/{record.folder}")
-        stamp = digest([fact for fact in record.facts or () if fact[0] == "repository"])
+        stamp = digest([fact for fact in record.facts if fact[0] == "repository"])
         return Outcome(f"{home}/{record.folder}", record.result, stamp)
 
     def depend_on_process(self) -> None:
@@ -121,6 +110,29 @@ class Records:
             self._files.read(f"{self._root}/{name}")
         return os.urandom(8).hex()
 
+    def _run(
+        self,
+        home: str,
+        subject: str,
+        asked: object,
+        last: _Record | None,
+        replay: Replay,
+        evaluate: Callable[[str], Any],
+    ) -> _Record:
+        with self._store.in_place(home, last and last.folder) as folder:
+            started = time.time_ns()
+            with self._engine.recording(replay.is_fact) as read:
+                result = evaluate(folder)
+            question = asked if self._held_still(subject, read, started) else None
+        name = os.path.basename(folder)
+        if last and have_same_files(f"{home}/{last.folder}", folder):
+            # The old folder stays, so nothing that has read it is disturbed.
+            result, name = json.loads(json.dumps(result).replace(f"/{name}", f"/{last.folder}")), last.folder
+        else:
+            self._store.seal(folder)
+        self._store.keep_only(home, name)
+        return _Record(question, name, result, replay.facts(read))
+
     def _held_still(self, subject: str, read: list[tuple[Key, Any]], started: int) -> bool:
         """Starts over if a file was written to during the run. False if that has not helped."""
         changed, paths = check_after(read, self._files, started, workspace.cache_dir())
@@ -134,14 +146,6 @@ class Records:
             )
             self._engine.keep_briefly()
         return not changed
-
-
-def _in_place_of(old: _Record | None, new: _Record, home: str) -> _Record:
-    """Where the files are the same, the old folder stays, and so nothing that has read it is disturbed."""
-    if not (old and have_same_files(f"{home}/{old.folder}", f"{home}/{new.folder}")):
-        return new
-    result = json.dumps(new.result).replace(f"/{new.folder}", f"/{old.folder}")
-    return new._replace(folder=old.folder, result=json.loads(result))
 
 
 def _load(path: str) -> _Record | None:
