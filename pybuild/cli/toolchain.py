@@ -76,6 +76,6 @@ def fetch(invocation: Invocation, /, names: tuple[str, ...]) -> None:
         click.echo(f"@{name} {repository.root}")
     # An install moves the stamps of files that it shares. A user who can only read would check them in full.
     for folder in installed:
-        fetching.store.guard.doubt(folder)
+        fetching.store.guard.forget(folder)
         fetching.store.guard.changes(folder)
     fetching.store.guard.close()

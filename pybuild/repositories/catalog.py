@@ -93,7 +93,7 @@ class Repositories:
     def mend(self, folders: Iterable[str]) -> None:
         """Has the repositories of these damaged folders ask their sources again when next needed."""
         for folder in folders:
-            self.services.store.guard.doubt(folder)
+            self.services.store.guard.forget(folder)
             self._engine.set((self._damage, folder), object())
 
     def modules(self) -> ModuleGraph:

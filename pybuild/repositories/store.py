@@ -105,7 +105,7 @@ class Store:
         seal.make_read_only(folder, os.stat(folder))
         (wanted or seal.survey(folder)).save(folder)
         self._damaged.pop(folder, None)
-        self.guard.doubt(folder)
+        self.guard.forget(folder)
         if changes := self.guard.changes(folder):
             path = (changes.altered + changes.added)[0]
             raise UserError(
@@ -134,6 +134,8 @@ class Store:
         os.makedirs(home, exist_ok=True)
         kept = {f"{home}/{name}", f"{home}/{name}{seal.SUFFIX}", *holds.held(self._output_base)}
         for other in os.listdir(home):
+            if other != name:
+                self.guard.forget(f"{home}/{other}")
             holds.remove_all_but(f"{home}/{other}", kept)
 
     def _mend(self, folder: str, staged: str, wanted: Seal) -> None:

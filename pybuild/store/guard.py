@@ -94,7 +94,8 @@ class Guard:
         with self._lock:
             return {*self._postponed, *self._sound}
 
-    def doubt(self, folder: str) -> None:
+    def forget(self, folder: str) -> None:
+        """Forgets all about it, until it is next asked about."""
         with self._lock:
             self._met.add(folder)
             self._postponed.discard(folder)
@@ -114,7 +115,7 @@ class Guard:
 
     def _compare(self, folder: str) -> Changes | None:
         was_fresh = folder in self._fresh
-        self.doubt(folder)
+        self.forget(folder)
         if not (seal := read_seal(folder)):
             return _UNSEALED
         with_files = (
