@@ -62,8 +62,9 @@ def trim_module_map(ctx, toolchain, module_map, source, output, own, flags):
     # Paths in a map may be relative to its folder.
     name = output.path.removeprefix(module_map.dirname + "/").replace("/", "%")
     trimmed, depfile = [ctx.actions.declare_file(name + suffix, sibling = module_map) for suffix in (".cppmap", ".cppmap.d")]
-    ctx.actions.run(
-        executable = "awk",
+    ctx.actions.run_shell(
+        # On Debian `awk` is a link through /etc, which a remote worker may not show.
+        command = 'for awk in awk mawk gawk; do ! hash $awk 2>/dev/null || break; done; exec $awk "$@"',
         arguments = ["-f"] + [operand(file.path) for file in (toolchain.trim_map, module_map, source, trimmed, depfile)],
         inputs = [toolchain.trim_map, module_map, source],
         outputs = [trimmed, depfile],

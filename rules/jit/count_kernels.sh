@@ -3,6 +3,8 @@
 # and llvm-cov then refuses the whole program. So a record that says it is used must have counters, or go.
 # shellcheck shell=bash
 set -e
+# On Debian `awk` is a link through /etc, which a remote worker may not show.
+hash awk 2>/dev/null || hash -p "$(command -v mawk || command -v gawk)" awk
 "$1" -passes=instrprof -S "$2" -o "$3.all"
 awk '
   function name_hash() { match($0, /[{] i64 -?[0-9]+,/); return substr($0, RSTART, RLENGTH) }

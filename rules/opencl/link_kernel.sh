@@ -17,6 +17,9 @@
 # shellcheck shell=bash disable=SC2154
 set -euo pipefail
 
+# On Debian `awk` is a link through /etc, which a remote worker may not show.
+hash awk 2>/dev/null || hash -p "$(command -v mawk || command -v gawk)" awk
+
 libraries=() controls=() pool=() lists=() has_finished=
 for argument; do
   name=${argument%%=*} value=${argument#*=}

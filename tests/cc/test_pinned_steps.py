@@ -12,7 +12,7 @@ LOAD = """
 load("@pybuild//rules:defs.bzl", "cc_embed", "cc_precompiled_header", "clang_opencl_test", "cuda_library")
 load("@pybuild//rules:defs.bzl", "gentbl_filegroup", "hip_library", "hpvm_binary", "hpvm_dnn_test")
 load("@pybuild//rules:defs.bzl", "jit_library", "jit_test", "lit_test", "opencl_bc_lib", "opencl_headers")
-load("@pybuild//rules:defs.bzl", "td_library")
+load("@pybuild//rules:defs.bzl", "release", "td_library")
 """
 
 # What is apt to record a folder.
@@ -32,6 +32,7 @@ clang_opencl_test(name = "kernel_test", srcs = ["k.cl"], deps = [":device"])
 gentbl_filegroup(
     name = "table", tblgen = "@llvm//:llvm-tblgen", td_file = "a.td", tbl_outs = {"a.json": ["-dump-json"]}
 )
+release(name = "shipped", package = "App", version = "1", programs = [":app"])
 genrule(name = "by_hand", outs = ["by_hand.txt"], cmd = "echo >$@")
 """,
     "common.h": "inline const char* where() { return __FILE__; }",
@@ -205,7 +206,7 @@ def test_a_test_that_chooses_code_by_the_processor_is_keyed_by_it(workspace, tmp
 
     workspace.share_cache().write({
         "BUILD": LOAD + """
-jit_test(name = "baseline", srcs = ["main.c"], data = ["new"])
+jit_test(name = "baseline", srcs = ["unfused.ll"], data = ["new"])
 jit_test(name = "with_onednn", srcs = ["main.c"], deps = ["@onednn"], data = ["new"])
 lit_test(name = "lit", src = "main.ll", data = ["new"])
 cc_test(name = "plain", srcs = ["main.c"], data = ["new"])
@@ -222,6 +223,23 @@ cc_test(name = "with_llvm", srcs = ["main.c"], deps = ["@llvm//:LLVM"], data = [
         "new": uuid.uuid4().hex,
         "conf": "",
         "main.c": "int main() {}",
+        # It fails if the JIT fuses, as it would if it compiled for a processor with FMA.
+        "unfused.ll": """
+            @x = global double 0x3FF0000002000000
+            define i1 @differs(double %x, double %square) noinline {
+              %minus = fneg double %square
+              %error = call double @llvm.fmuladd.f64(double %x, double %x, double %minus)
+              %differs = fcmp one double %error, 0.0
+              ret i1 %differs
+            }
+            define i32 @main() {
+              %x = load volatile double, ptr @x
+              %square = fmul double %x, %x
+              %differs = call i1 @differs(double %x, double %square)
+              %status = zext i1 %differs to i32
+              ret i32 %status
+            }
+        """,
         "main.ll": "; RUN: lli %s\ndefine i32 @main() { ret i32 0 }",
         "net.cc": '#include <stdio.h>\nint main() { fputs("50", fopen("final_accuracy", "w")); }',
     })  # fmt: skip

@@ -68,9 +68,9 @@ class Loader:
         self.read = functools.cache(self._read)
 
     def edit(self, path: str, *options: str) -> None:
-        done = subprocess.run([self._patchelf, *options, path], capture_output=True, text=True)
+        done = self._run(*options, path)
         if done.returncode:
-            raise Mistake(f"cannot edit {os.path.basename(path)}: {done.stderr.strip()}")
+            raise Mistake(f"cannot edit {os.path.basename(path)}: {os.fsdecode(done.stderr).strip()}")
 
     def set_search_path(self, path: str, entries: list[str]) -> None:
         # Unlike DT_RUNPATH, DT_RPATH also serves the libraries that those libraries load.
@@ -119,7 +119,12 @@ class Loader:
         return Dynamic(needed, [entry for line in search_path for entry in line.split(":")], "".join(soname))
 
     def _print(self, what: str, path: str) -> list[str]:
-        done = subprocess.run([self._patchelf, f"--print-{what}", f"./{path}"], capture_output=True)
+        done = self._run(f"--print-{what}", f"./{path}")
         if done.returncode and not re.search(b"statically linked|no section headers", done.stderr):
             raise Mistake(f"cannot read {path}: {os.fsdecode(done.stderr).strip()}")
         return [line for line in os.fsdecode(done.stdout).splitlines() if line]
+
+    def _run(self, *arguments: str) -> subprocess.CompletedProcess[bytes]:
+        # Its own search path names the folder in which it was built, so it would load the host's libstdc++.
+        env = {"LD_LIBRARY_PATH": os.path.join(os.path.dirname(self._patchelf), "../lib")}
+        return subprocess.run([self._patchelf, *arguments], env=env, capture_output=True)
