@@ -2,11 +2,8 @@
 
 import re
 
-from guarantees.model.project import FOLDERS
-
-
-class Failure(Exception):
-    """The target cannot be built."""
+from guarantees.model.walk import Failure
+from guarantees.model.workspace.project import FOLDERS
 
 
 class Reference:
