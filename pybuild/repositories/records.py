@@ -29,7 +29,7 @@ class Outcome(NamedTuple):
 
 
 class _Record(NamedTuple):
-    # None if nobody can tell what it was made from, so that it answers nothing.
+    # None if it answers nothing, and is kept only to compare its files with those of the next run.
     question: object
     # Its name, beside the record.
     folder: str
@@ -80,8 +80,13 @@ class Records:
                 record = None
             if self._is_forced() or not (record and record.question == asked and replay.hold(record.facts)):
                 remove(path)
-                record = self._run(home, subject, asked, record, replay, evaluate)
-                _save(path, record)
+                # A run is abandoned whenever another rule must pause for it. The next can still compare.
+                record = record and record._replace(question=None)
+                try:
+                    record = self._run(home, subject, asked, record, replay, evaluate)
+                finally:
+                    if record:
+                        _save(path, record)
         self._files.refresh_below(home)
         self._files.status(path)
         self._files.kind(f"{home}/{record.folder}")

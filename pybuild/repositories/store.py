@@ -126,7 +126,7 @@ class Store:
         try:
             yield folder
         except BaseException:
-            self.keep_only(home, None)
+            self.keep_only(home, earlier)
             raise
 
     def keep_only(self, home: str, name: str | None) -> None:

@@ -112,6 +112,23 @@ def test_a_run_that_gives_the_same_files_disturbs_nothing(workspace, kind):
     assert workspace.read("o").endswith("/linknew")
 
 
+def test_a_rule_keeps_its_folder_when_another_rule_has_it_run_again(workspace):
+    with_code(workspace, "rule", 'return ""', "local = True")
+    outer = """
+        def _outer(ctx):
+            print(ctx.getenv("PB_WORD"), ctx.path(Label("@made//:out")))
+
+        outer = repository_rule(_outer)
+    """
+    module = CALLERS["rule"][1] + 'use_repo_rule("//:outer.bzl", "outer")(name = "outer")'
+    workspace.write({"outer.bzl": outer, "MODULE.bazel": module})
+    printed = []
+    for word in "ab":
+        workspace.restart()
+        printed.append(workspace.pybuild("fetch", "--repo=@outer", env={"PB_WORD": word}).printed)
+    assert printed[1] == ["ran", "b" + printed[0][1][1:]]
+
+
 def test_devices_and_broken_links_are_names_too(workspace):
     body = 'return " ".join([path.basename for path in ctx.path(here + "/dev").readdir()])'
     runs(with_code(workspace, "rule", body, files={"dev/a": ""}))
