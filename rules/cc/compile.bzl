@@ -70,7 +70,7 @@ def _foldable(ctx, flags):
     return foldable(ctx, flags)
 
 def _options(ctx, toolchain, language, features, defaults, includes, flags):
-    """Returns the `arguments` for all sources of a language, whether a depfile `lists_reads`, and the `requirements`."""
+    """Returns the `arguments` for all sources of a language, whether a depfile `lists_reads`, the `requirements` and the `env`."""
     stages = toolchain.stages.languages[language]
     own = screen_flags(ctx, flags)
 
@@ -88,6 +88,8 @@ def _options(ctx, toolchain, language, features, defaults, includes, flags):
         after_includes = own.kept,
         lists_reads = stages.user.can_prune and own.can_prune and language != "assembler",
         requirements = pinned_if(is_pinned),
+        # Only a flag of the user's, such as `--coverage`, can make clang record its folder.
+        env = CLANG_ENV if stages.user.kept or own.kept else None,
     )
 
 def _compile(ctx, toolchain, source, output, options, headers, inputs, mnemonic = "CppCompile", more_flags = []):
@@ -100,7 +102,7 @@ def _compile(ctx, toolchain, source, output, options, headers, inputs, mnemonic 
         headers = headers,
         output = output,
         prune = options.lists_reads,
-        env = CLANG_ENV,
+        env = options.env,
         execution_requirements = options.requirements,
         mnemonic = mnemonic,
         progress_message = "Compiling " + path,

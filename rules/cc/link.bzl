@@ -108,8 +108,8 @@ def _run_linker(ctx, toolchain, features, output, flags, options, inputs, keep_d
         defaults.append("-fprofile-instr-generate")
 
     # Without a sysroot, clang looks on the host for a GCC of that triple, and links its libraries.
-    is_pinned = (toolchain.sysroot or names_sysroot(options)) and stays_pinned(options)
-    depfile = link_depfile(ctx, output, options, "lld")
+    is_pinned = (toolchain.sysroot or names_sysroot(options)) and (not options or stays_pinned(options))
+    depfile = link_depfile(ctx, output, options, "lld") if options else None
     if depfile:
         defaults += ["-Xlinker", "--dependency-file=" + depfile.path]
     ctx.actions.run(
