@@ -3,7 +3,7 @@
 import os
 import stat
 import time
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import Any, NamedTuple
 
 from pybuild.engine.files import Watcher, signature
@@ -16,6 +16,9 @@ from pybuild.store.content import token
 
 # The token of a file that counts only by its being there.
 UNREAD = "unread"
+_FOLDER = "folder"
+# In a folder's index, in place of a `name_code`: what counts whatever was sought.
+_ANY_NAME = -1
 
 
 class _Fact(NamedTuple):
@@ -39,17 +42,14 @@ class HostFiles:
         self._watcher = watcher
         self._files: dict[str, _Fact] = {}
         self._folders: dict[str, _Fact] = {}
+        self._links: dict[str, _Fact] = {}
         # Of each real path: its stamp, and whether that covers the names in it.
         self._stamps: dict[tuple[str, bool], object] = {}
 
     def tokens(self, reads: Reads) -> dict[str, str]:
         """What stands for each file that was read, and for each that could be found in place of one."""
-        found: dict[str, str] = {}
-        codes = reads.sought_codes() if reads.host_folders else None
-        for folder in reads.host_folders:
-            index = self._folder(folder).value
-            for code in index if codes is None else index.keys() & codes:
-                found.update(dict.fromkeys(index[code], UNREAD))
+        kinds = ((path, kind or self._link(path).value) for path, kind in self._namesakes(reads))
+        found = {path: kind for path, kind in kinds if kind}
         found.update((path, self._file(path).value) for path in reads.host_files)
         return dict(sorted(found.items()))
 
@@ -64,6 +64,7 @@ class HostFiles:
     def were_steady(self, reads: Reads, since: int) -> bool:
         """Whether they have been as `tokens` says ever since that time of the `file_clock`."""
         facts = [*map(self._file, reads.host_files), *map(self._folder, reads.host_folders)]
+        facts += (self._link(path) for path, kind in self._namesakes(reads) if not kind)
         paths = {path for fact in facts for path in fact.paths}
         return all(fact.changed_at < since for fact in facts) and not self._have_changed(paths)
 
@@ -75,7 +76,15 @@ class HostFiles:
         return True
 
     def forget(self) -> None:
-        self._files, self._folders, self._stamps = {}, {}, {}
+        self._files, self._folders, self._links, self._stamps = {}, {}, {}, {}
+
+    def _namesakes(self, reads: Reads) -> Iterator[tuple[str, str]]:
+        """Each with its token. A link has none, since few are worth following."""
+        codes = reads.sought_codes() if reads.host_folders else None
+        for folder in reads.host_folders:
+            index = self._folder(folder).value
+            for code in index if codes is None else index.keys() & {*codes, _ANY_NAME}:
+                yield from index[code]
 
     def _have_changed(self, paths: Iterable[str] | None) -> bool:
         if not self._stamps:
@@ -96,18 +105,33 @@ class HostFiles:
             self._files[path] = _Fact(content, way, changed_at)
         return self._files[path]
 
+    def _link(self, path: str) -> _Fact:
+        """A search passes over one that leads nowhere, so that has no token."""
+        if path not in self._links:
+            way = self._view().resolve(path)
+            changed_at = self._note(way, listed=False)
+            kind = _FOLDER if os.path.isdir(way[-1]) else UNREAD if os.path.exists(way[-1]) else ""
+            self._links[path] = _Fact(kind, way, changed_at)
+        return self._links[path]
+
     def _folder(self, top: str) -> _Fact:
         if top not in self._folders:
-            index: dict[int, list[str]] = {}
+            index: dict[int, list[tuple[str, str]]] = {}
             paths, changed_at, view = [], 0, self._view()
             pending: list[tuple[str, tuple[str, ...]]] = [(top.rstrip("/"), ())]
             for folder, above in pending:
                 way = view.resolve(folder)
                 changed_at = max(changed_at, self._note(way, listed=False), self._note(way[-1:], listed=True))
                 paths += way
-                for entry in () if way[-1] in above else _entries(way[-1]):
-                    index.setdefault(name_code(entry.name), []).append(path := f"{folder}/{entry.name}")
-                    if top.endswith("/") and (entry.is_symlink() or entry.is_dir()):
+                if way[-1] in above:
+                    # It gives each file above it names without end.
+                    index.setdefault(_ANY_NAME, []).append((f"{folder}/", f"up {above[::-1].index(way[-1])}"))
+                    continue
+                for entry in _entries(way[-1]):
+                    path = f"{folder}/{entry.name}"
+                    kind = "" if entry.is_symlink() else _FOLDER if entry.is_dir() else UNREAD
+                    index.setdefault(name_code(entry.name), []).append((path, kind))
+                    if top.endswith("/") and kind != UNREAD:
                         pending.append((path, (*above, way[-1])))
             self._folders[top] = _Fact(index, list(dict.fromkeys(paths)), changed_at)
         return self._folders[top]

@@ -1,6 +1,7 @@
 """A host-independent command sees only the essentials, or else is keyed by what it read of the host."""
 
 import os
+import subprocess
 
 import pytest
 
@@ -123,6 +124,26 @@ def test_a_link_that_leads_to_another_version_is_followed(workspace, sdk):
     (sdk / "current").symlink_to("first")
     workspace.build()
     assert workspace.read("a.i").strip() == "other"
+
+
+@pytest.mark.parametrize("state", ["memory", "journal"])
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ("ln -s ../../late.h first/sub/sdk.h", "echo two >late.h"),
+        ("mkdir first/sub/sdk.h", "rmdir first/sub/sdk.h; echo two >first/sub/sdk.h"),
+        ("rmdir first/sub; echo two >first/sdk.h", "ln -s . first/sub"),
+    ],
+)
+def test_a_name_that_comes_to_lead_to_a_header_counts(workspace, sdk, state, before, after):
+    subprocess.run(f"mkdir first/sub second/sub; mv second/sdk.h second/sub; {before}", shell=True, cwd=sdk)
+    prepare(workspace, sdk, "#include <sub/sdk.h>").build()
+    assert workspace.read("a.i").strip() == "one"
+    subprocess.run(after, shell=True, cwd=sdk)
+    if state != "memory":
+        workspace.restart()
+    workspace.build()
+    assert workspace.read("a.i").strip() == "two"
 
 
 def test_a_header_that_was_only_asked_about_counts(workspace, sdk):

@@ -18,6 +18,9 @@ HEADERS = (*INCLUDED, "maybe.h", "unread.h")
 # The compiler and the linker look in these in turn. The last has every header that is included.
 INCLUDE_FOLDERS = ("h/local", "{sdk}/first", "{sdk}/current/include", "h/last")
 LIBRARY_FOLDERS = ("{sdk}/first", "{sdk}/current/lib")
+# Links that the folder `first` may have. The files that they lead to come and go.
+LINKS = {"x.h": "../extra/x.h", "libsdk.so": "../extra/libsdk.so", "sub": "aside"}
+BEHIND_LINKS = ("extra/x.h", "extra/libsdk.so", "first/aside/y.h")
 
 BUILD = """
 cc_binary(

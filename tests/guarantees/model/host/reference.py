@@ -40,9 +40,8 @@ class Reference:
         marks, read = [], {}
         self._preprocess("h/app.c", marks, read)
         names = {name for text in read.values() for name in re.findall(r'([\w.]+\.h)"', text)}
-        namesakes = [path for path in self._searched_files() if path.rpartition("/")[2] in names]
         machine = None if self.way == "flags" else self._machine()
-        compiled = self.states["CppCompile"] = (self.way, read, namesakes, machine)
+        compiled = self.states["CppCompile"] = (self.way, read, self._could_be_found(names), machine)
 
         folders = [folder.format(sdk=self.sdk) for folder in project.LIBRARY_FOLDERS]
         libraries = self._existing(f"{each}/libsdk{end}" for each in folders for end in (".so", ".a"))
@@ -93,9 +92,15 @@ class Reference:
         folders = (each for each in project.INCLUDE_FOLDERS if self.way != "absolute" or "{sdk}" not in each)
         return [folder.format(sdk=self.sdk) for folder in folders]
 
-    def _searched_files(self):
-        folders = ["h", *self._include_folders()]
-        return [f"{folder}/{name}" for folder in folders for name in files_in(self._real(folder))]
+    def _could_be_found(self, names):
+        """All that has one of those names below a folder that is searched, and whether it is a file."""
+        return {
+            (top, path.relative_to(self._real(top)), path.is_file())
+            for top in ("h", *self._include_folders())
+            for pattern in ("*", "*/*", "*/*/*")
+            for path in self._real(top).glob(pattern)
+            if path.name in names and path.exists()
+        }
 
     def _existing(self, paths):
         return [path for path in paths if self._real(path).is_file()]

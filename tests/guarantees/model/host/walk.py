@@ -12,6 +12,8 @@ from guarantees.model.host import project
 from guarantees.model.host.reference import Reference, files_in, is_deep, marks_in
 from guarantees.model.walk import Clone, Walk, change, rewrite_in_disguise
 
+from pybuild.store.removal import remove
+
 APP, REPORT, TEST = "//h:app", "//h:report", "//h:test"
 # A cache keeps only the last few lists of what such a command read, so only its latest result is sure.
 _KEYED_BY_READS = ("CppCompile", "CppLink")
@@ -40,6 +42,8 @@ class HostWalk(Walk):
         for number, version in enumerate(project.VERSIONS):
             for name in (project.TOOL, project.DATA, "lib/libsdk.a", "include/x.h"):
                 self.put(self.sdk, f"{version}/{name}", number, next(self.clock))
+        for name in project.BEHIND_LINKS:
+            self.put(self.sdk, name, 2, next(self.clock))
         (self.sdk / "current").symlink_to(project.VERSIONS[0])
         self.install_one_image()
 
@@ -57,6 +61,7 @@ class HostWalk(Walk):
         name, label = self.pick(
             (self.pick(f"first/{header}", f"{version}/include/{header}"), APP),
             (self.pick(f"first/{header}", f"{version}/include/{header}"), APP),
+            (self.pick(*project.BEHIND_LINKS), APP),
             (self.pick(f"first/{library}", f"{version}/lib/{library}"), APP),
             (f"{version}/{self.pick(project.TOOL, project.DATA)}", self.pick(REPORT, REPORT, TEST)),
         )
@@ -67,6 +72,8 @@ class HostWalk(Walk):
     def put(host, name, number, time, by_rename=False):
         path = host / name
         path.parent.mkdir(parents=True, exist_ok=True)
+        if path.is_dir():
+            path.rmdir()
         written = path.with_name("new") if by_rename else path
         written.write_bytes(project.content(name, number))
         written.chmod(0o755)
@@ -87,7 +94,7 @@ class HostWalk(Walk):
     def edit_a_host_file_in_disguise(self):
         name = self.some_file()
         path = self.clone.host / name
-        if not path.exists():
+        if not path.is_file():
             return
         if is_deep(name):
             # Only a machine that knew the file before can tell.
@@ -103,10 +110,10 @@ class HostWalk(Walk):
     def remove_a_host_file_or_folder(self):
         """What the targets cannot do without comes back."""
         name, hosts = self.some_file(), self.some_hosts()
-        is_needed = not name.startswith("first/") and not name.endswith((".h", ".so"))
+        is_needed = not (name.startswith("first/") or name.endswith((".h", ".so")))
         if not is_needed and self.pick(True, True, False):
             for host in hosts:
-                (host / name).unlink(missing_ok=True)
+                remove(str(host / name))
             return
         if is_deep(name) or self.pick(True, False):
             name = os.path.dirname(name)
@@ -115,6 +122,16 @@ class HostWalk(Walk):
             path.rename(aside)
             self.check()
             aside.rename(path)
+
+    @change(4)
+    def put_a_link_or_a_folder_where_a_search_passes(self):
+        name, is_link = self.pick(*project.LINKS), self.pick(True, True, False)
+        # lld stops at a folder with a library's name.
+        is_link |= name in project.LIBRARIES
+        for host in self.some_hosts():
+            remove(str(path := host / "first" / name))
+            path.symlink_to(project.LINKS[name]) if is_link else path.mkdir()
+        self.labels = [APP]
 
     @change(3)
     def point_the_link_elsewhere(self):
