@@ -122,6 +122,8 @@ class TestRuns:
         requirements = {*values["tags"], *test.info(ExecutionInfo).get("requirements", ())}
         if values["local"]:
             requirements.add("local")
+        if options.run_under:
+            requirements.add("requires-host")
         if timing or options.streamed or any(is_timing(limit.figure) for limit in limits):
             requirements.add("exclusive")
         fresh = timing > 0 or not options.cache_results or runs > 1 or "external" in requirements

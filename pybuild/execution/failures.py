@@ -15,7 +15,7 @@ _MISSING = re.compile(
     r"""'([^'\n\0]++)' file not found|(?<![^\s:'"])([^\s:'"\0]++)['"]?: (?:No such file|not found)"""
 )
 _CANNOT_START = (126, 127)
-_CANNOT_FIND = re.compile(r"cannot open shared object|: (command )?not found$", re.MULTILINE)
+_CANNOT_FIND = re.compile(r"(?m)cannot open shared object|unable to find library|: (command )?not found$")
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
 
 

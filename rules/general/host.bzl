@@ -1,4 +1,4 @@
-"""What a step needs of the machine that runs it, as execution requirements. See docs/sandbox.md."""
+"""What a step needs of the machine that runs it, as execution requirements. See docs/host.md."""
 
 load("//rules/cc:info.bzl", "CcInfo")
 

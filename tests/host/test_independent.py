@@ -212,3 +212,10 @@ def test_which_paths_a_depfile_accounts_for(words, expected):
 
 def test_a_variable_that_names_the_host_counts():
     assert host_paths({"argv": [], "env": {"CPATH": os.pathsep.join(["x", "/opt/include"])}}, ()) is None
+
+
+def test_a_wrapper_around_a_test_has_the_host(workspace):
+    build = 'sh_test(name = "t", srcs = ["t.sh"], tags = ["host-independent"])'
+    workspace.write({"BUILD": build, "t.sh": "#!/bin/sh\ntest -r /usr/include/stdio.h\n"})
+    workspace.test(code=3)
+    workspace.test("//:t", "--run_under=env")
