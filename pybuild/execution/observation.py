@@ -12,7 +12,15 @@ from pybuild.execution.options import Runner
 from pybuild.execution.policy import ON_WORKERS
 from pybuild.execution.pruning import texts_of, used_by_depfile, used_by_list
 from pybuild.execution.reads import Reads, pack_names
-from pybuild.execution.scanning import ASSEMBLERS_READS, NATIVE, PROBES, Text, may_hold, probed_names
+from pybuild.execution.scanning import (
+    ASSEMBLERS_READS,
+    NATIVE,
+    PROBES,
+    Text,
+    folders_spelled,
+    may_hold,
+    probed_names,
+)
 from pybuild.spawn import SpawnResult
 from pybuild.store.content import Blob
 from pybuild.store.installation import SANDBOX_FOLDER
@@ -44,21 +52,13 @@ class _Observation:
         used = self._used()
         searches = self._ran is not None and bool(policy.host_paths.files or policy.host_paths.folders)
         probed = self._probed(host_files) if searches or used is not None else None
-        folders: set[str] = set()
         if searches:
             host_files += [*policy.host_paths.files, *(name for name in probed or () if name[0] == "/")]
-            # An #include in quotes looks first beside the file that has it.
-            folders.update(policy.host_paths.folders, map(os.path.dirname, host_files))
-            below = tuple(folder for folder in folders if folder.endswith("/"))
-            folders = {
-                *below,
-                *(each for each in folders if ".." in each or not f"{each}/".startswith(below)),
-            }
         return Reads(
             used,
             None if probed is None else pack_names([*self._names, *self._opened_inputs, *probed]),
             tuple(sorted(set(host_files))),
-            tuple(sorted(folders)),
+            self._searched_folders(host_files) if searches else (),
             self._ran is not None and self._needs_whole_host(self._ran, searches, host_files),
             self._ran is not None and self._needs_processor(),
         )
@@ -116,6 +116,20 @@ class _Observation:
         lost = (name for name in set(names) - set(found) if view.shows(files.real_path(name), roots))
         return None if any(lost) else found
 
+    def _searched_folders(self, host_files: list[str]) -> tuple[str, ...]:
+        folders = set(self._command.policy.host_paths.folders)
+        below = tuple(folder for folder in folders if folder.endswith("/"))
+        spelled = {name for text in self._texts(host_files) for name in folders_spelled(text)}
+        folders.update(top + name for name in spelled if ".." in name for top in below)
+        for path in host_files:
+            # An #include in quotes looks first beside the file that has it.
+            folders.add(beside := os.path.dirname(path))
+            folders.update(
+                f"{beside}/{name}" for text in self._host_texts([path]) for name in folders_spelled(text)
+            )
+        others = (each for each in folders if ".." in each or not f"{each}/".startswith(below))
+        return tuple(sorted({*below, *others}))
+
     def _probed(self, host_files: list[str]) -> set[str] | None:
         """The names that it asked for and may not have read. None if a file of any name could matter."""
         command, line = self._command, command_text(self._command.recipe)
@@ -139,11 +153,11 @@ class _Observation:
         return not all(f == "." or any(p.startswith(f"{f}/") for p in self._named_inputs) for f in passed)
 
     def _texts(self, host_files: list[str]) -> list[Text]:
+        return texts_of(self._command.inputs, self._named_inputs) + self._host_texts(host_files)
+
+    def _host_texts(self, paths: list[str]) -> list[Text]:
         files = self._host.files
-        of_host = [
-            Text(files.real_path(path), files.content(path)) for path in host_files if files.content(path)
-        ]
-        return texts_of(self._command.inputs, self._named_inputs) + of_host
+        return [Text(files.real_path(path), files.content(path)) for path in paths if files.content(path)]
 
     def _toolchain_texts(self) -> Iterator[Text]:
         for start, (folder, identity) in self._toolchains.items():

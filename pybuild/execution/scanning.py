@@ -24,6 +24,8 @@ _COMMENT_OR_STRING = re.compile(
 _DIRECTIVE = re.compile(rb"^[ \t]*#[ \t]*(?:(?:el)?if\b|define[ \t]+(\w+)(?:\(([^)]*)\))?)(.*)", re.MULTILINE)
 _FILE_NAME = re.compile(rb"""\s*\(\s*[<"]([^>"]+)[>"]""")
 _OPERAND = re.compile(rb"\s*\(\s*(\w+)\s*\)")
+_MAY_NAME_A_FILE = re.compile(rb"#[ \t]*(?:include|import|embed|define|if|elif)(?:\\\r?\n|[^\n\0])*")
+_RELATIVE_PATH = re.compile(rb'[<"]([^/<>"\n][^<>"\n]*?)/+[^/<>"\n]+(?=[>"])')
 _AFTER_DEFINED = re.compile(rb"\bdefined\s*\(?\s*$")
 
 
@@ -48,6 +50,13 @@ def may_hold(text: Text, pattern: re.Pattern[bytes]) -> bool:
     if data is None:
         return True
     return any(clue in data for clue in _CLUES.get(pattern, (b"",))) and bool(pattern.search(data))
+
+
+@functools.lru_cache(1 << 15)
+def folders_spelled(text: Text) -> tuple[str, ...]:
+    """Those of the relative paths in its directives, such as `../a` for `#include "../a/b.h"`."""
+    lines = (line for line in _MAY_NAME_A_FILE.findall(_read(text) or b"") if b"/" in line)
+    return tuple({os.fsdecode(folder) for line in lines for folder in _RELATIVE_PATH.findall(line)})
 
 
 def probed_names(texts: Collection[Text]) -> set[str] | None:

@@ -146,6 +146,27 @@ def test_a_name_that_comes_to_lead_to_a_header_counts(workspace, sdk, state, bef
     assert workspace.read("a.i").strip() == "two"
 
 
+@pytest.mark.parametrize(
+    ("source", "flags", "new"),
+    [
+        ("#include <../sdk.h>", ["-I/sdk/first/sub", "-I/sdk/second/sub"], "first/sdk.h"),
+        ("#if __has_include(<../new.h>)\ntwo\n#endif", ["-I/sdk/first"], "new.h"),
+        ("", ["-include", "/sdk/first/outer.h", "-I/sdk/second"], "first/sub/inner.h"),
+    ],
+)
+def test_a_search_that_leaves_the_named_folders_counts(workspace, sdk, source, flags, new):
+    for folder in ("first/sub", "second/sub"):
+        (sdk / folder).mkdir()
+    (sdk / "first/outer.h").write_text(f'#include "sub/inner.h"\n#define NO_PATH "{"." * 5000}/x"')
+    (sdk / "second/sub/inner.h").write_text("one")
+    prepare(workspace, sdk, source, flags).build()
+    (sdk / new).with_name("unread.h").touch()
+    assert workspace.build().ran == []
+    (sdk / new).write_text("two")
+    workspace.build()
+    assert workspace.read("a.i").strip() == "two"
+
+
 def test_a_header_that_was_only_asked_about_counts(workspace, sdk):
     prepare(workspace, sdk, "#if __has_include(<deep/new.h>)\nfound\n#endif").build()
     (sdk / "first/deep").mkdir()
