@@ -180,7 +180,7 @@ class Session:
         start = time.monotonic()
         if execute:
             self._write_status(request, options)
-            self.executor.host.expect(options.host)
+            self.executor.host.begin_build(options.host)
         test_options = tests.options if tests else TestOptions()
         # A stored analysis lacks the sources to cover, and the limits that are lifted.
         if execute and actions_only and not (tests and tests.slowed_by):
@@ -215,6 +215,9 @@ class Session:
     def make(
         self, wanted: Depset, options: ExecutionOptions, handler: TestHandler | None = None
     ) -> Execution:
+        """Without a `handler` it is a build of its own."""
+        if handler is None:
+            self.executor.host.begin_build(options.host)
         tests = handler or self._handler(options)
 
         def report(action: ReportAction) -> dict[str, bytes]:

@@ -93,7 +93,7 @@ class Executor:
             if not (identity and node.state is CLEAN and handler.may_reuse(node.subject, identity)):
                 self._graph.invalidate(node)
                 del self._volatile[node]
-        changes = (self.host.begin_build(options.host), self._machine.refresh())
+        changes = (self.host.refresh(), self._machine.refresh())
         if any(changes) or options.check_determinism or options.policy_flags != self._policy_flags:
             self._graph.invalidate_actions()
         self._policy_flags = options.policy_flags
@@ -253,8 +253,8 @@ class Executor:
             ]
         settled = all(node.state is CLEAN for node in self._roots)
         self._settled_at = self._graph.invalidations if settled else -1
-        if updater.options.dry_run:
-            # It took outputs for made that it did not write.
+        if updater.options.dry_run or updater.host_was_mistaken:
+            # It took outputs for made that it did not write, or that another host would have made.
             self._graph.invalidate_actions()
         try:
             self.journal.save()

@@ -55,8 +55,8 @@ def lacked_host(result: SpawnResult, host: Host) -> bool:
     log = _COLOUR.sub("", os.fsdecode(result.log[: 1 << 16] + result.log[1 << 16 :][-1 << 16 :]))
     if result.exit_code in _CANNOT_START or _CANNOT_FIND.search(log):
         return True
-    hidden = set(paths_in(log, host.mount_points)) - set(host.essentials.only_files)
-    return any(os.path.exists(host.view.resolve(path)[-1]) for path in hidden if "\0" not in path)
+    hidden = set(paths_in(log, host.view.mount_points)) - set(host.essentials.only_files)
+    return any(os.path.exists(host.view.resolve(path).end) for path in hidden if "\0" not in path)
 
 
 def undeclared_hint(action: SpawnAction, path: str) -> str:

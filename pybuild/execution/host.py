@@ -4,14 +4,16 @@ import contextlib
 import functools
 import os
 from collections.abc import Callable
+from pathlib import PurePath
 from typing import NamedTuple
 
 from pybuild.engine.files import Watcher
+from pybuild.errors import first_few
 from pybuild.execution.host_files import HostFiles
 from pybuild.execution.journal import Journal
-from pybuild.host import history
 from pybuild.host.identity import HostIdentity, Identity
 from pybuild.host.view import HostView
+from pybuild.sandbox.files import parent_of
 from pybuild.spawn import HostAccess
 from pybuild.store.buckets import Bucket
 
@@ -46,31 +48,34 @@ class Host:
         self._lasts = lasts
         self._warn = warn
         self._source: HostIdentity | None = None
-        # It is fixed for a build once it is known.
+        # What the keys so far were made with. There is no identity until some command needs one.
+        self._keyed_options = self.options
         self._identity: Identity | None = None
-        # Whether `expect` has started a look for the build that is about to begin.
-        self._is_expected = False
-        self._thorough_was_asked = self._must_be_sure = self._has_changed = False
+        # Whether this build has had work to do, and so needs the thorough look.
+        self._must_be_sure = False
+        self._changed_during_build = False
 
-    def expect(self, options: HostOptions) -> None:
+    def begin_build(self, options: HostOptions) -> None:
         """Called before analysis, beside which the survey can run."""
-        self._is_expected = False
-        if not self._source and os.path.exists(f"{self.places.output_base}/{_WAS_NEEDED}"):
-            self._configure(options)
-            self._start()
-            self._is_expected = True
-
-    def begin_build(self, options: HostOptions) -> bool:
-        """Whether any command's key may have changed."""
-        changed, was_expected, self._is_expected = self._configure(options), self._is_expected, False
-        self._must_be_sure = self._has_changed = False
+        for name in ("view", "whole", "essentials"):
+            vars(self).pop(name, None)
+        if options != self.options:
+            self.files.forget()
+        self.options = options
+        self._must_be_sure = self._changed_during_build = False
         if self._source and not self._source.serves(self.view, options.name):
             self.close()
-        if self._source and not was_expected:
-            self._thorough_was_asked = False
-            self._source.ask(thorough=False)
-        before, self._identity = self._identity, None
-        return (before is not None and before != self.identity()) or changed
+        if self._source:
+            self._source.look_again()
+        elif os.path.exists(f"{self.places.output_base}/{_WAS_NEEDED}"):
+            self._start()
+
+    def refresh(self) -> bool:
+        """Whether any command's key may have changed. If it is interrupted, the next call says so."""
+        keyed = self._keyed_options, self._identity
+        self._identity = self._identity and self._look()
+        self._keyed_options = self.options
+        return keyed != (self.options, self._identity)
 
     @functools.cached_property
     def view(self) -> HostView:
@@ -78,14 +83,11 @@ class Host:
         return HostView(self.options.mounts).hiding(*private, *self.options.blocked)
 
     @functools.cached_property
-    def mount_points(self) -> tuple[str, ...]:
-        return tuple(target for _, target in self.options.mounts)
-
-    @functools.cached_property
     def whole(self) -> HostAccess:
         view = self.view
-        around = [real for target in self.mount_points for real in view.resolve(os.path.dirname(target))]
-        shown = [real for real in around if view.shows(real, view.roots()) and os.path.isdir(real)]
+        around = [real for target in view.mount_points for real in view.resolve(parent_of(target)).paths]
+        around += (str(folder) for path in view.hidden for folder in PurePath(path).parents)
+        shown = [real for real in around if view.is_in_a_root(real) and os.path.isdir(real)]
         return HostAccess(view.mounts, view.hidden, stamp=tuple(os.stat(real).st_ctime_ns for real in shown))
 
     @functools.cached_property
@@ -95,8 +97,7 @@ class Host:
         return HostAccess(only_files=essentials(self.memo_folder))
 
     def identity(self) -> Identity:
-        if self._identity is None:
-            self._identity = self._look()
+        self._identity = self._identity or self._look()
         return self._identity
 
     def make_sure(self) -> bool:
@@ -104,50 +105,30 @@ class Host:
         if self._must_be_sure:
             return True
         self._must_be_sure = True
-        before = self._identity
-        self._identity = before and self._look()
-        return before == self._identity
+        return not self.refresh()
 
     def is_steady(self) -> bool:
-        """Whether the identity still holds, as far as the kernel tells."""
-        identity, source = self.identity(), self._source
-        if source and source.has_events() and not self._has_changed:
-            source.ask(thorough=False)
-            if (now := source.answer(latest=True)) != identity:
-                self._has_changed = True
-                changes = history.what_changed(identity.digest, now.digest, self.memo_folder)
-                self._warn(
-                    f"the host changed during the build ({changes}), so what depends on it is not cached; "
-                    "--sandbox_block_path hides a folder that keeps changing"
-                )
-        return not self._has_changed
+        """Whether nothing has been touched since the identity was taken, as far as the kernel tells."""
+        self.identity()
+        if self._source and not self._changed_during_build and (touched := self._source.touched()):
+            self._changed_during_build = True
+            self._warn(
+                f"{first_few(touched, 3)} changed during the build, so what depends on the host is not "
+                "cached; --sandbox_block_path hides a folder that keeps changing"
+            )
+        return not self._changed_during_build
 
     def close(self) -> None:
         if self._source:
             self._source.close()
         self._source = None
 
-    def _configure(self, options: HostOptions) -> bool:
-        for name in ("view", "mount_points", "whole", "essentials"):
-            vars(self).pop(name, None)
-        changed, self.options = options.mounts != self.options.mounts, options
-        if changed:
-            self.files.forget()
-        return changed
-
     def _start(self) -> HostIdentity:
         self._source = HostIdentity(self.view, self.options.name, self.memo_folder, self._warn)
-        if not (self._lasts or self._must_be_sure):
-            self._source.ask(thorough=False)
-        self._source.ask(thorough=True)
-        self._thorough_was_asked = True
+        self._source.start(quick_first=not (self._lasts or self._must_be_sure))
         with contextlib.suppress(OSError), open(f"{self.places.output_base}/{_WAS_NEEDED}", "a"):
             pass
         return self._source
 
     def _look(self) -> Identity:
-        source = self._source or self._start()
-        if self._must_be_sure and not self._thorough_was_asked:
-            self._thorough_was_asked = True
-            source.ask(thorough=True)
-        return source.answer(latest=self._lasts or self._must_be_sure or not self._thorough_was_asked)
+        return (self._source or self._start()).answer(thorough=self._must_be_sure)

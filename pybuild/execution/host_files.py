@@ -16,7 +16,6 @@ from pybuild.store.content import token
 
 # The token of a file that counts only by its being there.
 UNREAD = "unread"
-_FOLDER = "folder"
 # In a folder's index, in place of a `name_code`: what counts whatever was sought.
 _ANY_NAME = -1
 
@@ -42,14 +41,14 @@ class HostFiles:
         self._watcher = watcher
         self._files: dict[str, _Fact] = {}
         self._folders: dict[str, _Fact] = {}
-        self._links: dict[str, _Fact] = {}
-        # Of each real path: its stamp, and whether that covers the names in it.
-        self._stamps: dict[tuple[str, bool], object] = {}
+        self._presences: dict[str, _Fact] = {}
+        # Of each real path, with or without the names in it: what `_look` first gave.
+        self._stamps: dict[tuple[str, bool], tuple[object, int]] = {}
 
     def tokens(self, reads: Reads) -> dict[str, str]:
         """What stands for each file that was read, and for each that could be found in place of one."""
-        kinds = ((path, kind or self._link(path).value) for path, kind in self._namesakes(reads))
-        found = {path: kind for path, kind in kinds if kind}
+        namesakes = self._namesakes(reads)
+        found = {path: kind or UNREAD for path, kind in namesakes if kind or self._presence(path).value}
         found.update((path, self._file(path).value) for path in reads.host_files)
         return dict(sorted(found.items()))
 
@@ -64,7 +63,7 @@ class HostFiles:
     def were_steady(self, reads: Reads, since: int) -> bool:
         """Whether they have been as `tokens` says ever since that time of the `file_clock`."""
         facts = [*map(self._file, reads.host_files), *map(self._folder, reads.host_folders)]
-        facts += (self._link(path) for path, kind in self._namesakes(reads) if not kind)
+        facts += (self._presence(path) for path, kind in self._namesakes(reads) if not kind)
         paths = {path for fact in facts for path in fact.paths}
         return all(fact.changed_at < since for fact in facts) and not self._have_changed(paths)
 
@@ -76,71 +75,75 @@ class HostFiles:
         return True
 
     def forget(self) -> None:
-        self._files, self._folders, self._links, self._stamps = {}, {}, {}, {}
-
-    def _namesakes(self, reads: Reads) -> Iterator[tuple[str, str]]:
-        """Each with its token. A link has none, since few are worth following."""
-        codes = reads.sought_codes() if reads.host_folders else None
-        for folder in reads.host_folders:
-            index = self._folder(folder).value
-            for code in index if codes is None else index.keys() & {*codes, _ANY_NAME}:
-                yield from index[code]
+        self._files, self._folders, self._presences, self._stamps = {}, {}, {}, {}
 
     def _have_changed(self, paths: Iterable[str] | None) -> bool:
         if not self._stamps:
             return False
         keys = self._stamps if paths is None else [(p, listed) for p in paths for listed in (False, True)]
-        return any(self._look(*key)[0] != self._stamps[key] for key in keys if key in self._stamps)
+        return any(self._look(*key)[0] != self._stamps[key][0] for key in keys if key in self._stamps)
+
+    def _namesakes(self, reads: Reads) -> Iterator[tuple[str, str]]:
+        """The paths that have a name that was looked for, each with its token if it needs no `_presence`."""
+        codes = reads.sought_codes() if reads.host_folders else None
+        for folder in reads.host_folders:
+            index = self._folder(folder).value
+            for code in index if codes is None else index.keys() & codes | index.keys() & {_ANY_NAME}:
+                yield from index[code]
+
+    def _presence(self, path: str) -> _Fact:
+        """Whether a search in the sandbox would stop at it. It passes over a folder and a broken link."""
+        if path not in self._presences:
+            way = self._view().resolve(path)
+            changed_at = self._note(way.paths, listed=False)
+            self._presences[path] = _Fact(way.is_shown and os.path.isfile(way.end), way.paths, changed_at)
+        return self._presences[path]
 
     def _file(self, path: str) -> _Fact:
         if path not in self._files:
-            way = self._view().resolve(path)
-            changed_at, content = self._note(way, listed=False), ""
-            if os.path.isfile(way[-1]):
+            is_shown, paths, changed_at = self._presence(path)
+            content = ""
+            if os.path.isfile(paths[-1]):
                 try:
-                    source = SourceReader(self._journal).read(way[-1], lambda real, _: os.lstat(real))
-                    content = token(source.content)
+                    source = SourceReader(self._journal).read(paths[-1], lambda real, _: os.lstat(real))
+                    # Only a command without a sandbox can read one that is not shown.
+                    content = token(source.content) + ("" if is_shown else "-")
                 except UserError:
                     content = "unreadable"
-            self._files[path] = _Fact(content, way, changed_at)
+            self._files[path] = _Fact(content, paths, changed_at)
         return self._files[path]
 
-    def _link(self, path: str) -> _Fact:
-        """A search passes over one that leads nowhere, so that has no token."""
-        if path not in self._links:
-            way = self._view().resolve(path)
-            changed_at = self._note(way, listed=False)
-            kind = _FOLDER if os.path.isdir(way[-1]) else UNREAD if os.path.exists(way[-1]) else ""
-            self._links[path] = _Fact(kind, way, changed_at)
-        return self._links[path]
-
     def _folder(self, top: str) -> _Fact:
+        """The paths in it, by their `name_code`."""
         if top not in self._folders:
             index: dict[int, list[tuple[str, str]]] = {}
             paths, changed_at, view = [], 0, self._view()
             pending: list[tuple[str, tuple[str, ...]]] = [(top.rstrip("/"), ())]
             for folder, above in pending:
                 way = view.resolve(folder)
-                changed_at = max(changed_at, self._note(way, listed=False), self._note(way[-1:], listed=True))
-                paths += way
-                if way[-1] in above:
-                    # It gives each file above it names without end.
-                    index.setdefault(_ANY_NAME, []).append((f"{folder}/", f"up {above[::-1].index(way[-1])}"))
+                changed_at = max(changed_at, self._note(way.paths, listed=False))
+                paths += way.paths
+                if not way.is_shown:
                     continue
-                for entry in _entries(way[-1]):
-                    path = f"{folder}/{entry.name}"
-                    kind = "" if entry.is_symlink() else _FOLDER if entry.is_dir() else UNREAD
-                    index.setdefault(name_code(entry.name), []).append((path, kind))
-                    if top.endswith("/") and kind != UNREAD:
-                        pending.append((path, (*above, way[-1])))
+                changed_at = max(changed_at, self._note([way.end], listed=True))
+                if way.end in above:
+                    # It gives each file above it names without end.
+                    index.setdefault(_ANY_NAME, []).append((f"{folder}/", f"up {above[::-1].index(way.end)}"))
+                    continue
+                for name, is_plain_file in view.listing(way).items():
+                    path = f"{folder}/{name}"
+                    index.setdefault(name_code(name), []).append((path, UNREAD if is_plain_file else ""))
+                    if top.endswith("/") and not is_plain_file:
+                        pending.append((path, (*above, way.end)))
             self._folders[top] = _Fact(index, list(dict.fromkeys(paths)), changed_at)
         return self._folders[top]
 
     def _note(self, paths: list[str], listed: bool) -> int:
-        looks = [self._look(path, listed) for path in paths]
-        for path, (stamp, _) in zip(paths, looks, strict=True):
-            self._stamps.setdefault((path, listed), stamp)
-        return max(changed_at for _, changed_at in looks)
+        """When the last of them changed."""
+        for path in paths:
+            if (path, listed) not in self._stamps:
+                self._stamps[path, listed] = self._look(path, listed)
+        return max(self._stamps[path, listed][1] for path in paths)
 
     def _look(self, path: str, listed: bool) -> tuple[object, int]:
         """Its stamp, and when it last changed."""
@@ -155,10 +158,3 @@ class HostFiles:
         # A folder on the way matters if it was moved here, which sets only its time of change.
         was_moved = status.st_ctime_ns != status.st_mtime_ns
         return (status.st_dev, status.st_ino), status.st_ctime_ns if was_moved else 0
-
-
-def _entries(folder: str) -> list[os.DirEntry[str]]:
-    try:
-        return sorted(os.scandir(folder), key=lambda entry: entry.name)
-    except OSError:
-        return []

@@ -15,10 +15,13 @@ _LIBRARY_FOLDER = re.compile(r"-L ?|-Wl,(.*,)?-L,?")
 _INCLUDED_FILE = re.compile(r"(-include|-imacros) ?")
 _ONLY_TEXT = re.compile(r"-D ?\w+=.*|-f\w+-prefix-map=.*|(-Wl,(.*,)?)?--?rpath[=, ]([^,]*:)?")
 _OPTION_WITH_A_VALUE = re.compile(r"-(X.*|load.*|plugin.*|-.*[^=])")
-_LINKED_FILE = re.compile(r".*\.(a|o|bc|so[.\d]*)")
+LINKED_FILE = re.compile(r".*\.(a|o|bc|so[.\d]*)")
 _GLUED_OPTIONS = (
     "-[ILBFT]", "-isystem", "-iquote", "-idirafter", "-include", "-imacros", "-isysroot", "-isystem-after",
+    "-cxx-isystem", r"-stdlib\+\+-isystem", "-iprefix", "-iframework",
 )  # fmt: skip
+# With this, the compiler's own search paths are the host's.
+_HOST_AS_SYSROOT = re.compile(r"sysroot(?<=-[-i]sysroot)(=|[= ]?/[/.]*)(?![^\s,])")
 _ESSENTIAL = r"(usr/)?bin/(bash|sh|env)(?![-\w./])"
 
 
@@ -33,8 +36,10 @@ _NONE = HostPaths()
 
 def host_paths(recipe: Recipe, mount_points: tuple[str, ...]) -> HostPaths | None:
     """None if it names one for some other purpose than to search it, include it or link it."""
-    start = _start_of_path(mount_points)
-    if not start.search(_without_default_path(command_text(recipe))):
+    start, line = _start_of_path(mount_points), command_text(recipe)
+    if _HOST_AS_SYSROOT.search(line):
+        return None
+    if not start.search(_without_default_path(line)):
         return _NONE
     if any(start.search(_without_default_path(value)) for value in recipe["env"].values()):
         return None
@@ -48,6 +53,9 @@ def host_paths(recipe: Recipe, mount_points: tuple[str, ...]) -> HostPaths | Non
             before, path = word[: found.start()] or f"{previous} ", word[found.start() :]
             if _INCLUDE_FOLDER.fullmatch(before):
                 folders.append(path.rstrip("/") + "/")
+            elif "/.." in path and not _ONLY_TEXT.fullmatch(before):
+                # lld's depfile drops `link/..` from a path, and so names another file.
+                return None
             elif _LIBRARY_FOLDER.fullmatch(before):
                 folders.append(path.partition(",")[0].rstrip("/"))
             elif _INCLUDED_FILE.fullmatch(before) or _is_linked(previous, word, path):
@@ -70,9 +78,7 @@ def _without_default_path(text: str) -> str:
 
 def _is_linked(previous: str, word: str, path: str) -> bool:
     """A plug-in is not: it may read anything."""
-    return (
-        path == word and bool(_LINKED_FILE.fullmatch(word)) and not _OPTION_WITH_A_VALUE.fullmatch(previous)
-    )
+    return path == word and bool(LINKED_FILE.fullmatch(word)) and not _OPTION_WITH_A_VALUE.fullmatch(previous)
 
 
 @functools.cache

@@ -69,9 +69,10 @@ class Policy:
     properties: Properties = field(default=(), metadata=_KEYED)
     # Whether its depfile may leave out what it read. That decides which inputs a result is kept under.
     partial_depfile: bool = field(default=False, metadata=_KEYED)
+    # What a command that is not keyed by the host names of it, which depends on what is mounted.
+    # Its depfile says what it read there.
+    host_paths: HostPaths = field(default=HostPaths(), metadata=_KEYED)
 
-    # What a command that is not keyed by the host names of it. Its depfile says what it read there.
-    host_paths: HostPaths = field(default=HostPaths(), metadata=_NOT_KEYED)
     # The features of the processor that its tags name; "" stands for all.
     features: tuple[str, ...] = field(default=(), metadata=_NOT_KEYED)
     disk_cache: bool = field(default=True, metadata=_NOT_KEYED)
@@ -87,7 +88,7 @@ class Policy:
     def keyed(self) -> dict[str, Any]:
         """Its part of every key: the fields that count and are not at their default."""
         return {
-            each.name: value
+            each.name: value[:] if isinstance(value, HostPaths) else value
             for each in fields(self)
             if each.metadata["keyed"] and (value := getattr(self, each.name)) != each.default
         }
@@ -127,7 +128,7 @@ def _with_host(
 ) -> Policy:
     host = machine.host
     if policy.independent and policy.sandbox and not (policy.network or policy.device_patterns):
-        named = host_paths(recipe, host.mount_points)
+        named = host_paths(recipe, host.view.mount_points)
         if named == policy.host_paths:
             return policy
         if named is not None and action.depfile and not policy.remote_execution:

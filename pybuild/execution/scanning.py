@@ -19,13 +19,13 @@ _CLUES = {NATIVE: (b"native",), ASSEMBLERS_READS: (b"incbin", b"INCBIN", b".incl
 
 PROBES: tuple[bytes, ...] = (b"__has_include", b"__has_include_next", b"__has_include__", b"__has_embed")
 _COMMENT_OR_STRING = re.compile(
-    rb"""//[^\n]*|/\*.*?\*/|("(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])')""", re.DOTALL
+    rb"""//[^\n]*|/\*.*?\*/|(R"([^\s()"]*)\(.*?\)\2"|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])')""", re.DOTALL
 )
+_MAY_NAME_A_FILE = re.compile(rb"#[ \t]*(?:include|import|embed|define|if|elif)(?:\\\r?\n|[^\n\0])*")
+_RELATIVE_PATH = re.compile(rb'[<"]([^/<>"\s][^<>"\n]*)(?=[>"])')
 _DIRECTIVE = re.compile(rb"^[ \t]*#[ \t]*(?:(?:el)?if\b|define[ \t]+(\w+)(?:\(([^)]*)\))?)(.*)", re.MULTILINE)
 _FILE_NAME = re.compile(rb"""\s*\(\s*[<"]([^>"]+)[>"]""")
 _OPERAND = re.compile(rb"\s*\(\s*(\w+)\s*\)")
-_MAY_NAME_A_FILE = re.compile(rb"#[ \t]*(?:include|import|embed|define|if|elif)(?:\\\r?\n|[^\n\0])*")
-_RELATIVE_PATH = re.compile(rb'[<"]([^/<>"\n][^<>"\n]*?)/+[^/<>"\n]+(?=[>"])')
 _AFTER_DEFINED = re.compile(rb"\bdefined\s*\(?\s*$")
 
 
@@ -53,10 +53,10 @@ def may_hold(text: Text, pattern: re.Pattern[bytes]) -> bool:
 
 
 @functools.lru_cache(1 << 15)
-def folders_spelled(text: Text) -> tuple[str, ...]:
-    """Those of the relative paths in its directives, such as `../a` for `#include "../a/b.h"`."""
-    lines = (line for line in _MAY_NAME_A_FILE.findall(_read(text) or b"") if b"/" in line)
-    return tuple({os.fsdecode(folder) for line in lines for folder in _RELATIVE_PATH.findall(line)})
+def spelled_names(text: Text) -> frozenset[str]:
+    """All that looks like a relative path in its directives, even in those that are skipped."""
+    lines = b"\n".join(_MAY_NAME_A_FILE.findall(_read(text) or b""))
+    return frozenset(map(os.fsdecode, _RELATIVE_PATH.findall(lines)))
 
 
 def probed_names(texts: Collection[Text]) -> set[str] | None:

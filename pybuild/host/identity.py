@@ -52,38 +52,38 @@ class HostIdentity:
         }
         self._process, self._channel = _start(settings, self._inotify)
         self._answer: Answer | None = None
-        # How many requests have not been answered.
-        self._asked = 0
+        # Looks are numbered from 1, and are answered in order.
+        self._asked = self._answered = 0
+        # The first look that is not out of date, and the first such thorough one; 0 if there is none.
+        self._current = self._thorough = 0
 
     def serves(self, view: HostView, name: str) -> bool:
         """False if a new one is needed."""
-        has_ended = not self._asked and _is_readable(self._channel.incoming)
+        has_ended = self._answered == self._asked and _is_readable(self._channel.incoming)
         return not has_ended and not self._mounts.changed() and _question(view, name) == self._question
 
-    def ask(self, thorough: bool) -> None:
-        """Starts a look, unless the kernel vouches that the last answer still holds."""
-        if not (self._answer and self._answer[2] and not self._asked and not self.has_events()):
-            with contextlib.suppress(BrokenPipeError):
-                self._channel.send(thorough)
-            self._asked += 1
+    def start(self, quick_first: bool) -> None:
+        self._current = self._ask(thorough=not quick_first)
+        self._thorough = self._ask(thorough=True) if quick_first else self._current
 
-    def answer(self, latest: bool) -> Identity:
-        """Waits for all looks that were started, or else only until there is some answer."""
-        start = time.monotonic()
-        while self._asked and (latest or not self._answer or _is_readable(self._channel.incoming)):
-            if programs.interrupted.is_set():
-                raise KeyboardInterrupt
-            if time.monotonic() - start > _PATIENCE_SECONDS:
-                start = float("inf")
-                self._warn(_SLOW)
-            if _is_readable(self._channel.incoming, milliseconds=50):
-                self._answer = self._receive()
-                self._asked -= 1
-        assert self._answer
-        return Identity(*self._answer[:2])
+    def look_again(self) -> None:
+        """Starts a quick look, unless the kernel vouches that the last answer still holds."""
+        is_watched = self._answer is not None and self._answer["is_watched"]
+        if not is_watched or self._answered < self._asked or self._has_events():
+            self._current, self._thorough = self._ask(thorough=False), 0
 
-    def has_events(self) -> bool:
-        return self._inotify is not None and _is_readable(self._inotify.descriptor)
+    def answer(self, thorough: bool) -> Identity:
+        if thorough and not self._thorough:
+            self._thorough = self._ask(thorough=True)
+        answer = self._wait_for(self._thorough if thorough else self._current)
+        return Identity(answer["sandbox"], answer["digest"])
+
+    def touched(self) -> list[str]:
+        """Some of the paths that were written since the last answer, even if they were then put back."""
+        if not self._has_events():
+            return []
+        self.look_again()
+        return self._wait_for(self._current)["touched"]
 
     def close(self) -> None:
         self._channel.close()
@@ -93,18 +93,40 @@ class HostIdentity:
         if self._inotify:
             self._inotify.close()
 
-    def _receive(self) -> "Answer":
+    def _has_events(self) -> bool:
+        return self._inotify is not None and _is_readable(self._inotify.descriptor)
+
+    def _ask(self, thorough: bool) -> int:
+        with contextlib.suppress(BrokenPipeError):
+            self._channel.send(thorough)
+        self._asked += 1
+        return self._asked
+
+    def _wait_for(self, look: int) -> "Answer":
+        start = time.monotonic()
+        while self._answered < look:
+            if programs.interrupted.is_set():
+                raise KeyboardInterrupt
+            if time.monotonic() - start > _PATIENCE_SECONDS:
+                start = float("inf")
+                self._warn(_SLOW)
+            if _is_readable(self._channel.incoming, milliseconds=50):
+                self._receive()
+        assert self._answer
+        return self._answer
+
+    def _receive(self) -> None:
         try:
-            answer: Answer = self._channel.receive()
+            self._answer = self._channel.receive()
         except EOFError:
-            self._asked = 0
+            self._asked = self._answered
             message = "the process that looks through this machine's system folders has ended"
             raise UserError(message, hint="build again", exit_code=ExitCode.ENVIRONMENT) from None
-        return answer
+        self._answered += 1
 
 
 def _roots(view: HostView, name: str) -> dict[str, str]:
-    return {target: source for source, target in view.mounts} if name else view.roots()
+    return {target: source for source, target in view.mounts} if name else view.roots
 
 
 def _question(view: HostView, name: str) -> object:

@@ -58,8 +58,8 @@ class Survey:
         self.folders = folders
         # What became of each path since `take_changes`: "was added", "was removed" or "changed".
         self._changes: dict[str, str] = {}
-        # Whether `folders` has changed since then.
-        self._touched = False
+        # What was written since then, even if it was put back.
+        self._touched: set[str] = set()
 
     def walk(self, is_unchanged: Callable[[str, str], bool]) -> None:
         """Reads each folder again, unless `is_unchanged` holds for its path and its real path."""
@@ -72,7 +72,7 @@ class Survey:
                     pending.append((inner, f"{real}/{name}"))
         for folder in self.folders.keys() - {folder for folder, _ in pending}:
             del self.folders[folder]
-            self._touched = True
+            self._touched.add(folder)
 
     def is_as_packaged(self, folder: str, real: str) -> bool:
         """Whether it is a package manager's folder, and has the same files. An upgrade replaces files."""
@@ -96,51 +96,57 @@ class Survey:
             digests.setdefault(part, []).append(self.folders[folder][4])
         return {part: hashlib.sha256(b"".join(each)).hexdigest()[:32] for part, each in digests.items()}
 
-    def take_changes(self) -> tuple[dict[str, str], bool]:
-        """The paths that changed, and whether anything is to be remembered anew."""
+    def take_changes(self) -> tuple[dict[str, str], set[str]]:
+        """The paths that changed, and those that were touched."""
         taken = self._changes, self._touched
-        self._changes, self._touched = {}, False
+        self._changes, self._touched = {}, set()
         return taken
 
     def _read(self, folder: str, real: str) -> None:
-        old = self.folders.get(folder, _NO_FOLDER)
-        stamp, entries = self._list(folder, real)
-        if (stamp, marshal.dumps(entries, _BY_VALUE)) == old[:2] and old is not _NO_FOLDER:
+        old_stamp, old_entries, old_read, _, _ = self.folders.get(folder, _NO_FOLDER)
+        is_new = folder not in self.folders
+        stamp, entries, is_whole = self._list(folder, real)
+        if (stamp, marshal.dumps(entries, _BY_VALUE)) == (old_stamp, old_entries) and not is_new:
             return
         newest = max([stamp[1], *(entry[4] for entry in entries)])
         if abs(time.time_ns() - newest) < _TICK_NANOSECONDS:
             time.sleep(_TICK_NANOSECONDS / 1e9)
-            stamp, entries = self._list(folder, real)
-        before: dict[str, Entry] = {entry[0]: entry for entry in marshal.loads(old[1])}
+            stamp, entries, is_whole = self._list(folder, real)
+        before: dict[str, Entry] = {entry[0]: entry for entry in marshal.loads(old_entries)}
         read, by_hand = {}, self._is_set_up_by_hand(folder)
         for entry in entries:
             name, earlier = entry[0], before.get(entry[0])
             if entry == earlier:
-                if name in old[2]:
-                    read[name] = old[2][name]
+                if name in old_read:
+                    read[name] = old_read[name]
             elif _needs_reading(entry, earlier, by_hand):
                 read[name] = _content(f"{real}/{name}", entry)
         tokens = self._tokens(real, entries, read)
-        if old is not _NO_FOLDER:
-            self._note_changes(folder, self._tokens(real, before.values(), old[2]), tokens)
+        if is_new:
+            self._touched.add(folder)
+        else:
+            self._note_changes(folder, self._tokens(real, before.values(), old_read), tokens)
+            written = {f"{folder}/{entry[0]}".rstrip("/") for entry in {*entries} ^ {*before.values()}}
+            # If only the folder's own time moved, something came and went, or else does not count.
+            self._touched.update(written or ([folder] if is_whole else []))
         digest = hashlib.sha256(marshal.dumps((folder, tokens), _BY_VALUE)).digest() if tokens else b""
         inner = [name for name, mode, *_ in entries if stat.S_ISDIR(mode)]
         self.folders[folder] = (stamp, marshal.dumps(entries, _BY_VALUE), read, inner, digest)
-        self._touched = True
 
-    def _list(self, folder: str, real: str) -> tuple[tuple[int, int], list[Entry]]:
-        """A folder that cannot be listed holds nothing. A mounted file is its own only entry."""
+    def _list(self, folder: str, real: str) -> tuple[tuple[int, int], list[Entry], bool]:
+        """Its stamp, the entries that count, and whether those are all. A mounted file is its own entry."""
         entries: list[Entry] = []
         try:
             descriptor = os.open(real, os.O_RDONLY | os.O_DIRECTORY)
         except NotADirectoryError:
             status = os.stat(real)
-            return (0, 0), [("", status.st_mode, status.st_size, status.st_mtime_ns, status.st_ctime_ns)]
+            entries.append(("", status.st_mode, status.st_size, status.st_mtime_ns, status.st_ctime_ns))
+            return (0, 0), entries, True
         except OSError:
-            return (0, 0), entries
+            return (0, 0), entries, True
         try:
-            own = os.fstat(descriptor)
-            for name in sorted(os.listdir(descriptor)):
+            own, names = os.fstat(descriptor), sorted(os.listdir(descriptor))
+            for name in names:
                 try:
                     status = os.lstat(name, dir_fd=descriptor)
                 except OSError:
@@ -157,7 +163,7 @@ class Survey:
             entries = [entry for entry in entries if f"{real}/{entry[0]}" not in self._hidden]
         if is_within(folder, "/etc"):
             entries = [entry for entry in entries if not _is_personal(folder, entry)]
-        return (own.st_ino, own.st_ctime_ns), entries
+        return (own.st_ino, own.st_ctime_ns), entries, len(entries) == len(names)
 
     def _is_set_up_by_hand(self, folder: str) -> bool:
         """Each machine's set-up may write the small files here anew, and they are few."""

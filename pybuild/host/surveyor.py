@@ -20,7 +20,7 @@ from pybuild.system.quick_imports import suppress
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any, TypeAlias, TypedDict
+    from typing import Any, TypedDict
 
     class Settings(TypedDict):
         roots: dict[str, str]
@@ -33,8 +33,14 @@ if TYPE_CHECKING:
         # An inotify descriptor, which pybuild also has so that it need not ask while all is quiet; or -1.
         events: int
 
-    # The kind of sandbox, the identity, and whether every later change will be an event.
-    Answer: TypeAlias = tuple[str, str, bool]
+    class Answer(TypedDict):
+        sandbox: str
+        digest: str
+        # Whether every later change will be an event.
+        is_watched: bool
+        # Some of the paths that were written since the last look.
+        touched: list[str]
+
 
 # Raising it retires the memos, and every identity.
 _VERSION = 1
@@ -82,6 +88,8 @@ class _Surveyor:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._parent = os.getppid()
+        has_namespaces = settings["namespaces"] and namespaces.are_allowed()
+        self._sandbox = "namespaces" if has_namespaces else landlock.kind_of_plain_sandbox()
         self._watches = _Watches(settings["events"])
         # Times of change mean nothing on another machine, to which CI may have carried the cache.
         machine = os.stat("/bin/sh").st_ctime_ns
@@ -95,7 +103,7 @@ class _Surveyor:
                 os.utime(self._memo)
         self._survey = Survey(settings["roots"], settings["hidden"], folders)
 
-    def look(self, thorough: bool) -> tuple[str, bool]:
+    def look(self, thorough: bool) -> Answer:
         watches = self._watches
         watches.take_events()
 
@@ -113,7 +121,12 @@ class _Surveyor:
         changes, touched = self._survey.take_changes()
         if touched or not self._identity:
             self._remember(changes)
-        return self._identity, self._survey.folders.keys() <= watches.quiet
+        return {
+            "sandbox": self._sandbox,
+            "digest": self._identity,
+            "is_watched": self._survey.folders.keys() <= watches.quiet,
+            "touched": sorted(touched)[:_MOST_CHANGES_NOTED],
+        }
 
     def _remember(self, changes: dict[str, str]) -> None:
         parts = self._survey.parts() | ({"--host_identity": name} if (name := self._settings["name"]) else {})
@@ -150,10 +163,8 @@ def _write(path: str, data: bytes) -> None:
 def main(settings: Settings) -> None:
     # Nothing here makes a cycle, and the memo is many small objects.
     gc.disable()
-    has_namespaces = settings["namespaces"] and namespaces.are_allowed()
-    sandbox = "namespaces" if has_namespaces else landlock.kind_of_plain_sandbox()
     surveyor, pybuild = _Surveyor(settings), Channel(0, 1)
     with suppress(EOFError, BrokenPipeError):
         while True:
-            pybuild.send((sandbox, *surveyor.look(thorough=pybuild.receive())))
+            pybuild.send(surveyor.look(thorough=pybuild.receive()))
     os._exit(0)

@@ -68,6 +68,9 @@ def apart_from_inputs(old: Ingredients, new: Ingredients, host_changes: HostChan
         elif part == "isolation":
             if was and now:
                 yield f"the kind of sandbox changed from {was} to {now}"
+        elif part == "host_paths":
+            if all(old.recipe.get(each) == new.recipe.get(each) for each in ("argv", "files", "host")):
+                yield "a folder that it searches was mounted, or no longer is"
         elif part in ("links", "mapping"):
             yield "the set of runfiles changed"
         else:

@@ -61,7 +61,7 @@ def restrict(writable: tuple[str, ...], access: Access, hidden: tuple[str, ...])
                     allow_around_hidden(entry.path, rights)
 
     for path in namespaces.host_paths(access).values():
-        if path not in hidden or path not in namespaces.SYSTEM_FOLDERS:
+        if path not in hidden or not namespaces.is_system_folder(path):
             allow_around_hidden(path, _READ | (_WRITE_FILE if path.startswith("/dev/") else 0))
     allow("/proc", _READ)
     if namespaces.names_threads(access):

@@ -191,6 +191,10 @@ def _make_dev(root: str) -> None:
         os.symlink(f"/proc/self/fd/{number}", f"{root}/dev/{name}")
 
 
+def is_system_folder(real: str) -> bool:
+    return real in map(os.path.realpath, SYSTEM_FOLDERS)
+
+
 def host_paths(access: Access) -> dict[str, str]:
     """What the sandbox shows of the host, read-only: the real path for each path inside."""
     paths = ["/sys"] if access["only_files"] else [*SYSTEM_FOLDERS, *access["devices"]]
@@ -219,7 +223,7 @@ def _show_host_paths(root: str, access: Access, hidden: tuple[str, ...]) -> None
     covered = set()
     for inside, real in shown.items():
         for path in hidden:
-            if is_within(path, real) and (path != real or real in SYSTEM_FOLDERS) and os.path.exists(path):
+            if is_within(path, real) and (path != real or is_system_folder(real)) and os.path.exists(path):
                 covered.add(inside + path[len(real) :])
         for folder in TEMPORARY_FOLDERS:
             # The way to a mount must not be a place where actions can leave files.
@@ -227,7 +231,7 @@ def _show_host_paths(root: str, access: Access, hidden: tuple[str, ...]) -> None
                 covered.add(f"{folder}/{inside[len(folder) + 1 :].partition('/')[0]}")
     # Outer paths come first, so a toolchain shows through a hidden home folder, and the reverse.
     for inside in sorted(shown.keys() | covered):
-        if inside not in covered or (inside in shown and inside not in SYSTEM_FOLDERS):
+        if inside not in covered or (inside in shown and not is_system_folder(inside)):
             if any(is_within(parent_of(inside), other) for other in shown):
                 _make_room(root + inside, os.path.isdir(shown[inside]))
             _bind(shown[inside], root + inside)

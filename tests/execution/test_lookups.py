@@ -39,6 +39,7 @@ def test_a_header_that_hides_the_toolchains_is_seen(workspace):
         ('#if defined(__has_include) /* __has_include(X) */ && \\\n __has_include ( "new.h" )', True),
         (WRAPPER + "#if ALSO(<new.h>)", True),
         ("#define ALIAS __has_include\n#if ALIAS(<new.h>)", True),
+        ('#if 0\nR"(\nglob/*\n)"\n#endif\n#if __has_include(<new.h>) /* */', True),
         ("#define NAME <new.h>\n#if __has_include(NAME)", False),
         (WRAPPER + "#define NAME <new.h>\n#if HAS(NAME)", False),
         ("#define HAS(name) __has_include(<name.h>)\n#if HAS(new)", False),
@@ -52,6 +53,24 @@ def test_what_has_include_asks_for_counts(workspace, source, is_known):
     (workspace.root / "first/new.h").unlink()
     workspace.build()
     assert workspace.read("a.i").strip() == ""
+
+
+def test_a_depfile_without_system_headers_does_not_say_what_was_looked_for(workspace):
+    prepare(workspace, "#include <stdbool.h>\n").write({"rule.bzl": RULE.replace("-MD", "-MMD")}).build()
+    workspace.write({"first/stdbool.h": "mine"}).build()
+    assert workspace.read("a.i").strip() == "mine"
+
+
+def test_a_header_counts_by_the_name_that_gcc_was_given(workspace, tmp_path):
+    """Its depfile has the file that a system header links to, as with ncurses.h and curses.h."""
+    (sdk := tmp_path / "sdk").mkdir()
+    (sdk / "file.h").write_text("system")
+    (sdk / "longer_link.h").symlink_to("file.h")
+    rule = RULE.replace("ctx.executable._clang", '"/usr/bin/gcc"').replace("-Isecond", "-isystem/sdk")
+    prepare(workspace, "").write({".pybuildrc": f"build --sandbox_add_mount_pair={sdk}:/sdk\n"})
+    workspace.write({"rule.bzl": rule, "a.c": "#include <longer_link.h>\n"}).build()
+    workspace.write({"first/longer_link.h": "mine"}).build()
+    assert workspace.read("a.i").strip() == "mine"
 
 
 def test_what_an_older_text_looked_for_does_not_serve_a_newer_one(workspace):

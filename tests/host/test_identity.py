@@ -5,10 +5,13 @@ import os
 import shutil
 import subprocess
 import time
+from unittest import mock
 
 import pytest
 
+from pybuild.host.identity import HostIdentity
 from pybuild.host.survey import Survey
+from pybuild.host.view import HostView
 
 DEEP = "share/a/b/c/data"
 
@@ -115,6 +118,47 @@ def test_a_change_during_the_run_is_not_cached(workspace, sdk):
     assert "/sdk/bin/tool changed" in prepare(workspace, sdk, command, ["no-sandbox"]).build().err
     (sdk / "bin/tool").write_text("1")
     assert workspace.build().ran == ["//:g"]
+
+
+@pytest.mark.parametrize("there_and_back", ["printf 2 >tool; printf 1 >tool", "touch new; rm new"])
+def test_nor_is_one_that_is_put_back(workspace, sdk, there_and_back):
+    prepare(workspace, sdk, f"(cd {sdk}/bin; {there_and_back})", ["no-sandbox"])
+    assert "changed during the build" in workspace.build().err
+    assert workspace.build().ran == ["//:g"]
+
+
+def test_bytecode_that_python_writes_is_no_change(workspace, sdk):
+    assert (
+        "WARNING" not in prepare(workspace, sdk, f"mkdir {sdk}/bin/__pycache__", ["no-sandbox"]).build().err
+    )
+    assert workspace.build().ran == []
+
+
+def test_a_change_outlasts_an_interrupted_look(workspace, sdk):
+    prepare(workspace, sdk).build()
+    (sdk / "bin/tool").write_text("2")
+    with mock.patch.object(HostIdentity, "answer", side_effect=KeyboardInterrupt):
+        workspace.build(code=8)
+    workspace.build()
+    assert workspace.read("g.txt") == "21"
+
+
+@pytest.mark.parametrize("env", [{}, {"PYBUILD_SANDBOX": "plain"}])
+def test_a_sandbox_follows_the_folder_around_a_blocked_path(workspace, sdk, env):
+    flag = f"--sandbox_block_path={sdk}/share"
+    prepare(workspace, sdk, f"(cat {sdk}/new {sdk}/share/new || true) 2>/dev/null")
+    workspace.write({".pybuildrc": f"build --sandbox_add_mount_pair={sdk}\n"}).build("//:g", flag, env=env)
+    (sdk / "share").rename(sdk / "old")
+    (sdk / "share").mkdir()
+    (sdk / "share/new").write_text("blocked")
+    (sdk / "new").write_text("shown")
+    workspace.build("//:g", flag, env=env)
+    assert workspace.read("g.txt") == "shown"
+
+
+def test_a_whole_system_folder_can_be_blocked():
+    assert "/etc" in HostView().roots
+    assert "/etc" not in HostView().hiding("/etc").roots
 
 
 def test_a_blocked_path_is_neither_seen_nor_keyed(workspace, sdk):

@@ -182,6 +182,73 @@ def test_an_absolute_include_works_and_is_followed(workspace, sdk):
     assert workspace.read("a.i").strip() == "two"
 
 
+def put(path, text):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text)
+
+
+def preprocessed(workspace, *flags):
+    workspace.build("//:a", *flags)
+    return workspace.read("a.i").strip()
+
+
+@pytest.mark.parametrize("folder", ["{other}", "/sdk/link"])
+def test_a_searched_folder_counts_only_while_it_is_shown(workspace, sdk, folder):
+    put((other := workspace.home / "other") / "sdk.h", "other")
+    (sdk / "link").symlink_to(other)
+    prepare(workspace, sdk, flags=["-I" + folder.format(other=other), "-I/sdk/second"])
+    assert preprocessed(workspace) == "one"
+    assert preprocessed(workspace, f"--sandbox_add_mount_pair={other}") == "other"
+    assert ("mounted" if "other" in folder else "/sdk/link/sdk.h") in workspace.pybuild("explain").out
+    assert preprocessed(workspace) == "one"
+
+
+def test_a_header_that_is_mounted_into_a_searched_folder_counts(workspace, sdk, tmp_path):
+    put(tmp_path / "mine.h", "mine")
+    assert preprocessed(prepare(workspace, sdk)) == "one"
+    assert preprocessed(workspace, f"--sandbox_add_mount_pair={tmp_path}/mine.h:/sdk/first/sdk.h") == "mine"
+
+
+@pytest.mark.parametrize("blocked", ["first", "first/sdk.h"])
+def test_a_header_that_is_blocked_is_no_longer_read(workspace, sdk, blocked):
+    put(sdk / "first/sdk.h", "first")
+    assert preprocessed(prepare(workspace, sdk)) == "first"
+    assert preprocessed(workspace, f"--sandbox_block_path={sdk}/{blocked}") != "first"
+
+
+@pytest.mark.parametrize(
+    ("source", "before", "hiding"),
+    [
+        ("#include <../up.h>", "b/up.h", "a/up.h"),
+        ('#include "/sdk/elsewhere/has.h"', "b/in/sub/x.h", "elsewhere/sub/x.h"),
+        ("#include <link.h>", "b/in/link.h", "target.h"),
+    ],
+)
+def test_a_header_hides_another_from_outside_the_searched_folders(workspace, sdk, source, before, hiding):
+    for name, text in {"a/in/0": "", "b/in/0": "", "elsewhere/has.h": '#include "sub/x.h"'}.items():
+        put(sdk / name, text)
+    (sdk / "a/in/link.h").symlink_to("../../target.h")
+    put(sdk / before, "before")
+    assert preprocessed(prepare(workspace, sdk, source, ["-I/sdk/a/in", "-I/sdk/b/in"])) == "before"
+    put(sdk / hiding, "after")
+    assert preprocessed(workspace) == "after"
+
+
+def test_a_depfile_without_system_headers_does_not_stand_for_the_host(workspace, sdk):
+    prepare(workspace, sdk, flags=["-MMD", "-isystem", "/sdk/second"]).build()
+    put(sdk / "second/sdk.h", "two")
+    assert preprocessed(workspace) == "two"
+
+
+def test_a_library_counts_by_its_content_alone(workspace, sdk):
+    put(sdk / "first/libx.so", "/* incbin */")
+    build = 'cc_binary(name = "p", srcs = ["p.c"], linkopts = ["-L/sdk/first", "-lx"])'
+    prepare(workspace, sdk).write({"BUILD": build, "p.c": "int main() {}"}).build()
+    assert workspace.build("//:p", "--host_identity=another").ran == []
+    put(sdk / "first/libx.so", "/* changed */")
+    assert workspace.build().ran == ["//:p"]
+
+
 def test_a_header_that_changes_under_the_compiler_is_not_cached(workspace, tmp_path):
     header = tmp_path / "sdk.h"
     header.write_text("old")
@@ -217,6 +284,10 @@ def test_a_header_that_changes_under_the_compiler_is_not_cached(workspace, tmp_p
         ("-I/opt/a -isystem /opt/b/ -iquote/opt/c", HostPaths(folders=("/opt/a/", "/opt/b/", "/opt/c/"))),
         ("-L/opt/a -Wl,-L,/opt/b,-lx", HostPaths(folders=("/opt/a", "/opt/b"))),
         ("-include /opt/a.h -lm /opt/libb.so.1", HostPaths(files=("/opt/a.h", "/opt/libb.so.1"))),
+        ("-cxx-isystem/opt/a --sysroot=x/sysroot/", HostPaths(folders=("/opt/a/",))),
+        ("--sysroot=/", None),
+        ("-isysroot / -c", None),
+        ("-L/opt/link/../lib", None),
         ("-Xclang -load -Xclang /opt/plugin.so", None),
         ("-fplugin=/opt/plugin.so", None),
         ("--rocm-path=/opt/rocm", None),
