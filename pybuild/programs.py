@@ -16,11 +16,11 @@ import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import IO, NamedTuple
 
+from pybuild.system.bare_python import PACKAGE_PARENT, python_command
+
 # Ctrl-C. A process runs one command at a time, so all its threads share this.
 interrupted = threading.Event()
 
-_KEEPER = "import sys; sys.path.append(sys.argv[1]); from pybuild.system.keeper import main; main()"
-_PACKAGE_PARENT = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
 _TICK_MILLISECONDS = 50
 # After a program's exit, a filter of its output may still be writing, and a server may never close it.
 _LATE_OUTPUT_SECONDS = 1.0
@@ -89,7 +89,7 @@ def run(
 def run_python(module: str, input: bytes) -> Finished:
     """Calls `main` of a module of this pybuild, in a process of its own."""
     code = f"import sys; sys.path[:0] = {{sys.argv[1]}} - {{*sys.path}}; from {module} import main; main()"
-    return run([sys.executable, "-P", "-c", code, _PACKAGE_PARENT], input=input)
+    return run([sys.executable, "-P", "-c", code, PACKAGE_PARENT], input=input)
 
 
 def close() -> None:
@@ -110,7 +110,7 @@ class _Keeper:
         self.line, far_end = socket.socketpair()
         with far_end:
             self._process = subprocess.Popen(
-                [sys.executable, "-I", "-S", "-c", _KEEPER, _PACKAGE_PARENT],
+                python_command("pybuild.system.keeper", None),
                 stdin=far_end.fileno(),
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,

@@ -6,7 +6,7 @@ from enum import Enum
 
 import xxhash
 
-from pybuild.engine.memo import Engine, Key
+from pybuild.engine.memo import Engine, Key, function_of, memoized
 from pybuild.errors import Location, UserError
 
 MAX_FILE_SIZE = 16 << 20
@@ -50,77 +50,13 @@ class Files:
         self._paths: set[str] = set()
         self._variables: set[str] = set()
         # Every way in which the engine learns of the outside world.
-        self.readers = (
-            self._read,
-            self._list,
-            self._names,
-            self._status,
-            self._digest,
-            self._kind,
-            self._real_path,
-            self._variable,
-        )
+        looks = (self.read, self.listing, self.names, self.status, self.digest, self.kind, self.real_path)
+        self._looks = tuple(map(function_of, looks))
+        self.readers = (*self._looks, function_of(self.variable))
 
+    @memoized
     def read(self, path: str) -> bytes | None:
         """The bytes of a file, or None if there is none."""
-        data: bytes | None = self._engine.get(self._read, path)
-        return data
-
-    def listing(self, path: str) -> dict[str, Kind]:
-        """What a folder holds; nothing if there is no such folder."""
-        entries: dict[str, Kind] = self._engine.get(self._list, path)
-        return entries
-
-    def names(self, path: str) -> list[str]:
-        """Unlike a listing, it has devices and broken links too."""
-        names: list[str] = self._engine.get(self._names, path)
-        return names
-
-    def status(self, path: str) -> object:
-        """A value that changes whenever the file does."""
-        return self._engine.get(self._status, path)
-
-    def digest(self, path: str) -> bytes | None:
-        """Stands for the content of a file of any size. None if there is no such file."""
-        digest: bytes | None = self._engine.get(self._digest, path)
-        return digest
-
-    def kind(self, path: str) -> Kind | None:
-        """What a path leads to, if anything."""
-        kind: Kind | None = self._engine.get(self._kind, path)
-        return kind
-
-    def real_path(self, path: str) -> str:
-        real: str = self._engine.get(self._real_path, path)
-        return real
-
-    def variable(self, name: str) -> str | None:
-        value: str | None = self._engine.get(self._variable, name)
-        return value
-
-    def path_of(self, key: Key) -> str | None:
-        """The path that a key looks at, if it is one of these readers'."""
-        return key[1] if key[0] in self.readers and key[0] != self._variable else None
-
-    def refresh(self, changed: Collection[str] | None) -> None:
-        self._reread(list(self._paths) if changed is None else [p for p in changed if p in self._paths])
-        for name in self._variables:
-            self._engine.reread((self._variable, name))
-
-    def refresh_below(self, top: str) -> None:
-        """For a file or folder that this command may have made. Call it before anything reads there."""
-        self._reread([path for path in self._paths if path == top or path.startswith(top + "/")])
-
-    def _reread(self, paths: list[str]) -> None:
-        for path in paths:
-            for function in self.readers:
-                self._engine.reread((function, path))
-
-    def _watch(self, path: str, listing: bool = False) -> None:
-        self._paths.add(path)
-        self._watcher.watch(path, listing)
-
-    def _read(self, path: str) -> bytes | None:
         self._watch(path)
         if not os.path.isfile(path):
             return None
@@ -133,7 +69,9 @@ class Files:
             raise UserError(f"the file is larger than {MAX_FILE_SIZE >> 20} MiB", Location(path))
         return data
 
-    def _list(self, path: str) -> dict[str, Kind]:
+    @memoized
+    def listing(self, path: str) -> dict[str, Kind]:
+        """What a folder holds; nothing if there is no such folder."""
         self._watch(path, listing=True)
         try:
             entries = [entry for entry in os.scandir(path) if entry.path not in self._unlisted]
@@ -146,18 +84,24 @@ class Files:
         except OSError as error:
             raise UserError(f"cannot list this folder: {error.strerror}", Location(path)) from None
 
-    def _names(self, path: str) -> list[str]:
+    @memoized
+    def names(self, path: str) -> list[str]:
+        """Unlike a listing, it has devices and broken links too."""
         self._watch(path, listing=True)
         try:
             return sorted(entry.name for entry in os.scandir(path) if entry.path not in self._unlisted)
         except OSError:
             return []
 
-    def _status(self, path: str) -> object:
+    @memoized
+    def status(self, path: str) -> object:
+        """A value that changes whenever the file does."""
         self._watch(path)
         return status_of(path)
 
-    def _digest(self, path: str) -> bytes | None:
+    @memoized
+    def digest(self, path: str) -> bytes | None:
+        """Stands for the content of a file of any size. None if there is no such file."""
         self._watch(path)
         if not os.path.isfile(path):
             return None
@@ -170,19 +114,45 @@ class Files:
         except OSError as error:
             raise UserError(f"cannot read this file: {error.strerror}", Location(path)) from None
 
-    def _kind(self, path: str) -> Kind | None:
+    @memoized
+    def kind(self, path: str) -> Kind | None:
+        """What a path leads to, if anything."""
         self._watch(path)
         if os.path.isdir(path):
             return Kind.LINKED_FOLDER if os.path.islink(path) else Kind.FOLDER
         return Kind.FILE if os.path.exists(path) else None
 
-    def _real_path(self, path: str) -> str:
+    @memoized
+    def real_path(self, path: str) -> str:
         self._watch(path)
         return os.path.realpath(path)
 
-    def _variable(self, name: str) -> str | None:
+    @memoized
+    def variable(self, name: str) -> str | None:
         self._variables.add(name)
         return os.environ.get(name)
+
+    def path_of(self, key: Key) -> str | None:
+        """The path that a key looks at, if it is one of these readers'."""
+        return key[1] if key[0] in self._looks else None
+
+    def refresh(self, changed: Collection[str] | None) -> None:
+        self._reread(list(self._paths) if changed is None else [p for p in changed if p in self._paths])
+        for name in self._variables:
+            self._engine.reread((function_of(self.variable), name))
+
+    def refresh_below(self, top: str) -> None:
+        """For a file or folder that this command may have made. Call it before anything reads there."""
+        self._reread([path for path in self._paths if path == top or path.startswith(top + "/")])
+
+    def _reread(self, paths: list[str]) -> None:
+        for path in paths:
+            for function in self._looks:
+                self._engine.reread((function, path))
+
+    def _watch(self, path: str, listing: bool = False) -> None:
+        self._paths.add(path)
+        self._watcher.watch(path, listing)
 
 
 def signature(status: os.stat_result) -> tuple[int, ...]:

@@ -6,12 +6,13 @@ does not disturb its readers.
 """
 
 import contextlib
+import functools
 import threading
 from collections import Counter
 from collections.abc import Callable, Collection, Generator, Iterator, Sequence
 from enum import Enum
 from types import GeneratorType
-from typing import Any, NoReturn, TypeVar
+from typing import Any, NoReturn, TypeVar, cast
 
 from pybuild.engine.readers import Readers, with_reader, without_reader
 from pybuild.errors import UserError
@@ -19,6 +20,7 @@ from pybuild.errors import UserError
 Key = tuple[Any, ...]
 T = TypeVar("T")
 Computation = Generator[Key, Any, T]
+_Method = TypeVar("_Method", bound=Callable[..., Any])
 
 
 class _State(Enum):
@@ -269,6 +271,20 @@ class Engine:
                 )
         except StopIteration as finished:
             return finished.value
+
+
+def memoized(method: _Method) -> _Method:
+    """Makes a method's results values of the engine that its object has as `_engine`."""
+
+    def bound(self: Any) -> Any:
+        return functools.partial(self._engine.get, method.__get__(self))
+
+    return cast(_Method, functools.cached_property(bound))
+
+
+def function_of(method: Any) -> Any:
+    """The function in the engine's keys, for a memoized method of some object."""
+    return method.args[0]
 
 
 def _inputs(reader: _Node, is_input: Callable[[Key], bool]) -> Iterator[tuple[Key, Any]]:

@@ -10,7 +10,7 @@ import json
 import os
 import time
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
 from pybuild.engine.files import Files
 from pybuild.engine.memo import Engine, Key
@@ -59,18 +59,12 @@ class Replay:
         return True
 
 
-class Disturbance(NamedTuple):
-    """What happened to the files that a computation read, while it ran."""
-
-    # The keys whose values are no longer those that it was given.
-    changed: list[Key]
-    # Their paths, and those that were written to, even if they were then put back.
-    paths: list[str]
-
-
-def check_after(read: Iterable[tuple[Key, Any]], files: Files, started: int, own: str) -> Disturbance:
+def check_after(
+    read: Iterable[tuple[Key, Any]], files: Files, started: int, own: str
+) -> tuple[list[Key], list[str]]:
     """For a computation that also reads files behind the engine's back, as a program does.
 
+    Gives the keys whose values have changed, and the paths that were written to, even if then put back.
     `started` is by `time.time_ns`. The folder `own` is left out, since what is fetched appears there.
     """
     changed, paths = [], set()
@@ -83,7 +77,7 @@ def check_after(read: Iterable[tuple[Key, Any]], files: Files, started: int, own
             elif not any(started < time_ <= time.time_ns() for time_ in _times_of_change(path)):
                 continue
             paths.add(path)
-    return Disturbance(changed, sorted(paths))
+    return changed, sorted(paths)
 
 
 def _still_gives(key: Key, value: Any) -> bool:

@@ -5,15 +5,15 @@ import os
 import platform
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Any
 
 from pybuild.api.label import Label, LabelParser, join
 from pybuild.engine.files import Files, Kind
-from pybuild.engine.memo import Cycle, Engine
+from pybuild.engine.memo import Cycle, Engine, function_of, memoized
+from pybuild.engine.replay import Functions
 from pybuild.errors import Location, UserError
 from pybuild.events import Events
 from pybuild.repositories.fetching import RepositoryOptions as RepositoryOptions
-from pybuild.repositories.modules.declarations import LocalFolder, PinnedToolchain
+from pybuild.repositories.modules.declarations import Dependency, LocalFolder, PinnedToolchain
 from pybuild.repositories.modules.graph import ModuleGraph
 from pybuild.repositories.package_rules import Toolchain
 from pybuild.repositories.python_versions import passed_over
@@ -71,18 +71,25 @@ class Repositories:
         builtin = {name: f"{RULES_DIR}/repos/{name}" for name in sorted(os.listdir(f"{RULES_DIR}/repos"))}
         builtin["pybuild"] = BUILTIN_ROOT
         self.services = Services(
-            workspace, engine, files, events, builtin, lambda name: self.get(name).root, interpreter, load
+            workspace,
+            engine,
+            files,
+            events,
+            builtin,
+            lambda name: self.get(name).root,
+            self._facts_of_rules,
+            interpreter,
+            load,
         )
-        self.services.inputs |= {"repository": self._repository, "package": self._build_file}
         self._graph = ModuleGraph(self.services, toolchains.NAMES)
         self.roots: dict[str, str] = {}
         # The computations through which loading learns of repositories; see pybuild.engine.replay.
-        self.facts: dict[str, Callable[..., Any]] = {
+        self.facts: Functions = {
             "repository": self._repository,
             "content": self._content,
             "exists": self._exists,
             "build_file": self._build_file,
-            "python": self._warn_of_python,
+            "python": function_of(self.check_python),
             **self._graph.facts,
         }
 
@@ -121,9 +128,11 @@ class Repositories:
                     with contextlib.suppress(UserError):
                         self._source(name).start()
 
+    @memoized
     def check_python(self, name: str) -> None:
         """For a repository that has Python programs: warns once if its module asks for another Python."""
-        self._engine.get(self._warn_of_python, name)
+        if mismatch := passed_over(self.services, self._graph, name):
+            self._events.warning(str(mismatch))
 
     def parser(self, repo_name: str, package: str) -> LabelParser:
         return LabelParser(repo_name, package, self._graph.canonical_name)
@@ -161,6 +170,10 @@ class Repositories:
         name: str | None = self._engine.get(self._build_file, repository.name, package)
         return name
 
+    def _facts_of_rules(self) -> Functions:
+        """The others are left out, so that a rule's record lists the very files that it has loaded."""
+        return {name: self.facts[name] for name in ("repository", "build_file", "name")}
+
     def _content(self, repo_name: str, path: str) -> bytes | None:
         repository = self.get(repo_name)
         if path in repository.overlay:
@@ -193,9 +206,11 @@ class Repositories:
             is_platforms = origin.path == self.services.builtin["platforms"]
             return Local(origin.path, {"host/cpu.bzl": f'CPU = "{_host_cpu()}"\n'} if is_platforms else {})
         # Many workspaces have no such repository, and it is slow to import.
-        from pybuild.repositories.declared import Declaration
+        from pybuild.repositories.declared import Module, Rule
 
-        return Declaration(self.services, self._graph, name, origin)
+        if isinstance(origin, Dependency):
+            return Module(self.services, self._graph, origin)
+        return Rule(self.services, self._graph, name, origin)
 
     def _repository(self, name: str) -> Repository:
         provided = self._source(name).provide()
@@ -222,7 +237,3 @@ class Repositories:
         return frozenset(
             os.path.normpath(line.strip()) for line in lines if line.strip()[:1] not in ("", "#")
         )
-
-    def _warn_of_python(self, name: str) -> None:
-        if mismatch := passed_over(self.services, self._graph, name):
-            self._events.warning(str(mismatch))

@@ -95,7 +95,7 @@ def _asked_by(
 
 
 def _tags(graph: ModuleGraph, module: str, name: str) -> Iterator[Call]:
-    for extension, usage in graph.members.usages(module):
+    for extension, usage in graph.members.names(module).usages:
         if (extension.file.repo_name, extension.name) == ("rules_python", name):
             yield from usage.tags
 

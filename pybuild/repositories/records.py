@@ -44,7 +44,7 @@ class Records:
         store: Store,
         engine: Engine,
         files: Files,
-        inputs: Functions,
+        inputs: Callable[[], Functions],
         is_forced: Callable[[], object],
         warn: Callable[[str], None],
     ) -> None:
@@ -73,7 +73,7 @@ class Records:
         home = f"{self._base}/{name}"
         path = f"{home}/record.json"
         asked = digest([_FORMAT, __version__, BAZEL_VERSION, os.uname().machine, question])
-        replay = Replay(self._engine, {**self._inputs, **(more or {}), "process": self._process})
+        replay = Replay(self._engine, {**self._inputs(), **(more or {}), "process": self._process})
         with self._store.locked(home, subject):
             record = _load(path)
             if record and not self._store.is_sound(f"{home}/{record.folder}", subject):

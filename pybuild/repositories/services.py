@@ -6,7 +6,8 @@ from typing import Any
 
 from pybuild.api.label import Label, join
 from pybuild.engine.files import Files
-from pybuild.engine.memo import Engine
+from pybuild.engine.memo import Engine, function_of, memoized
+from pybuild.engine.replay import Functions
 from pybuild.errors import UserError, did_you_mean
 from pybuild.events import Events
 from pybuild.repositories.fetching import Fetching, RepositoryOptions
@@ -30,12 +31,16 @@ class Services:
         events: Events,
         builtin: Mapping[str, str],
         root_of: Callable[[str], str],
+        facts: Callable[[], Functions],
         interpreter: Interpreter,
         load: Callable[[Label], BzlFile],
     ) -> None:
-        """`builtin` has the folder of each repository that pybuild ships."""
+        """`builtin` has the folder of each repository that pybuild ships.
+
+        `facts` gives the computations through which a rule learns of other repositories.
+        """
         self.workspace = workspace
-        self.engine = engine
+        self.engine = self._engine = engine
         self.files = files
         self.events = events
         self.builtin = builtin
@@ -45,33 +50,42 @@ class Services:
         self.store = Store(events, engine.interrupted, output_base(workspace))
         # Whatever in its options can change a result must be read with `option` instead.
         self.fetching = Fetching(RepositoryOptions(""))
-        # The computations that a record may list as read, by the name that it gives them.
-        self.inputs: dict[str, Callable[..., Any]] = {
-            **{f"files{reader.__name__}": reader for reader in files.readers},
-            "variable": self._variable,
-            "program": self._program,
-        }
+        own = (*files.readers, function_of(self.variable), function_of(self.program))
+        inputs = {function.__qualname__: function for function in own}
         self.records = Records(
-            workspace, self.store, engine, files, self.inputs, lambda: self.option("refetch"), events.warning
+            workspace,
+            self.store,
+            engine,
+            files,
+            lambda: {**inputs, **facts()},
+            lambda: self.option("refetch"),
+            events.warning,
         )
 
     def configure(self, options: RepositoryOptions) -> None:
         self.fetching.close()
         self.fetching = Fetching(options, self.events, self.engine.interrupted, self.store)
         for name, value in options._asdict().items():
-            self.engine.set((self._option, name), value)
+            self.engine.set((function_of(self.option), name), value)
 
+    @memoized
     def option(self, name: str) -> Any:
-        return self.engine.get(self._option, name)
+        """Set from outside."""
 
+    @memoized
     def variable(self, name: str) -> str | None:
-        value: str | None = self.engine.get(self._variable, name)
-        return value
+        given: dict[str, str] = dict(self.option("environment"))
+        return given[name] if name in given else self.files.variable(name)
 
+    @memoized
     def program(self, name: str) -> str | None:
         """Where PATH leads for this name. A reader is not disturbed by a new PATH that leads there too."""
-        path: str | None = self.engine.get(self._program, name)
-        return path
+        for folder in (self.variable("PATH") or "").split(":"):
+            path = os.path.join(os.path.normpath(folder), name)
+            is_there = os.path.isabs(path) and self.files.status(path)
+            if is_there and os.path.isfile(path) and os.access(path, os.X_OK):
+                return path
+        return None
 
     def environment(self) -> dict[str, str]:
         """All the variables, unwatched."""
@@ -105,18 +119,3 @@ class Services:
                 f"{file} does not define '{name}'", hint=did_you_mean(name, loaded.source.defined)
             )
         return self.interpreter.read(loaded.symbol(name))
-
-    def _option(self, name: str) -> None:
-        """Set from outside."""
-
-    def _variable(self, name: str) -> str | None:
-        given: dict[str, str] = dict(self.option("environment"))
-        return given[name] if name in given else self.files.variable(name)
-
-    def _program(self, name: str) -> str | None:
-        for folder in (self.variable("PATH") or "").split(":"):
-            path = os.path.join(os.path.normpath(folder), name)
-            is_there = os.path.isabs(path) and self.files.status(path)
-            if is_there and os.path.isfile(path) and os.access(path, os.X_OK):
-                return path
-        return None

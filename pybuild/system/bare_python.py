@@ -5,7 +5,7 @@ import os
 import sys
 from typing import Any
 
-_PACKAGE_PARENT = os.path.abspath(f"{__file__}/../../..")
+PACKAGE_PARENT = os.path.abspath(f"{__file__}/../../..")
 
 
 def python_command(module: str, argument: Any) -> list[str]:
@@ -15,4 +15,4 @@ def python_command(module: str, argument: Any) -> list[str]:
         f"from {module} import main; main(marshal.loads(bytes.fromhex(sys.argv[2])))"
     )
     options = ["-I", "-S", "-X", f"utf8={int(sys.getfilesystemencoding() == 'utf-8')}"]
-    return [sys.executable, *options, "-c", code, _PACKAGE_PARENT, marshal.dumps(argument).hex()]
+    return [sys.executable, *options, "-c", code, PACKAGE_PARENT, marshal.dumps(argument).hex()]

@@ -20,7 +20,7 @@ _GRACE_SECONDS = 1.0
 _DESCRIPTOR_BYTES = 4
 
 
-def main() -> None:
+def main(_: None) -> None:
     """The socket is the standard input."""
     # In two processes, so that one ends the program's descendants even if the other is killed.
     linux.adopt_orphans()

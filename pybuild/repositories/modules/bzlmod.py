@@ -1,37 +1,32 @@
 """What a name means in a workspace of modules, and what declares each repository."""
 
 import contextlib
-import functools
 from collections.abc import Mapping
-from typing import TYPE_CHECKING
 
+from pybuild.engine.memo import memoized
 from pybuild.errors import UserError, did_you_mean
 from pybuild.repositories import ids
 from pybuild.repositories.modules.declarations import Declared, Dependency, Module
+from pybuild.repositories.modules.extensions import Extensions
 from pybuild.repositories.modules.members import Members
-from pybuild.repositories.modules.root import memoized
 from pybuild.repositories.modules.toolchains import Toolchains
 from pybuild.repositories.services import Services
-
-if TYPE_CHECKING:
-    from pybuild.repositories.modules.extensions import Extensions
 
 
 class Bzlmod:
     def __init__(self, services: Services, members: Members) -> None:
-        self._services = services
+        self._engine = services.engine
         self._members = members
         self._root = members.root
+        self._extensions = Extensions(services, members)
+        self.namer = members.root.namer
         self.toolchains = Toolchains(services, members).registered
-
-    def namer(self) -> ids.Namer:
-        return self._root.namer()
 
     def module(self, canonical: str) -> Module | None:
         return self._members.module(self._members.owner(canonical))
 
     def canonical_name(self, apparent: str, seen_from: str) -> str:
-        mapping, namer = self.mapping(seen_from), self._root.namer()
+        mapping, namer = self.mapping(seen_from), self.namer()
         unknown = ids.spelled(ids.Unknown(apparent, seen_from))
         if apparent in mapping:
             # If versions cannot be selected, the module's first use says why.
@@ -68,7 +63,10 @@ class Bzlmod:
         extension = self._extensions.maker(repository.owner, repository.extension, repository.name)
         names = [name for name in self._extensions.result(extension) if name not in self.namer().shipped]
         names += (
-            name for used, usage in self._members.usages("") if used == extension for name in usage.replaced
+            name
+            for used, usage in self._members.names("").usages
+            if used == extension
+            for name in usage.replaced
         )
         return self._root.replaced({name: extension.canonical(name) for name in names})
 
@@ -81,7 +79,7 @@ class Bzlmod:
             case ids.OfRule(owner, name):
                 if call := (self._members.module(owner) or Module()).repositories.get(name):
                     return Declared(call, owner)
-            case ids.OfModule(name) if self._root.namer().of_module(name) == canonical:
+            case ids.OfModule(name) if self.namer().of_module(name) == canonical:
                 asked = (each for each in self._root.module().dependencies.values() if each.name == name)
                 if request := next(asked, None) or self._members.resolver.request(name):
                     return request
@@ -89,12 +87,6 @@ class Bzlmod:
 
     def named_repositories(self) -> list[tuple[str, str]]:
         return [(name, owner) for owner in self._members.modules() for name in self.mapping(owner)]
-
-    @functools.cached_property
-    def _extensions(self) -> "Extensions":
-        from pybuild.repositories.modules.extensions import Extensions  # For start-up time.
-
-        return Extensions(self._services, self._members)
 
     def _shortfall(self, apparent: str, seen_from: str) -> UserError | None:
         module = self.module(seen_from) if seen_from and self._root.module().overrides else None

@@ -7,21 +7,21 @@ import xxhash
 
 from pybuild.api.label import LabelParser
 from pybuild.api.repository_rule import ModuleExtension, RepositoryRule
-from pybuild.engine.replay import Functions
+from pybuild.engine.memo import function_of, memoized
 from pybuild.errors import UserError
 from pybuild.repositories.modules.declarations import Call, Extension, Usage
 from pybuild.repositories.modules.declaring import Declarations
 from pybuild.repositories.modules.members import Members
-from pybuild.repositories.modules.root import memoized
 from pybuild.repositories.services import Services
 
 
 class ExtensionRuns:
     def __init__(self, services: Services, members: Members) -> None:
         self._services = services
+        self._engine = services.engine
         self._members = members
         # Being facts, they take the extension's file and name as plain text.
-        self._facts: Functions = {"users": self._users, "use": self._use}
+        self._facts = {"users": function_of(self._users), "use": function_of(self._use)}
 
     @memoized
     def result(self, extension: Extension) -> dict[str, Call]:
@@ -38,10 +38,10 @@ class ExtensionRuns:
         definition = self._services.definition(extension.file, extension.name)
         if not isinstance(definition, ModuleExtension):
             raise UserError(f"'{extension.name}' of {extension.file} is not a module_extension")
-        get, asked = self._services.engine.get, (extension.file.starlark_str(), extension.name)
+        asked = extension.file.starlark_str(), extension.name
 
         def module(canonical: str) -> BazelModule:
-            name, version, tags, is_needed = get(self._use, canonical, *asked)
+            name, version, tags, is_needed = self._use(canonical, *asked)
             parser, checked = LabelParser(canonical, "", self._members.canonical_name), list[Call]()
             try:
                 for tag in tags:
@@ -53,7 +53,7 @@ class ExtensionRuns:
             return BazelModule(name, version, not canonical, is_needed, definition.tag_classes, checked)
 
         def modules() -> list[BazelModule]:
-            return [module(canonical) for canonical in get(self._users, *asked)]
+            return [module(canonical) for canonical in self._users(*asked)]
 
         context = ModuleContext(self._services, f"extension {extension.name}", folder, module(""), modules)
         declarations = _OfExtension()
@@ -61,9 +61,11 @@ class ExtensionRuns:
         calls = declarations.module.repositories
         return [[name, call.file, call.function, call.attributes] for name, call in calls.items()]
 
+    @memoized
     def _users(self, file: str, name: str) -> list[str]:
         return [module for module in self._members.modules() if self._usages(module, file, name)]
 
+    @memoized
     def _use(self, canonical: str, file: str, name: str) -> tuple[str, str, list[Call], bool]:
         """All that an extension sees of a module. It has no locations, so moving a line runs nothing."""
         usages, module = self._usages(canonical, file, name), self._members.module(canonical)
@@ -75,7 +77,9 @@ class ExtensionRuns:
     def _usages(self, module: str, file: str, name: str) -> list[Usage]:
         extension = Extension(LabelParser("", "").parse(file), name)
         return [
-            usage for used, usage in self._members.usages(module) if used == extension and not usage.isolate
+            usage
+            for used, usage in self._members.names(module).usages
+            if used == extension and not usage.isolate
         ]
 
 

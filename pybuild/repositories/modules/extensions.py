@@ -37,7 +37,7 @@ class Extensions:
     def _find(self, host: str, name: str, repository: str) -> tuple[Extension, Usage]:
         """The use that imports the repository; else one whose extension makes it; else any."""
         for modules in self._ever_more_modules():
-            every = (use for module in modules for use in self._members.usages(module))
+            every = (use for module in modules for use in self._members.names(module).usages)
             uses = [
                 (used, usage) for used, usage in every if (used.file.repo_name, used.name) == (host, name)
             ]

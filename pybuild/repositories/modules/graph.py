@@ -9,7 +9,7 @@ from collections.abc import Collection, Mapping
 from typing import TYPE_CHECKING
 
 from pybuild.api.label import LabelParser
-from pybuild.engine.memo import Cycle
+from pybuild.engine.memo import Cycle, function_of, memoized
 from pybuild.errors import UserError
 from pybuild.repositories import ids
 from pybuild.repositories.modules.bzlmod import Bzlmod
@@ -22,7 +22,7 @@ from pybuild.repositories.modules.declarations import (
     Registration,
 )
 from pybuild.repositories.modules.members import Members
-from pybuild.repositories.modules.root import Root, computation, memoized
+from pybuild.repositories.modules.root import Root
 from pybuild.repositories.services import Services
 
 if TYPE_CHECKING:
@@ -34,15 +34,17 @@ _PACKAGE_RULES = "@@pybuild//rules/packages:repositories.bzl"
 class ModuleGraph:
     def __init__(self, services: Services, toolchains: Collection[str]) -> None:
         self._services = services
+        self._engine = services.engine
         root = Root(services, toolchains)
         self.root, self.overrides = root.module, root.overrides
         self.reads_workspace_file = root.reads_workspace_file
         self.members = Members(services, root, self.canonical_name)
         self._bzlmod = Bzlmod(services, self.members)
-        services.inputs["name"] = computation(self._name)
         # All that loading and analysis ask of it.
-        asked = (self._name, self.mapping, self.name_and_version, self.toolchains, self.targets)
-        self.facts = {method.__name__.lstrip("_"): computation(method) for method in asked}
+        asked = map(
+            function_of, (self._name, self.mapping, self.name_and_version, self.toolchains, self.targets)
+        )
+        self.facts = {function.__name__.lstrip("_"): function for function in asked}
 
     def canonical_name(self, apparent: str, seen_from: str) -> str:
         """`origin` explains a name that means nothing."""

@@ -5,9 +5,10 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from pybuild.api.label import LabelParser
+from pybuild.engine.memo import memoized
 from pybuild.repositories import ids
-from pybuild.repositories.modules.declarations import Extension, Module, Usage
-from pybuild.repositories.modules.root import Names, Root, memoized
+from pybuild.repositories.modules.declarations import Module
+from pybuild.repositories.modules.root import Names, Root
 from pybuild.repositories.services import Services
 
 if TYPE_CHECKING:
@@ -18,6 +19,7 @@ class Members:
     def __init__(self, services: Services, root: Root, canonical_name: Callable[[str, str], str]) -> None:
         """`canonical_name` is for the labels that module files hold."""
         self._services = services
+        self._engine = services.engine
         self.root = root
         self.canonical_name = canonical_name
 
@@ -64,6 +66,3 @@ class Members:
     @memoized
     def names(self, canonical: str) -> Names:
         return self.root.names(self.module(canonical) or Module(), canonical)
-
-    def usages(self, canonical: str) -> list[tuple[Extension, Usage]]:
-        return self.names(canonical).usages

@@ -4,12 +4,13 @@ import contextlib
 import os
 
 from pybuild.api.label import LabelParser
+from pybuild.engine.memo import memoized
 from pybuild.errors import UserError
 from pybuild.repositories.archives.fetch import Fetched
 from pybuild.repositories.archives.recipe import Attributes, Folder, Recipe, recipe_of
 from pybuild.repositories.modules.declarations import Dependency, Module
 from pybuild.repositories.modules.registry import Entry, Registries
-from pybuild.repositories.modules.root import Root, memoized
+from pybuild.repositories.modules.root import Root
 from pybuild.repositories.modules.selection import (
     OF_BAZEL_TOOLS,
     RAISED_BY_BAZEL_TOOLS,
@@ -25,6 +26,7 @@ class Resolver:
 
     def __init__(self, services: Services, root: Root, parser: LabelParser) -> None:
         self._services = services
+        self._engine = services.engine
         self._root = root
         self._parser = parser
         self._registries = Registries(services)

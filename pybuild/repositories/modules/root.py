@@ -1,31 +1,15 @@
 """What the root's module file and the command line say. To ask fetches nothing, and reads no registry."""
 
-import functools
-from collections.abc import Callable, Collection, Mapping
-from typing import Any, NamedTuple, TypeVar, cast
+from collections.abc import Collection, Mapping
+from typing import NamedTuple
 
 from pybuild.api.label import LabelParser
+from pybuild.engine.memo import memoized
 from pybuild.errors import UserError
 from pybuild.repositories import ids
 from pybuild.repositories.modules.declarations import REGISTRY_OVERRIDES, Extension, Module, Usage
+from pybuild.repositories.modules.module_file import evaluate_module
 from pybuild.repositories.services import Services
-
-_Method = TypeVar("_Method", bound=Callable[..., Any])
-
-
-def memoized(method: _Method) -> _Method:
-    """Makes a method's result a value of the engine."""
-
-    @functools.wraps(method)
-    def get(self: Any, *arguments: Any) -> Any:
-        return self._services.engine.get(method.__get__(self), *arguments)
-
-    return cast(_Method, get)
-
-
-def computation(method: Any) -> Any:
-    """The function in the engine's keys for a memoized method of some object."""
-    return method.__wrapped__.__get__(method.__self__)
 
 
 class Names(NamedTuple):
@@ -38,6 +22,7 @@ class Names(NamedTuple):
 class Root:
     def __init__(self, services: Services, toolchains: Collection[str]) -> None:
         self._services = services
+        self._engine = services.engine
         self._toolchains = toolchains
 
     @memoized
@@ -56,8 +41,6 @@ class Root:
         path, read = f"{folder}/MODULE.bazel", self._services.files.read
         if not (source := read(path)) or source.isspace():
             return None if source is None else Module()
-        from pybuild.repositories.modules.module_file import evaluate_module  # For start-up time.
-
         return evaluate_module(source, "MODULE.bazel" if is_root else path, folder, read, is_root)
 
     @memoized

@@ -2,11 +2,11 @@
 
 import re
 
+from pybuild.engine.memo import memoized
 from pybuild.errors import UserError
 from pybuild.repositories import ids
 from pybuild.repositories.modules.declarations import Module, Registration
 from pybuild.repositories.modules.members import Members
-from pybuild.repositories.modules.root import memoized
 from pybuild.repositories.services import Services
 
 
@@ -14,7 +14,7 @@ class Toolchains:
     """Throughout, `home` is the module that defines the toolchain type."""
 
     def __init__(self, services: Services, members: Members) -> None:
-        self._services = services
+        self._engine = services.engine
         self._members = members
         self._root = members.root
 

@@ -11,7 +11,7 @@ from typing import Any
 
 from pybuild.api.label import Label, LabelParser
 from pybuild.api.repository_rule import declaring
-from pybuild.engine.memo import Cycle
+from pybuild.engine.memo import Cycle, memoized
 from pybuild.errors import Location, UserError, did_you_mean
 from pybuild.repositories import ids
 from pybuild.repositories.modules.declarations import (
@@ -24,7 +24,7 @@ from pybuild.repositories.modules.declarations import (
 )
 from pybuild.repositories.modules.declaring import Declarations
 from pybuild.repositories.modules.module_file import checked_patterns, refuse_execution_platforms
-from pybuild.repositories.modules.root import Root, memoized
+from pybuild.repositories.modules.root import Root
 from pybuild.repositories.services import Services
 from pybuild.starlark.host import Builtin
 from pybuild.starlark.source import Source
@@ -43,6 +43,7 @@ class _Part:
 class WorkspaceFile:
     def __init__(self, services: Services, root: Root, canonical_name: Callable[[str, str], str]) -> None:
         self._services = services
+        self._engine = services.engine
         self._root = root
         self._parser = LabelParser("", "", canonical_name)
 

@@ -11,7 +11,6 @@ from typing import ClassVar
 
 from pybuild import programs
 from pybuild.api.repository_rule import Declaring, declaring
-from pybuild.engine.files import Files
 from pybuild.errors import UserError
 from pybuild.repositories.archives.recipe import Download, stated_checksum
 from pybuild.repositories.rules.downloads import Auth, Headers, PendingDownload, download_of
@@ -89,7 +88,7 @@ class Context(HostObject):
             raise UserError(f"{self._paths.resolve(path)} is not UTF-8 text") from None
 
     def watch(self, path: Place) -> None:
-        self._paths.note(self._paths.to_read(path), Files.kind)
+        self._paths.note(self._paths.to_read(path), self._services.files.kind)
 
     def file(
         self, path: Place, content: str = "", executable: bool = True, legacy_utf8: bool = False
@@ -191,7 +190,7 @@ class Context(HostObject):
 
     def _start(self, wanted: Download, use: Callable[[str], None], allow_fail: bool) -> PendingDownload:
         for path in () if wanted.checksum else wanted.local_paths():
-            self._paths.note(path, Files.digest)
+            self._paths.note(path, self._services.files.digest)
         self._downloads.append(PendingDownload(self._services, self._subject, wanted, use, allow_fail))
         self._job.callback(self._downloads[-1].file.cancel)
         return self._downloads[-1]

@@ -26,7 +26,7 @@ class Path(HostObject):
 
     @property
     def exists(self) -> bool:
-        self._paths.note(self.text, Files.kind)
+        self._paths.note(self.text, self._paths.files.kind)
         return os.path.exists(self.text)
 
     @property
@@ -37,14 +37,14 @@ class Path(HostObject):
     def realpath(self) -> "Path":
         if not self.exists:
             raise UserError(f"{self.text} does not exist")
-        self._paths.note(self.text, Files.real_path)
+        self._paths.note(self.text, self._paths.files.real_path)
         return self._paths.at(os.path.realpath(self.text))
 
     def get_child(self, *relative_paths: str) -> "Path":
         return self._paths.at(os.path.join(self.text, *relative_paths))
 
     def readdir(self, *, watch: str = "auto") -> list["Path"]:
-        self._paths.note(self.text, Files.names, watch)
+        self._paths.note(self.text, self._paths.files.names, watch)
         with as_user_error():
             return [self.get_child(name) for name in sorted(os.listdir(self.text))]
 
@@ -64,7 +64,7 @@ Place = str | Label | Path
 class Paths:
     def __init__(self, folder: Folder, files: Files, locate: Callable[[Label], str]) -> None:
         self._folder = folder
-        self._files = files
+        self.files = files
         self._locate = locate
         # Starlark compares host objects by identity.
         self._known: dict[str, Path] = {}
@@ -77,7 +77,7 @@ class Paths:
         if isinstance(place, Label):
             path = self._locate(place)
             # It may be on its way to a program, and nobody can tell what that reads.
-            self.note(path, Files.digest, watch)
+            self.note(path, self.files.digest, watch)
             return path
         if isinstance(place, Path):
             return place.text
@@ -88,16 +88,16 @@ class Paths:
     def to_read(self, place: Place, watch: str = "auto") -> str:
         """The path of a file whose content counts."""
         path = self.resolve(place, watch)
-        self.note(path, Files.digest, watch)
+        self.note(path, self.files.digest, watch)
         return path
 
     def content(self, place: Place, watch: str) -> bytes:
         with as_user_error(), open(self.to_read(place, watch), "rb") as file:
             return file.read()
 
-    def note(self, path: str, look: Callable[[Files, str], object], watch: str = "auto") -> None:
+    def note(self, path: str, look: Callable[[str], object], watch: str = "auto") -> None:
         """Makes a look at `path` one of the things that were read."""
         if watch not in ("auto", "yes", "no"):
             raise UserError(f"'watch' must be 'auto', 'yes' or 'no', not '{watch}'")
         if watch != "no" and not self._folder.holds(real := os.path.realpath(path)):
-            look(self._files, real if self._folder.holds(path) else path)
+            look(real if self._folder.holds(path) else path)
