@@ -144,8 +144,6 @@ def test_a_store_on_a_read_only_mount(app):
         assert done.returncode == code, done.stderr
         return done
 
-    for seal in app.store.glob("*.seal1"):
-        seal.unlink()
     assert run(0).stdout == "pinnedword\n"
     overwrite(*words(app), "edited")
     assert "its owner can" in run(ExitCode.ENVIRONMENT).stderr

@@ -1,33 +1,22 @@
 """Finds a prefix, or makes it. Finding one that is installed imports nothing heavy."""
 
-import contextlib
 import os
 
 from pybuild.errors import ExitCode, UserError
-from pybuild.repositories.conda.environment import MARKER, Environment, has_moved
+from pybuild.repositories.conda.environment import Environment, has_moved
 from pybuild.repositories.fetching import Fetching
 from pybuild.store.buckets import Bucket
 from pybuild.store.installation import Installation
-from pybuild.store.seal import has_seal
 
 
 def install(environment: Environment, what: str, fetching: Fetching) -> Installation:
-    installation, parent = (
-        environment.installation(fetching.options.cache_dir),
-        fetching.folder(Bucket.PREFIXES),
-    )
+    installation = environment.installation(fetching.options.cache_dir)
+    parent = fetching.folder(Bucket.PREFIXES)
 
     def is_installed() -> bool:
         are_sound = (fetching.store.is_sound(folder, what) for folder in installation.folders)
         return all(are_sound) and not has_moved(installation)
 
-    for folder in installation.folders:
-        if not has_seal(folder) and os.path.exists(f"{folder}/{MARKER}"):
-            from pybuild.repositories.conda.adoption import adopt
-
-            # Then it is made again.
-            with contextlib.suppress(OSError, ValueError, LookupError):
-                adopt(environment, folder)
     try:
         if not is_installed():
             from pybuild.repositories.conda.prefix import make_prefix

@@ -4,7 +4,6 @@ import json
 import os
 import re
 import shutil
-from collections.abc import Iterator
 from pathlib import Path
 
 from pybuild.repositories.bytecode import precompile
@@ -15,7 +14,7 @@ from pybuild.repositories.conda.environment import (
     Environment,
     recorded_prefixes,
 )
-from pybuild.repositories.conda.package import Package, name_in, release
+from pybuild.repositories.conda.package import name_in, release
 from pybuild.repositories.conda.recording import record_prefix
 from pybuild.repositories.conda.unpacked import PackagedFile, fetch_missing, files_of
 from pybuild.repositories.fetching import Fetching
@@ -54,22 +53,6 @@ def make_prefix(
         fetching.store.publish(copy, folder)
 
 
-def in_order(environment: Environment, store: Path) -> dict[Path, Package]:
-    """By their folders. Pure Python packages go into a folder that the interpreter's package makes."""
-    unpacked = {store / package.sha256: package for package in environment.packages}
-    return dict(sorted(unpacked.items(), key=lambda each: (each[0] / "site-packages").exists()))
-
-
-def placed_files(
-    environment: Environment, unpacked: Path, prefix: Path
-) -> Iterator[tuple[str, PackagedFile]]:
-    """A package's files, each with its path in the prefix."""
-    moved = {"site-packages": f"{_library(prefix)}site-packages", "python-scripts": "bin"}
-    for file in files_of(unpacked, environment.omitted):
-        top, _, rest = file.path.partition("/")
-        yield f"{moved[top]}/{rest}" if top in moved else file.path, file
-
-
 def _library(prefix: Path) -> str:
     return next((f"lib/{each.name}/" for each in _python_libraries(prefix)), "")
 
@@ -82,9 +65,15 @@ def _python_libraries(prefix: Path) -> list[Path]:
 def _link_all(environment: Environment, store: Path, prefix: Path) -> dict[str, list[PackagedFile]]:
     """Gives each package's files, by their paths in the prefix."""
     placed: dict[str, list[PackagedFile]] = {}
-    for unpacked, package in in_order(environment, store).items():
-        placed[package.name] = []
-        for path, file in placed_files(environment, unpacked, prefix):
+    # Pure Python packages come last: they go into a folder that the interpreter's package makes.
+    for package in sorted(
+        environment.packages, key=lambda each: (store / each.sha256 / "site-packages").exists()
+    ):
+        unpacked, placed[package.name] = store / package.sha256, []
+        moved = {"site-packages": f"{_library(prefix)}site-packages", "python-scripts": "bin"}
+        for file in files_of(unpacked, environment.omitted):
+            top, _, rest = file.path.partition("/")
+            path = f"{moved[top]}/{rest}" if top in moved else file.path
             (prefix / path).parent.mkdir(parents=True, exist_ok=True)
             (prefix / path).unlink(missing_ok=True)
             _link(str(unpacked / file.path), str(prefix / path))

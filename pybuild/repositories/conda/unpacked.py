@@ -3,7 +3,6 @@
 So a write to a prefix changes them too. They need no seal, since each lists its files' checksums.
 """
 
-import hashlib
 import json
 import os
 import re
@@ -18,6 +17,7 @@ from rattler.exceptions import ExtractError
 from rattler.package_streaming import extract
 
 from pybuild.errors import ExitCode, UserError
+from pybuild.repositories.archives.download import checksum
 from pybuild.repositories.conda.download import download
 from pybuild.repositories.conda.package import Package
 from pybuild.repositories.fetching import Fetching
@@ -95,16 +95,11 @@ def fetch_missing(
             pool.shutdown(cancel_futures=True)
 
 
-def has_checksum(path: str, file: PackagedFile) -> bool:
-    with open(path, "rb") as content:
-        return hashlib.file_digest(content, "sha256").hexdigest() == file.sha256
-
-
 def _is_whole(unpacked: Path, omitted: str) -> bool:
     """It may have been changed, or unpacked for a prefix that omits more."""
     try:
         files = [file for file in files_of(unpacked, omitted) if not (unpacked / file.path).is_symlink()]
-        if not all(has_checksum(f"{unpacked}/{file.path}", file) for file in files):
+        if any(checksum(f"{unpacked}/{file.path}", "sha256") != f"sha256-{file.sha256}" for file in files):
             return False
         if (unpacked / _PROGRAMS).exists():
             programs = set(json.loads((unpacked / _PROGRAMS).read_bytes()))
