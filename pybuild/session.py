@@ -314,18 +314,17 @@ class Session:
             try:
                 self._marks.keep_collector_out(self._relay.warning)
                 locks.callback(self._marks.let_collector_in)
-                lock = marks.take_lock(
-                    f"{self.output_base}/{marks.BASE_LOCK}",
-                    fcntl.LOCK_EX,
-                    self.engine.interrupted,
-                    lambda: events.warning(WAITING),
+                path = f"{self.output_base}/{marks.BASE_LOCK}"
+                locks.enter_context(
+                    marks.locked(
+                        path, fcntl.LOCK_EX, self.engine.interrupted, lambda: events.warning(WAITING)
+                    )
                 )
             except OSError as error:
                 hint = "set XDG_CACHE_HOME to a folder that you can write to"
                 raise UserError(
                     f"cannot use the output base: {error}", hint=hint, exit_code=ExitCode.ENVIRONMENT
                 ) from None
-            locks.callback(os.close, lock)
             locks.callback(self._mark_folders)
             yield
 

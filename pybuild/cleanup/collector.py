@@ -5,7 +5,7 @@ import fcntl
 import os
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 
 from pybuild.cleanup.inventory import DOOMED, Amount, Entry, Inventory, Kind, measure
 from pybuild.store import marks
@@ -17,14 +17,9 @@ def collect(
 ) -> dict[Kind, Amount]:
     """Gives what was removed. Raises OSError."""
 
-    @contextlib.contextmanager
-    def alone(name: str, other: str) -> Iterator[None]:
+    def alone(name: str, other: str) -> contextlib.AbstractContextManager[None]:
         waiting = f"waiting for {other}"
-        lock = marks.take_lock(f"{cache_dir}/{name}", fcntl.LOCK_EX, interrupted, lambda: warn(waiting))
-        try:
-            yield
-        finally:
-            os.close(lock)
+        return marks.locked(f"{cache_dir}/{name}", fcntl.LOCK_EX, interrupted, lambda: warn(waiting))
 
     with alone("gc.lock", "another 'pybuild cache gc'"):
         # Renaming is quick, so builds hardly wait; and no folder is ever seen half deleted.

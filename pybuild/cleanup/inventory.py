@@ -15,6 +15,7 @@ from typing import NamedTuple
 from pybuild.repositories.conda.environment import MARKER
 from pybuild.store import holds, marks
 from pybuild.store.buckets import Bucket
+from pybuild.store.materialize import TEMPORARY_PREFIX
 
 # The name of what the collector has taken out of use, and not yet deleted.
 DOOMED = ".removed-"
@@ -46,9 +47,9 @@ _KINDS = {
 # The cache folder may be a link to a disk where the user has folders of these names too.
 _COMMON_NAMES = (Bucket.PREFIXES, Bucket.REPOSITORIES, Bucket.DOWNLOADS, Bucket.OUTPUT_BASES)
 # So in them only what ends in a digest is ours, and what an interrupted fetch leaves.
-_OWN_NAME = re.compile(r"(.*-)?[0-9a-f]{16,}|partial|tmp[a-z0-9_]{8}")
+_OWN_NAME = re.compile(rf"(.*-)?[0-9a-f]{{16,}}|partial|tmp[a-z0-9_]{{8}}|{re.escape(TEMPORARY_PREFIX)}.*")
 # What goes with the folder of the name before it.
-_COMPANION = re.compile(r"(-sandbox|-remote|\.partial|\.lock|\.seal\d+(\.\w{8})?)+$")
+_COMPANION = re.compile(r"(-sandbox|-remote|\.partial|\.lock|\.seal\d+)+$")
 
 
 class Entry(NamedTuple):

@@ -65,17 +65,15 @@ def fetch(invocation: Invocation, /, names: tuple[str, ...]) -> None:
     pin_file = invocation.found_workspace and os.path.join(invocation.found_workspace, WORKSPACE_PIN)
     marks = invocation.keep_collector_out()
     fetching = Fetching(RepositoryOptions(cache_dir()), invocation.terminal, invocation.interrupted)
-    installed = []
     for name in names or USUAL:
         with invocation.terminal.live():
             repository = provide(
                 name, RULES_DIR, fetching, pin_file if pin_file and os.path.exists(pin_file) else None
             )
         marks.mark([repository.root])
-        installed.append(repository.root)
         click.echo(f"@{name} {repository.root}")
     # An install moves the stamps of files that it shares. A user who can only read would check them in full.
-    for folder in installed:
+    for folder in fetching.store.guard.in_use():
         fetching.store.guard.forget(folder)
         fetching.store.guard.changes(folder)
     fetching.store.guard.close()

@@ -14,9 +14,8 @@ from pathlib import Path
 
 from pybuild.errors import ExitCode, UserError
 from pybuild.events import Events
-from pybuild.store import holds, seal
+from pybuild.store import holds, marks, seal
 from pybuild.store.guard import Guard
-from pybuild.store.marks import take_lock
 from pybuild.store.removal import remove
 from pybuild.store.seal import Seal
 
@@ -59,17 +58,12 @@ class Store:
         self._damaged[folder] = what
         return False
 
-    @contextlib.contextmanager
-    def locked(self, path: str, what: str) -> Iterator[None]:
+    def locked(self, path: str, what: str) -> contextlib.AbstractContextManager[None]:
         """Has `path` to itself. A wait names `what`, and Ctrl-C ends it."""
         waiting = f"waiting for another pybuild command before fetching {what}"
-        lock = take_lock(
+        return marks.locked(
             f"{path}.lock", fcntl.LOCK_EX, self._interrupted, lambda: self._events.warning(waiting)
         )
-        try:
-            yield
-        finally:
-            os.close(lock)
 
     @contextlib.contextmanager
     def staging(self, scratch: str, what: str) -> Iterator[Path]:

@@ -5,10 +5,11 @@ those that it found with the time. The collector spares all that was marked sinc
 began to mark.
 """
 
+import contextlib
 import fcntl
 import os
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 
 # In the cache folder.
 LOCK = "lock"
@@ -21,20 +22,15 @@ class Marks:
     def __init__(self, cache_dir: str, interrupted: threading.Event) -> None:
         self._cache_dir = cache_dir
         self._interrupted = interrupted
-        self._lock: int | None = None
+        self._lock = contextlib.ExitStack()
 
     def keep_collector_out(self, warn: Callable[[str], None]) -> None:
         """Raises OSError."""
-        if self._lock is None:
-            waiting = "waiting for 'pybuild cache gc'"
-            self._lock = take_lock(
-                f"{self._cache_dir}/{LOCK}", fcntl.LOCK_SH, self._interrupted, lambda: warn(waiting)
-            )
+        path, waiting = f"{self._cache_dir}/{LOCK}", "waiting for 'pybuild cache gc'"
+        self._lock.enter_context(locked(path, fcntl.LOCK_SH, self._interrupted, lambda: warn(waiting)))
 
     def let_collector_in(self) -> None:
-        if self._lock is not None:
-            os.close(self._lock)
-            self._lock = None
+        self._lock.close()
 
     def mark_workspace(self, workspace: str, output_base: str) -> None:
         _mark(f"{output_base}/{WORKSPACE_FILE}", os.fsencode(workspace))
@@ -52,20 +48,17 @@ def mark_of(cache_dir: str, folder: str) -> str:
     return f"{cache_dir}/used/{folder.removeprefix(cache_dir + '/').replace('/', '%')}"
 
 
-def take_lock(path: str, kind: int, interrupted: threading.Event, on_wait: Callable[[], None]) -> int:
-    """A descriptor that holds the lock until it is closed. Raises OSError, and KeyboardInterrupt."""
+@contextlib.contextmanager
+def locked(path: str, kind: int, interrupted: threading.Event, on_wait: Callable[[], None]) -> Iterator[None]:
+    """Raises OSError, and KeyboardInterrupt."""
     os.makedirs(os.path.dirname(path), exist_ok=True)
-    descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o666)
-    try:
-        if not try_lock(descriptor, kind):
+    with open(path, "a+b", buffering=0) as lock:
+        if not try_lock(lock.fileno(), kind):
             on_wait()
-            while not try_lock(descriptor, kind):
+            while not try_lock(lock.fileno(), kind):
                 if interrupted.wait(0.05):
                     raise KeyboardInterrupt
-    except BaseException:
-        os.close(descriptor)
-        raise
-    return descriptor
+        yield
 
 
 def try_lock(descriptor: int, kind: int) -> bool:

@@ -119,6 +119,18 @@ def materialize(path: str, content: Content, read: BlobReader) -> None:
         raise
 
 
+def write_whole(path: str, data: bytes) -> None:
+    """A reader finds the old file or the new one. The path is absolute. Raises OSError."""
+    os.makedirs(os.path.dirname(path), exist_ok=True)
+    staged = temporary_beside(path)
+    try:
+        with open(staged, "xb") as file:
+            file.write(data)
+        os.replace(staged, path)
+    finally:
+        remove(staged)
+
+
 def remove_link_above(root: str, relative: str) -> None:
     """An earlier build may have left a link where a folder now belongs; a write would follow it anywhere."""
     folder = root

@@ -14,6 +14,7 @@ from typing import NamedTuple
 import xxhash
 
 from pybuild.store.buckets import Bucket
+from pybuild.store.materialize import write_whole
 from pybuild.workspace import cache_dir
 
 # It changes with the format.
@@ -84,22 +85,11 @@ class Seal(NamedTuple):
     def save(self, folder: str) -> None:
         """Raises OSError if no place can be written."""
         *first, last = _places(folder)
+        data = json.dumps(self).encode()
         for place in first:
             with contextlib.suppress(OSError):
-                return self._write(place)
-        os.makedirs(os.path.dirname(last), exist_ok=True)
-        return self._write(last)
-
-    def _write(self, place: str) -> None:
-        partial = f"{place}.{os.urandom(4).hex()}.partial"
-        try:
-            with open(partial, "w", encoding="ascii") as file:
-                file.write(json.dumps(self))
-            os.replace(partial, place)
-        except OSError:
-            with contextlib.suppress(OSError):
-                os.unlink(partial)
-            raise
+                return write_whole(place, data)
+        return write_whole(last, data)
 
 
 def has_seal(folder: str) -> bool:

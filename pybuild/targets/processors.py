@@ -2,10 +2,8 @@
 
 import contextlib
 import json
-import os
 import platform
 import re
-import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,6 +12,7 @@ import xxhash
 from pybuild import programs
 from pybuild.errors import ExitCode, UserError, did_you_mean
 from pybuild.store.installation import Installation
+from pybuild.store.materialize import write_whole
 from pybuild.targets.model import TypedTarget
 from pybuild.targets.reader import inside
 
@@ -36,10 +35,7 @@ def ask_llvm(llvm: Installation, triple: str, cache_dir: str) -> Backend:
         return Backend(*json.loads(kept.read_bytes()))
     backend = _run_llc(f"{llvm.path}/bin/llc", triple)
     with contextlib.suppress(OSError):
-        kept.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.NamedTemporaryFile("w", dir=kept.parent, delete=False) as file:
-            json.dump(backend, file)
-        os.replace(file.name, kept)
+        write_whole(str(kept), json.dumps(backend).encode())
     return backend
 
 

@@ -178,10 +178,9 @@ def test_concurrent_installs_fetch_once(channel, clang):
     assert channel.requests.total() == 1
 
 
-def test_a_deleted_prefix_is_noticed_and_restored_without_the_network(channel, clang):
+def test_a_deleted_prefix_is_restored_without_the_network(channel, clang):
     first = channel.provide()
     remove(first.installation.path)
-    assert not all(map(os.path.exists, first.watched))
     assert read(channel.provide(), "bin/clang") == "compiler"
     assert channel.requests.total() == 1
 

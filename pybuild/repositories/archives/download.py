@@ -4,7 +4,6 @@ import base64
 import contextlib
 import hashlib
 import os
-import shutil
 import tempfile
 import threading
 import time
@@ -123,32 +122,26 @@ class Downloader:
         return kept
 
     def _download(self, download: Download, folder: str, on_bytes: OnBytes | None) -> str:
-        algorithm = download.checksum.partition("-")[0] or "sha256"
-        kept = os.path.join(folder, download.checksum)
         names = dict.fromkeys(unquote(url.rpartition("/")[2]) for url in download.urls)
+        nearby = (Path(distdir, name).absolute() for distdir in self._distdirs for name in names)
+        copies = [path.as_uri() for path in nearby if download.checksum and os.path.isfile(path)]
         os.makedirs(folder, exist_ok=True)
         failures = []
         with tempfile.TemporaryDirectory(dir=folder) as scratch:
             partial = os.path.join(scratch, "partial")
-            for path in (os.path.join(distdir, name) for distdir in self._distdirs for name in names):
-                if not download.checksum or not os.path.isfile(path):
-                    continue
-                if (actual := checksum(path, algorithm)) == download.checksum:
-                    os.replace(shutil.copyfile(path, partial), kept)
-                    return kept
-                failures.append(f"{path}: {_mismatch(actual, download.checksum)}")
-            for url in download.urls:
+            for url in (*copies, *download.urls):
                 try:
                     with open(partial, "wb") as sink:
                         self.copy(url, sink, on_bytes, download.headers.get(url))
                 except UserError as error:
                     failures.append(error.message)
                     continue
-                actual = checksum(partial, algorithm)
+                actual = checksum(partial, download.checksum.partition("-")[0] or "sha256")
                 if download.checksum in ("", actual):
-                    os.replace(partial, os.path.join(folder, actual))
-                    return os.path.join(folder, actual)
-                failures.append(f"{without_logins(url)}: {_mismatch(actual, download.checksum)}")
+                    os.replace(partial, kept := os.path.join(folder, actual))
+                    return kept
+                mismatch = f"the checksum is {_shown(actual)}, not {_shown(download.checksum)}"
+                failures.append(f"{without_logins(url)}: {mismatch}")
         raise UserError("; ".join(failures))
 
     def _wait(self, seconds: float) -> None:
@@ -166,10 +159,6 @@ def checksum(path: str, algorithm: str) -> str:
 def integrity(checksum: str) -> str:
     algorithm, _, digits = checksum.partition("-")
     return f"{algorithm}-{base64.b64encode(bytes.fromhex(digits)).decode()}"
-
-
-def _mismatch(actual: str, expected: str) -> str:
-    return f"the checksum is {_shown(actual)}, not {_shown(expected)}"
 
 
 def _shown(checksum: str) -> str:

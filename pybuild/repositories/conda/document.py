@@ -1,11 +1,11 @@
 """The JSON that pins and locks share: a format number, then entries by platform and by name."""
 
 import json
-import os
 from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
 from pybuild.errors import ExitCode, Location, UserError
+from pybuild.store.materialize import write_whole
 
 FORMAT = 1
 
@@ -46,8 +46,5 @@ def write_document(
         platform: {name: write_entry(entry) for name, entry in entries.items()}
         for platform, entries in sorted(platforms.items())
     }
-    partial = f"{path}.{os.getpid()}"
-    with open(partial, "w", encoding="utf-8") as file:
-        json.dump({"format": FORMAT, "platforms": written}, file, indent=1)
-        file.write("\n")
-    os.replace(partial, path)
+    text = json.dumps({"format": FORMAT, "platforms": written}, indent=1)
+    write_whole(path, f"{text}\n".encode())

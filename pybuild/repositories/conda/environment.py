@@ -14,23 +14,23 @@ MARKER = "pybuild-packages.txt"
 CONTENTS = "pybuild-contents.json"
 # In such a prefix too: a script for each program of bin/, which starts it with that folder on PATH.
 STARTERS = "pybuild-programs"
+# Raise it when the same packages come to be laid out differently.
+_LAYOUT = "1"
 
 
 class Environment(NamedTuple):
     name: str
     packages: tuple[Package, ...]
-    # A pattern for the paths to leave out. It is not in the identity, so it goes with one `layout`.
+    # A pattern for the paths to leave out. It is not in the identity, so it goes with one `_LAYOUT`.
     omitted: str = ""
     # Whether to write the prefix into the files that have a place for it, as conda does.
     records_prefix: bool = True
-    # Raise it when the same packages come to be laid out differently.
-    layout: int = 1
     # Where no prefix is recorded: the packages that are to look in the system's folders instead.
     rooted: tuple[str, ...] = ()
 
     @property
     def identity(self) -> str:
-        words = [str(self.layout), *(package.sha256 for package in self.packages), *self.rooted]
+        words = [_LAYOUT, *(package.sha256 for package in self.packages), *self.rooted]
         if self.records_prefix:
             words.append(f"@{self.name}")
         return hashlib.sha256(" ".join(words).encode()).hexdigest()
@@ -51,10 +51,6 @@ def recorded_prefixes(installation: Installation) -> dict[str, str]:
         installation.remote_copy: f"/proc/self/cwd/external/{installation.name}",
         installation.path: os.path.realpath(installation.path),
     }
-
-
-def markers(installation: Installation) -> tuple[str, ...]:
-    return tuple(f"{folder}/{MARKER}" for folder in installation.folders)
 
 
 def has_moved(installation: Installation) -> bool:

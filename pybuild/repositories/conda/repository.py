@@ -13,7 +13,7 @@ from pybuild.repositories.build_file import (
     module_includes,
     rule,
 )
-from pybuild.repositories.conda.environment import CONTENTS, MARKER, STARTERS, Environment, markers
+from pybuild.repositories.conda.environment import CONTENTS, MARKER, STARTERS, Environment
 from pybuild.repositories.conda.install import install
 from pybuild.repositories.conda.lock import Request, locked_packages
 from pybuild.repositories.conda.pkg_config import read_flags
@@ -33,7 +33,7 @@ def provide(request: Request, lock_file: str, fetching: Fetching) -> Provided:
     environment = Environment(request.name, locked_packages(lock_file, request))
     installation = install(environment, request.title, fetching)
     files = _Prefix(installation.path).build_files()
-    return Provided(installation.path, files, installation, markers(installation))
+    return Provided(installation.path, files, installation)
 
 
 class _Contents:

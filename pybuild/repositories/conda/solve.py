@@ -60,27 +60,21 @@ def solve(
 
 
 def main() -> None:
+    problem, cache_dir, earlier, update = pickle.load(sys.stdin.buffer)
     answer: Solution | UserError
     try:
-        answer = _solve_here(*pickle.load(sys.stdin.buffer))
+        answer = asyncio.run(_Solver(problem, cache_dir).solve(earlier, update))
+    except GatewayError as error:
+        message = f"cannot read the index of {' or '.join(problem.channels)}: {error}"
+        answer = UserError(message, exit_code=ExitCode.ENVIRONMENT)
+    except SolverError as error:
+        answer = Unsolvable(str(error).strip())
     except UserError as error:
         answer = error
     pickle.dump(answer, sys.stdout.buffer)
     sys.stdout.flush()
     # The solver's threads can abort an interpreter that is shutting down.
     os._exit(0)
-
-
-def _solve_here(
-    problem: Problem, cache_dir: str, earlier: Collection[Package], update: Collection[str]
-) -> Solution:
-    try:
-        return asyncio.run(_Solver(problem, cache_dir).solve(earlier, update))
-    except GatewayError as error:
-        message = f"cannot read the index of {' or '.join(problem.channels)}: {error}"
-        raise UserError(message, exit_code=ExitCode.ENVIRONMENT) from None
-    except SolverError as error:
-        raise Unsolvable(str(error).strip()) from None
 
 
 def _match_spec(text: str) -> rattler.MatchSpec:

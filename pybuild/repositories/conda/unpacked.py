@@ -9,7 +9,7 @@ import re
 import stat
 import threading
 from collections.abc import Iterable
-from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+from concurrent.futures import CancelledError, ThreadPoolExecutor, as_completed
 from pathlib import Path
 from typing import NamedTuple
 
@@ -36,10 +36,6 @@ class PackagedFile(NamedTuple):
     is_binary: bool
     # "" for a link, and in packages that are too old to say.
     sha256: str = ""
-
-
-class _Abandoned(Exception):
-    """Ends a download that nothing waits for any more."""
 
 
 def files_of(unpacked: Path, omitted: str) -> list[PackagedFile]:
@@ -73,9 +69,12 @@ def fetch_missing(
     def fetch(package: Package) -> None:
         def on_bytes(count: int, _: int) -> None:
             if abandoned.is_set():
-                raise _Abandoned
+                raise CancelledError
             arrived[package] = min(count, package.size)
+            # The bar is full only once all is unpacked.
+            fetching.events.fetching(what, min(sum(arrived.values()), total - 1), total)
 
+        on_bytes(0, 0)
         unpacked = scratch / package.sha256
         _unpack(download(downloader, package, scratch, on_bytes), unpacked, omitted)
         remove(f"{store}/{package.sha256}")
@@ -83,16 +82,13 @@ def fetch_missing(
 
     with ThreadPoolExecutor(_PARALLEL_DOWNLOADS) as pool:
         try:
-            pending = {pool.submit(fetch, each) for each in sorted(arrived, key=lambda each: -each.size)}
-            while pending:
-                finished, pending = wait(pending, 0.1, FIRST_EXCEPTION)
-                for future in finished:
-                    future.result()
-                # The bar is full only once all is unpacked.
-                fetching.events.fetching(what, min(sum(arrived.values()), total - bool(pending)), total)
+            largest_first = sorted(arrived, key=lambda each: -each.size)
+            for future in as_completed([pool.submit(fetch, each) for each in largest_first]):
+                future.result()
         finally:
             abandoned.set()
-            pool.shutdown(cancel_futures=True)
+    if arrived:
+        fetching.events.fetching(what, total, total)
 
 
 def _is_whole(unpacked: Path, omitted: str) -> bool:

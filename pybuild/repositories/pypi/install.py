@@ -2,15 +2,15 @@
 
 import filecmp
 import os
-import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from pybuild.errors import ExitCode, UserError
-from pybuild.repositories.pypi.pip import Pip, PipFailed
+from pybuild.repositories.pypi.pip import Pip, PipFailed, names
 from pybuild.repositories.pypi.requirements import Pinned, normalize
 from pybuild.repositories.pypi.unpack import identity_of, unpack
 from pybuild.repositories.pypi.wheel_set import WheelSet
+from pybuild.store.materialize import write_whole
 
 # A build gets those of these that the requirements file pins, and nothing else.
 _BUILD_TOOLS = (
@@ -22,11 +22,11 @@ _EPOCH = "315532800"
 
 
 def install(wheels: WheelSet, missing: list[Pinned]) -> None:
-    wheels.fetching.downloader.check_allowed(_names(missing))
+    wheels.fetching.downloader.check_allowed(names(missing))
     python = wheels.python()
     wheels.fetching.store.guard.catch_up()
     try:
-        with wheels.fetching.store.staging(f"{wheels.store}/partial", _names(missing)) as scratch:
+        with wheels.fetching.store.staging(f"{wheels.store}/partial", names(missing)) as scratch:
             _Installer(wheels, python, scratch).install([each for each in missing if not wheels.find(each)])
     except OSError as error:
         message = f"cannot install wheels in {wheels.store}: {error}"
@@ -38,12 +38,13 @@ class _Installer:
         self._wheels = wheels
         self._python = python
         self._scratch = scratch
+        self._pip = Pip(wheels, scratch)
 
     def install(self, wanted: list[Pinned], may_build: bool = True) -> None:
         for pinned in wanted:
             _check_source(pinned)
         try:
-            archives = self._pip(wanted).download(wanted, self._wheels.python_version) if wanted else []
+            archives = self._pip.download(wanted) if wanted else []
         except PipFailed as failure:
             if len(wanted) > 1:
                 for pinned in wanted:
@@ -55,26 +56,15 @@ class _Installer:
         choices = [self._wheels.choice_file(pinned) for pinned in wanted]
         with ThreadPoolExecutor(os.cpu_count()) as pool:
             list(pool.map(self._unpack, wanted, (by_name[normalize(each.name)] for each in wanted), choices))
-        self._wheels.fetching.events.fetching(_names(wanted), 1, 1)
-
-    def _pip(self, wanted: list[Pinned]) -> Pip:
-        wheels = self._wheels
-
-        def tick() -> None:
-            wheels.fetching.downloader.check_wanted()
-            wheels.fetching.events.fetching(_names(wanted), 0, 0)
-
-        return Pip(wheels.requirements, wheels.pip_arguments, self._scratch, tick)
+        self._wheels.fetching.events.fetching(names(wanted), 1, 1)
 
     def _unpack(self, pinned: Pinned, archive: Path, choice: Path) -> None:
         identity = identity_of(archive, self._wheels.python_version)
-        folder, staged = self._wheels.store / identity, Path(tempfile.mkdtemp(dir=self._scratch))
-        if not self._wheels.fetching.store.is_sound(str(folder), pinned.name):
-            unpack(archive, staged / "wheel", Path(self._python))
-            self._wheels.fetching.store.publish(staged / "wheel", str(folder))
-        choice.parent.mkdir(exist_ok=True)
-        (staged / "choice").write_text(identity)
-        (staged / "choice").rename(choice)
+        folder, staged = f"{self._wheels.store}/{identity}", self._scratch / identity
+        if not self._wheels.fetching.store.is_sound(folder, pinned.name):
+            unpack(archive, staged, Path(self._python))
+            self._wheels.fetching.store.publish(staged, folder)
+        write_whole(str(choice), identity.encode())
 
     def _build(self, pinned: Pinned, no_wheel: PipFailed, allowed: bool) -> Path:
         """Builds twice, with pinned tools and no compiler, and takes the wheel only if both times agree."""
@@ -103,7 +93,7 @@ class _Installer:
         }
         other_ways = "use its conda package, or build a wheel yourself and name its folder with --find-links"
         try:
-            first, second = (self._pip([pinned]).build(pinned, self._python, environment) for _ in range(2))
+            first, second = (self._pip.build(pinned, self._python, environment) for _ in range(2))
         except PipFailed as failure:
             raise refused(f"\nand it cannot be built as pure Python:{failure.message}", other_ways) from None
         if not first.name.endswith("-none-any.whl"):
@@ -111,10 +101,6 @@ class _Installer:
         if not filecmp.cmp(first, second, shallow=False):
             raise refused("\nand two builds of it give different wheels", other_ways)
         return first
-
-
-def _names(wanted: list[Pinned]) -> str:
-    return ", ".join(each.name for each in wanted)
 
 
 def _check_source(pinned: Pinned) -> None:

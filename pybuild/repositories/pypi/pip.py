@@ -4,13 +4,15 @@ import os
 import platform
 import sys
 import tempfile
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from pybuild import programs
 from pybuild.errors import ExitCode, UserError
 from pybuild.repositories.conda.package import OLDEST_GLIBC, release
-from pybuild.repositories.pypi.requirements import Pinned, Requirements
+from pybuild.repositories.pypi.requirements import Pinned
+from pybuild.repositories.pypi.wheel_set import WheelSet
 
 _LOG_LINES = 12
 
@@ -19,19 +21,13 @@ class PipFailed(UserError):
     """The message is the end of what pip printed."""
 
 
-class Pip:
-    def __init__(
-        self, requirements: Requirements, arguments: Sequence[str], scratch: Path, tick: Callable[[], None]
-    ) -> None:
-        """`tick` is called often while pip runs, and may raise to stop it."""
-        self._requirements = requirements
-        self._arguments = arguments
-        self._scratch = scratch
-        self._tick = tick
+class Pip(NamedTuple):
+    wheels: WheelSet
+    scratch: Path
 
-    def download(self, wanted: Sequence[Pinned], python_version: str) -> list[Path]:
+    def download(self, wanted: Sequence[Pinned]) -> list[Path]:
         """The best wheel of each. No package's code runs."""
-        target = ["--implementation=cp", f"--python-version={python_version}"]
+        target = ["--implementation=cp", f"--python-version={self.wheels.python_version}"]
         target += [f"--platform={name}" for name in wheel_platforms()]
         return self._run(["download", "--only-binary=:all:", *target], "--dest", wanted, {})
 
@@ -45,21 +41,27 @@ class Pip:
     def _run(
         self, command: list[str], output_option: str, wanted: Sequence[Pinned], environment: Mapping[str, str]
     ) -> list[Path]:
-        folder = Path(tempfile.mkdtemp(dir=self._scratch))
+        requirements, fetching = self.wheels.requirements, self.wheels.fetching
+
+        def tick() -> None:
+            fetching.downloader.check_wanted()
+            fetching.events.fetching(names(wanted), 0, 0)
+
+        folder = Path(tempfile.mkdtemp(dir=self.scratch))
         # pip looks for a relative --find-links beside the file first, so nothing else is there.
         listing, output = folder / "input/requirements.txt", folder / "wheels"
         listing.parent.mkdir()
-        lines = [*self._requirements.options, *(each.line for each in wanted)]
+        lines = [*requirements.options, *(each.line for each in wanted)]
         listing.write_text("".join(f"{line}\n" for line in lines), encoding="utf-8")
         quiet = ["--quiet", "--no-input", "--no-color", "--disable-pip-version-check", "--progress-bar=off"]
         files = ["--no-deps", "--requirement", str(listing), output_option, str(output)]
         done = programs.run(
-            [sys.executable, "-P", "-m", "pip", *command, *quiet, *files, *self._arguments],
+            [sys.executable, "-P", "-m", "pip", *command, *quiet, *files, *self.wheels.pip_arguments],
             # A relative --find-links starts here.
-            cwd=os.path.dirname(self._requirements.path),
+            cwd=os.path.dirname(requirements.path),
             env={**os.environ, "TMPDIR": str(folder), **environment},
             merge_stderr=True,
-            check_wanted=self._tick,
+            check_wanted=tick,
         )
         if done.code:
             said = done.stdout.decode(errors="replace").strip().splitlines()
@@ -67,6 +69,10 @@ class Pip:
                 "".join(f"\n  {line}" for line in said[-_LOG_LINES:]), exit_code=ExitCode.ENVIRONMENT
             )
         return sorted(output.iterdir())
+
+
+def names(wanted: Sequence[Pinned]) -> str:
+    return ", ".join(each.name for each in wanted)
 
 
 def wheel_platforms() -> list[str]:

@@ -12,8 +12,7 @@ from pybuild.repositories.build_file import (
     rule,
 )
 from pybuild.repositories.pypi.requirements import Pinned
-from pybuild.repositories.pypi.wheel import DESCRIPTION
-from pybuild.repositories.pypi.wheel_set import WheelSet
+from pybuild.repositories.pypi.wheel_set import DESCRIPTION, WheelSet
 from pybuild.repositories.source import Provided
 from pybuild.store.installation import Installation
 
@@ -78,4 +77,4 @@ def provide(name: str, wheels: WheelSet, repository: Callable[[str], str]) -> Pr
         programs=wheel.programs,
     )
     installation = Installation(repository(name), own.identity, own.folder, relocatable=True)
-    return Provided(own.folder, {"BUILD": text}, installation, (f"{own.folder}/{DESCRIPTION}",))
+    return Provided(own.folder, {"BUILD": text}, installation)

@@ -15,7 +15,7 @@ from installer.utils import parse_metadata_file
 from pybuild.errors import ExitCode, UserError
 from pybuild.repositories.build_file import NANOBIND_RUNTIME, module_includes
 from pybuild.repositories.bytecode import precompile
-from pybuild.repositories.pypi.wheel import DESCRIPTION, Wheel
+from pybuild.repositories.pypi.wheel_set import DESCRIPTION, Wheel
 
 # Part of every identity. Raise it when the same wheel comes to be laid out differently.
 _LAYOUT = 1

@@ -18,8 +18,22 @@ from pybuild.repositories.pypi.requirements import (
     marker_environment,
     normalize,
 )
-from pybuild.repositories.pypi.wheel import DESCRIPTION, Wheel
 from pybuild.store.buckets import Bucket
+
+# In each wheel's folder. It stands for the whole wheel as an action's input.
+DESCRIPTION = "pybuild-wheel.json"
+
+
+class Wheel(NamedTuple):
+    file: str
+    # Its metadata's Requires-Dist and Provides-Extra.
+    requires: list[str]
+    extras: list[str]
+    # The rest are paths in its folder. Scripts are in Python, and programs are not.
+    scripts: list[str]
+    programs: list[str]
+    includes: list[str]
+    binding_sources: list[str]
 
 
 class Installed(NamedTuple):
@@ -41,8 +55,8 @@ class WheelSet(NamedTuple):
     circumstances: Callable[[Pinned], object]
 
     @property
-    def store(self) -> Path:
-        return Path(self.fetching.folder(Bucket.WHEELS))
+    def store(self) -> str:
+        return self.fetching.folder(Bucket.WHEELS)
 
     def choice_file(self, pinned: Pinned) -> Path:
         """Holds the identity of the wheel that was chosen for it, so that no index is asked twice."""
@@ -54,19 +68,18 @@ class WheelSet(NamedTuple):
                 self.pip_arguments,
                 self.circumstances(pinned),
             ]
-        return Path(
-            self.fetching.folder(Bucket.WHEEL_CHOICES), hashlib.sha256(json.dumps(facts).encode()).hexdigest()
-        )
+        name = hashlib.sha256(json.dumps(facts).encode()).hexdigest()
+        return Path(self.fetching.folder(Bucket.WHEEL_CHOICES), name)
 
     def find(self, pinned: Pinned) -> Installed | None:
         try:
             identity = self.choice_file(pinned).read_text().strip()
         except FileNotFoundError:
             return None
-        if not (identity.isalnum() and self.fetching.store.is_sound(f"{self.store}/{identity}", pinned.name)):
+        folder = f"{self.store}/{identity}"
+        if not (identity.isalnum() and self.fetching.store.is_sound(folder, pinned.name)):
             return None
-        description = (self.store / identity / DESCRIPTION).read_bytes()
-        return Installed(identity, str(self.store / identity), Wheel(**json.loads(description)))
+        return Installed(identity, folder, Wheel(**json.loads(Path(folder, DESCRIPTION).read_bytes())))
 
     def closure(self, names: Iterable[str], install: Callable[[list[Pinned]], None]) -> dict[str, Installed]:
         """These packages and all that they need. `install` gets the missing ones, a level at a time."""

@@ -13,6 +13,7 @@ from pybuild import programs as helpers
 from pybuild.errors import ExitCode, UserError
 from pybuild.store.buckets import Bucket
 from pybuild.store.content import blob_of_file
+from pybuild.store.materialize import write_whole
 
 OLDEST_LLVM = 16
 PROGRAM_FOLDERS = ("bin", "libexec/llvm")
@@ -59,10 +60,7 @@ def identify(folder: str, cache_dir: str) -> InstalledLlvm:
     if all(stamp[0] < settled for stamp in llvm.stamps.values() if stamp):
         # The memo only saves time, so a cache that cannot be written is no error.
         with contextlib.suppress(OSError):
-            os.makedirs(os.path.dirname(memo), exist_ok=True)
-            with open(partial := f"{memo}.{os.getpid()}", "w") as output:
-                json.dump(llvm, output)
-            os.replace(partial, memo)
+            write_whole(memo, json.dumps(llvm).encode())
     return llvm
 
 

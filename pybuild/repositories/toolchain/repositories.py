@@ -1,10 +1,9 @@
 """The toolchain repositories: @llvm and its kin, each a folder of programs with a BUILD file laid over it."""
 
-import json
 import os
 import re
 
-from pybuild.repositories.conda.environment import markers
+from pybuild.repositories.build_file import literal
 from pybuild.repositories.conda.install import install
 from pybuild.repositories.fetching import Fetching
 from pybuild.repositories.source import Provided
@@ -51,14 +50,14 @@ def provide(
 
     pin_files = [path for path in (pin_file, default_pin_file(rules_dir)) if path]
     provided = provide_pinned(name, find_pin(name, pin_files), build_file, fetching)
-    return provided._replace(watched=(*watched, *pin_files, *provided.watched))
+    return provided._replace(watched=(*watched, *pin_files))
 
 
 def provide_pinned(name: str, pin: Pin, build_file: str, fetching: Fetching) -> Provided:
     installation = install(pin.environment(name), f"@{name} {pin.version}", fetching)
     programs, libraries = files_in(installation.path, *PROGRAM_FOLDERS), files_in(installation.path, "lib")
     files = _overlay(build_file, installation, pin.version, programs, libraries)
-    return Provided(installation.path, files, installation, (build_file, *markers(installation)))
+    return Provided(installation.path, files, installation, (build_file,))
 
 
 def _overlay(
@@ -82,8 +81,5 @@ def _overlay(
         values["BUILT_WITH"] = built_with(installation.path)
     with open(build_file, encoding="utf-8") as file:
         build = file.read()
-    constants = (
-        f"{name} = {value if isinstance(value, bool) else json.dumps(value, ensure_ascii=False)}\n"
-        for name, value in values.items()
-    )
+    constants = (f"{name} = {literal(value)}\n" for name, value in values.items())
     return {"BUILD": build, "version.bzl": "".join(constants)}

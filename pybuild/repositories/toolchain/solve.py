@@ -65,22 +65,20 @@ def solve_pins(
     for name in (names := tuple(names)):
         specs = tuple(spec.format(llvm=llvm, cuda=cuda_version, platform=platform) for spec in _SPECS[name])
         try:
-            pins[name] = solve_pin(specs, platform, cache_dir, _LEFT_OUT.get(name, ""))
+            solution = solve(Problem(specs, platform), cache_dir)
         except Unsolvable as error:
             if name == "llvm" or names == ("cuda",):
                 wanted = f"LLVM {llvm}" if name == "llvm" else f"CUDA {cuda_version}"
                 message = f"{DEFAULT_CHANNEL} has no {wanted} for {platform}: {error.message}"
                 raise UserError(message, exit_code=ExitCode.ENVIRONMENT) from None
             pins[name] = Pin(DEFAULT_CHANNEL, llvm, ())
+            continue
+        version = next(each.version for each in solution if each.name == name_in(specs[0]))
+        packages = sorted(_needed(solution, specs, _LEFT_OUT.get(name, "")))
+        pins[name] = Pin(DEFAULT_CHANNEL, version, tuple(packages))
         if name == "llvm":
-            llvm = pins[name].version
+            llvm = version
     return pins
-
-
-def solve_pin(specs: tuple[str, ...], platform: str, cache_dir: str, left_out: str = "") -> Pin:
-    solution = solve(Problem(specs, platform), cache_dir)
-    version = next(each.version for each in solution if each.name == name_in(specs[0]))
-    return Pin(DEFAULT_CHANNEL, version, tuple(sorted(_needed(solution, specs, left_out))))
 
 
 def _needed(solution: Solution, specs: tuple[str, ...], left_out: str) -> list[Package]:
