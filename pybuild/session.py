@@ -117,7 +117,7 @@ class Session:
         """Has the workspace to itself, and sees every change made before it began."""
         self._relay.receiver = events
         with self._lock(events):
-            self.repositories.mend(self._store.guard.begin_command())
+            self.repositories.mend(self._store.guard.damaged())
             # Each worker has a copy of the mounts from when it was started.
             if self._mounts.changed():
                 self.local.close()
@@ -231,7 +231,7 @@ class Session:
         """Does in idle time what the next command would otherwise start with."""
         self._relay.receiver = Events()
         self._stored.save(only_first=True)
-        self.repositories.mend(self._store.guard.watch_files())
+        self.repositories.mend(self._store.guard.damaged())
         self.refresh()
 
     def clean(self, expunge: bool) -> None:

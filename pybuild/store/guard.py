@@ -2,7 +2,7 @@
 
 That is before anything reads it. Afterwards the kernel reports writes in its folders, so it costs nothing to
 know that it is still sound. A write through a hard link from outside is reported only if the file itself is
-watched. Until an idle process has seen to that, each command that reads such a folder compares it again.
+watched. Where there are too few watches for that, the folder is compared after each action that reads it.
 """
 
 import contextlib
@@ -30,23 +30,15 @@ class Guard:
         self._sound: dict[str, bool] = {}
         # Those of them that this command has compared.
         self._fresh: set[str] = set()
-        # Those in which each file is to be watched, as far as there are watches.
-        self._with_files: set[str] = set()
+        # Those that have files with other names, and no watch on each.
+        self._exposed: set[str] = set()
 
-    def begin_command(self) -> list[str]:
-        """The folders that have been damaged since the last."""
+    def damaged(self) -> list[str]:
+        """Between commands: the folders that have changed since the last."""
         with self._lock:
             self._fresh.clear()
             doubtful = self._postponed | self._tripwire.doubtful(for_bytecode=True)
             return [folder for folder in doubtful if self.changes(folder)]
-
-    def watch_files(self) -> list[str]:
-        """For idle time. Gives the folders that turn out to be damaged."""
-        with self._lock:
-            partly = [folder for folder, is_watched in self._sound.items() if not is_watched]
-            new = {*partly, *self._postponed} - self._with_files
-            self._with_files |= new
-            return [folder for folder in new if self._compare(folder)]
 
     @contextlib.contextmanager
     def hurried(self) -> Iterator[None]:
@@ -78,6 +70,8 @@ class Guard:
             for folder in folders:
                 if writes[folder] != self._tripwire.writes(folder):
                     raise Damaged(folder)
+                if folder in self._exposed and self._compare(folder):
+                    raise Damaged(folder)
             self._verify(folders)
 
     def changes(self, folder: str) -> Changes | None:
@@ -100,6 +94,7 @@ class Guard:
             self._met.add(folder)
             self._postponed.discard(folder)
             self._fresh.discard(folder)
+            self._exposed.discard(folder)
             self._sound.pop(folder, None)
             self._tripwire.disarm(folder)
 
@@ -118,9 +113,7 @@ class Guard:
         self.forget(folder)
         if not (seal := read_seal(folder)):
             return _UNSEALED
-        with_files = (
-            seal.is_linked and folder in self._with_files and self._tripwire.has_room_for(len(seal.paths))
-        )
+        with_files = seal.is_linked and self._tripwire.has_room_for(folder, len(seal.paths))
         self._tripwire.arm(folder, seal.paths if with_files else seal.folders())
         if changes := seal.changes(folder):
             if not was_fresh or changes.altered or not all(map(is_bytecode, changes.added)):
@@ -128,6 +121,8 @@ class Guard:
                 return changes
             # This command may add it again and again, so the next one removes it.
             self._postponed.add(folder)
-        self._sound[folder] = (with_files or not seal.is_linked) and inotify.is_local(folder)
+        if seal.is_linked and not with_files:
+            self._exposed.add(folder)
+        self._sound[folder] = folder not in self._exposed and inotify.is_local(folder)
         self._fresh.add(folder)
         return None

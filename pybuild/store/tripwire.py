@@ -41,10 +41,11 @@ class Tripwire:
         self._armed.discard(tree)
         self._blind.discard(tree)
 
-    def has_room_for(self, watches: int) -> bool:
+    def has_room_for(self, tree: str, watches: int) -> bool:
+        others = sum(tree not in trees for trees in self._watches.values())
         try:
             with open("/proc/sys/fs/inotify/max_user_watches", "rb") as limit:
-                return len(self._watches) + watches <= int(limit.read()) * _SHARE_OF_WATCHES
+                return others + watches <= int(limit.read()) * _SHARE_OF_WATCHES
         except OSError:
             return False
 

@@ -9,6 +9,7 @@ from packages.test_pip import write
 
 from pybuild.errors import ExitCode
 from pybuild.store.removal import remove
+from pybuild.store.tripwire import Tripwire
 
 BUILD = """
     genrule(name = "g", srcs = ["@deps//app:data"], outs = ["o"], cmd = "{}cat $< >$@", tags = {})
@@ -66,14 +67,26 @@ def test_run_gets_the_pinned_files_and_an_addition_needs_no_channel(app):
     assert app.pybuild("run", "//:p").out == "pinnedword\n"
 
 
+def test_a_deleted_copy_is_made_again(app):
+    app.archive.unlink()
+    remove(str(*app.store.glob("*-sandbox")))
+    assert app.write({"BUILD": BUILD.format("true; ", [])}).build().ran == ["//:g"]
+
+
 def test_a_program_that_lost_its_mode_gets_it_back(app):
     (show,) = app.store.glob("packages/*/bin/show")
     show.chmod(0o444)
     assert app.pybuild("run", "//:p").out == "pinnedword\n"
 
 
-def test_a_result_does_not_count_if_the_files_changed_meanwhile(app, tmp_path):
-    (word,) = words(app)
+@pytest.mark.parametrize(
+    ("through", "watches"), [("?" * 64, True), ("packages/*", True), ("packages/*", False)]
+)
+def test_a_result_does_not_count_if_the_files_changed_meanwhile(app, tmp_path, monkeypatch, through, watches):
+    if not watches:
+        monkeypatch.setattr(Tripwire, "has_room_for", lambda *_: False)
+    app.restart()
+    (word,) = words(app, through)
     once = f"[ -e {tmp_path}/done ] || (chmod u+w {word}; echo edited >{word}; touch {tmp_path}/done); "
     app.write({"BUILD": BUILD.format(once, ["no-sandbox"])}).build()
     assert app.read("o") == "pinned"
@@ -113,7 +126,7 @@ def test_a_changed_wheel_is_installed_again(user, index):
     assert "app was changed" in user.test("//:t", "--nocache_test_results").err
 
 
-@pytest.mark.parametrize("way", ["argument", "variable", "index"])
+@pytest.mark.parametrize("way", ["argument", "variable", "index", "file"])
 def test_a_local_wheel_without_a_hash_is_seen_when_it_is_rebuilt(user, index, way):
     folder = index.folder / "app"
     attributes = f'extra_pip_args = ["--no-index", "--find-links={folder}"]' if way == "argument" else ""
@@ -121,6 +134,9 @@ def test_a_local_wheel_without_a_hash_is_seen_when_it_is_rebuilt(user, index, wa
         del user.env["PIP_INDEX_URL"]
     if way == "variable":
         user.env |= {"PIP_NO_INDEX": "1", "PIP_FIND_LINKS": folder.as_uri()}
+    if way == "file":
+        user.write({"pip.conf": f"[global]\nno-index = yes\nfind_links =\n  {folder}\n"})
+        user.env["PIP_CONFIG_FILE"] = str(user.root / "pip.conf")
     write(user, "app==1.0", test="import app; assert app.ANSWER == 42", attributes=attributes)
     for answer, code in (42, 0), (0, 3):
         shutil.rmtree(folder, ignore_errors=True)

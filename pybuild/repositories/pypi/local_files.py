@@ -1,13 +1,17 @@
 """The files on this machine among which pip may find a package. Unlike an index's, they get rebuilt."""
 
+import configparser
+import contextlib
 import itertools
 import os
 import re
 import shlex
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from urllib.parse import unquote, urlsplit
 
 from pybuild.engine.files import Files
+from pybuild.errors import UserError
 from pybuild.repositories.pypi.requirements import Pinned, Requirements, normalize
 
 _PLACE = re.compile(r"(?:-[fi]|--(?:find-links|index-url|extra-index-url))(?:=?(.+))?")
@@ -22,16 +26,15 @@ def candidates(
     variable: Callable[[str], str | None],
 ) -> list[tuple[str, object]]:
     """Each one's path and status."""
-    name, words = (
-        normalize(pinned.name),
-        [*(w for line in requirements.options for w in _words(line)), *arguments],
-    )
+    name = normalize(pinned.name)
+    words = [*(word for line in requirements.options for word in _words(line)), *arguments]
     places = [
         found[1] or after
         for word, after in itertools.pairwise([*words, ""])
         if (found := _PLACE.fullmatch(word))
     ]
     places += (place for each in _VARIABLES for place in (variable(each) or "").split())
+    places += _configured(files, variable)
     paths = []
     for place in _local(places, os.path.dirname(requirements.path)):
         # A page of links, or a folder of files, or an index, which has a folder for each package.
@@ -40,6 +43,27 @@ def candidates(
             named = (each for each in files.listing(folder) if normalize(each).startswith(f"{name}_"))
             paths += (f"{folder}/{each}" for each in named)
     return [(path, files.status(path)) for path in paths]
+
+
+def _configured(files: Files, variable: Callable[[str], str | None]) -> Iterator[str]:
+    """The places in any section of any pip.conf. One that pip passes over does no harm here."""
+    home = os.path.expanduser("~")
+    tops = [
+        *(variable("XDG_CONFIG_DIRS") or "/etc/xdg").split(":"),
+        variable("XDG_CONFIG_HOME") or f"{home}/.config",
+    ]
+    folders = ["/etc", f"{home}/.pip", sys.prefix, *(f"{top}/pip" for top in tops)]
+    if (named := variable("PIP_CONFIG_FILE")) == os.devnull:
+        return
+    for path in filter(None, [named, *(f"{folder}/pip.conf" for folder in folders)]):
+        parser = configparser.RawConfigParser(strict=False)
+        # pip says what is wrong with it, or cannot read it either.
+        with contextlib.suppress(configparser.Error, UserError):
+            parser.read_string(os.fsdecode(files.read(os.path.abspath(path)) or b""))
+        for section in parser.values():
+            for key, value in section.items():
+                if f"PIP_{normalize(key.lstrip('-')).upper()}" in _VARIABLES:
+                    yield from value.split()
 
 
 def _words(line: str) -> list[str]:
