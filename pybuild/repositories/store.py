@@ -90,7 +90,7 @@ class Store:
             wanted.save(folder)
             self._mend(folder, str(staged), wanted)
         else:
-            # It may be a link to someone else's.
+            # Of a link, only the link goes.
             remove(folder)
             staged.rename(folder)
         self.seal(folder, wanted)

@@ -84,12 +84,12 @@ class Seal(NamedTuple):
 
     def save(self, folder: str) -> None:
         """Raises OSError if no place can be written."""
-        *first, last = _places(folder)
+        _, beside, own = _places(folder)
         data = json.dumps(self).encode()
-        for place in first:
-            with contextlib.suppress(OSError):
-                return write_whole(place, data)
-        return write_whole(last, data)
+        try:
+            write_whole(beside, data)
+        except OSError:
+            write_whole(own, data)
 
 
 def has_seal(folder: str) -> bool:
@@ -117,14 +117,14 @@ def survey(folder: str, known: Seal | None = None) -> Seal:
         dict(zip(zip(known.paths, known.stamps, strict=True), known.contents, strict=True)) if known else {}
     )
     paths, stamps, contents, is_linked = [], [], [], False
-    pending = ["."]
+    pending, is_ours = ["."], may_change(folder)
     for path in pending:
         whole = f"{folder}/{path}"
         try:
             status = os.lstat(whole)
             has_other_names = stat.S_ISREG(status.st_mode) and status.st_nlink > 1
             # Another name may be the user's. And a folder is renamed only while it can be written.
-            if not has_other_names and path != ".":
+            if is_ours and not has_other_names and path != ".":
                 status = make_read_only(whole, status)
             if stat.S_ISDIR(status.st_mode):
                 inside = "" if path == "." else f"{path}/"
@@ -154,14 +154,16 @@ def is_bytecode(path: str) -> bool:
 
 
 def _places(folder: str) -> list[str]:
-    """Beside it; for a folder that is someone else's, beside the link to it or in the user's cache."""
+    """Beside what it is a link to, where nothing is written; beside it; and in the user's own cache."""
     real = os.path.realpath(folder)
     own = f"{Bucket.SEALS.under(cache_dir())}/{xxhash.xxh3_128_hexdigest(os.fsencode(real))}"
     return [place + SUFFIX for place in (real, folder, own)]
 
 
 def may_change(folder: str) -> bool:
-    """Whether this user could, by first changing its modes."""
+    """Whether this user could, by first changing its modes. What a link leads to may be the user's own work."""
+    if os.path.islink(folder):
+        return False
     return os.geteuid() in (0, os.stat(folder).st_uid) and not os.statvfs(folder).f_flag & os.ST_RDONLY
 
 

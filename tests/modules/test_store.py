@@ -3,6 +3,7 @@
 import contextlib
 import fcntl
 import os
+import shutil
 import signal
 import subprocess
 
@@ -93,6 +94,35 @@ def test_bytecode_goes_without_a_word_and_a_moved_stamp_is_no_change(workspace, 
     (folder / "__pycache__/x.pyc").touch()
     (folder / "data/a").touch()
     assert "WARNING" not in workspace.build().err and not (folder / "__pycache__").exists()
+
+
+@pytest.mark.parametrize("kind", ["archive", "branch", "rule"])
+@pytest.mark.parametrize("work", [{}, {"notes": "mine"}, {"data/a": "mine"}])
+def test_nothing_is_changed_behind_a_link_in_a_folders_place(workspace, site, tmp_path, kind, work):
+    def state():
+        return {path: (path.stat().st_mode, path.stat().st_ctime_ns) for path in tmp_path.glob("own/**/*")}
+
+    declare(workspace, site, kind).build()
+    folder, copy = folder_of(workspace), tmp_path / "own/copy"
+    shutil.copytree(folder, copy)
+    for path in copy, *copy.rglob("*"):
+        unlocked(path)
+    for path, text in work.items():
+        (copy / path).write_text(text)
+    remove(str(folder))
+    folder.symlink_to(copy)
+    before = state()
+    workspace.build()
+    assert state() == before and workspace.read("o") == "ab"
+
+
+def test_a_changed_file_of_a_registry_is_asked_for_again(site):
+    site.publish("dep", "1.0")
+    module = 'bazel_dep(name = "dep", version = "1.0")'
+    folder = site.folder(site.graph(module), "dep")
+    for path in site.cache.glob("registries/*"):
+        path.write_bytes(path.read_bytes().replace(b'"top"', b'""'))
+    assert site.folder(site.graph(module), "dep") == folder
 
 
 def test_mending_without_the_download_says_what_to_do(workspace, site):

@@ -7,7 +7,6 @@ import io
 import itertools
 import json
 import os
-import tempfile
 from typing import Any, NamedTuple
 from urllib.parse import quote, unquote
 
@@ -28,6 +27,8 @@ from pybuild.repositories.modules.declarations import Module
 from pybuild.repositories.modules.module_file import evaluate_module
 from pybuild.repositories.services import Services
 from pybuild.store.buckets import Bucket
+from pybuild.store.cache_entry import decode_data, encode_data
+from pybuild.store.materialize import WrongContent, write_whole
 
 _FORMAT = 1
 # Notes that a registry lacks a file: which a later registry has, and which none may have.
@@ -98,11 +99,10 @@ class Registries:
     def module(self, entry: Entry) -> Module:
         """What an entry's module file says. A graph has hundreds, so each is evaluated once and kept."""
         filename = without_logins(f"{entry.folder}/MODULE.bazel")
-        question = f"{_FORMAT} {__version__} {filename} {hashlib.sha256(entry.module_file).hexdigest()}"
+        question = f"{__version__} {filename} {hashlib.sha256(entry.module_file).hexdigest()}"
         try:
-            with open(self._cached(question), "rb") as file:
-                return Module.from_json(json.load(file))
-        except (OSError, ValueError, LookupError, TypeError):
+            return Module.from_json(json.loads(self._kept(self._cached(question)) or b""))
+        except (ValueError, LookupError, TypeError):
             module = evaluate_module(entry.module_file, filename, None, self._services.files.read, root=False)
             self._keep(self._cached(question), json.dumps(module, default=vars).encode())
             return module
@@ -178,9 +178,8 @@ class Registries:
             return self._services.files.read(place)
         # A published version never changes, so it is asked for once.
         cached = self._cached(kept_as or place)
-        if os.path.isfile(cached):
-            with open(cached, "rb") as file:
-                return file.read()
+        if (kept := self._kept(cached)) is not None:
+            return kept
         notes = (_ABSENT, _MISSED) if once else (_ABSENT,)
         if any(os.path.exists(self._cached(kept_as or place, note)) for note in notes):
             return None
@@ -197,14 +196,17 @@ class Registries:
         return content.getvalue()
 
     def _cached(self, url: str, suffix: str = "") -> str:
-        path = os.path.join(self._cache_dir, hashlib.sha256(url.encode()).hexdigest() + suffix)
+        path = os.path.join(self._cache_dir, hashlib.sha256(f"{_FORMAT} {url}".encode()).hexdigest() + suffix)
         # `pybuild cache gc` goes by the time of the last use.
         with contextlib.suppress(OSError):
             os.utime(path)
         return path
 
     def _keep(self, path: str, content: bytes) -> None:
-        os.makedirs(self._cache_dir, exist_ok=True)
-        with tempfile.NamedTemporaryFile(dir=self._cache_dir, delete=False) as file:
-            file.write(content)
-        os.replace(file.name, path)
+        write_whole(path, encode_data(os.path.basename(path), content))
+
+    def _kept(self, path: str) -> bytes | None:
+        """None also if it has changed since."""
+        with contextlib.suppress(OSError, WrongContent), open(path, "rb") as file:
+            return decode_data(os.path.basename(path), file.read())
+        return None
