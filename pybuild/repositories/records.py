@@ -93,6 +93,10 @@ class Records:
         stamp = digest([fact for fact in record.facts if fact[0] == "repository"])
         return Outcome(f"{home}/{record.folder}", record.result, stamp)
 
+    def must_run(self, name: str) -> bool:
+        """Whether `outcome` is sure to evaluate, whatever the question."""
+        return bool(self._is_forced()) or not os.path.exists(f"{self._base}/{name}/record.json")
+
     def depend_on_process(self) -> None:
         """For a `local` rule, while it runs."""
         self._engine.get(self._process)

@@ -161,7 +161,7 @@ def _places(folder: str) -> list[str]:
 
 
 def may_change(folder: str) -> bool:
-    """Whether this user could, by first changing its modes. What a link leads to may be the user's own work."""
+    """Whether this user could, by first changing its modes. Behind a link may be the user's own work."""
     if os.path.islink(folder):
         return False
     return os.geteuid() in (0, os.stat(folder).st_uid) and not os.statvfs(folder).f_flag & os.ST_RDONLY

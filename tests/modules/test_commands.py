@@ -1,6 +1,7 @@
 """`fetch`, `mod graph`, and the flags about repositories."""
 
 import json
+import re
 import threading
 
 import pytest
@@ -58,12 +59,19 @@ def test_a_forced_fetch_renews_what_no_checksum_pins(workspace, site):
 
 
 @pytest.mark.parametrize("build_file", [copy("g", "a", "b"), copy("g", "a") + copy("h", "b")])
-def test_repositories_that_are_sure_to_be_needed_are_fetched_side_by_side(workspace, site, build_file):
-    workspace.write({"MODULE.bazel": archives(site, "a", "b", "unused"), "BUILD": build_file})
+@pytest.mark.parametrize("pinned", [True, False])
+def test_repositories_that_are_sure_to_be_needed_are_fetched_side_by_side(
+    workspace, site, build_file, pinned
+):
+    module = archives(site, "a", "b", "unused")
+    module = module if pinned else re.sub(', integrity = ".*"', "", module)
+    workspace.write({"MODULE.bazel": module, "BUILD": build_file})
     # Neither download is answered until both have been asked for.
     both = threading.Barrier(2, timeout=20)
     site.intercept = lambda handler: both.wait() and None
     workspace.build()
+    workspace.restart()
+    workspace.pybuild("fetch", "//...")
     assert sorted(site.requests) == ["/a.tgz", "/b.tgz"] and not both.broken
 
 

@@ -12,6 +12,7 @@ from pybuild.repositories.archives.recipe import Archive, Checkout, Folder, Reci
 from pybuild.repositories.services import Services
 from pybuild.repositories.source import Provided, Source
 from pybuild.store.buckets import Bucket
+from pybuild.workspace import output_base
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,10 @@ class Fetched(Source):
     def start(self) -> None:
         if self._is_pinned():
             self._start_shared()
+        elif isinstance(self.recipe.source, Folder) or self._local_paths():
+            return
+        elif self.services.records.must_run(f"{self.kind}/{self.name}"):
+            self._start_own()
 
     def provide(self) -> Provided:
         services, source = self.services, self.recipe.source
@@ -50,18 +55,33 @@ class Fetched(Source):
     def _start_shared(self) -> str:
         """Begins to make the folder in the background, unless it is there, and gives its path."""
         fetching, recipe = self.services.fetching, self._in_full()
-        key = hashlib.sha256(repr(recipe).encode()).hexdigest()
-        folder = f"{fetching.folder(Bucket.REPOSITORIES)}/{self.name}-{key[:32]}"
+        folder = self._folder_in(fetching.folder(Bucket.REPOSITORIES), recipe)
         if folder not in fetching.started and not fetching.store.is_sound(folder, f"@{self.name}"):
             fetching.started[folder] = self._in_background(recipe, folder, is_shared=True)
         return folder
 
     def _make_own(self, folder: str) -> None:
         """What nothing pins is the workspace's own, and lasts no longer than a repository rule's folder."""
-        if isinstance(source := self.recipe.source, Archive | SingleFile):
-            for path in source.download.local_paths():
-                self.services.files.digest(path)
-        self._in_background(self.recipe, folder, is_shared=False)()
+        for path in self._local_paths():
+            self.services.files.digest(path)
+        ahead = self._start_own()
+        self.services.fetching.started.pop(ahead)()
+        os.rename(ahead, folder)
+
+    def _start_own(self) -> str:
+        """Its folder has no name until its record is made, so this gives the place where it is begun."""
+        fetching = self.services.fetching
+        ahead = self._folder_in(f"{output_base(self.services.workspace)}/ahead/{self.kind}", self.recipe)
+        if ahead not in fetching.started:
+            fetching.started[ahead] = self._in_background(self.recipe, ahead, is_shared=False)
+        return ahead
+
+    def _folder_in(self, parent: str, recipe: Recipe) -> str:
+        return f"{parent}/{self.name}-{hashlib.sha256(repr(recipe).encode()).hexdigest()[:32]}"
+
+    def _local_paths(self) -> list[str]:
+        source = self.recipe.source
+        return source.download.local_paths() if isinstance(source, Archive | SingleFile) else []
 
     def _in_background(self, recipe: Recipe, folder: str, is_shared: bool) -> Callable[[], None]:
         """Gives what waits for it."""

@@ -14,6 +14,7 @@ from pybuild.repositories.archives import archive, patching
 from pybuild.repositories.archives.recipe import Archive, Checkout, Folder, Patch, Recipe, SingleFile
 from pybuild.repositories.fetching import Fetching
 from pybuild.store.buckets import Bucket
+from pybuild.store.removal import remove
 
 
 class Steps:
@@ -28,13 +29,18 @@ class Steps:
         self._progress = functools.partial(fetching.events.fetching, f"@{name}")
 
     def make(self, recipe: Recipe, folder: str, is_shared: bool) -> None:
-        """A folder that is not shared is there already, empty, and is the caller's to seal."""
+        """A folder that is not shared is the caller's to move and to seal."""
         try:
             with self._store.staging(f"{folder}.partial", f"@{self._name}") as scratch:
                 if is_shared and self._store.is_sound(folder, f"@{self._name}"):
                     return
                 self._follow(recipe, f"{scratch}/raw", f"{scratch}/tree")
-                (self._store.publish if is_shared else os.rename)(scratch / "tree", folder)
+                if is_shared:
+                    self._store.publish(scratch / "tree", folder)
+                else:
+                    # An earlier command may have failed before it took its own.
+                    remove(folder)
+                    os.rename(scratch / "tree", folder)
         except OSError as error:
             raise UserError(str(error)) from None
 
