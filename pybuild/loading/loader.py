@@ -18,6 +18,7 @@ from pybuild.loading.globbing import Globber
 from pybuild.loading.package import PACKAGE_FUNCTIONS, PUBLIC, Package, PackageBuilder
 from pybuild.loading.predeclared import DEFINITIONS, Native, PredeclaredNames
 from pybuild.repositories.catalog import Repositories, Repository
+from pybuild.repositories.settings import REPO_FILE
 from pybuild.starlark.callbacks import Module
 from pybuild.starlark.host import Builtin
 from pybuild.starlark.interpreter import Interpreter
@@ -112,6 +113,10 @@ class Loader:
         builder = PackageBuilder(
             parser, functools.partial(self._glob, repo_name, name), self._interpreter.caller
         )
+        try:
+            builder.start_from(repository.settings.defaults)
+        except UserError as error:
+            raise error.at(Location(repository.path(REPO_FILE))) from None
         environment = {
             **self._native,
             **build_file_environment(Label(repo_name, name, build_file), parser),

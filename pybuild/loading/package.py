@@ -24,6 +24,7 @@ from pybuild.errors import Location, UserError, did_you_mean
 from pybuild.loading.existing_rules import ExistingRules, as_dict
 from pybuild.loading.macros import MacroStack
 from pybuild.starlark.host import Call, Function
+from pybuild.starlark.signatures import call_checked
 
 PUBLIC = (Label("", "visibility", "public"),)
 PRIVATE = (Label("", "visibility", "private"),)
@@ -68,7 +69,16 @@ class PackageBuilder:
         self._rules: list[Rule] = []
         self._positions: dict[str, int] = {}
         self._default_visibility: tuple[Label, ...] = PRIVATE
-        self._defaults: dict[str, Any] | None = None
+        self._defaults: dict[str, Any] = {}
+        self._has_called_package = False
+
+    def start_from(self, defaults: dict[str, Any]) -> None:
+        """Takes the arguments of `repo` in REPO.bazel, which those of `package` then refine."""
+        if defaults:
+            # Its labels are relative to the top of the repository.
+            own, self.parser = self.parser, self.parser._replace(package="")
+            call_checked("repo", self.package, [], defaults)
+            self.parser, self._has_called_package = own, False
 
     def glob(
         self,
@@ -103,14 +113,16 @@ class PackageBuilder:
         licenses: list[str] | None = None,
     ) -> None:
         self._macros.refuse_inside("package")
-        if self._defaults is not None:
+        if self._has_called_package:
             raise UserError("package() can be called only once in a BUILD file")
-        self._default_visibility = self._visibility(default_visibility, PRIVATE)
-        defaults = {
-            "testonly": bool(default_testonly),
+        self._has_called_package = True
+        self._default_visibility = self._visibility(default_visibility, self._default_visibility)
+        given = {
+            "testonly": None if default_testonly is None else bool(default_testonly),
             "deprecation": default_deprecation,
-            "features": features,
+            "features": _refined(self._defaults.get("features", []), features or []),
         }
+        defaults = self._defaults | {name: value for name, value in given.items() if value is not None}
         self._defaults = {name: value for name, value in defaults.items() if value}
 
     def licenses(self, license_strings: list[str]) -> None:
@@ -196,8 +208,10 @@ class PackageBuilder:
         for key in kind.mandatory:
             if key not in values:
                 raise UserError(f"{kind.name} {label} needs the attribute '{key}'")
-        for key, default in (self._defaults or {}).items():
-            values[key] = [*default, *values.get(key, ())] if key == "features" else values.get(key, default)
+        for key, default in self._defaults.items():
+            values[key] = (
+                _refined(default, values.get(key, [])) if key == "features" else values.get(key, default)
+            )
         # A condition is public unless it says otherwise.
         visibility = values.get(
             "visibility", PUBLIC if kind.name == "config_setting" else self._default_visibility
@@ -297,3 +311,10 @@ class PackageBuilder:
                 )
             raise UserError(f"the name '{name}' is already taken by {what}")
         self._targets[name] = target
+
+
+def _refined(features: list[str], finer: list[str] | Select) -> list[str] | Select:
+    """A finer `x` takes back a `-x`."""
+    if isinstance(finer, Select):
+        return Select((features, *finer.parts))
+    return [*(name for name in features if not (name[:1] == "-" and name[1:] in finer)), *finer]

@@ -62,7 +62,7 @@ def _empty_toolchain(name: str) -> Repository:
     }
     version = "".join(f"{key} = {value!r}\n" for key, value in constants.items())
     installation = Installation(name, pin.identity, os.devnull, relocatable=True)
-    return Repository(name, installation.path, frozenset(), installation, {"version.bzl": version})
+    return Repository(name, installation.path, installation=installation, overlay={"version.bzl": version})
 
 
 class Reader:

@@ -10,7 +10,7 @@ from pybuild.api.label import Label, LabelParser, join
 from pybuild.engine.files import Files, Kind
 from pybuild.engine.memo import Cycle, Engine, function_of, memoized
 from pybuild.engine.replay import Functions
-from pybuild.errors import Location, UserError
+from pybuild.errors import UserError
 from pybuild.events import Events
 from pybuild.repositories.fetching import RepositoryOptions as RepositoryOptions
 from pybuild.repositories.modules.declarations import Dependency, LocalFolder, PinnedToolchain
@@ -18,6 +18,7 @@ from pybuild.repositories.modules.graph import ModuleGraph
 from pybuild.repositories.package_rules import Toolchain
 from pybuild.repositories.python_versions import passed_over
 from pybuild.repositories.services import Services
+from pybuild.repositories.settings import Settings, read_settings
 from pybuild.repositories.source import Local, Source
 from pybuild.repositories.toolchain import repositories as toolchains
 from pybuild.starlark.callbacks import Module as BzlFile
@@ -42,8 +43,7 @@ def _host_cpu() -> str:
 class Repository:
     name: str
     root: str
-    # Folders that .bazelignore names.
-    ignored: frozenset[str] = frozenset()
+    settings: Settings = field(default_factory=Settings)
     # An installation's only packages are those whose BUILD files are laid over its folder.
     installation: Installation | None = None
     overlay: Mapping[str, str] = field(default_factory=dict)
@@ -161,8 +161,12 @@ class Repositories:
                 for name, kind in entries.items()
                 if name in OUTPUT_LINKS or (kind is Kind.LINKED_FOLDER and name.startswith("bazel-"))
             ]
-        if repository.ignored and any(path.rpartition("/")[0] == folder for path in repository.ignored):
-            hidden = [*hidden, *(name for name in entries if join(folder, name) in repository.ignored)]
+        settings = repository.settings
+        if settings.ignored and any(path.rpartition("/")[0] == folder for path in settings.ignored):
+            hidden = [*hidden, *(name for name in entries if join(folder, name) in settings.ignored)]
+        if settings.ignored_folders:
+            folders = (name for name, kind in entries.items() if kind is not Kind.FILE)
+            hidden = [*hidden, *(name for name in folders if settings.ignores(join(folder, name)))]
         return {name: kind for name, kind in entries.items() if name not in hidden} if hidden else entries
 
     def build_file(self, repository: Repository, package: str) -> str | None:
@@ -193,7 +197,7 @@ class Repositories:
             laid = next((name for name in BUILD_FILES if join(package, name) in repository.overlay), None)
             if laid or repository.installation:
                 return laid
-        if any((package + "/").startswith(ignored + "/") for ignored in repository.ignored):
+        if repository.settings.ignores(package):
             return None
         entries = self._files.listing(repository.path(package))
         return next((name for name in BUILD_FILES if entries.get(name) is Kind.FILE), None)
@@ -217,23 +221,12 @@ class Repositories:
         self.roots[name] = provided.root
         for folder in provided.installation.folders if provided.installation else (provided.root,):
             self._engine.get(self._damage, folder)
-        ignored = frozenset[str]() if provided.installation else self._ignored(name, provided.root)
+        # In a checkout, @pybuild shares its root with a workspace that ignores rules/.
+        has_none = provided.installation or name == "pybuild"
+        settings = Settings() if has_none else read_settings(self._files, provided.root)
         return Repository(
-            name, provided.root, ignored, provided.installation, provided.overlay, provided.stamp
+            name, provided.root, settings, provided.installation, provided.overlay, provided.stamp
         )
 
     def _damage(self, folder: str) -> None:
         """Set from outside."""
-
-    def _ignored(self, name: str, root: str) -> frozenset[str]:
-        # In a checkout, @pybuild shares its root with a workspace that ignores rules/.
-        if name == "pybuild":
-            return frozenset()
-        path = f"{root}/.bazelignore"
-        lines = (self._files.read(path) or b"").decode("utf-8-sig", errors="replace").splitlines()
-        for number, line in enumerate(lines, 1):
-            if line.startswith("/"):
-                raise UserError("a path in .bazelignore is relative to the workspace", Location(path, number))
-        return frozenset(
-            os.path.normpath(line.strip()) for line in lines if line.strip()[:1] not in ("", "#")
-        )

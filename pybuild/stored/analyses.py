@@ -135,7 +135,7 @@ def _portable(value: Any) -> Any:
     if not isinstance(value, Repository):
         return value
     tool = value.installation
-    return value.ignored, tool and (tool.name, tool.identity, tool.relocatable)
+    return value.settings, tool and (tool.name, tool.identity, tool.relocatable)
 
 
 def _for_reading(folder: str) -> DiskCache:
