@@ -271,3 +271,19 @@ def test_the_order_within_patterns(project):
     assert project.choose(ON_LANG + 'register_toolchains("//p/...")')[0] == "//p/q:z"
     for extra, expected in [("//p:all", "a"), ("//p:a,//p:b", "b"), ("-//p:a,//p:all", "b")]:
         assert project.choose(ON_LANG, f"--extra_toolchains={extra}")[0] == f"//p:{expected}"
+
+
+def test_tags_keep_their_order_across_two_uses_of_an_extension(site):
+    site.write("BUILD", "")
+    site.write(
+        "e.bzl",
+        """
+r = repository_rule(lambda ctx: ctx.file("seen", ctx.attr.text), attrs = {"text": attr.string()})
+def _e(ctx):
+    r(name = "made", text = "".join([tag.n for tag in ctx.modules[0].tags.t]))
+e = module_extension(_e, tag_classes = {"t": tag_class({"n": attr.string()})})
+""",
+    )
+    uses = 'a = use_extension("//:e.bzl", "e")\nb = use_extension("//:e.bzl", "e", dev_dependency = True)\n'
+    graph = site.graph(uses + 'a.t(n = "1")\nb.t(n = "2")\na.t(n = "3")\nuse_repo(a, "made")')
+    assert (site.folder(graph, "made") / "seen").read_text() == "123"

@@ -75,7 +75,7 @@ def test_an_extension_sees_every_modules_tags_and_runs_only_when_needed(project)
     assert project.build(":own").printed == []
     edit(project, "MODULE.bazel", USE, USE + USE.replace(")", ', dev_dependency = True).say(word = "d")')[8:])
     assert project.build(":g").printed == ["ran"]
-    assert project.read("o") == "app@2!:a app@2!:d? mid@1:m."
+    assert project.read("o") == "app@2!:d? app@2!:a mid@1:m."
 
 
 @pytest.mark.parametrize("new_process", [False, True])

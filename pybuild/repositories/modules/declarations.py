@@ -45,6 +45,8 @@ class Call(NamedTuple):
     # The label of the .bzl file that has a repository rule.
     file: str = ""
     dev_dependency: bool = False
+    # Of a tag, among all those of its module.
+    position: int = 0
 
 
 class Declared(NamedTuple):

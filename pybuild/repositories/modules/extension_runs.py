@@ -48,7 +48,7 @@ class ExtensionRuns:
                     values = definition.values_of_tag(tag.function, tag.attributes, parser, str(extension))
                     checked.append(tag._replace(attributes=values))
             except UserError as error:
-                written = [tag for usage in self._usages(canonical, *asked) for tag in usage.tags]
+                written = _tags_of(self._usages(canonical, *asked))
                 raise error.at(written[len(checked)].location) from None
             return BazelModule(name, version, not canonical, is_needed, definition.tag_classes, checked)
 
@@ -71,7 +71,7 @@ class ExtensionRuns:
         usages, module = self._usages(canonical, file, name), self._members.module(canonical)
         if not usages or not module:
             return "", "", [], False
-        tags = [tag._replace(location=None) for usage in usages for tag in usage.tags]
+        tags = [tag._replace(location=None, position=0) for tag in _tags_of(usages)]
         return module.name, module.version, tags, any(not usage.dev_dependency for usage in usages)
 
     def _usages(self, module: str, file: str, name: str) -> list[Usage]:
@@ -81,6 +81,11 @@ class ExtensionRuns:
             for used, usage in self._members.names(module).usages
             if used == extension and not usage.isolate
         ]
+
+
+def _tags_of(usages: list[Usage]) -> list[Call]:
+    """In the order of the file, whichever `use_extension` each was given through."""
+    return sorted((tag for usage in usages for tag in usage.tags), key=lambda tag: tag.position)
 
 
 class _OfExtension(Declarations):

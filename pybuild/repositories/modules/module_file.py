@@ -1,8 +1,9 @@
 """Evaluates MODULE.bazel."""
 
+import itertools
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from pybuild.errors import Location, UserError
 from pybuild.repositories.modules.declarations import (
@@ -64,14 +65,15 @@ class _Extension(HostObject):
 
     starlark_type = "module_extension_proxy"
 
-    def __init__(self, usage: Usage, ignored: bool) -> None:
+    def __init__(self, usage: Usage, ignored: bool, positions: Iterator[int]) -> None:
         self.usage = usage
         self.ignored = ignored
+        self._positions = positions
 
     def starlark_getattr(self, name: str) -> object:
         def tag(**attributes: object) -> None:
             call = Call(name, plain(attributes), caller(), dev_dependency=self.usage.dev_dependency)
-            self.usage.tags.append(call)
+            self.usage.tags.append(call._replace(position=next(self._positions)))
 
         return Builtin(name, tag)
 
@@ -85,6 +87,7 @@ class _Evaluation:
         self._has_header = False
         self._named_at: dict[str, Location | None] = {}
         self._included: set[str] = set()
+        self._tag_positions = itertools.count()
 
     def module_functions(self) -> dict[str, object]:
         return {
@@ -167,7 +170,7 @@ class _Evaluation:
         usage = Usage(extension_bzl_file, name, caller(), dev_dependency, isolate)
         if not self._ignores(dev_dependency):
             self.result.usages.append(usage)
-        return _Extension(usage, self._ignores(dev_dependency))
+        return _Extension(usage, self._ignores(dev_dependency), self._tag_positions)
 
     def use_repo(self, extension: _Extension, /, *names: str, **renamed: str) -> None:
         if extension.ignored:

@@ -30,7 +30,7 @@ from pybuild.store.buckets import Bucket
 from pybuild.store.cache_entry import decode_data, encode_data
 from pybuild.store.materialize import WrongContent, write_whole
 
-_FORMAT = 1
+_FORMAT = 2
 # Notes that a registry lacks a file: which a later registry has, and which none may have.
 _ABSENT = ".absent"
 _MISSED = ".missed"
