@@ -87,6 +87,19 @@ def test_a_module_that_only_an_archive_override_uses_is_not_held_to_the_built_in
     assert version(site, graph, "app", "zlib") == "2"
 
 
+def test_the_roots_patch_changes_what_a_module_of_a_registry_asks_for(site):
+    for number in "12":
+        site.publish("base", number)
+    site.publish("lib", "1", dep("base", "1"))
+    hunk = "--- a/MODULE.bazel\n+++ b/MODULE.bazel\n@@ -2 +2 @@\n"
+    site.write("p", f"{hunk}-{dep('base', '1')}+{dep('base', '2')}")
+    module = dep("lib", "1") + dep("base", "1")
+    module += 'single_version_override(module_name = "lib", patches = ["//:p"], patch_strip = 1)'
+    assert version(site, site.graph(module), "base") == "2" and site.warnings == []
+    site.write("p", f"{hunk}-other\n+{dep('base', '2')}")
+    assert version(site, site.graph(), "base") == "1" and "is not applied to" in site.warnings[0]
+
+
 def test_local_modules_ask_no_registry_for_the_built_in_ones(site):
     site.write("near/MODULE.bazel", dep("rules_cc", "1"))
     graph = site.graph(dep("near") + local("near"), overrides={"extra": str(site.served)})

@@ -41,6 +41,14 @@ def apply(text: bytes, strip: int, folder: str, on_read: Callable[[str], object]
         _apply(change, strip, folder, on_read)
 
 
+def apply_to_one(text: bytes, strip: int, name: str, content: bytes) -> bytes:
+    """The content of the file `name` after the patch. What it does to other files is left out."""
+    for change in _parse(text):
+        if _NO_FILE not in (change.old, change.new) and name == _stripped(change.new, strip):
+            content = b"".join(_patched(content.splitlines(keepends=True), change.hunks, name))
+    return content
+
+
 def _parse(text: bytes) -> list[_Change]:
     remaining = re.split(
         rb"\r?\n", text.removeprefix(codecs.BOM_UTF8).removesuffix(b"\n").removesuffix(b"\r")

@@ -44,6 +44,9 @@ class Entry(NamedTuple):
     folder: str
     module_file: bytes
 
+    def __str__(self) -> str:
+        return without_logins(f"{self.folder}/MODULE.bazel")
+
 
 class Registries:
     def __init__(self, services: Services) -> None:
@@ -98,7 +101,7 @@ class Registries:
 
     def module(self, entry: Entry) -> Module:
         """What an entry's module file says. A graph has hundreds, so each is evaluated once and kept."""
-        filename = without_logins(f"{entry.folder}/MODULE.bazel")
+        filename = str(entry)
         question = f"{__version__} {filename} {hashlib.sha256(entry.module_file).hexdigest()}"
         try:
             return Module.from_json(json.loads(self._kept(self._cached(question)) or b""))

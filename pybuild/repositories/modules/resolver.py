@@ -168,15 +168,32 @@ class Resolver:
 
     def _published(self, request: Dependency, once: bool = False) -> tuple[Entry, Module] | None:
         entry = self._find(request.name, *self._wanted(request), once)
-        return entry and (entry, self._evaluated(entry))
+        return entry and (entry, self._evaluated(request.name, entry))
 
     @memoized
     def _find(self, name: str, version: str, registries: tuple[str, ...], once: bool) -> Entry | None:
         return self._registries.find(name, version, registries, once) if version else None
 
     @memoized
-    def _evaluated(self, entry: Entry) -> Module:
-        return self._registries.module(entry)
+    def _evaluated(self, name: str, entry: Entry) -> Module:
+        """As in Bazel, the root's own patches apply to the registry's module file too."""
+        override = self._root.module().overrides.get(name)
+        if not override or not override.attributes.get("patches"):
+            return self._registries.module(entry)
+        from pybuild.repositories.archives import patching  # It is slow to import.
+
+        def if_the_roots(label: str) -> bytes:
+            return b"" if self._parser.parse(label).repo_name else self._content(label)
+
+        text = entry.module_file
+        try:
+            for patch in Attributes(override, if_the_roots).patches():
+                if b"MODULE.bazel" in patch.text:
+                    strip = int(override.attributes.get("patch_strip") or 0)
+                    text = patching.apply_to_one(patch.text, strip, "MODULE.bazel", text)
+        except UserError as error:
+            self._services.events.warning(f"a patch of @{name} is not applied to {entry}: {error.message}")
+        return self._registries.module(entry._replace(module_file=text))
 
     @memoized
     def _selection(self, opened: bool) -> dict[str, Dependency]:
