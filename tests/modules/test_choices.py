@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from pybuild.errors import UserError
 from tests.cache.test_stored_analysis import in_a_new_process
 from tests.modules.test_graph import dep, local, version
 
@@ -70,6 +71,19 @@ def test_an_older_registry_raises_nothing_and_is_asked_again_only_by_force(site)
     assert version(site, site.graph(), "zlib") == "1.2.11" and site.requests == []
     assert version(site, site.graph(refetch="now"), "zlib") == "1.3.1.bcr.5"
     assert version(site, site.graph(), "zlib") == "1.3.1.bcr.5"
+
+
+def test_a_local_registry_serves_offline_though_a_remote_one_might_raise_a_version(site):
+    folder = site.publish("zlib", "1.2.11")
+    (folder / "source.json").write_text(json.dumps({"type": "local_path", "path": str(folder)}))
+    registries = (f"{site.served}/registry", f"{site.url}/remote")
+    offline = site.graph(dep("zlib", "1.2.11"), registries=registries, may_download=False)
+    assert site.folder(offline, "zlib") == folder
+    assert len(site.warnings) == 1 and "lower than Bazel's" in site.warnings[0]
+    site.intercept = lambda handler: not handler.send_error(403)
+    with pytest.raises(UserError) as refusal:
+        site.folder(site.graph(registries=registries), "zlib")
+    assert "--repository_disable_download" in refusal.value.hint
 
 
 def test_a_version_that_was_missed_is_found_once_a_module_asks_for_it(site):

@@ -219,17 +219,33 @@ class Resolver:
         selection.add(root.dependencies.values(), root.constraints, read)
         # Where no registry has been of use, no version is left to raise.
         asked = (request for request in selection.winners.values() if not self.is_overridden(request.name))
-        if any(map(self._published, asked)):
-            selection.add([*built_in, *OF_BAZEL_TOOLS], RAISED_BY_BAZEL_TOOLS, self._implied)
+        winners = self._raised(selection, built_in) if any(map(self._published, asked)) else selection.winners
 
         # What only built-in modules or versions that lost ask for is in no build.
         reached: dict[str, Dependency] = {}
         pending = list(root.dependencies.values())
         for request in pending:
             if request.name not in reached and not self._root.provides(request.name):
-                reached[request.name] = selection.winners.get(request.name, request)
+                reached[request.name] = winners.get(request.name, request)
                 pending += module_of(reached[request.name]).dependencies.values()
         return reached
+
+    def _raised(self, selection: Selection, built_in: list[Dependency]) -> dict[str, Dependency]:
+        """The winners once what built-in modules ask for counts too."""
+        before = dict(selection.winners)
+        try:
+            selection.add([*built_in, *OF_BAZEL_TOOLS], RAISED_BY_BAZEL_TOOLS, self._implied)
+        except UserError as error:
+            # A registry's bad minute must not change a version, so the user has to say that none is there.
+            if self._services.option("may_download"):
+                hint = error.hint or "with no network, pass --repository_disable_download"
+                raise UserError(error.message, error.location, hint, error.exit_code) from None
+            self._services.events.warning(
+                "versions may be lower than Bazel's, since what built-in modules ask for was passed over: "
+                + error.message
+            )
+            return before
+        return selection.winners
 
     def _implied(self, requests: list[Dependency]) -> dict[Dependency, Module]:
         """Reads what only built-in modules lead to. A version that the registries lack does not count."""
