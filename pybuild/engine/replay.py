@@ -4,12 +4,16 @@ A fact is a key of the engine with a named function and plain arguments, and a d
 content, the result of a glob, a variable. Whatever such a key reads in its turn does not count.
 """
 
+import contextlib
 import dataclasses
+import functools
 import hashlib
 import json
 import os
+import stat
 import time
 from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
 from typing import Any
 
 from pybuild.engine.files import Files
@@ -68,13 +72,14 @@ def check_after(
     `started` is by `time.time_ns`. The folder `own` is left out, since what is fetched appears there.
     """
     changed, paths = [], set()
+    on_the_way = functools.cache(_times_of_swap)
     for key, value in read:
         path = files.path_of(key)
         # The kernel's files are new at each look.
         if path and not os.path.realpath(path).startswith((f"{own}/", "/proc/", "/sys/")):
             if not _still_gives(key, value):
                 changed.append(key)
-            elif not any(started < time_ <= time.time_ns() for time_ in _times_of_change(path)):
+            elif not any(started < time_ <= time.time_ns() for time_ in _times_of_change(path, on_the_way)):
                 continue
             paths.add(path)
     return changed, sorted(paths)
@@ -87,12 +92,25 @@ def _still_gives(key: Key, value: Any) -> bool:
         return False
 
 
-def _times_of_change(path: str) -> tuple[int, int]:
+def _times_of_change(path: str, on_the_way: Callable[[str], list[int]]) -> list[int]:
     """Where nothing is, a file that came and went has left its mark on the folder above."""
     try:
-        return os.stat(path).st_ctime_ns, os.lstat(path).st_ctime_ns
+        own = [os.stat(path).st_ctime_ns, os.lstat(path).st_ctime_ns]
     except OSError:
-        return _times_of_change(os.path.dirname(os.path.abspath(path)))
+        return _times_of_change(os.path.dirname(os.path.abspath(path)), on_the_way)
+    return own + on_the_way(os.path.dirname(path)) + on_the_way(os.path.dirname(os.path.realpath(path)))
+
+
+def _times_of_swap(folder: str) -> list[int]:
+    """When it, or a folder or a link above it, may have been put in its place."""
+    times = []
+    for step in (Path(folder), *Path(folder).parents):
+        with contextlib.suppress(OSError):
+            status = step.lstat()
+            # A new entry moves both of a folder's times, and a rename of the folder only one.
+            if stat.S_ISLNK(status.st_mode) or status.st_ctime_ns != status.st_mtime_ns:
+                times.append(status.st_ctime_ns)
+    return times
 
 
 def digest(value: Any) -> str | bool | None:

@@ -149,6 +149,11 @@ def test_a_file_that_is_patched_through_a_link_is_read(workspace):
 MEDDLING = {
     "label": ('ctx.path(Label("//:d/f"))', "echo stashed > f", "echo mine > f"),
     "moved": ('ctx.watch(here + "/d/f")', "mv f ../f; echo stashed > f", "mv ../f f"),
+    "folder": (
+        'ctx.watch(here + "/d/f")',
+        "cd ..; mv d e; mkdir d; cd d; echo stashed > f",
+        "cd ..; rm -r d; mv e d",
+    ),
     "absent": ('ctx.watch(here + "/d/g")', "echo stashed > g", "rm g"),
     "listed": ('ctx.path(here + "/d").readdir()', "echo stashed > g", "rm g"),
     "exists": ('ctx.path(here + "/d/f").exists', "rm f", "echo mine > f"),
@@ -175,6 +180,13 @@ def test_a_file_that_is_changed_and_put_back_during_the_run(workspace, kind, loo
     assert workspace.read("o") == "mine\n"
     workspace.restart()
     assert runs(workspace) == 0
+
+
+def test_a_link_above_the_file_that_is_swapped_and_swapped_back(workspace):
+    script = "ln -sfn other ../now; cat ../now/f; ln -sfn d ../now"
+    meddled_with(workspace, "rule", 'ctx.watch(here + "/now/f")', script).write({"other/f": "other"})
+    (workspace.root / "now").symlink_to("d")
+    assert runs(workspace) == 2 and workspace.read("o") == "mine\n"
 
 
 @both
