@@ -145,6 +145,15 @@ def test_a_file_that_is_patched_through_a_link_is_read(workspace):
     assert runs(workspace.write({"f": "old\nb\n"})) == 1 and workspace.read("o") == "new\nb\n"
 
 
+def test_a_file_that_is_read_through_two_links_follows_the_outer_one(workspace):
+    body = 'ctx.symlink(here + "/current", "sdk")\nreturn ctx.read("sdk/version")'
+    link = with_code(workspace, "rule", body, files={"1/version": "1", "2/version": "2"}).root / "current"
+    for version in "12":
+        link.unlink(missing_ok=True)
+        link.symlink_to(version)
+        assert runs(workspace) == 1 and workspace.read("o") == version
+
+
 # How the code makes `d/f` count, what happens to it during the first run, and what undoes that.
 MEDDLING = {
     "label": ('ctx.path(Label("//:d/f"))', "echo stashed > f", "echo mine > f"),

@@ -12,6 +12,8 @@ from pybuild.errors import UserError
 from pybuild.repositories.archives import archive
 from pybuild.store.removal import remove
 
+_MOST_LINKS = 40
+
 
 class Folder:
     def __init__(self, path: str, subject: str) -> None:
@@ -23,6 +25,18 @@ class Folder:
 
     def holds(self, path: str) -> bool:
         return f"{path}/".startswith((self.path + "/", self._real + "/"))
+
+    def way_out(self, path: str) -> str:
+        """A path outside for the same place. It keeps the links out there, since they may change."""
+        for _ in range(_MOST_LINKS):
+            link = path
+            while self.holds(above := os.path.dirname(link)) and not self.holds(os.path.realpath(above)):
+                link = above
+            if not self.holds(link) or not os.path.islink(link):
+                break
+            inside = os.path.realpath(os.path.dirname(link))
+            path = os.path.normpath(os.path.join(inside, os.readlink(link))) + path.removeprefix(link)
+        return path
 
     def own(self, path: str) -> str:
         """A path that may be written, with no link above it: a write could replace that one midway."""

@@ -100,4 +100,6 @@ class Paths:
         if watch not in ("auto", "yes", "no"):
             raise UserError(f"'watch' must be 'auto', 'yes' or 'no', not '{watch}'")
         if watch != "no" and not self._folder.holds(real := os.path.realpath(path)):
-            look(real if self._folder.holds(path) else path)
+            outside = self._folder.way_out(path)
+            # They differ after a `..` in a link.
+            look(outside if os.path.realpath(outside) == real else real)
