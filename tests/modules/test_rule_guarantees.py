@@ -8,6 +8,8 @@ import textwrap
 import pytest
 from harness import processes_with, wait_until
 
+from tests.guarantees.test_faults import AS_A_USER
+
 BUILD = 'genrule(name = "g", srcs = ["@made//:out"], outs = ["o"], cmd = "cp $< $@")\n'
 HOLDER = """
 def _hold(ctx, text):
@@ -152,6 +154,40 @@ def test_a_file_that_is_read_through_two_links_follows_the_outer_one(workspace):
         link.unlink(missing_ok=True)
         link.symlink_to(version)
         assert runs(workspace) == 1 and workspace.read("o") == version
+
+
+@pytest.fixture
+def copying(workspace, site):
+    """Builds, as a user for whom modes count, with a rule that has the folder of an archive in `lib`."""
+
+    def build(body):
+        with_code(workspace, "rule", f'lib = str(ctx.path(Label("@lib//:BUILD")).dirname)\n{body}')
+        rule = 'use_repo_rule("@bazel_tools//tools/build_defs/repo:http.bzl", "http_archive")'
+        source = site.archive("a.tgz", {"BUILD": "", "d/f": "old\n"})
+        workspace.write({"MODULE.bazel": f'{CALLERS["rule"][1]}{rule}(name = "lib", {source})'})
+        command = [*AS_A_USER, *workspace.command("build", "--nodaemon", ":g")]
+        done = subprocess.run(command, cwd=workspace.root, env=workspace.env, capture_output=True, text=True)
+        assert done.returncode == 0, done.stderr
+        return workspace.read("o"), done.stderr
+
+    return build
+
+
+def test_a_copy_of_another_repository_can_be_edited_but_not_through_a_hard_link(copying):
+    text, err = copying(
+        'ctx.execute(["cp", "-a", lib + "/.", "."])\n'
+        'ctx.execute(["ln", lib + "/d/f", "linked"])\n'
+        'ctx.execute(["sh", "-c", "echo more >> d/f; echo more >> linked"])\n'
+        'ctx.delete("linked")\n'
+        'ctx.file("d/g", "new ")\n'
+        'return ctx.read("d/g") + ctx.read("d/f") + ctx.read(lib + "/d/f")'
+    )
+    assert text == "new old\nmore\nold\n" and "WARNING" not in err
+
+
+def test_one_command_that_copies_and_edits_is_told_what_to_do(copying):
+    _, err = copying('ctx.execute(["sh", "-c", "cp -r $0/d .; echo more >> d/f", lib])')
+    assert "chmod -R u+w" in err
 
 
 # How the code makes `d/f` count, what happens to it during the first run, and what undoes that.

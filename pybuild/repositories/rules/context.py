@@ -6,6 +6,7 @@ A label may have to be fetched, which starts a method again, so each finds its p
 import contextlib
 import functools
 import os
+import time
 from collections.abc import Callable
 from typing import ClassVar
 
@@ -114,6 +115,7 @@ class Context(HostObject):
         folder = self._paths.resolve(working_directory)
         if not self._shown:
             self._show(self._subject)
+        started = time.time()
         try:
             if self._folder.holds(os.path.realpath(folder)):
                 os.makedirs(os.path.realpath(folder), exist_ok=True)
@@ -121,6 +123,11 @@ class Context(HostObject):
         except OSError as error:
             return struct(return_code=1, stdout="", stderr=f"cannot run {command[0]}: {error}")
         stdout, stderr = done.stdout.decode(errors="replace"), done.stderr.decode(errors="replace")
+        if self._folder.unlock_new(started) and "Permission denied" in stderr:
+            self._services.events.warning(
+                f"in {self._subject}, {command[0]} made read-only files and was denied something; "
+                "to edit a copy of another repository in the same command, run chmod -R u+w on it first"
+            )
         if not quiet and (stdout or stderr):
             self._services.events.warning(f"from {self._subject}:\n{(stdout + stderr).rstrip()}")
         if done.code is None:

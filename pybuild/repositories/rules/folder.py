@@ -4,6 +4,7 @@ import contextlib
 import io
 import os
 import shutil
+import stat
 import tempfile
 from collections.abc import Callable, Iterator, Mapping
 from typing import IO
@@ -13,6 +14,8 @@ from pybuild.repositories.archives import archive
 from pybuild.store.removal import remove
 
 _MOST_LINKS = 40
+# Of a file system's times.
+_COARSEST_SECONDS = 2
 
 
 class Folder:
@@ -65,6 +68,22 @@ class Folder:
             raise UserError(f"cannot make {path}: something is there already")
         os.makedirs(os.path.dirname(path), exist_ok=True)
         return path
+
+    def unlock_new(self, since: float) -> bool:
+        """Makes writable what a program has put here, as `cp` keeps the modes of another repository's files.
+
+        Says whether anything was not. A file with another name is left, since that may be in the store.
+        """
+        found = False
+        for folder, _, names in () if os.path.islink(self.path) else os.walk(self.path):
+            with contextlib.suppress(OSError):
+                is_new = os.lstat(folder).st_ctime > since - _COARSEST_SECONDS
+                for path in [folder, *(f"{folder}/{name}" for name in names)] if is_new else ():
+                    status = os.lstat(path)
+                    if not status.st_mode & stat.S_IWUSR and (path == folder or status.st_nlink == 1):
+                        os.chmod(path, status.st_mode | stat.S_IWUSR)
+                        found = True
+        return found
 
     def unpack(
         self,
