@@ -59,8 +59,6 @@ class Host:
         """Called before analysis, beside which the survey can run."""
         for name in ("view", "whole", "essentials"):
             vars(self).pop(name, None)
-        if options != self.options:
-            self.files.forget()
         self.options = options
         self._must_be_sure = self._changed_during_build = False
         if self._source and not self._source.serves(self.view, options.name):
@@ -74,7 +72,9 @@ class Host:
         """Whether any command's key may have changed. If it is interrupted, the next call says so."""
         keyed = self._keyed_options, self._identity
         self._identity = self._identity and self._look()
-        self._keyed_options = self.options
+        if self.options != self._keyed_options:
+            self._keyed_options = self.options
+            self.files.forget()
         return keyed != (self.options, self._identity)
 
     @functools.cached_property

@@ -2,6 +2,7 @@
 
 import os
 import stat
+import sys
 import time
 from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import Any, NamedTuple
@@ -130,6 +131,10 @@ class HostFiles:
                     # It gives each file above it names without end.
                     index.setdefault(_ANY_NAME, []).append((f"{folder}/", f"up {above[::-1].index(way.end)}"))
                     continue
+                if os.path.isdir(way.end) and not os.access(way.end, os.R_OK):
+                    index.setdefault(_ANY_NAME, []).append((f"{folder}/", "closed"))
+                    # A search can find what cannot be listed, so nothing is known to be steady.
+                    changed_at = sys.maxsize if os.access(way.end, os.X_OK) else changed_at
                 for name, is_plain_file in view.listing(way).items():
                     path = f"{folder}/{name}"
                     index.setdefault(name_code(name), []).append((path, UNREAD if is_plain_file else ""))

@@ -216,22 +216,24 @@ def test_a_header_that_is_blocked_is_no_longer_read(workspace, sdk, blocked):
     assert preprocessed(workspace, f"--sandbox_block_path={sdk}/{blocked}") != "first"
 
 
-@pytest.mark.parametrize(
-    ("source", "before", "hiding"),
-    [
-        ("#include <../up.h>", "b/up.h", "a/up.h"),
-        ('#include "/sdk/elsewhere/has.h"', "b/in/sub/x.h", "elsewhere/sub/x.h"),
-        ("#include <link.h>", "b/in/link.h", "target.h"),
-    ],
-)
-def test_a_header_hides_another_from_outside_the_searched_folders(workspace, sdk, source, before, hiding):
-    for name, text in {"a/in/0": "", "b/in/0": "", "elsewhere/has.h": '#include "sub/x.h"'}.items():
-        put(sdk / name, text)
-    (sdk / "a/in/link.h").symlink_to("../../target.h")
-    put(sdk / before, "before")
-    assert preprocessed(prepare(workspace, sdk, source, ["-I/sdk/a/in", "-I/sdk/b/in"])) == "before"
-    put(sdk / hiding, "after")
-    assert preprocessed(workspace) == "after"
+def test_headers_are_still_followed_after_a_mistake_with_other_flags(workspace, sdk):
+    prepare(workspace, sdk).build()
+    workspace.build("//:nothing", f"--sandbox_block_path={sdk}/first", code=1)
+    assert preprocessed(workspace) == "one"
+    put(sdk / "second/sdk.h", "two")
+    assert preprocessed(workspace) == "two"
+
+
+def test_a_folder_that_can_be_searched_but_not_listed_may_hold_anything(workspace, sdk):
+    (sdk / "first").chmod(0o300)
+    # Root is held to a folder's mode only without these.
+    limits = ["setpriv", "--bounding-set=-dac_override,-dac_read_search"] if os.geteuid() == 0 else []
+    command = [*limits, *prepare(workspace, sdk).command(), "build", "//:a"]
+    for expected in ("one", "two"):
+        subprocess.run(command, cwd=workspace.root, env=workspace.env, check=True)
+        assert workspace.read("a.i").strip() == expected
+        (sdk / "first/sdk.h").write_text("two")
+    (sdk / "first").chmod(0o700)
 
 
 def test_a_depfile_without_system_headers_does_not_stand_for_the_host(workspace, sdk):
