@@ -112,7 +112,7 @@ class Analyzer:
 
     def _read_source(self, label: Label) -> bytes | None:
         repositories = self.loader.repositories
-        return repositories.read(repositories.get(label.repo_name), join(label.package, label.name))
+        return repositories.read(label.repo_name, join(label.package, label.name))
 
     def _has_constraint(self, configuration: Configuration, value: Info) -> bool:
         # The rule's own constraint_value has loaded the platform, so no Starlark runs here.

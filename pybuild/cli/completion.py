@@ -120,10 +120,10 @@ class _Labels:
         return sorted(name for name, kind in entries.items() if kind is not Kind.FILE and name[0] != ".")
 
     def _is_package(self, folder: str) -> bool:
-        return self._repositories.build_file(self._main, folder) is not None
+        return self._repositories.build_file(self._main.name, folder) is not None
 
     def _targets(self, package: str) -> list[str]:
-        build_file = self._repositories.build_file(self._main, package)
+        build_file = self._repositories.build_file(self._main.name, package)
         if build_file is None:
             raise UserError(f"there is no package //{package}")
         try:
@@ -131,5 +131,5 @@ class _Labels:
             return sorted(name for name, target in targets.items() if isinstance(target, Rule))
         except UserError:
             # It is broken, or loads from another module. The names that it spells out are still known.
-            text = self._repositories.read(self._main, join(package, build_file)) or b""
+            text = self._repositories.read(self._main.name, join(package, build_file)) or b""
             return sorted({name.decode() for name in _NAME_IN_TEXT.findall(text)})

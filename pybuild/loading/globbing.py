@@ -107,7 +107,7 @@ class Globber:
                 if kind is Kind.FILE:
                     if last:
                         yield path, "file"
-                elif self._repositories.build_file(self._repository, join(inside, name)):
+                elif self._repositories.build_file(self._repository.name, join(inside, name)):
                     if ends:
                         yield path, "package"
                 else:

@@ -68,7 +68,7 @@ class Loader:
         path = join(label.package, label.name)
         if not label.name.endswith(".bzl"):
             raise UserError(f"cannot load {label}: only .bzl files can be loaded")
-        data = self.repositories.read(repository, path)
+        data = self.repositories.read(label.repo_name, path)
         if data is None:
             siblings = self.repositories.listing(repository, os.path.dirname(path))
             hint = self._hint_from_root(repository, label) or did_you_mean(os.path.basename(path), siblings)
@@ -106,7 +106,7 @@ class Loader:
         build_file = yield (self._build_file, repo_name, name)
         path = join(name, build_file)
         source = Source(
-            self.repositories.read(repository, path) or b"", repository.path(path), declarative=True
+            self.repositories.read(repo_name, path) or b"", repository.path(path), declarative=True
         )
         parser = self.repositories.parser(repo_name, name)
         loaded, _ = yield from self._load(source, parser, self._predeclared.rules(source.free))
@@ -146,7 +146,7 @@ class Loader:
         self._check_package_boundary(repository, label)
         if found is not None and not isinstance(found, SourceFile):
             return found
-        exists = self.repositories.exists(repository, join(label.package, label.name))
+        exists = self.repositories.exists(label.repo_name, join(label.package, label.name))
         if found and exists:
             return found
         if exists and repository.installation:
@@ -203,7 +203,7 @@ class Loader:
     def _hint_from_root(self, repository: Repository, label: Label) -> str | None:
         """For a name that finds nothing in its package, but would from the top of the repository."""
         folder, _, name = label.name.rpartition("/")
-        if self.repositories.build_file(repository, label.name):
+        if self.repositories.build_file(repository.name, label.name):
             meant = Label(label.repo_name, label.name, name)
         elif folder and name in self.repositories.listing(repository, folder):
             meant = Label(label.repo_name, folder, name)
@@ -215,13 +215,13 @@ class Loader:
         parts = label.name.split("/")
         for depth in range(len(parts) - 1, 0, -1):
             inner = join(label.package, "/".join(parts[:depth]))
-            if self.repositories.build_file(repository, inner):
+            if self.repositories.build_file(repository.name, inner):
                 meant = Label(label.repo_name, inner, "/".join(parts[depth:]))
                 raise UserError(f"{label} reaches into the package //{inner}", hint=f"write {meant}")
 
     def _build_file(self, repo_name: str, package: str) -> str:
         repository = self.repositories.get(repo_name)
-        if name := self.repositories.build_file(repository, package):
+        if name := self.repositories.build_file(repo_name, package):
             return name
         parent, _, last = package.rpartition("/")
         siblings = self.repositories.listing(repository, parent)

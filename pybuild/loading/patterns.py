@@ -105,7 +105,7 @@ class Patterns:
         parts = pattern.package.split("/")
         for depth in range(len(parts), 0, -1):
             package = "/".join(parts[:depth])
-            if self._repositories.build_file(repository, package):
+            if self._repositories.build_file(repository.name, package):
                 return Label(pattern.repo_name, package, "/".join(parts[depth:]) or parts[-1])
         return Label(pattern.repo_name, "", pattern.package)
 
@@ -132,7 +132,9 @@ class Patterns:
                 loops = kind is Kind.LINKED_FOLDER and leads_back(repository, folder, name)
                 if kind is not Kind.FILE and name != ".git" and not loops:
                     folders.append(join(folder, name))
-        packages = sorted({folder for folder in folders if self._repositories.build_file(repository, folder)})
+        packages = sorted(
+            {folder for folder in folders if self._repositories.build_file(repository.name, folder)}
+        )
         if not packages:
             raise UserError(f"there is no package in or below //{top}")
         return packages

@@ -147,7 +147,7 @@ class TargetGraph:
             if file.name.endswith(".bzl"):
                 source = self._get(self._loader.module, file).source
             else:
-                data = repositories.read(repositories.get(file.repo_name), join(file.package, file.name))
+                data = repositories.read(file.repo_name, join(file.package, file.name))
                 source = Source(data or b"", self.package(file).build_file, declarative=True)
             parser = repositories.parser(file.repo_name, file.package)
             self._loads[file] = [parser.parse(load.module) for load in source.loads]

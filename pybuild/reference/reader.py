@@ -127,7 +127,7 @@ class Reader:
     def _parse(self, file: Label) -> tuple[list[str], ast.Module]:
         if file not in self._parsed:
             repository = self.repositories.get(file.repo_name)
-            data = self.repositories.read(repository, join(file.package, file.name)) or b""
+            data = self.repositories.read(repository.name, join(file.package, file.name)) or b""
             lines = [line.decode("utf-8-sig") for line in data.splitlines()]
             text, _ = extract_loads("\n".join(lines), lambda _: Location(str(file)))
             with warnings.catch_warnings(action="ignore"):

@@ -86,9 +86,9 @@ class Repositories:
         # The computations through which loading learns of repositories; see pybuild.engine.replay.
         self.facts: Functions = {
             "repository": self._repository,
-            "content": self._content,
-            "exists": self._exists,
-            "build_file": self._build_file,
+            "content": function_of(self.read),
+            "exists": function_of(self.exists),
+            "build_file": function_of(self.build_file),
             "python": function_of(self.check_python),
             **self._graph.facts,
         }
@@ -143,14 +143,6 @@ class Repositories:
             return None
         return f"@{name} is pybuild's stand-in, which has only a part of the real one; see docs/bazel.md"
 
-    def read(self, repository: Repository, path: str) -> bytes | None:
-        content: bytes | None = self._engine.get(self._content, repository.name, path)
-        return content
-
-    def exists(self, repository: Repository, path: str) -> bool:
-        """Unlike a listing, it is not disturbed by other files in the folder."""
-        return bool(self._engine.get(self._exists, repository.name, path))
-
     def listing(self, repository: Repository, folder: str) -> dict[str, Kind]:
         """A folder's entries, less those that belong to no package."""
         entries = self._files.listing(repository.path(folder))
@@ -169,27 +161,23 @@ class Repositories:
             hidden = [*hidden, *(name for name in folders if settings.ignores(join(folder, name)))]
         return {name: kind for name, kind in entries.items() if name not in hidden} if hidden else entries
 
-    def build_file(self, repository: Repository, package: str) -> str | None:
-        """The name of the file that makes this folder a package."""
-        name: str | None = self._engine.get(self._build_file, repository.name, package)
-        return name
-
-    def _facts_of_rules(self) -> Functions:
-        """The others are left out, so that a rule's record lists the very files that it has loaded."""
-        return {name: self.facts[name] for name in ("repository", "build_file", "name")}
-
-    def _content(self, repo_name: str, path: str) -> bytes | None:
+    @memoized
+    def read(self, repo_name: str, path: str) -> bytes | None:
         repository = self.get(repo_name)
         if path in repository.overlay:
             return repository.overlay[path].encode()
         return self._files.read(repository.path(path))
 
-    def _exists(self, repo_name: str, path: str) -> bool:
+    @memoized
+    def exists(self, repo_name: str, path: str) -> bool:
+        """Unlike a listing, it is not disturbed by other files in the folder."""
         repository = self.get(repo_name)
         folder, _, name = path.rpartition("/")
         return name in self.listing(repository, folder) or name in repository.overlay or name == "."
 
-    def _build_file(self, repo_name: str, package: str) -> str | None:
+    @memoized
+    def build_file(self, repo_name: str, package: str) -> str | None:
+        """The name of the file that makes this folder a package."""
         repository = self.get(repo_name)
         if repository.installation and not package and "BUILD.bazel" not in repository.overlay:
             return "BUILD"
@@ -201,6 +189,10 @@ class Repositories:
             return None
         entries = self._files.listing(repository.path(package))
         return next((name for name in BUILD_FILES if entries.get(name) is Kind.FILE), None)
+
+    def _facts_of_rules(self) -> Functions:
+        """The others are left out, so that a rule's record lists the very files that it has loaded."""
+        return {name: self.facts[name] for name in ("repository", "build_file", "name")}
 
     def _source(self, name: str) -> Source:
         origin = self._graph.origin(name)

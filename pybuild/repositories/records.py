@@ -9,10 +9,11 @@ from typing import Any, NamedTuple
 from pybuild import __version__, workspace
 from pybuild.api.repository_rule import BAZEL_VERSION
 from pybuild.engine.files import Files
-from pybuild.engine.memo import Engine, Key
+from pybuild.engine.memo import Engine, Key, function_of, memoized
 from pybuild.engine.replay import Fact, Functions, Replay, check_after, digest
 from pybuild.repositories.same_files import have_same_files
 from pybuild.repositories.store import Store
+from pybuild.store.materialize import write_whole
 from pybuild.store.removal import remove
 
 _FORMAT = 2
@@ -73,7 +74,9 @@ class Records:
         home = f"{self._base}/{name}"
         path = f"{home}/record.json"
         asked = digest([_FORMAT, __version__, BAZEL_VERSION, os.uname().machine, question])
-        replay = Replay(self._engine, {**self._inputs(), **(more or {}), "process": self._process})
+        replay = Replay(
+            self._engine, {**self._inputs(), **(more or {}), "process": function_of(self.depend_on_process)}
+        )
         with self._store.locked(home, subject):
             record = _load(path)
             if record and not self._store.is_sound(f"{home}/{record.folder}", subject):
@@ -86,7 +89,7 @@ class Records:
                     record = self._run(home, subject, asked, record, replay, evaluate)
                 finally:
                     if record:
-                        _save(path, record)
+                        write_whole(path, json.dumps(record._asdict()).encode())
         self._files.refresh_below(home)
         self._files.status(path)
         self._files.kind(f"{home}/{record.folder}")
@@ -97,27 +100,24 @@ class Records:
         """Whether `outcome` is sure to evaluate, whatever the question."""
         return bool(self._is_forced()) or not os.path.exists(f"{self._base}/{name}/record.json")
 
-    def depend_on_process(self) -> None:
-        """For a `local` rule, while it runs."""
-        self._engine.get(self._process)
+    @memoized
+    def depend_on_process(self) -> str:
+        """For a `local` rule. New in each process, and whenever a file that declares repositories changes."""
+        for name in workspace.ROOT_MARKERS:
+            self._files.read(f"{self._root}/{name}")
+        return os.urandom(8).hex()
 
     def depend_on_configuring(self) -> None:
         """For a `configure` rule, while it runs."""
         self._files.read(self._configured)
 
     def forget_local(self) -> None:
-        self._engine.forget((self._process,))
+        self._engine.forget((function_of(self.depend_on_process),))
 
     def forget_configured(self) -> None:
         with open(self._configured, "w") as file:
             file.write(os.urandom(8).hex())
         self._files.refresh_below(self._configured)
-
-    def _process(self) -> str:
-        """New in each process, and whenever a file that declares repositories has changed."""
-        for name in workspace.ROOT_MARKERS:
-            self._files.read(f"{self._root}/{name}")
-        return os.urandom(8).hex()
 
     def _run(
         self,
@@ -163,9 +163,3 @@ def _load(path: str) -> _Record | None:
             return _Record(**json.load(file))
     except (OSError, ValueError, TypeError):
         return None
-
-
-def _save(path: str, record: _Record) -> None:
-    with open(path + ".new", "w", encoding="ascii") as file:
-        file.write(json.dumps(record._asdict()))
-    os.replace(path + ".new", path)

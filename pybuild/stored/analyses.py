@@ -108,8 +108,7 @@ class StoredAnalyses:
 
     def _name(self, question: Question) -> str:
         """The root's module file keeps other workspaces that share the cache out of the list."""
-        root = self._repositories.get("")
-        markers = [self._repositories.read(root, name) for name in ROOT_MARKERS]
+        markers = [self._repositories.read("", name) for name in ROOT_MARKERS]
         built_in = sorted(os.listdir(f"{RULES_DIR}/repos"))
         asked = (_FORMAT, self._code, platform.machine(), built_in, markers, question.request, question.tests)
         return hashlib.sha256(ascii(asked).encode()).hexdigest()

@@ -135,30 +135,6 @@ class Module:
     # From a short flag's name to the label of its build setting.
     flag_aliases: dict[str, str] = field(default_factory=dict)
 
-    @classmethod
-    def from_json(cls, fields: dict[str, Any]) -> "Module":
-        """Undoes `json.dumps(module, default=vars)`."""
-        module = cls(**fields)
-        module.dependencies = _each_restored(Dependency, fields["dependencies"])
-        module.constraints = [_restored(Dependency, parts) for parts in fields["constraints"]]
-        module.repositories = _each_restored(Call, fields["repositories"])
-        module.overrides = _each_restored(Call, fields["overrides"])
-        module.usages = [Usage(**parts) for parts in fields["usages"]]
-        for usage in module.usages:
-            usage.location = usage.location and Location(*usage.location)
-            usage.tags = [_restored(Call, parts) for parts in usage.tags]
-            usage.imports = _each_restored(Import, usage.imports)
-        return module
-
-
-def _restored(kind: Any, parts: Any) -> Any:
-    value = kind(*parts)
-    return value._replace(location=value.location and Location(*value.location))
-
-
-def _each_restored(kind: Any, table: dict[str, Any]) -> dict[str, Any]:
-    return {name: _restored(kind, parts) for name, parts in table.items()}
-
 
 def plain(value: Any) -> Any:
     """An attribute's value as JSON can hold it. A label becomes the text that means it everywhere."""

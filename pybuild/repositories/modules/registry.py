@@ -7,7 +7,8 @@ import io
 import itertools
 import json
 import os
-from typing import Any, NamedTuple
+import pickle
+from typing import Any, NamedTuple, cast
 from urllib.parse import quote, unquote
 
 from pybuild import __version__
@@ -31,6 +32,8 @@ from pybuild.store.cache_entry import decode_data, encode_data
 from pybuild.store.materialize import WrongContent, write_whole
 
 _FORMAT = 2
+# It changes with the classes of declarations.py.
+_MODULE_FORMAT = 1
 # Notes that a registry lacks a file: which a later registry has, and which none may have.
 _ABSENT = ".absent"
 _MISSED = ".missed"
@@ -51,11 +54,6 @@ class Entry(NamedTuple):
 class Registries:
     def __init__(self, services: Services) -> None:
         self._services = services
-        self._workspace = services.workspace
-
-    @property
-    def _cache_dir(self) -> str:
-        return self._services.fetching.folder(Bucket.REGISTRIES)
 
     def ask_ahead(self, wanted: list[tuple[str, str, tuple[str, ...]]], once: bool) -> None:
         """Gets the module files of several names and versions side by side, so that `find` need not wait."""
@@ -101,14 +99,13 @@ class Registries:
 
     def module(self, entry: Entry) -> Module:
         """What an entry's module file says. A graph has hundreds, so each is evaluated once and kept."""
-        filename = str(entry)
-        question = f"{__version__} {filename} {hashlib.sha256(entry.module_file).hexdigest()}"
-        try:
-            return Module.from_json(json.loads(self._kept(self._cached(question)) or b""))
-        except (ValueError, LookupError, TypeError):
-            module = evaluate_module(entry.module_file, filename, None, self._services.files.read, root=False)
-            self._keep(self._cached(question), json.dumps(module, default=vars).encode())
-            return module
+        digest = hashlib.sha256(entry.module_file).hexdigest()
+        path = self._cached(f"{_MODULE_FORMAT} {__version__} {entry} {digest}")
+        if kept := self._kept(path):
+            return cast(Module, pickle.loads(kept))
+        module = evaluate_module(entry.module_file, str(entry), None, self._services.files.read, root=False)
+        self._keep(path, pickle.dumps(module))
+        return module
 
     def recipe(self, entry: Entry) -> Recipe:
         try:
@@ -164,9 +161,8 @@ class Registries:
             return registry.rstrip("/")
         if registry.startswith("file://"):
             registry = unquote(registry.removeprefix("file://"))
-        path = os.path.normpath(
-            os.path.join(self._workspace, registry.replace("%workspace%", self._workspace))
-        )
+        workspace = self._services.workspace
+        path = os.path.normpath(os.path.join(workspace, registry.replace("%workspace%", workspace)))
         if not os.path.isdir(path):
             raise UserError(f"the registry {registry} is neither a folder nor an http or https URL")
         return path
@@ -199,7 +195,8 @@ class Registries:
         return content.getvalue()
 
     def _cached(self, url: str, suffix: str = "") -> str:
-        path = os.path.join(self._cache_dir, hashlib.sha256(f"{_FORMAT} {url}".encode()).hexdigest() + suffix)
+        name = hashlib.sha256(f"{_FORMAT} {url}".encode()).hexdigest()
+        path = f"{self._services.fetching.folder(Bucket.REGISTRIES)}/{name}{suffix}"
         # `pybuild cache gc` goes by the time of the last use.
         with contextlib.suppress(OSError):
             os.utime(path)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from pybuild.errors import UserError
+from pybuild.repositories.modules.declarations import Module
 from pybuild.repositories.modules.graph import ModuleGraph
 from pybuild.repositories.modules.members import Members
 
@@ -27,28 +28,24 @@ def of(graph: ModuleGraph) -> Node:
     if graph.reads_workspace_file():
         raise UserError("this workspace has no modules: it declares its repositories in WORKSPACE")
     members, root = graph.members, Node(_ROOT, graph.root().name, graph.root().version)
-    pending, seen = [("", root)], {""}
+    pending, seen = [("", root)], set[str]()
     for canonical, node in pending:
-        module = members.module(canonical)
-        for request in sorted(module.dependencies.values()) if module else ():
+        for request in sorted((members.module(canonical) or Module()).dependencies.values()):
             inner = members.root.namer().of_module(request.name)
-            child = (
-                _node(members, request.name, request.version)
-                if inner
-                else Node(_ROOT, root.name, root.version)
-            )
-            node.dependencies.append(child)
-            if inner in seen:
-                child.is_repeated = not inner or not members.root.provides(request.name)
-            elif not members.root.provides(request.name):
+            if not inner:
+                child = Node(_ROOT, root.name, root.version, is_repeated=True)
+            elif members.root.provides(request.name):
+                child = Node(f"{request.name}@_", request.name, "", ["built in"])
+            else:
+                child = _node(members, request.name, request.version)
+                child.is_repeated = inner in seen
+                pending += [] if inner in seen else [(inner, child)]
                 seen.add(inner)
-                pending.append((inner, child))
+            node.dependencies.append(child)
     return root
 
 
 def _node(members: Members, name: str, asked: str) -> Node:
-    if members.root.provides(name):
-        return Node(f"{name}@_", name, "", ["built in"])
     resolver = members.resolver
     version = resolver.version(name)
     node = Node(f"{name}@{version or '_'}", name, version)
