@@ -17,8 +17,8 @@ _ONLY_TEXT = re.compile(r"-D ?\w+=.*|-f\w+-prefix-map=.*|(-Wl,(.*,)?)?--?rpath[=
 _OPTION_WITH_A_VALUE = re.compile(r"-(X.*|load.*|plugin.*|-.*[^=])")
 LINKED_FILE = re.compile(r".*\.(a|o|bc|so[.\d]*)")
 _GLUED_OPTIONS = (
-    "-[ILBFT]", "-isystem", "-iquote", "-idirafter", "-include", "-imacros", "-isysroot", "-isystem-after",
-    "-cxx-isystem", r"-stdlib\+\+-isystem", "-iprefix", "-iframework",
+    "-[ILBFT]", "-[IL]/", "-isystem", "-isystem-after", "-iquote", "-idirafter", "-include", "-imacros",
+    "-isysroot",
 )  # fmt: skip
 # With this, the compiler's own search paths are the host's.
 _HOST_AS_SYSROOT = re.compile(r"sysroot(?<=-[-i]sysroot)(=|[= ]?/[/.]*)(?![^\s,])")

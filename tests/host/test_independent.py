@@ -294,6 +294,7 @@ def test_a_header_that_changes_under_the_compiler_is_not_cached(workspace, tmp_p
         ("-fplugin=/opt/plugin.so", None),
         ("--rocm-path=/opt/rocm", None),
         ("-B/usr/bin", None),
+        ("-I//usr/include", None),
         ("@/opt/flags", None),
         ("/usr/bin/gcc", None),
     ],
