@@ -1,5 +1,6 @@
 """urllib3's pools of connections, for downloads and remote caches alike."""
 
+import ssl
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
@@ -21,3 +22,11 @@ def pool_manager(proxy: str | None, **settings: Any) -> urllib3.PoolManager:
     login = parts.username and f"{unquote(parts.username)}:{unquote(parts.password or '')}"
     headers = urllib3.make_headers(proxy_basic_auth=login)
     return urllib3.ProxyManager(proxy, proxy_headers=headers, retries=False, **settings)
+
+
+def client_context(authority: str | None = None) -> ssl.SSLContext:
+    """Trusts the authorities in the PEM file `authority`, else those of the system."""
+    context = ssl.create_default_context(cafile=authority)
+    # From 3.13 Python wants extensions that `openssl req -x509` leaves out, and that no other client needs.
+    context.verify_flags &= ~ssl.VERIFY_X509_STRICT
+    return context

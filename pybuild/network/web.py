@@ -13,8 +13,7 @@ from pybuild import __version__
 from pybuild.errors import UserError
 from pybuild.network.credential_helper import CredentialHelpers
 from pybuild.network.logins import login_headers, split_login
-from pybuild.network.pools import origin_of, pool_manager
-from pybuild.network.tls import client_context
+from pybuild.network.pools import client_context, origin_of, pool_manager
 
 _STALL_SECONDS = 30
 _MOST_REDIRECTS = 10

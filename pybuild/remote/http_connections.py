@@ -11,8 +11,7 @@ from typing import Any
 import urllib3
 from urllib3.util import Url
 
-from pybuild.network.pools import Origin, origin_of, pool_manager
-from pybuild.network.tls import client_context
+from pybuild.network.pools import Origin, client_context, origin_of, pool_manager
 from pybuild.remote.endpoint import Endpoint
 from pybuild.remote.errors import Transient
 from pybuild.remote.options import RemoteOptions

@@ -1,8 +1,9 @@
 """What one command fetches with."""
 
+import contextlib
 import functools
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
 from pybuild.events import Events
@@ -52,6 +53,15 @@ class Fetching:
 
     def folder(self, bucket: Bucket) -> str:
         return bucket.under(self.options.cache_dir)
+
+    @contextlib.contextmanager
+    def progress(self, what: str) -> Iterator[Callable[[int, int], None]]:
+        """Shows that `what` is being fetched. Gives what is to be told of the bytes so far, and in all."""
+        self.events.fetching(what, 0, 0)
+        try:
+            yield functools.partial(self.events.fetching, what)
+        finally:
+            self.events.fetching(what, 1, 1)
 
     @functools.cached_property
     def downloader(self) -> "Downloader":

@@ -8,7 +8,6 @@ import contextlib
 import json
 import os
 import stat
-from collections.abc import Mapping
 from typing import NamedTuple
 
 import xxhash
@@ -63,24 +62,12 @@ class Seal(NamedTuple):
         found = survey(folder, self)
         before, now = self.by_path(), found.by_path()
         added = [path for path in now if path not in before]
-        if not may_change(folder):
-            # Python checks what it has cached against the source, and nobody here could remove it.
-            added = [path for path in added if not is_bytecode(path)]
         altered = [path for path, content in before.items() if now.get(path) != content]
         if added or altered:
             return Changes(added, altered)
         with contextlib.suppress(OSError):
-            found.only(before).save(folder)
+            found.save(folder)
         return None
-
-    def only(self, paths: Mapping[str, object]) -> "Seal":
-        kept = [index for index, path in enumerate(self.paths) if path in paths]
-        return Seal(
-            [self.paths[index] for index in kept],
-            [self.stamps[index] for index in kept],
-            [self.contents[index] for index in kept],
-            self.is_linked,
-        )
 
     def save(self, folder: str) -> None:
         """Raises OSError if no place can be written."""
@@ -117,8 +104,11 @@ def survey(folder: str, known: Seal | None = None) -> Seal:
         dict(zip(zip(known.paths, known.stamps, strict=True), known.contents, strict=True)) if known else {}
     )
     paths, stamps, contents, is_linked = [], [], [], False
-    pending, is_ours = ["."], may_change(folder)
+    pending, is_ours, listed = ["."], may_change(folder), set(known.paths if known else ())
     for path in pending:
+        # Python checks what it has cached against the source, and nobody here could remove it.
+        if not is_ours and is_bytecode(path) and path not in listed:
+            continue
         whole = f"{folder}/{path}"
         try:
             status = os.lstat(whole)

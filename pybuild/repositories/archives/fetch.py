@@ -89,7 +89,9 @@ class Fetched(Source):
         from pybuild.repositories.archives.steps import Steps
 
         services, downloader = self.services, self.services.fetching.downloader
-        steps = Steps(self.name, services.workspace, services.environment_of_programs(), services.fetching)
+        steps = Steps(
+            f"@{self.name}", services.workspace, services.environment_of_programs(), services.fetching
+        )
         return functools.partial(
             downloader.result, downloader.in_background(lambda: steps.make(recipe, folder, is_shared))
         )

@@ -1,12 +1,12 @@
 """Follows a recipe. It runs off the engine's thread, so it reads nothing through the engine."""
 
 import codecs
-import functools
 import os
 import re
 import shutil
 import tempfile
 from collections.abc import Mapping
+from typing import NamedTuple
 
 from pybuild import programs
 from pybuild.errors import UserError
@@ -17,26 +17,23 @@ from pybuild.store.buckets import Bucket
 from pybuild.store.removal import remove
 
 
-class Steps:
-    def __init__(self, name: str, workspace: str, environment: Mapping[str, str], fetching: Fetching) -> None:
-        self._name = name
-        self._workspace = workspace
-        self._environment = environment
-        self._store = fetching.store
-        self._downloads = fetching.folder(Bucket.DOWNLOADS)
-        self._downloader = fetching.downloader
-        self._warn = fetching.events.warning
-        self._progress = functools.partial(fetching.events.fetching, f"@{name}")
+class Steps(NamedTuple):
+    # Such as @zlib.
+    what: str
+    workspace: str
+    environment: Mapping[str, str]
+    fetching: Fetching
 
     def make(self, recipe: Recipe, folder: str, is_shared: bool) -> None:
         """A folder that is not shared is the caller's to move and to seal."""
+        store = self.fetching.store
         try:
-            with self._store.staging(f"{folder}.partial", f"@{self._name}") as scratch:
-                if is_shared and self._store.is_sound(folder, f"@{self._name}"):
+            with store.staging(f"{folder}.partial", self.what) as scratch:
+                if is_shared and store.is_sound(folder, self.what):
                     return
                 self._follow(recipe, f"{scratch}/raw", f"{scratch}/tree")
                 if is_shared:
-                    self._store.publish(scratch / "tree", folder)
+                    store.publish(scratch / "tree", folder)
                 else:
                     # An earlier command may have failed before it took its own.
                     remove(folder)
@@ -46,19 +43,11 @@ class Steps:
 
     def _follow(self, recipe: Recipe, raw: str, tree: str) -> None:
         os.mkdir(raw)
-        if isinstance(recipe.source, Folder):
-            for entry in recipe.source.entries:
-                os.symlink(os.path.join(recipe.source.path, entry), os.path.join(raw, entry))
-        else:
-            self._progress(0, 0)
-            try:
-                self._populate(recipe.source, raw)
-            finally:
-                self._progress(1, 1)
+        self._populate(recipe.source, raw)
         os.rename(archive.stripped(raw, recipe.strip_prefix), archive.create(tree, recipe.add_prefix))
         if isinstance(recipe.source, Archive):
             for problem in archive.drop_outward_links(archive.links_in(tree), tree):
-                self._warn(f"in @{self._name}, {problem}")
+                self.fetching.events.warning(f"in {self.what}, {problem}")
         for file in recipe.files:
             with open(archive.create(tree, file.path), "xb") as written:
                 written.write(file.content)
@@ -68,16 +57,21 @@ class Steps:
         for command in recipe.commands:
             self._run(["bash", "-c", command], tree, f"the command '{command}' failed")
 
-    def _populate(self, source: Archive | SingleFile | Checkout, folder: str) -> None:
-        if isinstance(source, Checkout):
-            self._check_out(source, folder)
+    def _populate(self, source: Archive | SingleFile | Checkout | Folder, folder: str) -> None:
+        if isinstance(source, Folder):
+            for entry in source.entries:
+                os.symlink(os.path.join(source.path, entry), os.path.join(folder, entry))
             return
-        file = self._downloader.obtain(source.download, self._downloads, self._progress)
-        if isinstance(source, Archive):
-            archive.unpack(file, source.format, folder, self._downloader.check_wanted)
-        else:
-            copy = shutil.copyfile(file, archive.create(folder, source.path))
-            os.chmod(copy, 0o755 if source.executable else 0o644)
+        downloader = self.fetching.downloader
+        with self.fetching.progress(self.what) as on_bytes:
+            if isinstance(source, Checkout):
+                return self._check_out(source, folder)
+            file = downloader.obtain(source.download, self.fetching.folder(Bucket.DOWNLOADS), on_bytes)
+            if isinstance(source, Archive):
+                archive.unpack(file, source.format, folder, downloader.check_wanted)
+            else:
+                copy = shutil.copyfile(file, archive.create(folder, source.path))
+                os.chmod(copy, 0o755 if source.executable else 0o644)
 
     def _apply(self, patch: Patch, folder: str) -> None:
         failure = f"the patch {patch.name} does not apply"
@@ -102,10 +96,10 @@ class Steps:
 
         if source.revision.startswith("-"):
             raise UserError(f"'{source.revision}' is not a commit")
-        local = os.path.join(self._workspace, source.remote)
+        local = os.path.join(self.workspace, source.remote)
         remote = local if os.path.isdir(local) else source.remote
         if source.submodules or not remote.startswith(("/", "file://")):
-            self._downloader.check_allowed(remote)
+            self.fetching.downloader.check_allowed(remote)
         git("init", "--quiet")
         git("remote", "add", "--", "origin", remote)
         try:
@@ -122,10 +116,10 @@ class Steps:
         shutil.rmtree(os.path.join(folder, ".git"))
 
     def _run(self, command: list[str], folder: str, failure: str) -> None:
-        if not shutil.which(command[0], path=self._environment.get("PATH")):
+        if not shutil.which(command[0], path=self.environment.get("PATH")):
             raise UserError(f"{failure}: the program '{command[0]}' is not installed")
         done = programs.run(
-            command, cwd=folder, env=self._environment, check_wanted=self._downloader.check_wanted
+            command, cwd=folder, env=self.environment, check_wanted=self.fetching.downloader.check_wanted
         )
         if done.code:
             raise UserError(f"{failure}:\n{(done.stdout + done.stderr).decode(errors='replace').rstrip()}")

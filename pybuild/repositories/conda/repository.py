@@ -3,7 +3,6 @@
 import json
 import os
 import re
-from functools import cached_property
 
 from pybuild.repositories.build_file import (
     HEADER,
@@ -44,17 +43,11 @@ class _Contents:
         self.flags = read_flags(prefix, filter(_PKG_CONFIG.fullmatch, files))
         self.includes = [*self.flags.includes, *module_includes(files)]
         self.site_packages = next((found[1] for found in map(_SITE_PACKAGES.match, files) if found), "")
-
-    @cached_property
-    def libraries(self) -> dict[str, str]:
-        """By the name that follows `-l`. A shared library sorts after its archive, and so wins."""
-        return {found[1]: found[0] for found in map(_LIBRARY.fullmatch, sorted(self.files)) if found}
-
-    @cached_property
-    def linked(self) -> list[str]:
-        """Those that its .pc files name, else all: some packages have extras that replace `malloc`."""
+        # By the name that follows `-l`. A shared library sorts after its archive, and so wins.
+        self.libraries = {found[1]: found[0] for found in map(_LIBRARY.fullmatch, sorted(files)) if found}
+        # Those that its .pc files name, else all: some packages have extras that replace `malloc`.
         named = [self.libraries[name] for name in self.flags.libraries if name in self.libraries]
-        return named or list(self.libraries.values())
+        self.linked = named or list(self.libraries.values())
 
 
 class _Prefix:

@@ -19,8 +19,8 @@ from pybuild.errors import ExitCode, UserError
 from pybuild.network.credential_helper import CredentialHelpers
 from pybuild.network.logins import login_headers, split_login
 from pybuild.network.options import HelperOptions
-from pybuild.repositories.conda.download import channel_url
 from pybuild.repositories.conda.package import DEFAULT_CHANNEL, OLDEST_GLIBC, Package, name_in
+from pybuild.repositories.conda.unpacked import channel_url
 from pybuild.store.buckets import Bucket
 
 _RETRIES = 4

@@ -13,13 +13,14 @@ from concurrent.futures import CancelledError, ThreadPoolExecutor, as_completed
 from pathlib import Path
 from typing import NamedTuple
 
+from rattler import Channel
 from rattler.exceptions import ExtractError
 from rattler.package_streaming import extract
 
 from pybuild.errors import ExitCode, UserError
-from pybuild.repositories.archives.download import checksum
-from pybuild.repositories.conda.download import download
-from pybuild.repositories.conda.package import Package
+from pybuild.repositories.archives.download import Downloader, OnBytes, checksum
+from pybuild.repositories.archives.recipe import Download
+from pybuild.repositories.conda.package import MIRROR_VARIABLE, Package
 from pybuild.repositories.fetching import Fetching
 from pybuild.store.removal import remove
 from pybuild.store.seal import make_read_only
@@ -76,7 +77,7 @@ def fetch_missing(
 
         on_bytes(0, 0)
         unpacked = scratch / package.sha256
-        _unpack(download(downloader, package, scratch, on_bytes), unpacked, omitted)
+        _unpack(_download(downloader, package, scratch, on_bytes), unpacked, omitted)
         remove(f"{store}/{package.sha256}")
         _lock(unpacked.rename(store / package.sha256))
 
@@ -89,6 +90,27 @@ def fetch_missing(
             abandoned.set()
     if arrived:
         fetching.events.fetching(what, total, total)
+
+
+def channel_url(channel: str) -> str:
+    """Where a channel is: under the user's mirror, named as conda names it, else in conda's own place."""
+    if mirror := os.environ.get(MIRROR_VARIABLE):
+        return f"{mirror.rstrip('/')}/{channel}"
+    return Channel(channel).base_url.rstrip("/")
+
+
+def _download(downloader: Downloader, package: Package, folder: Path, on_bytes: OnBytes) -> Path:
+    """Puts the package's archive in `folder`."""
+    wanted = Download((f"{channel_url(package.channel)}/{package.file}",), f"sha256-{package.sha256}")
+    try:
+        verified = downloader.obtain(wanted, str(folder), on_bytes)
+    except UserError as error:
+        raise UserError(
+            f"cannot fetch {package.file} from {package.channel}: {error.message}",
+            hint=f"{MIRROR_VARIABLE} names a mirror",
+            exit_code=ExitCode.ENVIRONMENT,
+        ) from None
+    return Path(verified).rename(folder / os.path.basename(package.file))
 
 
 def _is_whole(unpacked: Path, omitted: str) -> bool:

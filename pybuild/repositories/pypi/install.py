@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from pybuild.errors import ExitCode, UserError
-from pybuild.repositories.pypi.pip import Pip, PipFailed, names
+from pybuild.repositories.pypi.pip import Pip, PipFailed
 from pybuild.repositories.pypi.requirements import Pinned, normalize
 from pybuild.repositories.pypi.unpack import identity_of, unpack
 from pybuild.repositories.pypi.wheel_set import WheelSet
@@ -22,11 +22,12 @@ _EPOCH = "315532800"
 
 
 def install(wheels: WheelSet, missing: list[Pinned]) -> None:
-    wheels.fetching.downloader.check_allowed(names(missing))
+    fetching, what = wheels.fetching, ", ".join(each.name for each in missing)
+    fetching.downloader.check_allowed(what)
     python = wheels.python()
-    wheels.fetching.store.guard.catch_up()
+    fetching.store.guard.catch_up()
     try:
-        with wheels.fetching.store.staging(f"{wheels.store}/partial", names(missing)) as scratch:
+        with fetching.store.staging(f"{wheels.store}/partial", what) as scratch, fetching.progress(what):
             _Installer(wheels, python, scratch).install([each for each in missing if not wheels.find(each)])
     except OSError as error:
         message = f"cannot install wheels in {wheels.store}: {error}"
@@ -56,7 +57,6 @@ class _Installer:
         choices = [self._wheels.choice_file(pinned) for pinned in wanted]
         with ThreadPoolExecutor(os.cpu_count()) as pool:
             list(pool.map(self._unpack, wanted, (by_name[normalize(each.name)] for each in wanted), choices))
-        self._wheels.fetching.events.fetching(names(wanted), 1, 1)
 
     def _unpack(self, pinned: Pinned, archive: Path, choice: Path) -> None:
         identity = identity_of(archive, self._wheels.python_version)

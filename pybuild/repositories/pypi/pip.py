@@ -42,11 +42,6 @@ class Pip(NamedTuple):
         self, command: list[str], output_option: str, wanted: Sequence[Pinned], environment: Mapping[str, str]
     ) -> list[Path]:
         requirements, fetching = self.wheels.requirements, self.wheels.fetching
-
-        def tick() -> None:
-            fetching.downloader.check_wanted()
-            fetching.events.fetching(names(wanted), 0, 0)
-
         folder = Path(tempfile.mkdtemp(dir=self.scratch))
         # pip looks for a relative --find-links beside the file first, so nothing else is there.
         listing, output = folder / "input/requirements.txt", folder / "wheels"
@@ -61,7 +56,7 @@ class Pip(NamedTuple):
             cwd=os.path.dirname(requirements.path),
             env={**os.environ, "TMPDIR": str(folder), **environment},
             merge_stderr=True,
-            check_wanted=tick,
+            check_wanted=fetching.downloader.check_wanted,
         )
         if done.code:
             said = done.stdout.decode(errors="replace").strip().splitlines()
@@ -69,10 +64,6 @@ class Pip(NamedTuple):
                 "".join(f"\n  {line}" for line in said[-_LOG_LINES:]), exit_code=ExitCode.ENVIRONMENT
             )
         return sorted(output.iterdir())
-
-
-def names(wanted: Sequence[Pinned]) -> str:
-    return ", ".join(each.name for each in wanted)
 
 
 def wheel_platforms() -> list[str]:

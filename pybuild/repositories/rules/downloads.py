@@ -1,6 +1,5 @@
 """A download of a rule or an extension. Several may run side by side."""
 
-import functools
 import os
 from collections.abc import Callable, Mapping
 
@@ -33,14 +32,11 @@ class PendingDownload(HostObject):
         self._answer: Struct | None = None
         cache = services.fetching.folder(Bucket.DOWNLOADS)
         what = f"{subject}: {wanted.urls[0].partition('?')[0].rpartition('/')[2]}"
-        progress = functools.partial(services.events.fetching, what)
+        progress = services.fetching.progress(what)
 
         def obtain() -> str:
-            progress(0, 0)
-            try:
-                return downloader.obtain(wanted, cache, progress)
-            finally:
-                progress(1, 1)
+            with progress as on_bytes:
+                return downloader.obtain(wanted, cache, on_bytes)
 
         self.file = downloader.in_background(obtain)
 
