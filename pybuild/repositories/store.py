@@ -9,7 +9,7 @@ import fcntl
 import os
 import stat
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from pybuild.errors import ExitCode, UserError
@@ -82,9 +82,10 @@ class Store:
             finally:
                 remove(scratch)
 
-    def publish(self, staged: Path, folder: str) -> None:
-        """Makes `folder` hold what `staged` does, and seals it."""
+    def publish(self, staged: Path, folder: str, check: Callable[[], None] = lambda: None) -> None:
+        """Makes `folder` hold what `staged` does, and seals it, unless `check` raises once that is read."""
         wanted = seal.survey(str(staged))
+        check()
         if os.path.isdir(folder) and seal.may_change(folder):
             # First, so that nothing half mended is ever taken for sound.
             wanted.save(folder)

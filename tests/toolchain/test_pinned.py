@@ -135,6 +135,19 @@ def test_repositories_share_their_packages(channel, clang):
     assert set(channel.requests.values()) == {1}
 
 
+def test_a_shared_file_that_is_written_to_during_an_install_is_not_sealed(channel, clang):
+    channel.pin(llvm=[clang], mlir=[clang, channel.package("mlir", {"bin/mlir-opt": ""})])
+    program = Path(channel.provide("llvm").installation.path, "bin/clang")
+
+    def edit(*_):
+        program.chmod(0o644)
+        program.write_text("edited")
+
+    with pytest.raises(UserError, match="a file of clang was written to"):
+        channel.provide("mlir", progress=edit)
+    assert read(channel.provide("mlir"), "bin/clang") == "compiler"
+
+
 def test_nothing_depends_on_the_cache_folder(channel, tmp_path):
     channel.pin(llvm=[channel.package("clang", {"bin/x.cfg": f"--sysroot={PLACEHOLDER}/sysroot"})])
     first = channel.provide()

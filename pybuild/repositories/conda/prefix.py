@@ -32,7 +32,7 @@ def make_prefix(
     environment: Environment, installation: Installation, scratch: Path, what: str, fetching: Fetching
 ) -> None:
     store, staged = Path(fetching.folder(Bucket.CONDA_PACKAGES)), scratch / "prefix"
-    fetch_missing(environment.packages, environment.omitted, store, scratch, what, fetching)
+    check_unchanged = fetch_missing(environment.packages, environment.omitted, store, scratch, what, fetching)
     staged.mkdir()
     files = _link_all(environment, store, staged)
     for library in _python_libraries(staged):
@@ -50,7 +50,7 @@ def make_prefix(
         (staged / MARKER).write_text(listing)
         copies = {installation.path: staged}
     for folder, copy in copies.items():
-        fetching.store.publish(copy, folder)
+        fetching.store.publish(copy, folder, check_unchanged)
 
 
 def _library(prefix: Path) -> str:

@@ -8,7 +8,7 @@ import os
 import re
 import stat
 import threading
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from concurrent.futures import CancelledError, ThreadPoolExecutor, as_completed
 from pathlib import Path
 from typing import NamedTuple
@@ -60,10 +60,14 @@ def files_of(unpacked: Path, omitted: str) -> list[PackagedFile]:
 
 def fetch_missing(
     packages: Iterable[Package], omitted: str, store: Path, scratch: Path, what: str, fetching: Fetching
-) -> None:
-    """Sees that `store` has each package, with every file whose path does not match `omitted`."""
+) -> Callable[[], None]:
+    """Sees that `store` has each package, with every file whose path does not match `omitted`.
+
+    Gives what raises OSError if one that was there has since been written to, through another prefix.
+    """
     store.mkdir(exist_ok=True)
-    arrived = {package: 0 for package in packages if not _is_whole(store / package.sha256, omitted)}
+    times = {package: _write_times(store / package.sha256) for package in packages}
+    arrived = {package: 0 for package in times if not _is_whole(store / package.sha256, omitted)}
     total = sum(package.size for package in arrived)
     abandoned, downloader = threading.Event(), fetching.downloader
 
@@ -90,6 +94,13 @@ def fetch_missing(
             abandoned.set()
     if arrived:
         fetching.events.fetching(what, total, total)
+
+    def check_unchanged() -> None:
+        for package in times.keys() - arrived:
+            if _write_times(store / package.sha256) != times[package]:
+                raise OSError(f"a file of {package.name} was written to meanwhile; try again")
+
+    return check_unchanged
 
 
 def channel_url(channel: str) -> str:
@@ -127,6 +138,12 @@ def _is_whole(unpacked: Path, omitted: str) -> bool:
         return False
     _lock(unpacked)
     return True
+
+
+def _write_times(unpacked: Path) -> set[tuple[str, int]]:
+    """Not the times of change, which a new link moves too."""
+    paths = (f"{folder}/{name}" for folder, _, names in os.walk(unpacked) for name in names)
+    return {(path, os.lstat(path).st_mtime_ns) for path in paths}
 
 
 def _is_program(path: Path) -> bool:
