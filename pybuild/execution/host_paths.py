@@ -18,7 +18,7 @@ _OPTION_WITH_A_VALUE = re.compile(r"-(X.*|load.*|plugin.*|-.*[^=])")
 LINKED_FILE = re.compile(r".*\.(a|o|bc|so[.\d]*)")
 _GLUED_OPTIONS = (
     "-[ILBFT]", "-[IL]/", "-isystem", "-isystem-after", "-iquote", "-idirafter", "-include", "-imacros",
-    "-isysroot",
+    "-isysroot", "-cxx-isystem", r"-stdlib\+\+-isystem", "-iprefix", "-iframework",
 )  # fmt: skip
 # With this, the compiler's own search paths are the host's.
 _HOST_AS_SYSROOT = re.compile(r"sysroot(?<=-[-i]sysroot)(=|[= ]?/[/.]*)(?![^\s,])")
