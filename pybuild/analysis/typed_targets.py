@@ -107,8 +107,8 @@ class TypedTargets:
     def _registered(self) -> Iterator[Rule]:
         repositories = self._loader.repositories
         patterns = tuple(
-            parse_pattern(text, repositories.parser(repository, ""))
-            for text, repository in [(_BUILT_IN, ""), *repositories.modules().targets()]
+            parse_pattern(text, repositories.parser("", ""))
+            for text in [_BUILT_IN, *repositories.modules().targets()]
         )
         matches = self._engine.get(self._patterns.expand, patterns, True)
         for error in matches.errors:

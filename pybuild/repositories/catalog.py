@@ -12,8 +12,9 @@ from pybuild.engine.memo import Cycle, Engine, function_of, memoized
 from pybuild.engine.replay import Functions
 from pybuild.errors import UserError
 from pybuild.events import Events
+from pybuild.repositories import ids
 from pybuild.repositories.fetching import RepositoryOptions as RepositoryOptions
-from pybuild.repositories.modules.declarations import Dependency, LocalFolder, PinnedToolchain
+from pybuild.repositories.modules.declarations import Dependency
 from pybuild.repositories.modules.graph import ModuleGraph
 from pybuild.repositories.package_rules import Toolchain
 from pybuild.repositories.python_versions import passed_over
@@ -196,11 +197,12 @@ class Repositories:
 
     def _source(self, name: str) -> Source:
         origin = self._graph.origin(name)
-        if isinstance(origin, PinnedToolchain):
+        if isinstance(origin, ids.BuiltIn):
             return Toolchain(self.services, self._graph, name)
-        if isinstance(origin, LocalFolder):
-            is_platforms = origin.path == self.services.builtin["platforms"]
-            return Local(origin.path, {"host/cpu.bzl": f'CPU = "{_host_cpu()}"\n'} if is_platforms else {})
+        if origin == Local(platforms := self.services.builtin["platforms"]):
+            return Local(platforms, {"host/cpu.bzl": f'CPU = "{_host_cpu()}"\n'})
+        if isinstance(origin, Local):
+            return origin
         # Many workspaces have no such repository, and it is slow to import.
         from pybuild.repositories.declared import Module, Rule
 

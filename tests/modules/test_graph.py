@@ -158,7 +158,7 @@ def test_toolchains_do_not_depend_on_what_was_fetched(site):
         expected[2],
         ("@far//:other", "near", True),
     ]
-    assert graph.targets() == [("//targets:all", "")]
+    assert graph.targets() == ["//targets:all"]
 
 
 @pytest.mark.parametrize(

@@ -60,7 +60,7 @@ class Bzlmod:
             raise
 
     def _siblings(self, repository: ids.OfExtension) -> dict[str, str]:
-        extension = self._extensions.maker(repository.owner, repository.extension, repository.name)
+        extension, _ = self._extensions.find(repository.owner, repository.extension, repository.name)
         names = [name for name in self._extensions.result(extension) if name not in self.namer().shipped]
         names += (
             name

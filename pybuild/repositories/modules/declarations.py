@@ -57,19 +57,6 @@ class Declared(NamedTuple):
     package: str = ""
 
 
-class LocalFolder(NamedTuple):
-    """A repository that is simply there."""
-
-    path: str
-
-
-class PinnedToolchain(NamedTuple):
-    name: str
-
-
-Origin = LocalFolder | PinnedToolchain | Dependency | Declared
-
-
 class Extension(NamedTuple):
     file: Label
     name: str

@@ -16,11 +16,8 @@ class Extensions:
         self._members = members
         self.result = ExtensionRuns(services, members).result
 
-    def maker(self, host: str, name: str, repository: str) -> Extension:
-        return self._find(host, name, repository)[0]
-
     def declaration(self, host: str, name: str, repository: str) -> Declared:
-        extension, usage = self._find(host, name, repository)
+        extension, usage = self.find(host, name, repository)
         if usage.isolate:
             raise UserError("use_extension(isolate = True) is not supported", usage.location)
         try:
@@ -34,7 +31,7 @@ class Extensions:
             raise UserError(f"{extension} makes no repository '{repository}'", location, hint)
         return Declared(made[repository]._replace(location=location), host, extension.file.package)
 
-    def _find(self, host: str, name: str, repository: str) -> tuple[Extension, Usage]:
+    def find(self, host: str, name: str, repository: str) -> tuple[Extension, Usage]:
         """The use that imports the repository; else one whose extension makes it; else any."""
         for modules in self._ever_more_modules():
             every = (use for module in modules for use in self._members.names(module).usages)

@@ -13,17 +13,11 @@ from pybuild.engine.memo import Cycle, function_of, memoized
 from pybuild.errors import UserError
 from pybuild.repositories import ids
 from pybuild.repositories.modules.bzlmod import Bzlmod
-from pybuild.repositories.modules.declarations import (
-    Call,
-    Declared,
-    LocalFolder,
-    Origin,
-    PinnedToolchain,
-    Registration,
-)
+from pybuild.repositories.modules.declarations import Call, Declared, Dependency, Registration
 from pybuild.repositories.modules.members import Members
 from pybuild.repositories.modules.root import Root
 from pybuild.repositories.services import Services
+from pybuild.repositories.source import Local
 
 if TYPE_CHECKING:
     from pybuild.repositories.modules.workspace_file import WorkspaceFile
@@ -57,19 +51,20 @@ class ModuleGraph:
             return apparent
 
     @memoized
-    def origin(self, canonical: str) -> Origin:
+    def origin(self, canonical: str) -> Local | Dependency | Declared | ids.BuiltIn:
+        """The last is for a pinned toolchain."""
         if not canonical:
             # A mistake in the root's file is shown by every command.
             self.mapping("")
-            return LocalFolder(self._services.workspace)
+            return Local(self._services.workspace)
         if folder := self.overrides().get(canonical):
             if not self._services.files.kind(folder) or not os.path.isdir(folder):
                 raise UserError(f"--override_repository: {folder}, given for @{canonical}, is not a folder")
-            return LocalFolder(folder)
+            return Local(folder)
         match self.identify(canonical):
-            case ids.BuiltIn(name):
+            case ids.BuiltIn(name) as built_in:
                 folder = self._services.builtin.get(name)
-                return LocalFolder(folder) if folder else PinnedToolchain(name)
+                return Local(folder) if folder else built_in
             case ids.Part("pybuild", name):
                 return Declared(Call("python_repository", {"what": name}, None, _PACKAGE_RULES), "pybuild")
             case ids.Part(owner, name) if isinstance(hub := self.origin(owner), Declared):
@@ -105,8 +100,8 @@ class ModuleGraph:
         return self._scheme().toolchains(defining, position)
 
     @memoized
-    def targets(self) -> list[tuple[str, str]]:
-        return [(pattern, "") for pattern in self.root().targets]
+    def targets(self) -> list[str]:
+        return self.root().targets
 
     def named_repositories(self) -> list[str]:
         """The canonical name of each repository that a module, or WORKSPACE, declares or imports."""
