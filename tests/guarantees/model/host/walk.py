@@ -19,6 +19,15 @@ APP, REPORT, TEST = "//h:app", "//h:report", "//h:test"
 _KEYED_BY_READS = ("CppCompile", "CppLink")
 
 
+class _CloneOnAHost(Clone):
+    def __init__(self, folder, host):
+        super().__init__(folder / "clone", folder / "home")
+        self.host = host
+        self.env["PYBUILD_SANDBOX"] = "namespaces"
+        # The state for which each kind of command last gave a result here.
+        self.last = {}
+
+
 class HostWalk(Walk):
     def __init__(self, scratch, random, tally, server):
         super().__init__(scratch, random, tally)
@@ -27,11 +36,7 @@ class HostWalk(Walk):
         self.sdk = self.hosts[0]
         # Steps are quicker than the seconds in which an image keeps its times.
         self.clock = itertools.count(1_700_000_000)
-        self.clones = [Clone(scratch / f"clone{n}", scratch / f"home{n}") for n in (0, 1)]
-        for clone, host in zip(self.clones, self.hosts, strict=True):
-            clone.host, clone.env["PYBUILD_SANDBOX"] = host, "namespaces"
-            # The state for which each kind of command last gave a result here.
-            clone.last = {}
+        self.clones = [_CloneOnAHost(scratch / f"machine{n}", host) for n, host in enumerate(self.hosts)]
         self.clone = self.clones[0]
         # The states for which the remote cache is sure to have a result, by the kind of command.
         self.shared = collections.defaultdict(list)
@@ -224,6 +229,7 @@ class HostWalk(Walk):
     # Checks
 
     def check(self, may_run=False):
+        """With `may_run`, a command need not be shared, and its result need not serve the other clone."""
         self.update_the_clone()
         clone = self.clone
         reference = Reference(clone.root, clone.host, self.sdk, clone.env["PYBUILD_SANDBOX"], self.way)
