@@ -38,6 +38,10 @@ def main() -> None:
 
         result = send_command(root, output_base, argv, start=own[0] != "shutdown")
     if result is None:
+        if root and own[:1] in (["build"], ["test"]) and "--watch" not in own:
+            from pybuild.host import head_start
+
+            head_start.start(output_base)
         from pybuild.daemon.host import run_in_process
 
         result = run_in_process(argv)

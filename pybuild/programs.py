@@ -5,6 +5,7 @@ itself may leave a server behind, as it may in a shell: git's credential cache a
 are of use only if they stay.
 """
 
+import atexit
 import contextlib
 import errno
 import marshal
@@ -161,6 +162,7 @@ class _Keeper:
 
 
 _idle: list[_Keeper] = []
+atexit.register(close)
 
 
 def _take_keeper() -> _Keeper:

@@ -1,6 +1,5 @@
 """The host as one build after another sees it: what commands are shown of it, and its identity."""
 
-import contextlib
 import functools
 import os
 from collections.abc import Callable
@@ -11,14 +10,12 @@ from pybuild.engine.files import Watcher
 from pybuild.errors import first_few
 from pybuild.execution.host_files import HostFiles
 from pybuild.execution.journal import Journal
+from pybuild.host import head_start
 from pybuild.host.identity import HostIdentity, Identity
 from pybuild.host.view import HostView
 from pybuild.sandbox.files import parent_of
 from pybuild.spawn import HostAccess
 from pybuild.store.buckets import Bucket
-
-# In the output base. With it, the survey starts before any command asks for it.
-_WAS_NEEDED = "needs_host"
 
 
 class HostOptions(NamedTuple):
@@ -61,11 +58,12 @@ class Host:
             vars(self).pop(name, None)
         self.options = options
         self._must_be_sure = self._changed_during_build = False
-        if self._source and not self._source.serves(self.view, options.name):
-            self.close()
         if self._source:
             self._source.look_again()
-        elif os.path.exists(f"{self.places.output_base}/{_WAS_NEEDED}"):
+        self._source = self._source or head_start.take()
+        if self._source and not self._source.serves(self.view, options.name):
+            self.close()
+        if not self._source and head_start.was_needed(self.places.output_base):
             self._start()
 
     def refresh(self) -> bool:
@@ -100,6 +98,11 @@ class Host:
         self._identity = self._identity or self._look()
         return self._identity
 
+    def expect_work(self) -> None:
+        """Starts the look that `make_sure` would wait for."""
+        if self._source:
+            self._source.start_thorough_look()
+
     def make_sure(self) -> bool:
         """Called before anything is run, or asked of a cache. False if `identity` was wrong until now."""
         if self._must_be_sure:
@@ -110,7 +113,7 @@ class Host:
     def is_steady(self) -> bool:
         """Whether nothing has been touched since the identity was taken, as far as the kernel tells."""
         self.identity()
-        if self._source and not self._changed_during_build and (touched := self._source.touched()):
+        if self._source and not self._changed_during_build and (touched := self._source.touched(self._warn)):
             self._changed_during_build = True
             self._warn(
                 f"{first_few(touched, 3)} changed during the build, so what depends on the host is not "
@@ -124,11 +127,10 @@ class Host:
         self._source = None
 
     def _start(self) -> HostIdentity:
-        self._source = HostIdentity(self.view, self.options.name, self.memo_folder, self._warn)
+        self._source = HostIdentity(self.view, self.options.name, self.memo_folder)
         self._source.start(quick_first=not (self._lasts or self._must_be_sure))
-        with contextlib.suppress(OSError), open(f"{self.places.output_base}/{_WAS_NEEDED}", "a"):
-            pass
+        head_start.note_need(self.places.output_base, self.view, self.options.name, self.memo_folder)
         return self._source
 
     def _look(self) -> Identity:
-        return (self._source or self._start()).answer(thorough=self._must_be_sure)
+        return (self._source or self._start()).answer(self._must_be_sure, self._warn)

@@ -61,10 +61,13 @@ class Updater:
         if isinstance(subject, Depset):
             node.value = self.graph.compute_fingerprint(subject)
         elif isinstance(subject, str):
+            known = self.journal.get(subject)
             try:
                 node.value = self.graph.read_source(node)
             except UserError as error:
                 return self._fail(node, error)
+            if known and known[1] != node.value.content:
+                self.machine.host.expect_work()
         elif (maker := self.graph.maker_of(subject.path)) and maker is not node:
             node.value = maker.value
         else:

@@ -34,9 +34,8 @@ class Identity(NamedTuple):
 class HostIdentity:
     """For one view of the host. It outlives a build."""
 
-    def __init__(self, view: HostView, name: str, memo_folder: str, warn: Callable[[str], None]) -> None:
+    def __init__(self, view: HostView, name: str, memo_folder: str) -> None:
         """With a `name`, the user vouches for the system folders, and only mounted ones are looked at."""
-        self._warn = warn
         self._question = _question(view, name)
         self._mounts = Mounts()
         self._inotify: Inotify | None = None
@@ -59,12 +58,15 @@ class HostIdentity:
 
     def serves(self, view: HostView, name: str) -> bool:
         """False if a new one is needed."""
-        has_ended = self._answered == self._asked and _is_readable(self._channel.incoming)
+        has_ended = os.waitid(os.P_PID, self._process, os.WEXITED | os.WNOHANG | os.WNOWAIT) is not None
         return not has_ended and not self._mounts.changed() and _question(view, name) == self._question
 
     def start(self, quick_first: bool) -> None:
         self._current = self._ask(thorough=not quick_first)
-        self._thorough = self._ask(thorough=True) if quick_first else self._current
+        self._thorough = 0 if quick_first else self._current
+
+    def start_thorough_look(self) -> None:
+        self._thorough = self._thorough or self._ask(thorough=True)
 
     def look_again(self) -> None:
         """Starts a quick look, unless the kernel vouches that the last answer still holds."""
@@ -72,18 +74,18 @@ class HostIdentity:
         if not is_watched or self._answered < self._asked or self._has_events():
             self._current, self._thorough = self._ask(thorough=False), 0
 
-    def answer(self, thorough: bool) -> Identity:
-        if thorough and not self._thorough:
-            self._thorough = self._ask(thorough=True)
-        answer = self._wait_for(self._thorough if thorough else self._current)
+    def answer(self, thorough: bool, warn: Callable[[str], None]) -> Identity:
+        if thorough:
+            self.start_thorough_look()
+        answer = self._wait_for(self._thorough if thorough else self._current, warn)
         return Identity(answer["sandbox"], answer["digest"])
 
-    def touched(self) -> list[str]:
+    def touched(self, warn: Callable[[str], None]) -> list[str]:
         """Some of the paths that were written since the last answer, even if they were then put back."""
         if not self._has_events():
             return []
         self.look_again()
-        return self._wait_for(self._current)["touched"]
+        return self._wait_for(self._current, warn)["touched"]
 
     def close(self) -> None:
         self._channel.close()
@@ -102,14 +104,14 @@ class HostIdentity:
         self._asked += 1
         return self._asked
 
-    def _wait_for(self, look: int) -> "Answer":
+    def _wait_for(self, look: int, warn: Callable[[str], None]) -> "Answer":
         start = time.monotonic()
         while self._answered < look:
             if programs.interrupted.is_set():
                 raise KeyboardInterrupt
             if time.monotonic() - start > _PATIENCE_SECONDS:
                 start = float("inf")
-                self._warn(_SLOW)
+                warn(_SLOW)
             if _is_readable(self._channel.incoming, milliseconds=50):
                 self._receive()
         assert self._answer

@@ -76,16 +76,25 @@ class Survey:
 
     def is_as_packaged(self, folder: str, real: str) -> bool:
         """Whether it is a package manager's folder, and has the same files. An upgrade replaces files."""
-        if folder not in self.folders or folder != real or not folder.startswith(_PACKAGE_MANAGERS_FOLDERS):
-            return False
-        # People copy their own libraries over those that are here.
-        if folder.count("/") <= 3 and ("-linux-" in folder or "/lib" in folder[folder.rindex("/") :]):
+        if folder not in self.folders or not _is_packaged(folder, real):
             return False
         try:
             status = os.lstat(real)
         except OSError:
             return False
         return self.folders[folder][0] == (status.st_ino, status.st_ctime_ns)
+
+    def times_for_quick_look(self) -> dict[str, int]:
+        """The time of change of each real path that a walk with `is_as_packaged` rests on."""
+        times, pending = {}, list(self._roots.items())
+        for folder, real in pending:
+            (_, changed_at), entries, _, inner, _ = self.folders[folder]
+            times[real] = changed_at
+            if not _is_packaged(folder, real):
+                times.update((f"{real}/{entry[0]}".rstrip("/"), entry[4]) for entry in marshal.loads(entries))
+            pending += ((f"{folder}/{n}", f"{real}/{n}") for n in inner if f"{folder}/{n}" not in self._roots)
+        # A folder that cannot be listed has no time.
+        return {path: changed_at for path, changed_at in times.items() if changed_at}
 
     def parts(self) -> dict[str, str]:
         """A digest for each folder near the top, such as /opt/rocm or /usr/local/bin, with all below it."""
@@ -184,6 +193,12 @@ class Survey:
             if old.get(name) != new.get(name):
                 event = "was removed" if name not in new else "changed" if name in old else "was added"
                 self._changes[f"{folder}/{name}".rstrip("/")] = event
+
+
+def _is_packaged(folder: str, real: str) -> bool:
+    # People copy their own libraries over those that are here.
+    has_libraries = folder.count("/") <= 3 and ("-linux-" in folder or "/lib" in folder[folder.rindex("/") :])
+    return folder == real and folder.startswith(_PACKAGE_MANAGERS_FOLDERS) and not has_libraries
 
 
 def _needs_reading(entry: Entry, earlier: Entry | None, by_hand: bool) -> bool:

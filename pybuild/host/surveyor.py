@@ -95,16 +95,17 @@ class _Surveyor:
         machine = os.stat("/bin/sh").st_ctime_ns
         view = (_VERSION, machine, os.geteuid(), sorted(settings["roots"].items()), settings["hidden"])
         self._memo = f"{settings['memo_folder']}/survey-{_digest([view, settings['name']])}"
-        self._identity, folders = "", {}
-        with suppress(OSError, EOFError, ValueError, TypeError), open(self._memo, "rb") as file:
-            checksum, data = file.read(8), file.read()
-            if checksum == _checksum(data):
-                self._identity, folders = marshal.loads(data)
-                os.utime(self._memo)
-        self._survey = Survey(settings["roots"], settings["hidden"], folders)
+        self._identity = ""
+        self._survey: Survey | None = None
 
     def look(self, thorough: bool) -> Answer:
-        watches = self._watches
+        if not (thorough or self._survey) and (identity := self._glance()):
+            return {"sandbox": self._sandbox, "digest": identity, "is_watched": False, "touched": []}
+        glance_failed = not (thorough or self._survey)
+        if not self._survey:
+            self._identity, folders = _recall(self._memo) or ("", {})
+            self._survey = Survey(self._settings["roots"], self._settings["hidden"], folders)
+        survey, watches = self._survey, self._watches
         watches.take_events()
 
         def is_unchanged(folder: str, real: str) -> bool:
@@ -112,39 +113,59 @@ class _Surveyor:
                 return True
             if os.getppid() != self._parent:
                 os._exit(0)
-            if not thorough and folder not in watches.known and self._survey.is_as_packaged(folder, real):
+            if not thorough and folder not in watches.known and survey.is_as_packaged(folder, real):
                 return True
             watches.add(folder, real)
             return False
 
-        self._survey.walk(is_unchanged)
-        changes, touched = self._survey.take_changes()
-        if touched or not self._identity:
-            self._remember(changes)
+        survey.walk(is_unchanged)
+        changes, touched = survey.take_changes()
+        if touched or glance_failed or not self._identity:
+            self._remember(survey, changes)
         return {
             "sandbox": self._sandbox,
             "digest": self._identity,
-            "is_watched": self._survey.folders.keys() <= watches.quiet,
+            "is_watched": survey.folders.keys() <= watches.quiet,
             "touched": sorted(touched)[:_MOST_CHANGES_NOTED],
         }
 
-    def _remember(self, changes: dict[str, str]) -> None:
-        parts = self._survey.parts() | ({"--host_identity": name} if (name := self._settings["name"]) else {})
+    def _glance(self) -> str:
+        """The identity, if a quick look would find nothing new. It needs only a small part of the memo."""
+        identity, paths, times = _recall(f"{self._memo}-quick") or ("", [], [])
+        try:
+            return identity if [os.lstat(path).st_ctime_ns for path in paths] == times else ""
+        except OSError:
+            return ""
+
+    def _remember(self, survey: Survey, changes: dict[str, str]) -> None:
+        parts = survey.parts() | ({"--host_identity": name} if (name := self._settings["name"]) else {})
         earlier, self._identity = self._identity, _digest([_VERSION, sorted(parts.items())])
         if earlier != self._identity:
             outermost = sorted(changes.items(), key=lambda change: (change[0].count("/"), change))
             note = {"parts": parts, "earlier": earlier, "changes": dict(outermost[:_MOST_CHANGES_NOTED])}
             _write(f"{self._settings['memo_folder']}/identity-{self._identity}", marshal.dumps(note))
-        data = marshal.dumps((self._identity, self._survey.folders))
-        _write(self._memo, _checksum(data) + data)
+        _keep(self._memo, (self._identity, survey.folders))
+        times = survey.times_for_quick_look()
+        _keep(f"{self._memo}-quick", (self._identity, list(map(os.fsencode, times)), list(times.values())))
 
 
 def _digest(value: Any) -> str:
     return hashlib.sha256(ascii(value).encode()).hexdigest()[:32]
 
 
-def _checksum(data: bytes) -> bytes:
-    return zlib.crc32(data).to_bytes(8)
+def _keep(path: str, value: Any) -> None:
+    data = marshal.dumps(value)
+    _write(path, zlib.crc32(data).to_bytes(8) + data)
+
+
+def _recall(path: str) -> Any:
+    with suppress(OSError, EOFError, ValueError, TypeError), open(path, "rb") as file:
+        checksum, data = file.read(8), file.read()
+        if checksum == zlib.crc32(data).to_bytes(8):
+            with suppress(OSError):
+                os.utime(path)
+            return marshal.loads(data)
+    return None
 
 
 def _write(path: str, data: bytes) -> None:
