@@ -39,7 +39,9 @@ class Watch:
         opened: set[str] | None = set()
         for number, mask, name in self._inotify.events():
             if number not in self._prefixes:
-                complete, opened = False, None
+                # The kernel drops a removed folder's watch only when nothing holds the folder any more.
+                if mask != inotify.DROPPED:
+                    complete, opened = False, None
                 continue
             path = self._prefixes[number] + name
             if mask & ~inotify.IS_FOLDER != inotify.OPEN:

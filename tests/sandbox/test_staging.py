@@ -8,6 +8,7 @@ import pytest
 
 from pybuild.errors import UserError
 from pybuild.sandbox import landlock, worker_pool
+from pybuild.sandbox.watch import Watch
 from pybuild.spawn import Input, InputsChanged
 from pybuild.store.content import Link, blob_of_bytes
 
@@ -187,3 +188,20 @@ def test_failed_action_can_be_entered(staged):
     assert (shell.returncode, shell.stdout) == (5, "A\nhalf\n" if guarded else "A\nhalf\nA\n")
     assert shell.stderr.startswith("The action ran: sh -ec 'echo half")
     assert subprocess.check_output(f"{command} cat pkg/a", shell=True) == b"A\n"
+
+
+def test_a_removed_folder_that_is_let_go_late_hides_nothing_that_was_opened(tmp_path):
+    """An earlier action's Landlock rules can hold one, and the kernel frees those when it likes."""
+    (tmp_path / "old").mkdir()
+    (tmp_path / "input").touch()
+    watch = Watch(str(tmp_path))
+    for folder in ("", "old"):
+        watch.add(folder)
+    holder = os.open(tmp_path / "old", os.O_PATH)
+    (tmp_path / "old").rmdir()
+    watch.forget("old")
+    watch.skip()
+    os.close(holder)
+    (tmp_path / "input").read_bytes()
+    assert watch.touched() == (set(), True, {"input"})
+    watch.close()
