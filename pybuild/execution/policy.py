@@ -47,7 +47,8 @@ class PolicyFlags(NamedTuple):
 _KEYED, _NOT_KEYED = {"keyed": True}, {"keyed": False}
 
 
-@dataclass(frozen=True)
+# Most actions share a few, so they are told apart by identity, which is quick.
+@dataclass(frozen=True, eq=False)
 class Policy:
     sandbox: bool = field(default=True, metadata=_KEYED)
     network: bool = field(default=False, metadata=_KEYED)
