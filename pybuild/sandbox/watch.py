@@ -22,8 +22,10 @@ class Watch:
         self._prefixes[number] = new + "/"
 
     def forget(self, folder: str) -> None:
-        """For a folder that is gone. The kernel drops the watch itself."""
-        self._prefixes.pop(self._numbers.pop(folder, -1), None)
+        """For a folder that has left the tree."""
+        number = self._numbers.pop(folder, -1)
+        if self._prefixes.get(number) == (folder and folder + "/"):
+            del self._prefixes[number]
 
     def skip(self) -> None:
         """Drops the events so far."""
@@ -39,8 +41,8 @@ class Watch:
         opened: set[str] | None = set()
         for number, mask, name in self._inotify.events():
             if number not in self._prefixes:
-                # The kernel drops a removed folder's watch only when nothing holds the folder any more.
-                if mask != inotify.DROPPED:
+                # A folder that has left the tree, as an output does, is still heard from.
+                if mask & inotify.OVERFLOW:
                     complete, opened = False, None
                 continue
             path = self._prefixes[number] + name

@@ -3,6 +3,8 @@
 import pytest
 from execution.test_depfiles import BUILD, RULE
 
+from pybuild.sandbox.watch import Watch
+
 WRAPPER = (
     "#ifdef __has_include\n#define HAS(...) __has_include(__VA_ARGS__)\n#endif\n#define ALSO(x) HAS(x)\n"
 )
@@ -109,3 +111,18 @@ def test_another_tool_may_look_for_any_name(workspace, command):
     workspace.write({"rule.bzl": rule, "BUILD": build, "d/old": "old"}).build()
     workspace.write({"d/new": "new"}).build()
     assert "new" in workspace.read("out")
+
+
+def test_a_folder_that_left_the_sandbox_does_not_hide_what_was_opened(tmp_path):
+    (tmp_path / "tree/out").mkdir(parents=True)
+    (tmp_path / "tree/read.h").touch()
+    watch = Watch(str(tmp_path / "tree"))
+    watch.add("")
+    watch.add("out")
+    (tmp_path / "tree/out").rename(tmp_path / "delivered")
+    watch.forget("out")
+    watch.skip()
+    (tmp_path / "delivered/file").touch()
+    (tmp_path / "tree/read.h").read_text()
+    assert watch.touched()[2] == {"read.h"}
+    watch.close()
