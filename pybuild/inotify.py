@@ -19,6 +19,8 @@ ONLY_FOLDER, NO_FOLLOW, ADD_TO_MASK, ONCE = 0x1000000, 0x2000000, 0x20000000, 0x
 
 _EVENT = struct.Struct("iIII")
 _CHUNK = 1 << 16
+# The user's editor and other workspaces need watches too.
+_SHARE_OF_WATCHES = 4
 # ext4, XFS, Btrfs, tmpfs, overlayfs, ZFS, F2FS and bcachefs.
 _LOCAL_FILE_SYSTEMS = {
     0xEF53,
@@ -80,6 +82,15 @@ class Mounts:
 
     def close(self) -> None:
         os.close(self._descriptor)
+
+
+def most_watches() -> int:
+    """How many one part of pybuild may take. It is 0 where the user's limit cannot be read."""
+    try:
+        with open("/proc/sys/fs/inotify/max_user_watches", "rb") as file:
+            return int(file.read()) // _SHARE_OF_WATCHES
+    except OSError:
+        return 0
 
 
 def is_local(path: str) -> bool:

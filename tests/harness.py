@@ -213,6 +213,13 @@ def pin_without(*names):
     return json.dumps({"format": 1, "platforms": {"linux-64": absent}})
 
 
+def rewrite_in_disguise(path, data):
+    """In place, and with its old time. The caller keeps its size."""
+    before = path.stat()
+    path.write_bytes(data)
+    os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+
+
 def wait_until(condition, seconds=60):
     deadline = time.monotonic() + seconds
     while not condition():

@@ -12,7 +12,7 @@ from pybuild.api.providers import DeclaredToolchainInfo, ToolchainInfo, Toolchai
 from pybuild.api.rule import Rule, ToolchainRequirement
 from pybuild.api.target import Target, Warnings
 from pybuild.engine.memo import Computation
-from pybuild.errors import UserError
+from pybuild.errors import UserError, first_few
 from pybuild.loading.loader import Loader
 from pybuild.loading.patterns import Patterns, parse_pattern
 from pybuild.loading.predeclared import builtin_table
@@ -171,8 +171,7 @@ def _warning(unseen: list[Registration], chosen: Label | None) -> str:
         return ""
     described = []
     for owner, group in itertools.groupby(unseen, lambda each: each.owner):
-        patterns = [each.pattern for each in group]
-        shown = ", ".join(patterns[:2]) + (f" and {len(patterns) - 2} more" if patterns[2:] else "")
+        shown = first_few([each.pattern for each in group], 2)
         described.append(f"@{owner} ({shown or 'if any'})")
     taken = f"; {chosen} was taken" if chosen else ""
     return (

@@ -5,7 +5,6 @@ flood the queue. Setting it, at first or again, checks that the file is as it wa
 open for writing. That is left for idle time where there is any.
 """
 
-import contextlib
 import os
 from collections.abc import Iterable
 
@@ -14,14 +13,12 @@ from pybuild.engine.files import signature
 from pybuild.store.writers import has_writer
 
 _MASK = inotify.OPEN | inotify.MODIFY | inotify.ATTRIB | inotify.MOVE_SELF | inotify.NO_FOLLOW | inotify.ONCE
-# The user's editor and other workspaces need watches too.
-_SHARE_OF_WATCHES = 4
 
 
 class FileWatches:
     def __init__(self, limit: int | None = None) -> None:
         """Beyond `limit` watches, files are looked at for each command."""
-        self._limit = _allowance() if limit is None else limit
+        self._limit = inotify.most_watches() if limit is None else limit
         self._inotify: inotify.Inotify | None = None
         # Each file as it was when it was read. It is pending, polled or watched.
         self._known: dict[str, tuple[int, ...]] = {}
@@ -106,9 +103,3 @@ class FileWatches:
 
 def _state(status: os.stat_result) -> tuple[int, ...]:
     return (status.st_dev, status.st_nlink, *signature(status))
-
-
-def _allowance() -> int:
-    with contextlib.suppress(OSError), open("/proc/sys/fs/inotify/max_user_watches", "rb") as file:
-        return int(file.read()) // _SHARE_OF_WATCHES
-    return 0

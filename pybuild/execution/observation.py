@@ -48,6 +48,7 @@ class _Observation:
         self._searches = ran is not None and any(command.policy.host_paths)
         depfile = command.action.depfile
         self._names = parse_depfile(self._text_of(depfile.path)) if depfile else []
+        self._named_inputs, self._strangers = inputs_named(self._names, command.inputs.files)
 
     def reads(self) -> Reads | None:
         if self._lost_a_host_file():
@@ -75,14 +76,10 @@ class _Observation:
     def _used(self) -> tuple[str, ...] | None:
         command, action = self._command, self._command.action
         if action.depfile and (command.inputs.prunable or command.step.runner is Runner.LOCAL):
-            return used_by_depfile(command, self._names, self._opened)
+            return used_by_depfile(command, self._named_inputs, self._strangers, self._opened)
         if action.unused_inputs_list and command.inputs.prunable:
             return used_by_list(command, self._text_of(action.unused_inputs_list.path).splitlines())
         return None
-
-    @functools.cached_property
-    def _named_inputs(self) -> set[str]:
-        return inputs_named(self._names, self._command.inputs.files)[0]
 
     @functools.cached_property
     def _opened_inputs(self) -> set[str]:

@@ -9,7 +9,6 @@ import os
 from pybuild.errors import UserError
 from pybuild.execution import failures
 from pybuild.execution.command import Command
-from pybuild.execution.depfile import inputs_named
 from pybuild.execution.inputs import Inputs
 from pybuild.execution.keys import command_text
 from pybuild.execution.options import Runner
@@ -23,11 +22,13 @@ def used_by_list(command: Command, unused: list[str]) -> tuple[str, ...] | None:
 
 
 def used_by_depfile(
-    command: Command, names: list[str], opened: frozenset[str] | None
+    command: Command, named: set[str], strangers: list[str], opened: frozenset[str] | None
 ) -> tuple[str, ...] | None:
-    """None for all of them. `opened` has the inputs that the command was seen to open, if it was watched."""
+    """None for all of them. `named` has the depfile's inputs, and `strangers` its other relative names.
+
+    `opened` has the inputs that the command was seen to open, if it was watched.
+    """
     inputs = command.inputs
-    named, strangers = inputs_named(names, inputs.files)
     if opened is not None:
         return _with_links(inputs, named | opened, watched=True)
 

@@ -12,8 +12,7 @@ import re
 
 from pybuild import programs
 from pybuild.engine.files import signature
-from pybuild.store.content import blob_of_bytes
-from pybuild.store.materialize import materialize
+from pybuild.store.materialize import write_whole
 
 PROGRAMS = """
     [ awk basename bash cat chmod cksum cmp comm cp cut date dd diff dirname du echo env expand expr false
@@ -43,8 +42,7 @@ def essentials(memo_folder: str) -> tuple[str, ...]:
     paths = _with_libraries(tuple(stamps))
     # The memo only saves time, so a cache that cannot be written is no error.
     with contextlib.suppress(OSError):
-        data = json.dumps(paths).encode()
-        materialize(memo, blob_of_bytes(data), lambda _: [data])
+        write_whole(memo, json.dumps(paths).encode())
     return paths
 
 

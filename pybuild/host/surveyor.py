@@ -45,17 +45,13 @@ if TYPE_CHECKING:
 # Raising it retires the memos, and every identity.
 _VERSION = 1
 _MOST_CHANGES_NOTED = 100
-# The user's editor and other workspaces need watches too.
-_SHARE_OF_WATCHES = 4
 
 
 class _Watches:
     def __init__(self, descriptor: int) -> None:
         self._inotify = inotify.Inotify(descriptor) if descriptor >= 0 else None
         self._folders: dict[int, set[str]] = {}
-        self._most = 0
-        with suppress(OSError), open("/proc/sys/fs/inotify/max_user_watches", "rb") as file:
-            self._most = int(file.read()) // _SHARE_OF_WATCHES
+        self._most = inotify.most_watches()
         self.known: set[str] = set()
         # Those of them in which nothing has happened since they were read.
         self.quiet: set[str] = set()
@@ -99,9 +95,9 @@ class _Surveyor:
         self._survey: Survey | None = None
 
     def look(self, thorough: bool) -> Answer:
-        if not (thorough or self._survey) and (identity := self._glance()):
+        starts_with_glance = not (thorough or self._survey)
+        if starts_with_glance and (identity := self._glance()):
             return {"sandbox": self._sandbox, "digest": identity, "is_watched": False, "touched": []}
-        glance_failed = not (thorough or self._survey)
         if not self._survey:
             self._identity, folders = _recall(self._memo) or ("", {})
             self._survey = Survey(self._settings["roots"], self._settings["hidden"], folders)
@@ -120,7 +116,7 @@ class _Surveyor:
 
         survey.walk(is_unchanged)
         changes, touched = survey.take_changes()
-        if touched or glance_failed or not self._identity:
+        if touched or starts_with_glance or not self._identity:
             self._remember(survey, changes)
         return {
             "sandbox": self._sandbox,

@@ -14,7 +14,7 @@ from pybuild.store import seal
 from pybuild.store.buckets import Bucket
 from pybuild.store.content import Blob, Link, blob_of_bytes, blob_of_file
 from pybuild.store.installation import Installation
-from pybuild.store.materialize import materialize
+from pybuild.store.materialize import write_whole
 from pybuild.store.removal import remove
 
 
@@ -94,5 +94,5 @@ class Installations:
         memo = f"{json.dumps(encode_folders(entries)[0])}\n{json.dumps(entries)}\n".encode()
         # The memo only saves time, so a folder that cannot be written is no error.
         with contextlib.suppress(OSError):
-            materialize(self._memo(installation), blob_of_bytes(memo), lambda _: [memo])
+            write_whole(self._memo(installation), memo)
         return entries

@@ -12,7 +12,7 @@ import threading
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
-from pybuild.errors import ExitCode, UserError
+from pybuild.errors import ExitCode, UserError, first_few
 from pybuild.events import Events
 from pybuild.store import holds, marks, seal
 from pybuild.store.guard import Guard
@@ -47,9 +47,8 @@ class Store:
             )
         paths = [path for path in changes.altered + changes.added if not seal.is_bytecode(path)]
         if paths and folder not in self._damaged:
-            more = f" and {len(paths) - 1} more" if paths[1:] else ""
             self._events.warning(
-                f"{what} was changed after it was fetched, and is restored: {folder}/{paths[0]}{more}"
+                f"{what} was changed after it was fetched, and is restored: {folder}/{first_few(paths, 1)}"
             )
         if not changes.altered and seal.may_change(folder):
             self._remove_from(folder, changes.added)

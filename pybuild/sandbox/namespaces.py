@@ -229,10 +229,11 @@ def _show_host_paths(root: str, access: Access, hidden: tuple[str, ...]) -> None
             # The way to a mount must not be a place where actions can leave files.
             if parent_of(inside).startswith(folder + "/"):
                 covered.add(f"{folder}/{inside[len(folder) + 1 :].partition('/')[0]}")
+    below_shown = tuple(inside.rstrip("/") + "/" for inside in shown)
     # Outer paths come first, so a toolchain shows through a hidden home folder, and the reverse.
     for inside in sorted(shown.keys() | covered):
         if inside not in covered or (inside in shown and not is_system_folder(inside)):
-            if any(is_within(parent_of(inside), other) for other in shown):
+            if f"{parent_of(inside)}/".startswith(below_shown):
                 _make_room(root + inside, os.path.isdir(shown[inside]))
             _bind(shown[inside], root + inside)
         elif os.path.isfile(root + inside):

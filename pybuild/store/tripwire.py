@@ -7,8 +7,6 @@ from pybuild import inotify
 from pybuild.store.seal import is_bytecode
 
 _EVENTS = inotify.NAMES | inotify.CONTENT | inotify.DELETE_SELF | inotify.MOVE_SELF | inotify.NO_FOLLOW
-# The user's editor and other workspaces need watches too.
-_SHARE_OF_WATCHES = 1 / 4
 
 
 class Tripwire:
@@ -43,11 +41,7 @@ class Tripwire:
 
     def has_room_for(self, tree: str, watches: int) -> bool:
         others = sum(tree not in trees for trees in self._watches.values())
-        try:
-            with open("/proc/sys/fs/inotify/max_user_watches", "rb") as limit:
-                return others + watches <= int(limit.read()) * _SHARE_OF_WATCHES
-        except OSError:
-            return False
+        return others + watches <= inotify.most_watches()
 
     def doubtful(self, for_bytecode: bool = False) -> set[str]:
         """The trees that may have changed since they were armed."""

@@ -8,6 +8,7 @@ import time
 from unittest import mock
 
 import pytest
+from harness import rewrite_in_disguise
 
 from pybuild.host.identity import HostIdentity
 from pybuild.host.survey import Survey
@@ -35,12 +36,6 @@ def prepare(workspace, sdk, command="cat /sdk/bin/tool /sdk/share/a/b/c/data", t
     )
 
 
-def rewrite_in_disguise(path, text):
-    before = path.stat()
-    path.write_text(text)
-    os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
-
-
 def forget(workspace, state):
     if state == "disk cache":
         workspace.pybuild("clean", "--expunge")
@@ -54,7 +49,7 @@ def test_a_change_is_seen_though_size_and_time_stay(workspace, sdk, state, name,
     prepare(workspace, sdk).build()
     forget(workspace, state)
     assert workspace.build().ran == []
-    rewrite_in_disguise(sdk / name, "2")
+    rewrite_in_disguise(sdk / name, b"2")
     forget(workspace, state)
     assert workspace.build().ran == ["//:g"]
     assert workspace.read("g.txt") == expected
@@ -270,5 +265,5 @@ def test_who_a_machine_is_does_not_count(tmp_path):
         (tmp_path / name).write_text(str(time.time()))
     (tmp_path / "secret").chmod(0o600)
     assert parts() == before
-    rewrite_in_disguise(tmp_path / "ld.so.conf", "/opt/b")
+    rewrite_in_disguise(tmp_path / "ld.so.conf", b"/opt/b")
     assert parts() != before

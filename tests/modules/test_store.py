@@ -2,13 +2,12 @@
 
 import contextlib
 import fcntl
-import os
 import shutil
 import signal
 import subprocess
 
 import pytest
-from harness import wait_until
+from harness import rewrite_in_disguise, wait_until
 
 from pybuild.store.removal import remove
 
@@ -56,9 +55,7 @@ def unlocked(path):
 
 
 def edit_unseen(folder):
-    before = (folder / "data/a").stat()
-    unlocked(folder / "data/a").write_text("x")
-    os.utime(folder / "data/a", ns=(before.st_atime_ns, before.st_mtime_ns))
+    rewrite_in_disguise(unlocked(folder / "data/a"), b"x")
 
 
 DAMAGES = [

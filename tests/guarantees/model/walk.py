@@ -1,7 +1,6 @@
 """A random walk: each step changes something, builds or tests, and holds the result against a reference."""
 
 import contextlib
-import os
 import re
 
 from harness import Workspace
@@ -79,10 +78,3 @@ class Clone(Workspace):
         if not self.resident:
             self._session = Session(root, Watcher(), self.interrupted, lasts=False)
         return super()._open_session(root)
-
-
-def rewrite_in_disguise(path, data):
-    """In place, and with its old time. The caller keeps its size."""
-    before = path.stat()
-    path.write_bytes(data)
-    os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))

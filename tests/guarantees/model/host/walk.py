@@ -10,7 +10,8 @@ import shutil
 
 from guarantees.model.host import project
 from guarantees.model.host.reference import Reference, files_in, is_deep, marks_in
-from guarantees.model.walk import Clone, Walk, change, rewrite_in_disguise
+from guarantees.model.walk import Clone, Walk, change
+from harness import rewrite_in_disguise
 
 from pybuild.store.removal import remove
 

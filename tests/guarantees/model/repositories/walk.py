@@ -9,7 +9,8 @@ import shutil
 from pathlib import Path
 
 from guarantees.model.repositories import project
-from guarantees.model.walk import Clone, Failure, Walk, change, rewrite_in_disguise
+from guarantees.model.walk import Clone, Failure, Walk, change
+from harness import rewrite_in_disguise
 
 WORDS = ("one", "two", "six")
 
