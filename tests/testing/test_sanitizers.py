@@ -18,11 +18,18 @@ HEAP = """
     }
     int main(void) { int* p = malloc(12); fill(p); free(p); return 0; }
 """
+# ThreadSanitizer can miss two accesses at the same instant. A relaxed flag parts them, and orders nothing.
 RACE = """
     #include <pthread.h>
-    volatile int shared;
-    void* bump(void* unused) { shared++; return 0; }
-    int main(void) { pthread_t t; pthread_create(&t, 0, bump, 0); bump(0); return pthread_join(t, 0); }
+    _Alignas(64) volatile int shared, done;
+    void* bump(void* unused) { shared++; __atomic_store_n(&done, 1, __ATOMIC_RELAXED); return 0; }
+    int main(void) {
+      pthread_t t;
+      pthread_create(&t, 0, bump, 0);
+      while (!__atomic_load_n(&done, __ATOMIC_RELAXED)) {}
+      bump(0);
+      return pthread_join(t, 0);
+    }
 """
 
 
