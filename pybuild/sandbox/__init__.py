@@ -4,6 +4,7 @@
     worker                a small process that stages inputs and collects outputs, outside the sandbox
     supervisor            its child inside the sandbox, which starts commands and ends what they leave
 
-A worker imports all but the runners, `worker_pool`, `scratch` and `enter`. So that it starts fast, those
-modules keep to the lightest parts of the standard library, and import `typing` only for the type checker.
+A worker imports all but the runners, `worker_pool`, `plain_commands`, `scratch` and `enter`. So that it
+starts fast, those modules keep to the lightest parts of the standard library, and import `typing` only for
+the type checker.
 """

@@ -80,6 +80,8 @@ def enter_root(tree: str, temporary: str, access: Access, hidden: tuple[str, ...
     _change_root(root)
     _make_read_only(but=writable)
     linux.forbid_new_privileges()
+    # This process opens the files that a plain command redirects to.
+    linux.suspend_capabilities()
 
 
 def are_allowed() -> bool:

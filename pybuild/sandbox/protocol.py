@@ -10,6 +10,13 @@ Entry: TypeAlias = File | str
 Source: TypeAlias = tuple[Entry, str]
 Output: TypeAlias = Entry | list[tuple[str, Entry]]
 
+# An operator as Bash prints it, such as `2>>` or `2>&`, its target, and that as it was written.
+Redirection: TypeAlias = tuple[str, str, str]
+# A program with its arguments, the same as they were written, and its redirections.
+Call: TypeAlias = tuple[tuple[str, ...], str, list[Redirection]]
+# The `set` commands that it starts with, and the pipelines that `&&` joins.
+Script: TypeAlias = tuple[str, list[list[Call]]]
+
 Isolation: TypeAlias = Literal["namespaces", "plain", "none"]
 
 
@@ -41,6 +48,8 @@ class Access(TypedDict):
 
 class Command(TypedDict):
     argv: tuple[str, ...]
+    # What `argv` gives to Bash, if that needs no shell.
+    script: Script | None
     env: dict[str, str]
     cwd: str
     timeout: float | None

@@ -2,24 +2,29 @@
 
 from __future__ import annotations
 
-import errno
 import os
 import select
 import time
 
+from pybuild.sandbox.launch import Job, start
 from pybuild.sandbox.persistent import PersistentWorker
+from pybuild.sandbox.without_bash import Shell
 from pybuild.system.children import end_children
 from pybuild.system.quick_imports import signal, suppress
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from pybuild.sandbox.channel import Channel
+    from pybuild.sandbox.launch import Running
     from pybuild.sandbox.protocol import Command, Ending
 
 CANNOT_START = 127
 # Head and tail leave room in 16 MiB for pybuild's own lines.
 _LOG_HALF = (8 << 20) - (32 << 10)
 _LONGEST_POLL = 3600.0
+# A program may send these to its parent or its group. They end Bash, which outlives the next two.
+_ENDS_A_SHELL = (signal.SIGHUP, signal.SIGTERM, signal.SIGUSR1, signal.SIGUSR2, signal.SIGALRM)
+_SPARES_A_SHELL = (signal.SIGINT, signal.SIGQUIT)
 
 
 class _Log:
@@ -35,6 +40,10 @@ class _Log:
             chunk = os.read(pipe, 1 << 16)
         except BlockingIOError:
             return False
+        self.add(chunk)
+        return bool(chunk)
+
+    def add(self, chunk: bytes) -> None:
         if self._stream and chunk:
             self._stream.send(chunk)
         self._tail += chunk
@@ -44,11 +53,14 @@ class _Log:
         if (excess := len(self._tail) - _LOG_HALF) > 0:
             del self._tail[:excess]
             self._dropped += excess
-        return bool(chunk)
 
     def text(self) -> bytes:
         gap = b"\npybuild: %d bytes of output left out\n" % self._dropped if self._dropped else b""
         return self._head + gap + self._tail
+
+
+class _Signalled(Exception):
+    """With the number of a signal that would have ended Bash."""
 
 
 class Supervisor:
@@ -59,6 +71,11 @@ class Supervisor:
         self._exits, wakeup = os.pipe2(os.O_NONBLOCK | os.O_CLOEXEC)
         signal.set_wakeup_fd(wakeup, warn_on_full_buffer=False)
         signal.signal(signal.SIGCHLD, lambda number, frame: None)
+        os.setpgid(0, 0)
+        self._received: list[int] = []
+        for number in (*_ENDS_A_SHELL, *_SPARES_A_SHELL):
+            signal.signal(number, lambda number, frame: self._received.append(number))
+        self._shell = Shell(self._received)
         self._persistent: PersistentWorker | None = None
         self._poll = select.poll()
         self._poll.register(self._exits, select.POLLIN)
@@ -68,43 +85,66 @@ class Supervisor:
         """Raises EOFError if the worker goes away meanwhile."""
         if command["worker"]:
             return self._ask_persistent_worker(command["env"], *command["worker"][1:])
-        started = time.monotonic()
+        started, timeout = time.monotonic(), command["timeout"]
+        self._received.clear()
+        log = _Log(self._channel if command["streamed"] else None)
         pipe, pipe_input = os.pipe()
+        os.set_blocking(pipe, False)
+        self._poll.register(pipe, select.POLLIN)
+        running = self._start(command, pipe_input)
         try:
+            deadline = None if timeout is None else started + timeout
             try:
-                os.chdir(f"{self._exec_root}/{command['cwd']}")
-                process = _start(command["argv"], command["env"], 0, pipe_input, pipe_input)
-            except (OSError, ValueError) as error:
-                reason = error.strerror if isinstance(error, OSError) else error
-                line = os.fsencode(f"pybuild: cannot run {command['argv'][0]}: {reason}\n")
-                return {"exit_code": CANNOT_START, "log": line, "seconds": 0.0, "timed_out": False}
-            log, timeout = _Log(self._channel if command["streamed"] else None), command["timeout"]
-            os.set_blocking(pipe, False)
-            self._poll.register(pipe, select.POLLIN)
-            try:
-                exit_code = self._wait(process, pipe, log, None if timeout is None else started + timeout)
-                if exit_code is None:
-                    self._ask_to_end(process, pipe, log, command["grace_seconds"])
-            except EOFError:
-                self._poll.unregister(self._channel.incoming)
-                self._ask_to_end(process, pipe, log, command["grace_seconds"])
-                log.read(pipe)
-                raise
+                exit_code, last_words = self._follow(running, pipe, log, deadline, command["grace_seconds"])
             finally:
-                self._poll.unregister(pipe)
                 end_children()
             while log.read(pipe):
                 pass
-            return {
-                "exit_code": -signal.SIGKILL if exit_code is None else exit_code,
-                "log": log.text(),
-                "seconds": time.monotonic() - started,
-                "timed_out": exit_code is None,
-            }
+            log.add(last_words)
         finally:
+            running.close()
+            self._poll.unregister(pipe)
             os.close(pipe)
             # Open until now, so that the command's exit wakes this process once, not twice.
             os.close(pipe_input)
+        return {
+            "exit_code": -signal.SIGKILL if exit_code is None else exit_code,
+            "log": log.text(),
+            "seconds": time.monotonic() - started,
+            "timed_out": exit_code is None,
+        }
+
+    def _start(self, command: Command, log: int) -> Running:
+        try:
+            os.chdir(f"{self._exec_root}/{command['cwd']}")
+            if command["script"]:
+                return (yield from self._shell.run(command["script"], command, log))
+            (status,) = yield Job([start(command["argv"], command["env"], 0, log, log)])
+        except (OSError, ValueError) as error:
+            reason = error.strerror if isinstance(error, OSError) else error
+            return CANNOT_START, os.fsencode(f"pybuild: cannot run {command['argv'][0]}: {reason}\n")
+        return os.waitstatus_to_exitcode(status), b""
+
+    def _follow(
+        self, running: Running, pipe: int, log: _Log, deadline: float | None, grace_seconds: float
+    ) -> tuple[int | None, bytes]:
+        """The exit code, or None after a timeout, and last words for the log."""
+        try:
+            job = next(running)
+            while (statuses := self._wait(job, pipe, log, deadline)) is not None:
+                job = running.send(statuses)
+        except StopIteration as stop:
+            ending: tuple[int, bytes] = stop.value
+            return ending
+        except _Signalled as signalled:
+            return -signalled.args[0], b""
+        except EOFError:
+            self._poll.unregister(self._channel.incoming)
+            self._ask_to_end(job, pipe, log, grace_seconds)
+            log.read(pipe)
+            raise
+        self._ask_to_end(job, pipe, log, grace_seconds)
+        return None, b""
 
     def _ask_persistent_worker(
         self, env: dict[str, str], argv: tuple[str, ...], is_json: bool, request: bytes
@@ -113,7 +153,7 @@ class Supervisor:
         try:
             os.chdir(self._exec_root)
             self._persistent = self._persistent or PersistentWorker(
-                lambda *streams: _start(argv, env, *streams)
+                lambda *streams: start(argv, env, *streams)
             )
             response = self._persistent.ask(request, is_json, self._channel.incoming)
             log = b"" if response else self._persistent.errors
@@ -127,64 +167,34 @@ class Supervisor:
         seconds = time.monotonic() - started
         return {"exit_code": 0, "log": log, "seconds": seconds, "timed_out": False, "response": response}
 
-    def _ask_to_end(self, process: int, pipe: int, log: _Log, seconds: float) -> None:
+    def _ask_to_end(self, job: Job, pipe: int, log: _Log, seconds: float) -> None:
         if seconds:
             with suppress(ProcessLookupError, PermissionError):
-                os.killpg(process, signal.SIGTERM)
-            self._wait(process, pipe, log, time.monotonic() + seconds)
+                os.killpg(0 if job.under_supervisor else job.processes[0], signal.SIGTERM)
+            with suppress(_Signalled):
+                self._wait(job, pipe, log, time.monotonic() + seconds)
 
-    def _wait(self, process: int, pipe: int, log: _Log, deadline: float | None) -> int | None:
+    def _wait(self, job: Job, pipe: int, log: _Log, deadline: float | None) -> list[int] | None:
+        """Their statuses, or None at the deadline."""
+        statuses: dict[int, int] = {}
         while (left := _LONGEST_POLL if deadline is None else deadline - time.monotonic()) > 0:
+            self._check_signals(job)
             for ready, _ in self._poll.poll(min(left, _LONGEST_POLL) * 1000):
                 if ready == pipe:
                     log.read(pipe)
                 elif ready == self._exits:
                     os.read(self._exits, 4096)
                     while (exited := os.waitpid(-1, os.WNOHANG))[0]:
-                        if exited[0] == process:
-                            return os.waitstatus_to_exitcode(exited[1])
+                        if exited[0] in job.processes:
+                            statuses[exited[0]] = exited[1]
+                        if len(statuses) == len(job.processes):
+                            self._check_signals(job)
+                            return [statuses[process] for process in job.processes]
                 else:
                     raise EOFError
         return None
 
-
-def _start(argv: tuple[str, ...], env: dict[str, str], *streams: int) -> int:
-    """`streams` become its standard input, output and error."""
-
-    def spawn(path: str, arguments: tuple[str, ...]) -> int:
-        return os.posix_spawn(
-            path,
-            arguments,
-            env,
-            file_actions=[(os.POSIX_SPAWN_DUP2, own, its) for its, own in enumerate(streams) if own != its],
-            # Not setsid, which conda-forge's Python lacks. The worker has a session of its own already.
-            setpgroup=0,
-            # Python ignores these, and a command would inherit that.
-            setsigdef=(signal.SIGPIPE, signal.SIGXFSZ),
-        )
-
-    program = argv[0] if "/" in argv[0] else _look_up(argv[0], env.get("PATH"))
-    try:
-        return spawn(program, argv)
-    except OSError as error:
-        if error.errno == errno.ENOEXEC and _is_text(program):
-            return spawn("/bin/sh", ("/bin/sh", "--", program, *argv[1:]))
-        if error.errno == errno.ENOENT and os.path.exists(program):
-            raise OSError(error.errno, "its interpreter or dynamic loader is missing") from None
-        raise
-
-
-def _look_up(name: str, search_path: str | None) -> str:
-    if search_path is None:
-        raise OSError(errno.ENOENT, "the action has no PATH")
-    for folder in search_path.split(":"):
-        program = f"{folder or '.'}/{name}"
-        if os.access(program, os.X_OK) and not os.path.isdir(program):
-            return program
-    raise OSError(errno.ENOENT, f"not found in PATH={search_path}")
-
-
-def _is_text(path: str) -> bool:
-    with suppress(OSError), open(path, "rb") as file:
-        return b"\0" not in file.readline(256)
-    return False
+    def _check_signals(self, job: Job) -> None:
+        for number in self._received:
+            if job.under_supervisor and number in _ENDS_A_SHELL:
+                raise _Signalled(number)

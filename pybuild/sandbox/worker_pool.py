@@ -11,6 +11,7 @@ from contextlib import suppress
 
 from pybuild.errors import ExitCode, UserError
 from pybuild.sandbox.channel import Channel
+from pybuild.sandbox.plain_commands import plain_script
 from pybuild.sandbox.protocol import Access, Command, Entry, Output, Reply, Request, Settings
 from pybuild.spawn import Input, InputsChanged, Spawn, SpawnResult
 from pybuild.store.content import Blob, Content, Link, Tree
@@ -31,6 +32,7 @@ class NamespacesRefused(Exception):
 def command_of(spawn: Spawn) -> Command:
     return {
         "argv": spawn.argv,
+        "script": plain_script(spawn.argv, spawn.env),
         "env": spawn.env,
         "cwd": spawn.cwd,
         "timeout": spawn.timeout,

@@ -6,6 +6,7 @@ import os
 _PR_SET_PDEATHSIG = 1
 _PR_SET_CHILD_SUBREAPER = 36
 _PR_SET_NO_NEW_PRIVS = 38
+_CAPABILITY_VERSION = 0x20080522
 _AT_FDCWD = -100
 _RENAME_EXCHANGE = 2
 
@@ -38,6 +39,16 @@ def signal_at_parents_end(number: int) -> None:
 
 def forbid_new_privileges() -> None:
     call("prctl", _PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0)
+
+
+def suspend_capabilities() -> None:
+    """It may then open only what its programs may. They still cannot trace it, since it keeps the right."""
+    header, sets = (ctypes.c_uint32 * 2)(_CAPABILITY_VERSION, 0), (ctypes.c_uint32 * 6)()
+    failed = libc.capget(header, sets)
+    # The two halves of the effective set.
+    sets[0] = sets[3] = 0
+    if failed or libc.capset(header, sets):
+        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()), "capset")
 
 
 def exchange(first: str, second: str) -> bool:
