@@ -90,6 +90,9 @@ class SpawnAction(Action):
     # "proto" or "json" if its tool can be a persistent worker, and then the files that the tool is made of.
     worker_protocol: str = ""
     worker_files: Depset = EMPTY
+    # For --fast_recompile: the start of a command that makes the outputs sooner after an edit to that source.
+    shortcut: tuple[str | File, ...] = ()
+    shortcut_source: File | None = None
     # Where it starts, relative to the execution root.
     cwd: str = ""
     timeout: float | None = None

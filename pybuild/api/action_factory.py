@@ -57,6 +57,15 @@ def _resource_tags(amounts: dict[str, int | float]) -> list[str]:
     return [f"cpu:{amounts['cpu']:f}"] if "cpu" in amounts else []
 
 
+def _check_shortcut(words: list[str | File], source: File | None, depfile: File | None) -> None:
+    if not (source and depfile):
+        raise UserError("an action with a 'shortcut' needs a 'shortcut_source' and a 'depfile'")
+    for word in words:
+        if isinstance(word, File) and (word.installation or not word.is_source):
+            hint = "add any other file to 'tools', and give its path here"
+            raise UserError(f"'shortcut' takes strings and source files, not {word.short_path}", hint=hint)
+
+
 class _TemplateDict(HostObject):
     starlark_type = "TemplateDict"
     methods = ("add", "add_joined")
@@ -226,6 +235,8 @@ class ActionFactory(HostObject):
         depfile: File | None = None,
         depfile_inputs: Inputs = None,
         depfile_attribute: str = "",
+        shortcut: list[str | File] | None = None,
+        shortcut_source: File | None = None,
     ) -> None:
         refuse_unsupported("run", shadowed_action=shadowed_action)
         if exec_group is not None and exec_group not in (*self._exec_groups, "test"):
@@ -234,6 +245,8 @@ class ActionFactory(HostObject):
         for name, listing in (("depfile", depfile), ("unused_inputs_list", unused_inputs_list)):
             if listing and listing not in outputs:
                 raise UserError(f"'{name}' must be one of the action's outputs")
+        if shortcut:
+            _check_shortcut(shortcut, shortcut_source, depfile)
         all_tools: list[Any] = [tools] if isinstance(tools, Depset) else list(tools or ())
         if not isinstance(executable, str):
             all_tools.append(executable)
@@ -271,6 +284,8 @@ class ActionFactory(HostObject):
             depfile_attribute=depfile_attribute,
             worker_protocol=worker_protocol,
             worker_files=worker_files,
+            shortcut=tuple(shortcut) if shortcut else (),
+            shortcut_source=shortcut_source if shortcut else None,
         )
 
     def run_shell(self, *, command: str, arguments: list[str | Args] | None = None, **options: Any) -> None:

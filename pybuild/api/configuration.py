@@ -28,6 +28,7 @@ NATIVE_OPTIONS: dict[str, Any] = {
     "dynamic_mode": "default",
     "experimental_proto_descriptor_sets_include_source_info": False,
     "extra_toolchains": (),
+    "fast_recompile": False,
     "features": (),
     "force_pic": False,
     "host_copt": (),

@@ -81,6 +81,7 @@ def _cpp(configuration: Configuration) -> Namespace:
     return FrozenNamespace(
         "cpp",
         **{f"{name}s": list(configuration[name]) for name in ("copt", "conlyopt", "cxxopt", "linkopt")},
+        fast_recompile=configuration["fast_recompile"],
         has_per_file_copts=bool(per_file),
         per_file_copts=Builtin("per_file_copts", per_file_copts),
         dynamic_mode=Builtin("dynamic_mode", lambda: configuration["dynamic_mode"].upper()),

@@ -180,5 +180,6 @@ def _write_execution_log(path: str, result: BuildResult) -> None:
                     "cacheHit": step.runner in (Runner.DISK_CACHE, Runner.REMOTE_CACHE),
                     "failed": step.failed,
                     "neededHost": step.needed_host,
+                    "tookShortcut": step.took_shortcut,
                 }
                 log.write(json.dumps(entry) + "\n")

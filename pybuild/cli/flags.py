@@ -51,6 +51,7 @@ _PLAIN_OPTIONS = (
     "cpu",
     "dynamic_mode",
     "experimental_proto_descriptor_sets_include_source_info",
+    "fast_recompile",
     "force_pic",
     "stamp",
     "strict_proto_deps",
@@ -128,6 +129,10 @@ configuration_flags = group(
         help="Link libraries as each linkstatic says, all dynamically, or all statically.",
     ),
     switch("force_pic", help="Ask rules for position-independent code, which the built-in ones always make."),
+    switch(
+        "fast_recompile",
+        help="Precompile the leading includes of the C++ sources that you edit. Nothing is uploaded.",
+    ),
     switch("stamp", help="Ask rules to put the workspace's status into their outputs."),
     repeated("protocopt", "Add a flag to every run of protoc."),
     *(
@@ -390,6 +395,7 @@ def execution_options(flags: Flags) -> ExecutionOptions:
         resources=tuple(dict(flags["local_resources"]).items()),
         dry_run=flags.get("dry_run", False),
         check_determinism=flags.get("check_determinism", False),
+        fast_recompile=flags["fast_recompile"],
         workspace_status_command=flags["workspace_status_command"],
         embed_label=flags["embed_label"],
         host=HostOptions(

@@ -9,6 +9,7 @@ from pybuild.execution.command import Command, Outcome
 from pybuild.execution.handler import Handler
 from pybuild.execution.host_files import file_clock
 from pybuild.execution.internal import make_executable
+from pybuild.execution.local import LocalExecution
 from pybuild.execution.observation import reads_of
 from pybuild.execution.options import Runner
 from pybuild.execution.policy import ON_WORKERS
@@ -47,22 +48,24 @@ class CommandResults:
         result = make_executable(ActionResult(ran.outputs, ran.log, ran.seconds), command.exec_root)
         is_remote = command.step.runner is Runner.REMOTE
         reads = reads_of(command, None if is_remote else ran)
+        local = self.handler.local
         reusable = (
-            reusable and reads is not None and (is_remote or self._fits_key(command, ran, reads, started))
+            reusable and reads is not None and (is_remote or fits_key(command, ran, reads, started, local))
         )
         absent = self.remote.left_remote(command.action, ran.outputs) if is_remote else frozenset()
         outcome = Outcome(result, reads or NO_READS, absent, reusable)
-        if outcome.reusable:
+        if outcome.reusable and not command.step.took_shortcut:
             for cache in self.caches:
                 cache.store(command, outcome)
         return outcome
 
-    def _fits_key(self, command: Command, ran: SpawnResult, reads: Reads, started: int) -> bool:
-        """Whether this machine was, all through the run, what the key says of it."""
-        host, policy = command.machine.host, command.policy
-        if policy.hardware == ON_WORKERS or not host.files.were_steady(reads, started):
-            return False
-        if not (ran.had_host or reads.whole_host):
-            return True
-        sandbox = host.identity().sandbox if reads.whole_host else policy.isolation
-        return host.is_steady() and (not policy.sandbox or sandbox == self.handler.local.sandbox_kind)
+
+def fits_key(command: Command, ran: SpawnResult, reads: Reads, started: int, local: LocalExecution) -> bool:
+    """Whether this machine was, all through the run, what the key says of it."""
+    host, policy = command.machine.host, command.policy
+    if policy.hardware == ON_WORKERS or not host.files.were_steady(reads, started):
+        return False
+    if not (ran.had_host or reads.whole_host):
+        return True
+    sandbox = host.identity().sandbox if reads.whole_host else policy.isolation
+    return host.is_steady() and (not policy.sandbox or sandbox == local.sandbox_kind)

@@ -27,6 +27,7 @@ from pybuild.execution.options import ExecutionOptions, Runner, Step
 from pybuild.execution.policy import PolicyFlags
 from pybuild.execution.remote_access import NETWORK, WORKERS, RemoteAccess
 from pybuild.execution.scheduler import Scheduler
+from pybuild.execution.shortcuts import Shortcuts
 from pybuild.execution.summary import Execution
 from pybuild.execution.updater import Updater
 from pybuild.spawn import InputsChanged
@@ -147,6 +148,10 @@ class Executor:
         strategy = strategies.Guarded(strategy, services.guard)
         if options.remote.remote_executor:
             strategy = strategies.Remotely(remote, events, fallback=strategy)
+        if self._policy_flags.shortcuts:
+            strategy = Shortcuts(strategy, self._local)
+        elif options.fast_recompile:
+            events.warning(f"--fast_recompile has no effect with {options.against_shortcuts}")
         self._graph.claims.begin_build(options.dry_run)
         self._local.begin_build()
         return Updater(

@@ -29,6 +29,7 @@ class ExecutionOptions:
     resources: tuple[tuple[str, float], ...] = ()
     dry_run: bool = False
     check_determinism: bool = False
+    fast_recompile: bool = False
     workspace_status_command: str = ""
     embed_label: str = ""
     host: HostOptions = field(default_factory=HostOptions)
@@ -44,7 +45,21 @@ class ExecutionOptions:
         # Two clusters may have different workers. A key holds no address, and no login.
         cluster = f"{self.remote.remote_executor.rpartition('@')[2]} {self.remote.remote_instance_name}"
         executor = self.remote.remote_executor and f"{ON_WORKERS} {zlib.crc32(os.fsencode(cluster)):08x}"
-        return PolicyFlags(self.sandbox, properties, executor, workers, gpu_count)
+        shortcuts = self.fast_recompile and not self.against_shortcuts
+        return PolicyFlags(self.sandbox, properties, executor, workers, gpu_count, shortcuts)
+
+    @property
+    def against_shortcuts(self) -> str:
+        """The flag, if any, with which --fast_recompile has no effect."""
+        flags = {
+            # It would be sent what was made here, as the input of a later command.
+            "--remote_executor": self.remote.remote_executor,
+            # A step is given a file beside the source.
+            "--spawn_strategy=local": not self.sandbox,
+            "--check_determinism": self.check_determinism,
+            "--sandbox_debug": self.sandbox_debug,
+        }
+        return next((flag for flag, is_given in flags.items() if is_given), "")
 
     @property
     def local_jobs(self) -> int:
@@ -88,6 +103,8 @@ class Step:
     tolerated: bool = False
     # It was meant to do without the host, and had to be run again with it.
     needed_host: bool = False
+    # Its outputs are those of its `shortcut`, so no cache may keep them.
+    took_shortcut: bool = False
     log: bytes = b""
     # The ingredients of its key, now and when it was last built; see pybuild.execution.keys.
     ingredients: bytes = b""

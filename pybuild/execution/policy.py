@@ -41,6 +41,8 @@ class PolicyFlags(NamedTuple):
     workers: bool = True
     # The number of GPUs in --local_resources.
     gpus: float = 1
+    # Whether --fast_recompile is in force.
+    shortcuts: bool = False
 
 
 # A field is keyed if it can change what the command gives.
@@ -153,6 +155,8 @@ def _parse(tags: frozenset[str], properties: Properties, worker_protocol: str, f
     if gpus.RESOURCE in dict(resources):
         patterns += gpus.DEVICES
     remote_cache = tags.isdisjoint(_NOT_CACHED_REMOTELY)
+    # Nobody has vouched that the action can do without a sandbox, and any input may come from a shortcut.
+    shares = flags.sandbox and not flags.shortcuts
     return Policy(
         sandbox=flags.sandbox and tags.isdisjoint(_UNSANDBOXED),
         network="requires-network" in tags and "block-network" not in tags,
@@ -165,8 +169,7 @@ def _parse(tags: frozenset[str], properties: Properties, worker_protocol: str, f
         ),
         disk_cache=tags.isdisjoint(_UNCACHED),
         remote_cache=remote_cache,
-        # Nobody has vouched that the action can do without a sandbox.
-        upload=remote_cache and flags.sandbox and "no-remote-cache-upload" not in tags,
+        upload=remote_cache and shares and "no-remote-cache-upload" not in tags,
         remote_execution=bool(flags.executor) and tags.isdisjoint(_LOCAL_ONLY),
         # A worker's process would keep the devices that its first action was given.
         worker_protocol=worker_protocol if flags.workers and not patterns else "",

@@ -9,7 +9,7 @@ from pybuild.api.action import Action, ReportAction, RunfilesAction, SpawnAction
 from pybuild.api.depset import Depset
 from pybuild.errors import ExitCode, UserError
 from pybuild.events import Events
-from pybuild.execution import keys
+from pybuild.execution import keys, shortcuts
 from pybuild.execution.command import Command, Outcome
 from pybuild.execution.command_results import CommandResults
 from pybuild.execution.graph import FAILED, Graph, Node
@@ -146,6 +146,8 @@ class Updater:
             return self._reuse(node, step, usable)
 
         step.earlier_ingredients = record.ingredients if record else None
+        if record and record.identity == shortcuts.IDENTITY and not self.policy_flags.shortcuts:
+            step.earlier_ingredients = shortcuts.as_made_by_shortcut(record.ingredients)
         step.ingredients = key.ingredients(last_reads)
         identity = ""
         try:
@@ -186,8 +188,8 @@ class Updater:
             self._signed_outputs(node, outcome),
             outcome.result.seconds,
             step.ingredients if outcome.reads == last_reads else key.ingredients(outcome.reads),
-            outcome.reusable,
-            identity,
+            outcome.reusable and not step.took_shortcut,
+            shortcuts.IDENTITY if outcome.reusable and step.took_shortcut else identity,
         )
         self.journal.put(action.path, record)
         return True
@@ -214,7 +216,10 @@ class Updater:
 
     def _may_reuse(self, action: Action, record: Record) -> bool:
         if isinstance(action, SpawnAction):
-            return record.reusable and self.results.handler.may_reuse(action, record.identity)
+            by_shortcut = self.policy_flags.shortcuts and record.identity == shortcuts.IDENTITY
+            return (record.reusable or by_shortcut) and self.results.handler.may_reuse(
+                action, record.identity
+            )
         return not isinstance(action, ReportAction)
 
     def _perform(
@@ -237,7 +242,7 @@ class Updater:
             node.value[path] = unpack(packed)
             if signature is None:
                 self.remote.absent[path] = node.value[path]
-        if record.identity:
+        if record.identity and record.reusable:
             self.volatile[node] = record.identity
         step.ingredients = record.ingredients
         return True

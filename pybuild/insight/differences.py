@@ -71,6 +71,8 @@ def apart_from_inputs(old: Ingredients, new: Ingredients, host_changes: HostChan
         elif part == "host_paths":
             if all(old.recipe.get(each) == new.recipe.get(each) for each in ("argv", "files", "host")):
                 yield "a folder that it searches was mounted, or no longer is"
+        elif part == "shortcut":
+            yield "it was last built with --fast_recompile, which is not in force now"
         elif part in ("links", "mapping"):
             yield "the set of runfiles changed"
         else:

@@ -9,6 +9,7 @@ load("//rules/general:words.bzl", "foldable", "long_arguments", "operand")
 load(":features.bzl", "feature_flags")
 load(":layering.bzl", "CHECKING", "module_flags", "trim_module_map", "write_module_map")
 load(":precompiled_header.bzl", "include_precompiled")
+load(":shortcut.bzl", "shortcut_for")
 
 visibility("//rules/...")
 
@@ -92,7 +93,7 @@ def _options(ctx, toolchain, language, features, defaults, includes, flags):
         env = CLANG_ENV if stages.user.kept or own.kept else None,
     )
 
-def _compile(ctx, toolchain, source, output, options, headers, inputs, mnemonic = "CppCompile", more_flags = []):
+def _compile(ctx, toolchain, source, output, options, headers, inputs, mnemonic = "CppCompile", more_flags = [], shortcut = None):
     path = operand(source.path)
     run_clang(
         ctx,
@@ -104,6 +105,8 @@ def _compile(ctx, toolchain, source, output, options, headers, inputs, mnemonic 
         prune = options.lists_reads,
         env = options.env,
         execution_requirements = options.requirements,
+        shortcut = shortcut,
+        shortcut_source = source,
         mnemonic = mnemonic,
         progress_message = "Compiling " + path,
     )
@@ -154,6 +157,8 @@ def compile_sources(ctx, toolchain, name, sources, context, *, own, direct, copt
     flags = {"c": copts + conlyopts, "c++": copts + cxxopts}
     cpp = ctx.fragments.cpp
     if toolchain.registered:
+        if cpp.fast_recompile:
+            ctx.warn("--fast_recompile has no effect: only pybuild's own clang precompiles includes")
         units = [
             struct(
                 source = source,
@@ -187,5 +192,8 @@ def compile_sources(ctx, toolchain, name, sources, context, *, own, direct, copt
                 words = chosen.before_includes + _precompiling_flags(context, precompiled.context) + chosen.after_includes
                 header = include_precompiled(ctx, toolchain, precompiled, words + (CHECKING if module_map else []), inputs, chosen.lists_reads)
             more_flags, more_inputs = more_flags + header.flags, more_inputs + header.inputs
-        _compile(ctx, toolchain, source, output, chosen, context.headers, more_inputs, "CppCompile", more_flags)
+        shortcut = None
+        if cpp.fast_recompile and language == "c++" and source.is_source:
+            shortcut = shortcut_for(ctx, toolchain, source, chosen.before_includes + chosen.after_includes, chosen.lists_reads)
+        _compile(ctx, toolchain, source, output, chosen, context.headers, more_inputs, "CppCompile", more_flags, shortcut)
     return objects

@@ -94,6 +94,8 @@ def test_a_registered_toolchain_builds_and_clang_can_be_asked_for(workspace):
     assert "WARNING" not in result.err
     assert "external/llvm" not in workspace.pybuild("aquery", "deps(//:app)").out
     workspace.test("//:test")
+    result = workspace.build("//:app", "--fast_recompile")
+    assert result.ran == [] and "--fast_recompile has no effect: only pybuild's own clang" in result.err
 
     # What the root registers is then not even loaded.
     workspace.write({"gcc/BUILD": "broken("})

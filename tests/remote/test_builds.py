@@ -147,6 +147,14 @@ def test_a_reader_uploads_nothing(nginx, clone):
     assert clone(nginx).build().ran == EVERYTHING
 
 
+def test_fast_recompile_takes_hits_and_uploads_nothing(nginx, clone):
+    clone(nginx).build()
+    editing = clone(nginx, "--fast_recompile")
+    assert editing.build().ran == []
+    assert editing.write({"last": "edited"}).build().ran == ["//:third"]
+    assert clone(nginx).write({"last": "edited"}).build().ran == ["//:third"]
+
+
 def test_hits_in_the_disk_cache_are_passed_on(nginx, clone):
     first = clone()
     first.build()

@@ -1,0 +1,23 @@
+"""`--fast_recompile`: a source that is being edited is compiled from a precompiled header of its leading includes."""
+
+visibility("//rules/...")
+
+# What the preprocessor skips in a precompiled header is missing from a map of coverage.
+_COVERAGE = ("-fcoverage-mapping", "--coverage", "-coverage", "-ftest-coverage")
+
+# With these, a macro that the source defines must be seen by the compile that could use it.
+_UNUSED_MACROS = ("unused-macros", "-Weverything")
+
+def shortcut_for(ctx, toolchain, source, flags, lists_reads):
+    """Returns the `shortcut` of a C++ compile that has `flags` and ends as shortcut.sh expects, or None."""
+    if "=" in source.path:
+        ctx.warn("--fast_recompile has no effect on sources with '=' in their path")
+        return None
+    if not lists_reads:
+        ctx.warn("--fast_recompile has no effect on sources with a flag that may hide what they read")
+        return None
+    if any([flag in _COVERAGE for flag in flags]):
+        ctx.warn("--fast_recompile has no effect on sources whose coverage is measured")
+        return None
+    script, scanner = toolchain.shortcut
+    return ["/bin/bash", script, scanner, "0" if any([flag.endswith(_UNUSED_MACROS) for flag in flags]) else "1"]
