@@ -99,6 +99,8 @@ class _Observation:
     @functools.cached_property
     def _own_names(self) -> list[str]:
         """The depfile's names, with those in the execution root made relative."""
+        if not self._names:
+            return []
         output_base = re.escape(os.path.realpath(self._host.places.output_base))
         root = re.compile(rf"^(/proc/self/cwd|{output_base}/sandbox/.*?/tree|.*?/execroot)/")
         return [root.sub("", name, count=1) if name[0] == "/" else name for name in self._names]

@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 
 # 2000-01-01. Inputs carry no trace of when they were staged, and zip can still store their time.
 _INPUT_SECOND = 946_684_800
+# Each keeps its watch.
+_MOST_SPARES = 64
 
 
 def _stamp(status: os.stat_result) -> tuple[int, ...]:
@@ -48,6 +50,8 @@ class StagedTree:
         self._unmade: set[str] = set()
         # Folders that are no longer needed, each before its parent.
         self._emptied: list[str] = []
+        # How many empty folders wait beside the tree.
+        self._spares = 0
         self._requested: list[str] = []
         self._touched: set[str] = set()
         self._needs_search = True
@@ -135,18 +139,27 @@ class StagedTree:
                 self._watch_folder(folder)
 
     def _replace_folders(self) -> None:
-        """Renaming an empty folder costs a third of removing it and making another."""
-        spare = iter(self._emptied)
+        """Renaming an empty folder costs a third of removing it and making another, and waits for no disk."""
+        emptied = iter(self._emptied)
         for folder in sorted(self._unmade):
-            if (old := next(spare, None)) is None:
-                os.mkdir(f"{self.root}/{folder}")
-                self._watch_folder(folder)
-            else:
-                os.rename(f"{self.root}/{old}", f"{self.root}/{folder}")
+            place = f"{self.root}/{folder}"
+            if (old := next(emptied, None)) is not None:
+                os.rename(f"{self.root}/{old}", place)
                 if self._watch:
                     self._watch.moved(old, folder)
-        for old in spare:
-            os.rmdir(f"{self.root}/{old}")
+                continue
+            if self._spares:
+                self._spares -= 1
+                os.rename(f"{self.root}.spare{self._spares}", place)
+            else:
+                os.mkdir(place)
+            self._watch_folder(folder)
+        for old in emptied:
+            if self._spares < _MOST_SPARES:
+                os.rename(f"{self.root}/{old}", f"{self.root}.spare{self._spares}")
+                self._spares += 1
+            else:
+                os.rmdir(f"{self.root}/{old}")
             if self._watch:
                 self._watch.forget(old)
         self._unmade, self._emptied = set(), []
