@@ -177,9 +177,11 @@ class Executor:
             planned = self._graph.plan(self._roots)
             self._prioritize(planned)
             updater.events.planned(sum(isinstance(node.subject, Action) for node in planned))
+            known = self.journal.get
+            unread = [node for node in planned if type(node.subject) is str and not known(node.subject)]
             try:
                 updater.scheduler.run(
-                    planned, updater.start, lambda: self._cancel(updater), self.journal.save
+                    planned, unread, updater.start, lambda: self._cancel(updater), self.journal.save
                 )
             finally:
                 execution.unfinished = {node for node in planned if node.state is not CLEAN} | updater.failed

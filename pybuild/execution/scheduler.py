@@ -15,6 +15,8 @@ from pybuild.execution.graph import CLEAN, Node
 from pybuild.execution.slots import Slots
 
 _SAVE_EVERY_SECONDS = 5
+# So many new sources are read before any command starts. The rest are read while commands run.
+_FIRST_SOURCES = 500
 
 
 class Job(NamedTuple):
@@ -56,6 +58,8 @@ class Scheduler:
         self._ready: list[tuple[float, int, Node]] = []
         # Sources and sets of files. They take no time, so their order does not matter.
         self._trivial: list[Node] = []
+        # Sources that can wait for more urgent actions. The most urgent is last.
+        self._later: list[Node] = []
         self._finished: queue.SimpleQueue[_Finished] = queue.SimpleQueue()
         # A thread takes its own next job, so the lock guards the queues, the resources and the count.
         self._lock = threading.Lock()
@@ -69,19 +73,27 @@ class Scheduler:
     def run(
         self,
         planned: list[Node],
+        unread: list[Node],
         start: Callable[[Node], Task | bool],
         cancel: Callable[[], None],
         save: Callable[[], None],
     ) -> None:
-        """`start` deals with a node at once, or gives the task that will. `cancel` ends all running jobs."""
+        """`start` deals with a node at once, or gives the task that will. `cancel` ends all running jobs.
+
+        `unread` has the sources that must be read in full.
+        """
+        self._later = sorted(unread, key=lambda node: node.priority)[:-_FIRST_SOURCES]
+        later = set(self._later)
         for node in planned:
-            if not node.waiting:
+            if not node.waiting and node not in later:
                 self._make_ready(node)
         saved = time.monotonic()
         try:
-            while (self._trivial or self._ready or self._running) and not self.stopping:
+            while (self._trivial or self._later or self._ready or self._running) and not self.stopping:
                 if self._interrupted.is_set():
                     raise KeyboardInterrupt
+                if self._later and not self._trivial and self._is_next(self._later[-1]):
+                    self._trivial.append(self._later.pop())
                 if (self._trivial or self._ready) and self._finished.empty():
                     node = self._trivial.pop() if self._trivial else heapq.heappop(self._ready)[2]
                     task = start(node)
@@ -105,10 +117,14 @@ class Scheduler:
                 cancel()
                 self._next_result()
             self._trivial.clear()
+            self._later.clear()
             self._ready.clear()
 
     def close(self) -> None:
         self._threads.shutdown(wait=False)
+
+    def _is_next(self, source: Node) -> bool:
+        return not self._ready or source.priority > self._ready[0][2].priority
 
     def _next_result(self) -> _Finished | None:
         try:

@@ -5,7 +5,9 @@ from unittest import mock
 
 import pytest
 
+from pybuild.execution.graph import Graph
 from pybuild.execution.local import LocalExecution
+from pybuild.execution.strategies import Here
 
 
 def rule(name, cmd="echo > $@", srcs=(), tags=()):
@@ -37,6 +39,23 @@ def test_the_longest_path_starts_first(workspace):
     chain = rule("x1") + rule("x2", srcs=[":x1"]) + rule("x3", srcs=[":x2"])
     workspace.write({"BUILD": rule("a") + rule("b") + chain + rule("z")})
     assert workspace.build("//...", "-j1").actions[0]["targetLabel"] == "//:x1"
+
+
+def test_commands_start_before_all_of_many_new_sources_are_read(workspace):
+    sources = {f"s{number}": "." for number in range(600)}
+    chain = rule("x1", "cat $(SRCS) > $@", list(sources)[:50]) + rule("x2", srcs=[":x1"])
+    wide = rule("a", "cat $(SRCS) > $@", list(sources)[50:])
+    workspace.write({**sources, "BUILD": wide + chain})
+    order = mock.Mock()
+    with (
+        mock.patch.object(Graph, "read_source", autospec=True, side_effect=Graph.read_source) as reads,
+        mock.patch.object(Here, "run", autospec=True, side_effect=Here.run) as runs,
+    ):
+        order.attach_mock(reads, "read")
+        order.attach_mock(runs, "run")
+        assert workspace.build("//...", "-j1").actions[0]["targetLabel"] == "//:x1"
+    assert [call[0] for call in order.mock_calls].index("run") == 500
+    assert (workspace.read("x1.out"), workspace.read("a.out")) == ("." * 50, "." * 550)
 
 
 def test_a_failure_names_its_target_its_output_and_how_to_repeat_it(workspace):

@@ -85,6 +85,16 @@ def test_random_sequences_of_inputs(staged):
         assert read == "".join(text for _, text in sorted(contents.items()))
 
 
+def test_folders_that_come_back_are_watched_under_their_new_names(staged):
+    for top in "ab":
+        inputs = {}
+        for number in range(70):
+            inputs |= staged.source(f"{top}/{number}/x", top)
+        result = staged.run(f"cat {top}/*/x; touch {top}/0/stray {top}/69/stray", inputs)
+        assert result.log == top.encode() * 70 and result.opened >= inputs.keys()
+        assert staged.says("find . -mindepth 1") == ""
+
+
 def test_equal_inputs_are_separate_files(staged):
     inputs = staged.source("pkg/a.h", "#pragma once") | staged.source("pkg/b.h", "#pragma once")
     staged.says("test ! pkg/a.h -ef pkg/b.h", inputs)
