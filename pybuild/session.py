@@ -23,6 +23,7 @@ from pybuild.engine.memo import Engine
 from pybuild.errors import ExitCode, UserError
 from pybuild.events import Events, Relay
 from pybuild.execution.executor import Executor, Services
+from pybuild.execution.foresight import Foresight
 from pybuild.execution.host import Places
 from pybuild.execution.local import LocalExecution
 from pybuild.execution.options import ExecutionOptions, Runner
@@ -181,6 +182,8 @@ class Session:
         if execute:
             self._write_status(request, options)
             self.executor.host.begin_build(options.host)
+        runs_here = execute and not options.remote.remote_executor
+        self.analyzer.on_actions = Foresight(self.executor.host).note if runs_here else None
         test_options = tests.options if tests else TestOptions()
         # A stored analysis lacks the sources to cover, and the limits that are lifted.
         if execute and actions_only and not (tests and tests.slowed_by):

@@ -1,6 +1,7 @@
 """Configured targets: a rule's selects resolved, its dependencies analyzed, its implementation run."""
 
 import os
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from pybuild.analysis import conditions, sharing, warnings
@@ -15,6 +16,7 @@ from pybuild.analysis.test_runs import TestRuns
 from pybuild.analysis.toolchains import ToolchainResolver
 from pybuild.analysis.typed_targets import TypedTargets
 from pybuild.analysis.workspace_status import status_files
+from pybuild.api.action import Action
 from pybuild.api.attribute import Attribute, in_attribute
 from pybuild.api.configuration import Configuration
 from pybuild.api.context import Context, Surroundings
@@ -56,6 +58,8 @@ class Analyzer:
             loader, self.configured, self._platforms, self.settings, self.typed_targets
         )
         self._status_files = status_files(exec_root)
+        # Is told of each rule's actions as soon as they are known.
+        self.on_actions: Callable[[Iterable[Action]], None] | None = None
 
     def configured(self, label: Label, configuration: Configuration) -> Computation[Target]:
         declared = yield (self.loader.declaration, label)
@@ -218,6 +222,8 @@ class Analyzer:
             # A mistyped name is the likelier cause.
             raise self.absent_files.first_named(target.dependencies) or error from None
         finish_rule(target, rule, ctx, self.loader.repositories.modules())
+        if self.on_actions:
+            self.on_actions(target.actions)
         for text in warnings.of_deprecated(rule, direct):
             ctx.warn(text)
         if rule.label.repo_name == "pybuild":

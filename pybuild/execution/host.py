@@ -126,6 +126,11 @@ class Host:
             self._source.close()
         self._source = None
 
+    def expect_need(self) -> None:
+        """Starts the first look, for a build that is going to ask for the identity."""
+        if not self._source:
+            self._start().start_thorough_look()
+
     def _start(self) -> HostIdentity:
         self._source = HostIdentity(self.view, self.options.name, self.memo_folder)
         self._source.start(quick_first=not (self._lasts or self._must_be_sure))

@@ -120,6 +120,11 @@ def policy_of(action: SpawnAction, recipe: Recipe, flags: PolicyFlags, machine: 
     return _with_host(policy, action, recipe, flags, machine)
 
 
+def is_independent(tags: frozenset[str]) -> bool:
+    """Whether they say that a command needs nothing of the host."""
+    return "host-independent" in tags and "requires-host" not in tags
+
+
 def _processor(policy: Policy, machine: Machine) -> str:
     if policy.remote_execution:
         return ON_WORKERS
@@ -163,7 +168,7 @@ def _parse(tags: frozenset[str], properties: Properties, worker_protocol: str, f
         device_patterns=tuple(sorted(patterns)),
         properties=tuple(sorted(dict(flags.default_properties + properties).items())),
         partial_depfile="partial-depfile" in tags,
-        independent="host-independent" in tags and "requires-host" not in tags,
+        independent=is_independent(tags),
         features=tuple(
             sorted(tag.partition(":")[2] for tag in tags if tag.partition(":")[0] == _PROCESSOR_TAG)
         ),
