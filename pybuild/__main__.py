@@ -4,6 +4,7 @@ import os
 import sys
 
 from pybuild import workspace
+from pybuild.quick import may_be_quick
 
 # These have no use for the workspace's graph.
 _STANDALONE = ("cache", "help", "init", "toolchain", "-h", "--help", "--version")
@@ -32,13 +33,11 @@ def main() -> None:
     alone = alone or any(word.rpartition("=")[2].startswith(_OWN_STREAMS) for word in own)
     if "--nodaemon" in own:
         argv.remove("--nodaemon")
-    result = None
-    if root and not alone and own[0] not in _STANDALONE and "_PYBUILD_COMPLETE" not in os.environ:
-        from pybuild.daemon.client import send_command
-
-        result = send_command(root, output_base, argv, start=own[0] != "shutdown")
+    result: object = None
+    if root and own and own[0] not in _STANDALONE and "_PYBUILD_COMPLETE" not in os.environ:
+        result = _ask_alone(output_base, argv) if alone else _ask_resident(root, output_base, argv)
     if result is None:
-        if root and own[:1] in (["build"], ["test"]) and "--watch" not in own:
+        if root and may_be_quick(argv):
             from pybuild.host import head_start
 
             head_start.start(output_base)
@@ -49,6 +48,25 @@ def main() -> None:
         _launch(*result)
     # Freeing the graph would take as long as a small build.
     os._exit(result if isinstance(result, int) else 1)
+
+
+def _ask_alone(output_base: str, argv: list[str]) -> int | None:
+    """The exit code, if the command has a quick answer."""
+    if not may_be_quick(argv):
+        return None
+    from pybuild.quick.answer import answer
+
+    return 0 if answer(output_base, argv) else None
+
+
+def _ask_resident(root: str, output_base: str, argv: list[str]) -> object:
+    from pybuild.daemon import client
+
+    if client.has_server(output_base) or _ask_alone(output_base, argv) is None:
+        return client.send_command(root, output_base, argv, start=argv[0] != "shutdown")
+    # So that the next command, after an edit, is as quick as if this one had gone there.
+    client.warm_up(root, output_base, argv)
+    return 0
 
 
 def _launch(argv: list[str], cwd: str, environment: dict[str, str], lock: str) -> None:

@@ -34,6 +34,10 @@ class Location(NamedTuple):
         return ":".join(str(part) for part in self if part)
 
 
+class WorkAhead(KeyboardInterrupt):
+    """Ends a command that may only look, as Ctrl-C would, when it comes to something that must be done."""
+
+
 class UserError(Exception):
     """Something that the user can put right. It is shown as a message, never as a trace."""
 

@@ -39,13 +39,14 @@ class Relay(Events):
 
     def __init__(self) -> None:
         self.receiver = Events()
-        self.has_printed = False
+        self.has_printed = self.has_warned = False
 
     def printed(self, location: Location, text: str) -> None:
         self.has_printed = True
         self.receiver.printed(location, text)
 
     def warning(self, text: str) -> None:
+        self.has_warned = True
         self.receiver.warning(text)
 
     def fetching(self, what: str, done: int, total: int) -> None:

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import sys
 
 from pybuild.repositories.catalog import RULES_DIR
 
@@ -11,6 +12,16 @@ _PACKAGE = os.path.dirname(os.path.abspath(__file__))
 def code_stamps() -> dict[str, int | None]:
     """Changes when pybuild is upgraded."""
     return {path: stamp(path) for path in _paths()}
+
+
+def places() -> list[str]:
+    """Installing or removing any package changes its folder."""
+    return [sys.executable, *(path for path in sys.path if path.endswith("-packages"))]
+
+
+def installation() -> list[str]:
+    """The paths of which one changes with any upgrade."""
+    return [*places(), f"{RULES_DIR}/repos", *_paths()]
 
 
 def code_digest() -> str:

@@ -20,7 +20,7 @@ from pybuild.api.depset import Depset
 from pybuild.api.file import OUTPUT_ROOT
 from pybuild.engine.files import Files, Watcher
 from pybuild.engine.memo import Engine
-from pybuild.errors import ExitCode, UserError
+from pybuild.errors import ExitCode, UserError, WorkAhead
 from pybuild.events import Events, Relay
 from pybuild.execution.executor import Executor, Services
 from pybuild.execution.foresight import Foresight
@@ -34,7 +34,7 @@ from pybuild.repositories.catalog import OUTPUT_LINKS, Repositories, RepositoryO
 from pybuild.starlark.interpreter import Interpreter
 from pybuild.store import holds, marks
 from pybuild.store.buckets import Bucket
-from pybuild.store.seal import Damaged
+from pybuild.store.seal import Damaged, has_seal
 from pybuild.stored.analyses import Question, StoredAnalyses
 from pybuild.testing.handler import TestHandler
 from pybuild.testing.results import TestResult
@@ -79,7 +79,7 @@ class Session:
         self.root = root
         self.output_base = workspace.output_base(root)
         self.engine = Engine(interrupted)
-        self._watcher = watcher
+        self.watcher = watcher
         self._mounts = Mounts()
         self._marks = marks.Marks(workspace.cache_dir(), interrupted)
         self._relay = Relay()
@@ -97,7 +97,10 @@ class Session:
         )
         self._store = self.repositories.services.store
         self.loader = Loader(self.engine, self.repositories, self.interpreter)
-        self.local = LocalExecution(root, self.output_base, self.repositories.roots, self._relay.warning)
+        # Its warnings come only with work, so they do not count for `has_spoken`.
+        self.local = LocalExecution(
+            root, self.output_base, self.repositories.roots, lambda text: self._relay.receiver.warning(text)
+        )
         self.exec_root = self.local.exec_root
         self.analyzer = Analyzer(self.loader, self.interpreter, self.exec_root)
         self.requests = Requests(self.analyzer)
@@ -112,15 +115,22 @@ class Session:
             self.engine, self.repositories, facts, test_runs.options_key, self._relay.warning
         )
         self._has_analyzed = False
+        # Whether the last build needed only actions, and made them all.
+        self._has_built = False
+        self._is_rehearsal = self._is_warming_up = False
+        self.lock_files = (f"{workspace.cache_dir()}/{marks.LOCK}", f"{self.output_base}/{marks.BASE_LOCK}")
 
     @contextlib.contextmanager
     def command(self, options: RepositoryOptions, events: Events) -> Iterator[None]:
         """Has the workspace to itself, and sees every change made before it began."""
         self._relay.receiver = events
         with self._lock(events):
-            self.repositories.mend(self._store.guard.damaged())
+            if not self._is_rehearsal:
+                self.repositories.mend(self._store.guard.damaged())
+            elif not (all(map(has_seal, self._store.guard.in_use())) and self.executor.host.files.confirm()):
+                raise WorkAhead
             # Each worker has a copy of the mounts from when it was started.
-            if self._mounts.changed():
+            if self._mounts.changed() and not self._is_rehearsal:
                 self.local.close()
             self.refresh()
             self.engine.retry_failures()
@@ -139,7 +149,7 @@ class Session:
     def refresh(self) -> bool:
         """Takes in the changes on disk, and says whether any of them matters."""
         revision = self.engine.revision
-        changed = self._watcher.changes()
+        changed = self.watcher.changes()
         self._files.refresh(changed)
         return self.executor.refresh(changed) or revision != self.engine.revision
 
@@ -179,8 +189,10 @@ class Session:
         mends = self._store.mends
         events = self._relay.receiver
         start = time.monotonic()
+        self._has_built = False
         if execute:
-            self._write_status(request, options)
+            if not self._is_warming_up:
+                self._write_status(request, options)
             self.executor.host.begin_build(options.host)
         runs_here = execute and not options.remote.remote_executor
         self.analyzer.on_actions = Foresight(self.executor.host).note if runs_here else None
@@ -202,12 +214,17 @@ class Session:
         handler, execution, tested = self._handler(options), Execution(), None
         make = functools.partial(self.make, options=options, handler=handler)
         if execute and (request.keep_going or not analysis.errors):
-            if not options.dry_run:
+            if not (options.dry_run or self._is_warming_up):
                 self._link_outputs(analysis.configuration.short_id)
             with self._beside_the_collector():
                 execution = make(analysis.everything)
             if execution.errors or any(step.runner is not Runner.UP_TO_DATE for step in execution.steps):
                 self._store.guard.catch_up()
+        if self._is_warming_up:
+            raise WorkAhead
+        self._has_built = (
+            execute and actions_only and not (options.dry_run or analysis.errors or execution.errors)
+        )
         if tests:
             from pybuild.testing.tester import Tester
 
@@ -237,6 +254,32 @@ class Session:
         self.repositories.mend(self._store.guard.damaged())
         self.refresh()
 
+    @contextlib.contextmanager
+    def warming_up(self) -> Iterator[None]:
+        """Meanwhile a build fetches and runs nothing, and ends as at Ctrl-C once all is loaded."""
+        self._is_warming_up, self._store.allows_work, self.executor.host.allows_work = True, False, False
+        try:
+            yield
+        finally:
+            self._is_warming_up, self._store.allows_work, self.executor.host.allows_work = False, True, True
+
+    @property
+    def has_spoken(self) -> bool:
+        """Whether it has said something that it would not say again, since the engine keeps the result."""
+        return self._relay.has_printed or self._relay.has_warned
+
+    def can_be_repeated(self) -> bool:
+        """Whether a new process would do and say no more for the last build than this one would again."""
+        return self._has_built and not self.has_spoken and not self.repositories.services.records.has_local()
+
+    def begin_rehearsal(self) -> None:
+        """From now on a command looks at all that a new process's would, and ends where there is work."""
+        self._stored.save(only_first=False)
+        self._is_rehearsal = self.engine.is_frozen = True
+        self.executor.host.allows_work = False
+        self.executor.begin_rehearsal()
+        self.watcher.begin_rehearsal()
+
     def clean(self, expunge: bool) -> None:
         """The disk cache and the toolchains stay."""
         self.local.close()
@@ -249,7 +292,7 @@ class Session:
         for name in (
             os.listdir(self.output_base)
             if expunge
-            else ("journal", "analysis", "last_build", "execroot", "sandbox")
+            else ("journal", "analysis", "last_build", "quick", "execroot", "sandbox")
         ):
             holds.remove_all_but(f"{self.output_base}/{name}", kept)
         holds.remove_all_but(f"{self.output_base}/{holds.FOLDER}", kept)
@@ -259,7 +302,7 @@ class Session:
         self.local.close()
         self.executor.host.close()
         self._store.guard.close()
-        self._watcher.close()
+        self.watcher.close()
         self._mounts.close()
         self.interpreter.close()
 
@@ -309,7 +352,7 @@ class Session:
                     if os.path.lexists(link)
                     else f"cannot be made ({error.strerror})"
                 )
-                self._relay.warning(f"{name} {problem}; what belongs there is in {destination}")
+                self._relay.receiver.warning(f"{name} {problem}; what belongs there is in {destination}")
 
     @contextlib.contextmanager
     def _lock(self, events: Events) -> Iterator[None]:

@@ -127,8 +127,7 @@ class Workspace:
         out, err = io.StringIO(), io.StringIO()
         with (
             self._logged(args) as (argv, log),
-            mock.patch.dict(os.environ, self.env | (env or {}), clear=True),
-            contextlib.chdir(self.root / cwd),
+            self.surroundings(cwd, env),
             contextlib.redirect_stdout(out),
             contextlib.redirect_stderr(err),
             ThreadPoolExecutor(1) as thread,
@@ -141,6 +140,15 @@ class Workspace:
             err.write(ran.stderr)
             status = ran.returncode
         return _checked(Result(status, out.getvalue(), err.getvalue(), log), code)
+
+    @contextlib.contextmanager
+    def surroundings(self, cwd="", env=None):
+        """Gives this process a command's folder and environment."""
+        with (
+            mock.patch.dict(os.environ, self.env | (env or {}), clear=True),
+            contextlib.chdir(self.root / cwd),
+        ):
+            yield
 
     def build(self, *args, **options):
         return self.pybuild("build", *(args or ["//..."]), **options)

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import click
 
 from pybuild.cli import rcfile
+from pybuild.cli.flag_values import MountPair
 from pybuild.cli.rc_defaults import STARLARK_FLAG, Defaults, options_of
 from pybuild.cli.terminal import Terminal
 from pybuild.errors import ExitCode, Location, UserError
@@ -41,10 +42,16 @@ class Invocation:
     """Every command gets this as click's `obj`. A command returns an exit code, a Launch, or None for 0."""
 
     def __init__(
-        self, open_session: "Callable[[str], Session]", interrupted: threading.Event, client: int
+        self,
+        open_session: "Callable[[str], Session]",
+        interrupted: threading.Event,
+        client: int,
+        is_rehearsal: bool,
     ) -> None:
         # The id of the process that the user started, which a Launch replaces.
         self.client = client
+        # Whether it runs only so that pybuild.quick can note what it looks at and says.
+        self.is_rehearsal = is_rehearsal
         self.open_session = open_session
         self.interrupted = interrupted
         self.found_workspace = find_workspace(os.getcwd())
@@ -77,7 +84,8 @@ class Invocation:
 
         session = self.open_session(self.workspace)
         self.terminal.configure(flags, session.exec_root)
-        with session.command(repository_options(flags), self.terminal), self.terminal.live():
+        live = contextlib.nullcontext() if self.is_rehearsal else self.terminal.live()
+        with session.command(repository_options(flags), self.terminal), live:
             yield session
 
     def keep_collector_out(self) -> Marks:
@@ -136,12 +144,12 @@ class Command(click.Command):
 
     def _parse(self, ctx: click.Context, words: list[str]) -> list[str]:
         """Keeps the last answer, since parsing is most of the resident process's work in a no-op build."""
-        if self._last_parsed and self._last_parsed[0] == words:
+        if self._last_parsed and self._last_parsed[0] == words and not ctx.obj.is_rehearsal:
             ctx.params.update(self._last_parsed[1])
             return []
         extra = super().parse_args(ctx, list(self._respell(words)))
-        # click checks a path against the disk, which may change.
-        paths = [param.name for param in self.params if isinstance(param.type, click.Path)]
+        # These are checked against the disk, which may change.
+        paths = [param.name for param in self.params if isinstance(param.type, (click.Path, MountPair))]
         if not extra and not any(ctx.params.get(name) for name in paths):
             self._last_parsed = words, dict(ctx.params)
         return extra

@@ -89,13 +89,17 @@ def pybuild() -> None:
 
 
 def run_command(
-    argv: list[str], open_session: "Callable[[str], Session]", interrupted: threading.Event, client: int = 0
+    argv: list[str],
+    open_session: "Callable[[str], Session]",
+    interrupted: threading.Event,
+    client: int = 0,
+    is_rehearsal: bool = False,
 ) -> int | Launch:
     """Runs a command line in the current directory and environment. Setting `interrupted` is Ctrl-C.
 
     Call it off the main thread: there, each entry into starlark-go costs ten times as much.
     """
-    invocation = Invocation(open_session, interrupted, client or os.getpid())
+    invocation = Invocation(open_session, interrupted, client or os.getpid(), is_rehearsal)
     try:
         if os.environ.get(_COMPLETE):
             from pybuild.cli.completion import complete

@@ -49,8 +49,21 @@ def send_command(workspace: str, output_base: str, argv: list[str], start: bool)
     return _INTERNAL
 
 
+def has_server(output_base: str) -> bool:
+    """One that was killed counts too."""
+    return os.path.exists(f"{output_base}/{protocol.SOCKET}")
+
+
+def warm_up(workspace: str, output_base: str, argv: list[str]) -> None:
+    """Starts a server that loads what this build needs, and does not wait for it."""
+    try:  # noqa: SIM105
+        _connect(workspace, output_base, heritage(dict(os.environ)), None, *argv)[0].close()
+    except OSError:
+        pass
+
+
 def _connect(
-    workspace: str, output_base: str, inherited: str | None, unfit: object
+    workspace: str, output_base: str, inherited: str | None, unfit: object, *warm_up: str
 ) -> tuple[_socket.socket, object, bool]:
     """A connection, what tells its server from others, and whether that was started for it.
 
@@ -72,7 +85,7 @@ def _connect(
             if unfit and _server_at(address) == unfit:
                 _remove(address)
             if connection.connect_ex(address) and inherited:
-                _start_server(workspace, output_base, address, inherited)
+                _start_server(workspace, output_base, address, inherited, *warm_up)
                 connection.connect(address)
                 is_new = True
             server = _server_at(address)
@@ -101,16 +114,17 @@ def _remove(address: str) -> None:
         pass
 
 
-def _start_server(workspace: str, output_base: str, address: str, inherited: str) -> None:
+def _start_server(workspace: str, output_base: str, address: str, inherited: str, *warm_up: str) -> None:
     _remove(address)
     listener = _socket.socket(_socket.AF_UNIX)
     listener.bind(address)
     os.chmod(address, 0o600)
     listener.listen(64)
     log = (f"{output_base}/{protocol.LOG}", os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600)
+    command = [sys.executable, "-P", "-c", _START, os.path.dirname(protocol.PACKAGE)]
     os.posix_spawn(
         sys.executable,
-        [sys.executable, "-P", "-c", _START, os.path.dirname(protocol.PACKAGE), workspace, output_base],
+        [*command, workspace, output_base, *warm_up],
         os.environ | {protocol.STARTER_VARIABLE: f"{os.getpid()} {inherited}"},
         file_actions=[
             (os.POSIX_SPAWN_DUP2, listener.fileno(), protocol.LISTENER_DESCRIPTOR),

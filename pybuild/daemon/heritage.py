@@ -7,14 +7,8 @@ import os
 import sys
 
 from pybuild.daemon.protocol import PACKAGE
+from pybuild.system.variables import READ_ONCE
 
-# Read once, by pybuild, Python, the C library, Go, OpenSSL, gRPC, protobuf or rattler.
-_VARIABLES = (
-    "PYBUILD_", "HOME", "PYTHON", "LD_", "GLIBC_TUNABLES", "MALLOC_", "LOCPATH", "GCONV_PATH", "RES_OPTIONS",
-    "LOCALDOMAIN", "HOSTALIASES", "GODEBUG", "GOGC", "GOMAXPROCS", "GOMEMLIMIT", "SSL", "OPENSSL_", "GRPC_",
-    "PROTOCOL_BUFFERS_", "RATTLER_", "http_proxy", "https_proxy", "all_proxy", "no_proxy", "HTTP_PROXY",
-    "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY",
-)  # fmt: skip
 _STATUS = (
     b"Uid", b"Gid", b"Groups", b"Cap", b"NoNewPrivs", b"Seccomp", b"Specul", b"THP_enabled",
     b"Cpus_allowed", b"Mems_allowed",
@@ -30,7 +24,7 @@ def heritage(environment: dict[str, str]) -> str:
             sys.executable,
             PACKAGE,
             sys.getfilesystemencoding(),
-            sorted(item for item in environment.items() if item[0].startswith(_VARIABLES)),
+            sorted(item for item in environment.items() if item[0].startswith(READ_ONCE)),
             [line for line in _read("status").splitlines() if line.startswith(_STATUS)],
             [_read(name) for name in _FILES],
             [_namespace(name) for name in _NAMESPACES],

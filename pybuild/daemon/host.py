@@ -17,6 +17,8 @@ from pybuild.daemon.watchdog import guarding_starlark
 from pybuild.daemon.watcher import InotifyWatcher, new_watcher
 from pybuild.engine.files import Watcher
 from pybuild.errors import ExitCode
+from pybuild.quick import may_be_quick
+from pybuild.quick.witness import Witness
 
 if TYPE_CHECKING:
     from pybuild.session import Session
@@ -51,6 +53,22 @@ class Host:
         with guarding_starlark(lambda: give_up(ExitCode.BUILD_FAILED)):
             return run_command(argv, self.session, self.interrupted, client)
 
+    def warm_up(self, argv: list[str], give_up: Callable[[int], None], root: str) -> None:
+        """Loads what a build would, which has just had a quick answer. Nobody sees what it says."""
+        session = self.session(root)
+        with session.warming_up():
+            result = self.run(argv, give_up)
+        # The next command must then say it.
+        if session.has_spoken or result != ExitCode.INTERRUPTED:
+            self.close()
+
+    def leave_record(self, argv: list[str], is_terminal: bool) -> None:
+        """Of a build that has succeeded, for a quick answer to it. Only `close` may follow."""
+        if self._session and not self.interrupted.is_set():
+            from pybuild.quick.rehearsal import leave_record
+
+            leave_record(self._session, argv, is_terminal)
+
     def prepare(self) -> None:
         if self._session:
             self._session.prepare()
@@ -64,12 +82,14 @@ class Host:
     def close(self) -> None:
         if self._session:
             self._session.close()
+        self._session = None
         programs.close()
 
 
 def run_in_process(argv: list[str]) -> object:
     """The exit code, or a program to launch."""
-    host = Host(new_watcher) if "--watch" in argv else Host(Watcher, lasts=False)
+    is_build = may_be_quick(argv)
+    host = Host(new_watcher) if "--watch" in argv else Host(Witness if is_build else Watcher, lasts=False)
 
     def interrupt(*_: object) -> None:
         # A runaway Starlark loop does not heed the first.
@@ -81,7 +101,10 @@ def run_in_process(argv: list[str]) -> object:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding=ENCODING, errors=UNENCODABLE)
     before = {number: signal.signal(number, interrupt) for number in (signal.SIGINT, signal.SIGTERM)}
-    result = ThreadPoolExecutor(1).submit(host.run, argv, os._exit).result()
+    thread = ThreadPoolExecutor(1)
+    result = thread.submit(host.run, argv, os._exit).result()
+    if is_build and result == ExitCode.SUCCESS:
+        thread.submit(host.leave_record, argv, os.isatty(2)).result()
     host.close()
     # A program to launch inherits which signals are ignored.
     for number, handler in before.items():

@@ -3,13 +3,12 @@
 import contextlib
 import os
 import re
-import sys
 from pathlib import Path
 
 from pybuild import inotify
 from pybuild.daemon import protocol
 from pybuild.daemon.heritage import control_groups
-from pybuild.own_files import code_stamps, stamp
+from pybuild.own_files import code_stamps, places, stamp
 from pybuild.system import linux
 
 # systemd gives each terminal, editor and login of a user a control group of its own.
@@ -47,13 +46,7 @@ class _Code:
     """What this process has loaded. Its files are looked at only after an event in one of their folders."""
 
     def __init__(self) -> None:
-        # Installing or removing any package changes its folder.
-        places = [
-            sys.executable,
-            protocol.PACKAGE,
-            *(path for path in sys.path if path.endswith("-packages")),
-        ]
-        self._places = {path: stamp(path) for path in places}
+        self._places = {path: stamp(path) for path in (protocol.PACKAGE, *places())}
         self._files = code_stamps()
         self._was_checked = False
         self._inotify: inotify.Inotify | None = None

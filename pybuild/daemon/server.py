@@ -11,7 +11,7 @@ import tempfile
 import threading
 import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, NamedTuple, NoReturn
 
 from pybuild import programs
@@ -21,6 +21,7 @@ from pybuild.daemon.origin import Origin
 from pybuild.daemon.watchdog import resident_bytes
 from pybuild.daemon.watcher import new_watcher
 from pybuild.errors import ExitCode
+from pybuild.quick import may_be_quick
 from pybuild.session import WAITING
 
 _TICK_SECONDS = 5.0
@@ -40,13 +41,18 @@ class _Request(NamedTuple):
     process: int
 
 
-def serve(workspace: str, output_base: str) -> NoReturn:
+def serve(workspace: str, output_base: str, *warm_up: str) -> NoReturn:
+    """`warm_up` is the command line of a build that has had a quick answer, in this folder."""
     # Whatever else the first client had open, such as a pipe that someone waits on, must not be held.
     os.closerange(protocol.LISTENER_DESCRIPTOR + 1, os.sysconf("SC_OPEN_MAX"))
+    cwd = os.getcwd() if warm_up else ""
     os.chdir("/")
     listener = socket.socket(fileno=protocol.LISTENER_DESCRIPTOR)
     listener.set_inheritable(False)
-    _Server(workspace, f"{output_base}/{protocol.SOCKET}").listen(listener)
+    server = _Server(workspace, f"{output_base}/{protocol.SOCKET}")
+    if warm_up:
+        server.warm_up(list(warm_up), cwd)
+    server.listen(listener)
 
 
 class _Server:
@@ -63,6 +69,24 @@ class _Server:
         self._thread = ThreadPoolExecutor(1)
         self._busy = threading.Lock()
         self._last_used = time.monotonic()
+        self._warming_up: Future[None] | None = None
+        # The last build that succeeded, and whether it wrote to a terminal.
+        self._last_build: tuple[_Request, bool] | None = None
+
+    def warm_up(self, argv: list[str], cwd: str) -> None:
+        umask = os.umask(0o022)
+        os.umask(umask)
+        request = _Request((protocol.VERSION, "", b""), argv, cwd, dict(os.environ), umask, 0)
+
+        def load() -> None:
+            before = resident_bytes()
+            with _unseen(request):
+                self._host.warm_up(argv, lambda _: self._exit(stuck=True), self._workspace)
+            self._largest_growth = resident_bytes() - before
+            if not self._host.interrupted.is_set():
+                self._host.prepare()
+
+        self._warming_up = self._thread.submit(self._tidy, load)
 
     def listen(self, listener: socket.socket) -> NoReturn:
         listener.settimeout(min(_TICK_SECONDS, self._idle_seconds))
@@ -136,7 +160,14 @@ class _Server:
         streams: contextlib.ExitStack,
     ) -> None:
         connection.sendall(protocol.STARTED)
+        if self._warming_up:
+            # What it has loaded so far is kept.
+            self._host.interrupted.set()
+            self._warming_up.result()
+            self._warming_up = None
         if not self._origin.suits(request.process, *request.identity[1:]):
+            # The client is waiting to start another, and the code on disk may not be this one's.
+            self._last_build = None
             self._exit(connection, protocol.RESTART)
         self._host.interrupted.clear()
         finished, changing = threading.Event(), threading.Lock()
@@ -184,6 +215,8 @@ class _Server:
             result = self._host.run(
                 request.argv, lambda code: self._exit(connection, int(code), stuck=True), request.process
             )
+        if may_be_quick(request.argv) or result == ExitCode.INTERNAL:
+            self._last_build = (request, os.isatty(descriptors[1])) if result == ExitCode.SUCCESS else None
         return int(result) if isinstance(result, int) else tuple(result)
 
     def _tidy(self, work: Callable[[], None]) -> None:
@@ -195,6 +228,15 @@ class _Server:
             os._exit(ExitCode.INTERNAL)
         gc.collect(1)
 
+    def _close(self) -> None:
+        try:
+            if self._last_build and os.path.isdir(self._last_build[0].cwd):
+                request, is_terminal = self._last_build
+                with _unseen(request):
+                    self._host.leave_record(request.argv, is_terminal)
+        finally:
+            self._host.close()
+
     def _exit(
         self, connection: socket.socket | None = None, answer: Any = None, stuck: bool = False
     ) -> NoReturn:
@@ -203,7 +245,7 @@ class _Server:
                 os.unlink(self._address)
             # The session is the engine thread's, which is stuck if the watchdog has given up on it.
             if not stuck:
-                self._thread.submit(self._host.close).result()
+                self._thread.submit(self._close).result()
             if connection:
                 connection.sendall(marshal.dumps(answer))
         finally:
@@ -234,6 +276,12 @@ def _as_client(request: _Request, descriptors: list[int]) -> Iterator[None]:
                 stream.close()
         sys.stdout, sys.stderr = own
         os.chdir("/")
+
+
+@contextlib.contextmanager
+def _unseen(request: _Request) -> Iterator[None]:
+    with open(os.devnull, "wb") as nowhere, _as_client(request, [nowhere.fileno()] * 2):
+        yield
 
 
 def _inode(path: str) -> int | None:

@@ -33,6 +33,7 @@ class InotifyWatcher(Watcher):
         self._children: dict[str, set[str]] = {}
         self._folders: dict[int, set[str]] = {}
         self._polled: set[str] = set()
+        self._is_rehearsal = False
 
     def close(self) -> None:
         self._inotify.close()
@@ -40,6 +41,8 @@ class InotifyWatcher(Watcher):
         self._files.clear()
 
     def watch(self, path: str, listing: bool = False) -> None:
+        if self._is_rehearsal:
+            return
         if self._add(path):
             try:  # noqa: SIM105
                 self._look(path)
@@ -49,6 +52,8 @@ class InotifyWatcher(Watcher):
             self._polled.add(path)
 
     def lstat(self, path: str) -> os.stat_result:
+        if self._is_rehearsal:
+            return os.lstat(path)
         self._add(path)
         return self._look(path)
 
@@ -59,8 +64,13 @@ class InotifyWatcher(Watcher):
     def poll(self, path: str) -> None:
         self._polled.add(path)
 
+    def begin_rehearsal(self) -> None:
+        self._is_rehearsal = True
+
     def changes(self) -> Collection[str] | None:
         """A path that is reported is forgotten, until it is read and so watched again."""
+        if self._is_rehearsal:
+            return None
         events = self._inotify.events()
         if self._mounts.changed() or any(
             mask & (inotify.OVERFLOW | inotify.UNMOUNT) for _, mask, _ in events

@@ -34,6 +34,12 @@ class Watcher:
     def poll(self, path: str) -> None:
         """Counts `path` as changed next time, since it depends on something that is not watched."""
 
+    def doubt(self, path: str) -> None:
+        """What was just read at `path` could change while its signature does not."""
+
+    def begin_rehearsal(self) -> None:
+        """From now on, `changes` has every path that a record of this watcher's own cannot vouch for."""
+
     def changes(self) -> Collection[str] | None:
         """The watched paths that may have changed since the last call, or None for all of them."""
         return None

@@ -15,7 +15,7 @@ from types import GeneratorType
 from typing import Any, NoReturn, TypeVar, cast
 
 from pybuild.engine.readers import Readers, with_reader, without_reader
-from pybuild.errors import UserError
+from pybuild.errors import UserError, WorkAhead
 
 Key = tuple[Any, ...]
 T = TypeVar("T")
@@ -71,6 +71,8 @@ class Engine:
         self._fleeting: list[_Node] = []
         self._fresh_starts: Counter[Key] = Counter()
         self.revision = 0
+        # Whether to raise WorkAhead rather than compute anything.
+        self.is_frozen = False
 
     def get(self, *key: Any) -> Any:
         """The value of a key. Inside a computation this counts as reading it."""
@@ -141,6 +143,10 @@ class Engine:
                 for source in block.read:
                     _link(reader, source)
         inputs += _inputs(block, is_input)
+
+    def knows(self, key: Key) -> bool:
+        """Whether the key has ever had a value."""
+        return key in self._nodes and self._nodes[key].changed_at >= 0
 
     def is_current(self, key: Key, value: Any) -> bool:
         """Whether the key is known to have this very value. Nothing is computed."""
@@ -238,6 +244,8 @@ class Engine:
                 node.state, node.verified_at = _CLEAN, self.revision
                 return
 
+        if self.is_frozen:
+            raise WorkAhead
         for source in node.read:
             source.readers = without_reader(source.readers, node)
         node.read = []

@@ -28,7 +28,9 @@ class Source(NamedTuple):
 class SourceReader:
     """Remembers where folders lead, so it is made anew whenever the disk may have changed."""
 
-    def __init__(self, journal: Journal) -> None:
+    def __init__(self, journal: Journal, doubt: Callable[[str], None] = lambda path: None) -> None:
+        """`doubt` is told of each path whose signature does not stand for what was read there."""
+        self._doubt = doubt
         self._journal = journal
         self._real_folder = functools.cache(os.path.realpath)
 
@@ -60,6 +62,7 @@ class SourceReader:
         real, status = self._follow(path, watch(path, False))
         if real != path:
             real_paths.append(real)
+            self._doubt(path)
         if stat.S_ISDIR(status.st_mode):
             return self._tree(path, watch, real_paths)
         known = self._journal.get(path)
@@ -67,12 +70,12 @@ class SourceReader:
             return Blob(*known[1])
         if not stat.S_ISREG(status.st_mode):
             raise UserError(f"the input {path} is not a regular file")
-        settled = time.time_ns() - status.st_ctime_ns > _SETTLING_NANOSECONDS
-        # Nor do the times move at each write to a memory-mapped file.
-        settled = settled and not is_being_written(path)
+        settled = is_settled(path, status)
         blob = blob_of_file(path)
         if settled and signature(os.stat(path)) == signature(status):
             self._journal.put(path, (signature(status), tuple(blob)))
+        else:
+            self._doubt(path)
         return blob
 
     def _tree(self, top: str, watch: Watch, real_paths: list[str]) -> Tree:
@@ -89,6 +92,14 @@ class SourceReader:
                 elif isinstance(blob := self._content(path, watch, real_paths), Blob):
                     entries.append((path[len(top) + 1 :], blob))
         return Tree(tuple(sorted(entries)))
+
+
+def is_settled(path: str, status: os.stat_result) -> bool:
+    """Whether its signature will differ after any further change. Raises OSError."""
+    if time.time_ns() - status.st_ctime_ns <= _SETTLING_NANOSECONDS:
+        return False
+    # Nor do the times move at each write to a memory-mapped file.
+    return stat.S_ISDIR(status.st_mode) or (stat.S_ISREG(status.st_mode) and not is_being_written(path))
 
 
 def output_signature(path: str, watch: Watch) -> Any:

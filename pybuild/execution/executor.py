@@ -111,6 +111,11 @@ class Executor:
             self._finish(updater, execution)
         return execution
 
+    def begin_rehearsal(self) -> None:
+        """The next build prepares as a new process's does, but changes nothing."""
+        self._settled_at = -1
+        self.journal.is_frozen = self.host.is_frozen = True
+
     def reusable_result(self, action: Action) -> ActionResult | None:
         """Of an action that the last build finished, and without its log."""
         record = self.journal.record(action.path)

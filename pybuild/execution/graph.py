@@ -59,7 +59,7 @@ class Graph:
         self._exec_root = exec_root
         self._journal = journal
         self._watcher = watcher
-        self._sources = SourceReader(journal)
+        self._sources = SourceReader(journal, watcher.doubt)
         self.nodes: dict[Subject, Node] = {}
         self.claims = OutputClaims(exec_root, lambda action: self.invalidate(self.nodes[action]))
         self._watched: dict[str, tuple[Node, ...]] = {}
@@ -121,7 +121,7 @@ class Graph:
 
     def refresh(self, changed: Collection[str] | None) -> None:
         """Looks again at the files that may have changed; at all of them for None."""
-        self._sources = SourceReader(self._journal)
+        self._sources = SourceReader(self._journal, self._watcher.doubt)
         paths = self._watched if changed is None else changed
         for node in {node for path in paths for node in self._watched.get(path, ())}:
             if node.state is CLEAN and not self._still_holds(node):

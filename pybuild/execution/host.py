@@ -7,7 +7,7 @@ from pathlib import PurePath
 from typing import NamedTuple
 
 from pybuild.engine.files import Watcher
-from pybuild.errors import first_few
+from pybuild.errors import WorkAhead, first_few
 from pybuild.execution.host_files import HostFiles
 from pybuild.execution.journal import Journal
 from pybuild.host import head_start
@@ -51,6 +51,10 @@ class Host:
         # Whether this build has had work to do, and so needs the thorough look.
         self._must_be_sure = False
         self._changed_during_build = False
+        # Unless it is set, a build ends at the first action that is out of date.
+        self.allows_work = True
+        # Whether the identity is taken to be as it was last seen.
+        self.is_frozen = False
 
     def begin_build(self, options: HostOptions) -> None:
         """Called before analysis, beside which the survey can run."""
@@ -58,10 +62,12 @@ class Host:
             vars(self).pop(name, None)
         self.options = options
         self._must_be_sure = self._changed_during_build = False
-        if self._source:
+        if self._source and not self.is_frozen:
             self._source.look_again()
         self._source = self._source or head_start.take()
         if self._source and not self._source.serves(self.view, options.name):
+            if self.is_frozen:
+                raise WorkAhead
             self.close()
         if not self._source and head_start.was_needed(self.places.output_base):
             self._start()
@@ -69,7 +75,8 @@ class Host:
     def refresh(self) -> bool:
         """Whether any command's key may have changed. If it is interrupted, the next call says so."""
         keyed = self._keyed_options, self._identity
-        self._identity = self._identity and self._look()
+        if self._identity and not self.is_frozen:
+            self._identity = self._look()
         if self.options != self._keyed_options:
             self._keyed_options = self.options
             self.files.forget()
@@ -98,6 +105,13 @@ class Host:
         self._identity = self._identity or self._look()
         return self._identity
 
+    def as_known(self) -> tuple[str, bool, str, str] | None:
+        """If any key has the identity: the memo's path, whether namespaces were tried, and the `Identity`."""
+        if not self._identity:
+            return None
+        assert self._source
+        return self._source.memo, self._source.tries_namespaces, *self._identity
+
     def expect_work(self) -> None:
         """Starts the look that `make_sure` would wait for."""
         if self._source:
@@ -105,6 +119,8 @@ class Host:
 
     def make_sure(self) -> bool:
         """Called before anything is run, or asked of a cache. False if `identity` was wrong until now."""
+        if not self.allows_work:
+            raise WorkAhead
         if self._must_be_sure:
             return True
         self._must_be_sure = True

@@ -75,6 +75,14 @@ class HostFiles:
         self.forget()
         return True
 
+    def confirm(self) -> bool:
+        """Works out each fact anew, and says whether all are as they were."""
+        known = {self._presence: self._presences, self._file: self._files, self._folder: self._folders}
+        self.forget()
+        return all(
+            ask(path).value == fact.value for ask, facts in known.items() for path, fact in facts.items()
+        )
+
     def forget(self) -> None:
         self._files, self._folders, self._presences, self._stamps = {}, {}, {}, {}
 

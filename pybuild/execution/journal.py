@@ -65,6 +65,8 @@ class Journal:
         self._status: object = "never read"
         # Whether the file ends where a batch does, so that another can follow.
         self._is_whole = False
+        # Whether what is put stays in memory.
+        self.is_frozen = False
 
     def get(self, key: str) -> Any:
         return self._entries.get(key)
@@ -95,7 +97,7 @@ class Journal:
         return True
 
     def save(self) -> None:
-        if not self._unsaved:
+        if not self._unsaved or self.is_frozen:
             return
         # Most of a long journal has been superseded.
         if not self._is_whole or self._file_status() is None or self._written > 2 * len(self._entries) + 1000:

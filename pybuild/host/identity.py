@@ -41,12 +41,13 @@ class HostIdentity:
         self._inotify: Inotify | None = None
         with contextlib.suppress(OSError):
             self._inotify = None if os.environ.get("PYBUILD_WATCH") == "scan" else Inotify()
+        self.tries_namespaces = os.environ.get("PYBUILD_SANDBOX") != "plain"
         settings: Settings = {
             "roots": _roots(view, name),
             "hidden": view.hidden,
             "name": name,
             "memo_folder": memo_folder,
-            "namespaces": os.environ.get("PYBUILD_SANDBOX") != "plain",
+            "namespaces": self.tries_namespaces,
             "events": -1,
         }
         self._process, self._channel = _start(settings, self._inotify)
@@ -79,6 +80,12 @@ class HostIdentity:
             self.start_thorough_look()
         answer = self._wait_for(self._thorough if thorough else self._current, warn)
         return Identity(answer["sandbox"], answer["digest"])
+
+    @property
+    def memo(self) -> str:
+        """Once there is an answer: the path by which `glance` knows this view of the host."""
+        assert self._answer
+        return self._answer["memo"]
 
     def touched(self, warn: Callable[[str], None]) -> list[str]:
         """Some of the paths that were written since the last answer, even if they were then put back."""

@@ -10,12 +10,12 @@ import gc
 import hashlib
 import marshal
 import os
-import zlib
 
 from pybuild import inotify
+from pybuild.host import glance
 from pybuild.host.survey import Survey
-from pybuild.sandbox import landlock, namespaces
 from pybuild.sandbox.channel import Channel
+from pybuild.system import checked_file
 from pybuild.system.quick_imports import suppress
 
 TYPE_CHECKING = False
@@ -40,6 +40,8 @@ if TYPE_CHECKING:
         is_watched: bool
         # Some of the paths that were written since the last look.
         touched: list[str]
+        # The path by which `glance` knows this view of the host.
+        memo: str
 
 
 # Raising it retires the memos, and every identity.
@@ -84,8 +86,7 @@ class _Surveyor:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._parent = os.getppid()
-        has_namespaces = settings["namespaces"] and namespaces.are_allowed()
-        self._sandbox = "namespaces" if has_namespaces else landlock.kind_of_plain_sandbox()
+        self._sandbox = glance.kind_of_sandbox(settings["namespaces"])
         self._watches = _Watches(settings["events"])
         # Times of change mean nothing on another machine, to which CI may have carried the cache.
         machine = os.stat("/bin/sh").st_ctime_ns
@@ -96,10 +97,10 @@ class _Surveyor:
 
     def look(self, thorough: bool) -> Answer:
         starts_with_glance = not (thorough or self._survey)
-        if starts_with_glance and (identity := self._glance()):
-            return {"sandbox": self._sandbox, "digest": identity, "is_watched": False, "touched": []}
+        if starts_with_glance and (identity := glance.glance(self._memo)):
+            return self._answer(identity, is_watched=False, touched=[])
         if not self._survey:
-            self._identity, folders = _recall(self._memo) or ("", {})
+            self._identity, folders = checked_file.read(self._memo) or ("", {})
             self._survey = Survey(self._settings["roots"], self._settings["hidden"], folders)
         survey, watches = self._survey, self._watches
         watches.take_events()
@@ -118,20 +119,17 @@ class _Surveyor:
         changes, touched = survey.take_changes()
         if touched or starts_with_glance or not self._identity:
             self._remember(survey, changes)
+        is_watched = survey.folders.keys() <= watches.quiet
+        return self._answer(self._identity, is_watched, sorted(touched)[:_MOST_CHANGES_NOTED])
+
+    def _answer(self, identity: str, is_watched: bool, touched: list[str]) -> Answer:
         return {
             "sandbox": self._sandbox,
-            "digest": self._identity,
-            "is_watched": survey.folders.keys() <= watches.quiet,
-            "touched": sorted(touched)[:_MOST_CHANGES_NOTED],
+            "digest": identity,
+            "is_watched": is_watched,
+            "touched": touched,
+            "memo": self._memo,
         }
-
-    def _glance(self) -> str:
-        """The identity, if a quick look would find nothing new. It needs only a small part of the memo."""
-        identity, paths, times = _recall(f"{self._memo}-quick") or ("", [], [])
-        try:
-            return identity if [os.lstat(path).st_ctime_ns for path in paths] == times else ""
-        except OSError:
-            return ""
 
     def _remember(self, survey: Survey, changes: dict[str, str]) -> None:
         parts = survey.parts() | ({"--host_identity": name} if (name := self._settings["name"]) else {})
@@ -139,42 +137,14 @@ class _Surveyor:
         if earlier != self._identity:
             outermost = sorted(changes.items(), key=lambda change: (change[0].count("/"), change))
             note = {"parts": parts, "earlier": earlier, "changes": dict(outermost[:_MOST_CHANGES_NOTED])}
-            _write(f"{self._settings['memo_folder']}/identity-{self._identity}", marshal.dumps(note))
-        _keep(self._memo, (self._identity, survey.folders))
-        times = survey.times_for_quick_look()
-        _keep(f"{self._memo}-quick", (self._identity, list(map(os.fsencode, times)), list(times.values())))
+            path = f"{self._settings['memo_folder']}/identity-{self._identity}"
+            checked_file.replace(path, marshal.dumps(note))
+        checked_file.write(self._memo, (self._identity, survey.folders))
+        glance.keep(self._memo, self._identity, survey.times_for_quick_look())
 
 
 def _digest(value: Any) -> str:
     return hashlib.sha256(ascii(value).encode()).hexdigest()[:32]
-
-
-def _keep(path: str, value: Any) -> None:
-    data = marshal.dumps(value)
-    _write(path, zlib.crc32(data).to_bytes(8) + data)
-
-
-def _recall(path: str) -> Any:
-    with suppress(OSError, EOFError, ValueError, TypeError), open(path, "rb") as file:
-        checksum, data = file.read(8), file.read()
-        if checksum == zlib.crc32(data).to_bytes(8):
-            with suppress(OSError):
-                os.utime(path)
-            return marshal.loads(data)
-    return None
-
-
-def _write(path: str, data: bytes) -> None:
-    """A memo only saves time, so a cache that cannot be written is no error."""
-    staged = f"{path}.{os.urandom(4).hex()}"
-    try:
-        os.makedirs(os.path.dirname(path), exist_ok=True)
-        with open(staged, "wb") as file:
-            file.write(data)
-        os.replace(staged, path)
-    except OSError:
-        with suppress(OSError):
-            os.unlink(staged)
 
 
 def main(settings: Settings) -> None:

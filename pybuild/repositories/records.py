@@ -107,6 +107,10 @@ class Records:
             self._files.read(f"{self._root}/{name}")
         return os.urandom(8).hex()
 
+    def has_local(self) -> bool:
+        """Whether a rule was needed that a new process would run again."""
+        return self._engine.knows((function_of(self.depend_on_process),))
+
     def depend_on_configuring(self) -> None:
         """For a `configure` rule, while it runs."""
         self._files.read(self._configured)

@@ -12,7 +12,7 @@ import threading
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
-from pybuild.errors import ExitCode, UserError, first_few
+from pybuild.errors import ExitCode, UserError, WorkAhead, first_few
 from pybuild.events import Events
 from pybuild.store import holds, marks, seal
 from pybuild.store.guard import Guard
@@ -30,6 +30,8 @@ class Store:
         self.guard = Guard()
         # How often a folder was changed that may already have been read.
         self.mends = 0
+        # Unless it is set, WorkAhead is raised rather than a folder made.
+        self.allows_work = True
         # The damaged folders that the user has been told of, and whose each is.
         self._damaged: dict[str, str] = {}
 
@@ -67,6 +69,8 @@ class Store:
     @contextlib.contextmanager
     def staging(self, scratch: str, what: str) -> Iterator[Path]:
         """Makes `scratch` an empty folder, in which to prepare what is then published beside it."""
+        if not self.allows_work:
+            raise WorkAhead
         with self.locked(scratch, what):
             # Under the lock, whatever is here was left by a command that was killed.
             remove(scratch)
@@ -113,6 +117,8 @@ class Store:
         `home` must be `locked`, and keeps only the folder named `earlier`. The new name was never used, so
         nothing that is known of another folder is taken to be of this one. It counts once it is recorded.
         """
+        if not self.allows_work:
+            raise WorkAhead
         # A rule may read any repository, and what it makes is kept.
         self.guard.catch_up()
         self.keep_only(home, earlier)

@@ -24,7 +24,7 @@ def claim(folder: str, process: int, held: Iterable[str]) -> None:
     with open(f"{folder}/{_HELD_FILE}", "wb") as file:
         file.write(b"\0".join(map(os.fsencode, held)))
     with open(f"{folder}/{OWNER_FILE}", "w") as owner:
-        owner.write(f"{process} {_start_time(process)}")
+        owner.write(f"{process} {start_time(process)}")
 
 
 def running(output_base: str) -> list[str]:
@@ -57,11 +57,11 @@ def is_in_use(folder: str, but_by: int = 0) -> bool:
         if not try_lock(owner.fileno(), fcntl.LOCK_EX):
             return True
         process, started = owner.read().split()
-        return int(process) != but_by and _start_time(int(process)) == started
+        return int(process) != but_by and start_time(int(process)) == started
     return False
 
 
-def _start_time(process: int) -> str:
+def start_time(process: int) -> str:
     """It outlasts an exec, and tells the process from a later one with the same id."""
     with contextlib.suppress(OSError), open(f"/proc/{process}/stat", "rb") as status:
         return status.read().rpartition(b")")[2].split()[19].decode()

@@ -113,5 +113,6 @@ def test_only_these_start_a_process_without_subprocess():
     package = CHECKOUT / "pybuild"
     found = {str(p.relative_to(package)) for p in package.rglob("*.py") if starts.search(p.read_text())}
     # `run`, the resident process, the runner, and the small processes that serve many commands.
-    allowed = ("__main__.py", "daemon/client.py", "system/keeper.py", "sandbox/", "host/")
+    # A quick answer forks, but starts no program.
+    allowed = ("__main__.py", "daemon/client.py", "system/keeper.py", "sandbox/", "host/", "quick/answer.py")
     assert "system/keeper.py" in found and [path for path in found if not path.startswith(allowed)] == []

@@ -185,3 +185,15 @@ def test_it_makes_way_for_a_client_of_another_version(resident):
     base = resident.process("info", "output_base").out.strip()
     assert subprocess.check_output([sys.executable, "-c", OTHER_CLIENT], cwd=base) == b"b''\n"
     assert not os.path.exists(f"{base}/server.socket")
+
+
+def test_a_mounted_link_is_followed_anew_by_each_command(resident, tmp_path):
+    resident.write({"../sdk1/word": "one", "../sdk2/word": "two"})
+    resident.write({"BUILD": f'genrule(name = "a", outs = ["a.txt"], cmd = "cat {tmp_path}/sdk/word > $@")'})
+    for folder, word in (("sdk1", "one"), ("sdk2", "two")):
+        (tmp_path / "sdk").unlink(missing_ok=True)
+        (tmp_path / "sdk").symlink_to(folder)
+        # The harness would add a flag that differs each time.
+        command = resident.command("build", "//:a", f"--sandbox_add_mount_pair={tmp_path}/sdk")
+        subprocess.run(command, cwd=resident.root, env=resident.env, check=True)
+        assert resident.read("a.txt") == word

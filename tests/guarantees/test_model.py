@@ -60,6 +60,7 @@ def take_steps(tmp_path, monkeypatch):
         # A short walk may meet nothing broken.
         assert tally["failed_builds"] or steps < STEPS_IN_A_WALK
         assert tally["failed_builds"] < steps / 3
+        assert tally["quick_answers"] and tally["outdated_records"]
         return tally
 
     return take

@@ -4,8 +4,10 @@ import contextlib
 import re
 
 from harness import Workspace
+from quick_answers import end_with_a_record, has_true_answer
 
-from pybuild.engine.files import Watcher
+from pybuild.quick import may_be_quick
+from pybuild.quick.witness import Witness
 from pybuild.session import Session
 
 
@@ -63,18 +65,41 @@ class Walk:
 
 
 class Clone(Workspace):
-    """Unless it is `resident`, each command has a session of its own, as under --nodaemon."""
+    """Unless it is `resident`, each command has a session of its own, as under --nodaemon.
+
+    A session that ends leaves a record if it can. Before each later command, its quick answer is tried.
+    """
 
     resident = True
 
+    def __init__(self, root, home, tally):
+        super().__init__(root, home)
+        self._tally = tally
+        # The command lines of the session's last build that succeeded, and of the last record.
+        self._built = self._recorded = None
+
     def pybuild(self, *args, **options):
+        if self._recorded and has_true_answer(self, self._recorded):
+            self._tally["quick_answers"] += 1
+        elif self._recorded:
+            self._tally["outdated_records"] += 1
+            self._recorded = None
         try:
-            return super().pybuild(*args, **options)
+            result = super().pybuild(*args, **options)
+            if may_be_quick(list(args)):
+                self._built = None if result.code else list(args)
+            return result
         finally:
             if not self.resident:
                 self.restart()
 
+    def restart(self):
+        if self._built and not end_with_a_record(self, self._built):
+            self._recorded = self._built
+        self._built = None
+        super().restart()
+
     def _open_session(self, root):
         if not self.resident:
-            self._session = Session(root, Watcher(), self.interrupted, lasts=False)
+            self._session = self._session or Session(root, Witness(), self.interrupted, lasts=False)
         return super()._open_session(root)

@@ -21,8 +21,8 @@ _KEYED_BY_READS = ("CppCompile", "CppLink")
 
 
 class _CloneOnAHost(Clone):
-    def __init__(self, folder, host):
-        super().__init__(folder / "clone", folder / "home")
+    def __init__(self, folder, host, tally):
+        super().__init__(folder / "clone", folder / "home", tally)
         self.host = host
         self.env["PYBUILD_SANDBOX"] = "namespaces"
         # The state for which each kind of command last gave a result here.
@@ -37,8 +37,11 @@ class HostWalk(Walk):
         self.sdk = self.hosts[0]
         # Steps are quicker than the seconds in which an image keeps its times.
         self.clock = itertools.count(1_700_000_000)
-        self.clones = [_CloneOnAHost(scratch / f"machine{n}", host) for n, host in enumerate(self.hosts)]
+        self.clones = [
+            _CloneOnAHost(scratch / f"machine{n}", host, tally) for n, host in enumerate(self.hosts)
+        ]
         self.clone = self.clones[0]
+        self.clone.resident = False
         # The states for which the remote cache is sure to have a result, by the kind of command.
         self.shared = collections.defaultdict(list)
 

@@ -18,7 +18,8 @@ WORDS = ("one", "two", "six")
 class RepositoryWalk(Walk):
     def __init__(self, scratch, random, tally, server):
         super().__init__(scratch, random, tally)
-        self.workspace = Clone(scratch / "workspace", scratch / "home")
+        self.workspace = Clone(scratch / "workspace", scratch / "home", tally)
+        self.workspace.resident = False
         self.workspace.env["no_proxy"] = "127.0.0.1"
         self.outside, served = scratch / "outside", server.folder / "store"
         self.sites = [server.url, self.outside.as_uri()]

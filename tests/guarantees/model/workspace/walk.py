@@ -7,7 +7,7 @@ import re
 import shutil
 from pathlib import Path
 
-from guarantees.model.walk import Walk, change
+from guarantees.model.walk import Clone, Walk, change
 from guarantees.model.workspace import project
 from guarantees.model.workspace.reference import Reference
 from harness import Workspace
@@ -19,7 +19,8 @@ _MARKS = re.compile(rb"mark_\d+_[a-z\d]+_\d_(?:c|\d+)_|<data \d+>")
 class WorkspaceWalk(Walk):
     def __init__(self, scratch, random, tally, sandbox):
         super().__init__(scratch, random, tally)
-        self.workspace = Workspace(scratch / "workspace", scratch / "home")
+        self.workspace = Clone(scratch / "workspace", scratch / "home", tally)
+        self.workspace.resident = False
         self.root, self.outside = self.workspace.root, scratch / "outside"
         self.outside.mkdir()
         self.workspace.env |= {"PYBUILD_SANDBOX": sandbox, "PYBUILD_CPUINFO": str(self.outside / "cpuinfo")}
@@ -264,7 +265,7 @@ class WorkspaceWalk(Walk):
 
     @change(2)
     def damage_stored_state(self):
-        pattern = self.pick("results/**/*", "workspaces/*/*")
+        pattern = self.pick("results/**/*", "workspaces/*/*", "workspaces/*/quick/*")
         paths = sorted(filter(Path.is_file, (self.workspace.home / ".cache/pybuild").glob(pattern)))
         if paths:
             path = self.pick(*paths)
@@ -276,6 +277,7 @@ class WorkspaceWalk(Walk):
     @change(3)
     def restart(self):
         self.workspace.restart()
+        self.workspace.resident = self.pick(True, True, False)
         self.pick(self.write, self.change_processor, lambda: None, lambda: None)()
 
     @change(1)
@@ -307,7 +309,8 @@ class WorkspaceWalk(Walk):
         result, outputs = self.build(self.workspace, expected, *self.flags())
         found = {label: self.held_by(label, paths) for label, paths in outputs.items()}
         assert found == expected, f"{result.err}\nexpected {expected}\nfound    {found}"
-        self.check_that_a_repeat_runs_nothing(self.workspace, result, *self.flags())
+        if self.workspace.resident:
+            self.check_that_a_repeat_runs_nothing(self.workspace, result, *self.flags())
         self.tally.update(entry["mnemonic"] for entry in result.actions if "Compile" in entry["mnemonic"])
         return result
 
