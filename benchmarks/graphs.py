@@ -36,11 +36,12 @@ def output_of(action: int) -> str:
     return f"{package_of(action)}/t{action}.out"
 
 
-def generate(root: Path, actions: int) -> None:
-    """One graph for all three tools. Each action sums a source and up to three earlier outputs."""
+def generate(root: Path, actions: int, one_program: bool = False) -> None:
+    """One graph for all three tools. Each action reads a source and up to three earlier outputs."""
+    command = "head -qc 16 {}" if one_program else "cat {} | cksum"
     chance = random.Random(0)
     packages: dict[str, list[str]] = {}
-    ninja = ["rule sum\n  command = cat $in | cksum > $out\n"]
+    ninja = [f"rule sum\n  command = {command.format('$in')} > $out\n"]
     for action in range(actions):
         package = package_of(action)
         earlier = chance.sample(range(action), min(action, chance.randint(0, 3)))
@@ -48,7 +49,7 @@ def generate(root: Path, actions: int) -> None:
         srcs = [f"s{action}.txt", *(f"//{package_of(other)}:t{other}" for other in earlier)]
         packages.setdefault(package, ['package(default_visibility = ["//visibility:public"])\n']).append(
             f'genrule(name = "t{action}", srcs = {srcs}, outs = ["t{action}.out"], '
-            'cmd = "cat $(SRCS) | cksum > $@")\n'
+            f'cmd = "{command.format("$(SRCS)")} > $@")\n'
         )
         inputs = " ".join([f"{package}/s{action}.txt", *(f"ninja/{output_of(other)}" for other in earlier)])
         ninja.append(f"build ninja/{output_of(action)}: sum {inputs}\n")

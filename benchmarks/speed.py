@@ -14,6 +14,8 @@ from pathlib import Path
 
 from graphs import Bazel, Ninja, Pybuild, Tool, generate, package_of, write
 
+ROWS = ("noop", "edit", "cache", "new_noop", "new_edit", "clone", "test")
+
 
 def report(case: str, own: float, peer: str, theirs: float, unit: str = "s") -> None:
     print(
@@ -37,53 +39,78 @@ def check_agreement(tools: list[Tool], actions: int) -> None:
             sys.exit(f"the tools disagree on the output of action {action}")
 
 
-def against_ninja(pybuild: Pybuild, ninja: Ninja, actions: int) -> float:
-    """Gives pybuild's peak memory after the cold build."""
-    both: list[Tool] = [pybuild, ninja]
-    cold, ninja_cold = medians(both, 1, lambda _: None)
-    report("Cold", cold, "Ninja", ninja_cold)
-    peak = pybuild.megabytes()
-    print(f"Peak memory after it: {peak:.0f} MiB")
-    own, theirs = medians(both, 11, lambda _: None)
-    report("No-op", own, "Ninja", theirs)
-    leaf = pybuild.root / package_of(actions - 1) / f"s{actions - 1}.txt"
-    own, theirs = medians(both, 11, lambda number: leaf.write_text(f"edit {number}\n"))
-    report("One leaf edited", own, "Ninja", theirs)
-    pybuild.run("clean")
-    report("Everything from the disk cache", pybuild.build(), "Ninja", ninja_cold)
-    check_agreement(both, actions)
-    without_a_resident_process(pybuild, leaf, ninja_cold)
-    ninja.build()
-    check_agreement(both, actions)
-    return peak
+def after_shutdown(pybuild: Pybuild, builds: list[Callable[[], float]]) -> list[float]:
+    """The median of each. The first round is not counted, since it may have work to do."""
 
-
-def without_a_resident_process(pybuild: Pybuild, leaf: Path, ninja_cold: float) -> None:
-    def edit(number: int) -> None:
+    def measure(build: Callable[[], float]) -> float:
         pybuild.run("shutdown")
-        leaf.write_text(f"a later edit {number}\n")
-        write(pybuild.root / f"README{number}", "")
+        return build()
 
-    report("New process, one source edited", medians([pybuild], 5, edit)[0], "Ninja", ninja_cold)
+    times = [list(map(measure, builds)) for _ in range(12)]
+    return [statistics.median(column) for column in zip(*times[1:], strict=True)]
 
-    clone = Pybuild(pybuild.root.with_name("clone"), pybuild.jobs)
-    shutil.copytree(pybuild.root, clone.root, ignore=shutil.ignore_patterns("pybuild-*", "ninja"))
-    shutil.copytree(f"{pybuild.root}.cache/pybuild/results", f"{clone.root}.cache/pybuild/results")
-    (clone.root / leaf.relative_to(pybuild.root)).write_text("the clone's edit\n")
-    report("Fresh clone with that, and the disk cache", clone.build(), "Ninja", ninja_cold)
-    clone.run("shutdown")
 
-    write(pybuild.root / "t/BUILD", 'sh_test(name = "t", srcs = ["t.sh"])')
-    write(pybuild.root / "t/t.sh", "#!/bin/sh\n")
-    (pybuild.root / "t/t.sh").chmod(0o755)
-    testing = Pybuild(pybuild.root, pybuild.jobs)
-    testing.arguments[0] = "test"
-    both: list[Tool] = [testing, pybuild]
-    medians(both, 1, lambda _: None)
-    times = [[medians([tool], 1, lambda _: pybuild.run("shutdown"))[0] for tool in both] for _ in range(5)]
-    test, build = map(statistics.median, zip(*times, strict=True))
-    report("New process, `test` with nothing to do", test, "build", build)
-    shutil.rmtree(pybuild.root / "t")
+class AgainstNinja:
+    """Builds cold with both tools. Each name in ROWS is a method that measures more."""
+
+    def __init__(self, pybuild: Pybuild, ninja: Ninja, actions: int) -> None:
+        self.pybuild, self.ninja = pybuild, ninja
+        self.both: list[Tool] = [pybuild, ninja]
+        self.leaf = pybuild.root / package_of(actions - 1) / f"s{actions - 1}.txt"
+        cold, self.ninja_cold = medians(self.both, 1, lambda _: None)
+        report("Cold", cold, "Ninja", self.ninja_cold)
+        self.peak = pybuild.megabytes()
+        print(f"Peak memory after it: {self.peak:.0f} MiB")
+
+    def noop(self) -> None:
+        own, theirs = medians(self.both, 11, lambda _: None)
+        report("No-op", own, "Ninja", theirs)
+
+    def edit(self) -> None:
+        own, theirs = medians(self.both, 11, lambda number: self.leaf.write_text(f"edit {number}\n"))
+        report("One leaf edited", own, "Ninja", theirs)
+
+    def cache(self) -> None:
+        self.pybuild.run("clean")
+        report("Everything from the disk cache", self.pybuild.build(), "Ninja", self.ninja_cold)
+
+    def new_noop(self) -> None:
+        pybuild = self.pybuild
+        own, alone, theirs = after_shutdown(
+            pybuild, [pybuild.build, lambda: pybuild.build("--nodaemon"), self.ninja.build]
+        )
+        report("No-op with no resident process", own, "Ninja", theirs)
+        report("No-op with --nodaemon", alone, "Ninja", theirs)
+
+    def new_edit(self) -> None:
+        def edit(number: int) -> None:
+            self.pybuild.run("shutdown")
+            self.leaf.write_text(f"a later edit {number}\n")
+            write(self.pybuild.root / f"README{number}", "")
+
+        report(
+            "New process, one source edited", medians([self.pybuild], 5, edit)[0], "Ninja", self.ninja_cold
+        )
+
+    def clone(self) -> None:
+        root = self.pybuild.root
+        clone = Pybuild(root.with_name("clone"), self.pybuild.jobs)
+        shutil.copytree(root, clone.root, ignore=shutil.ignore_patterns("pybuild-*", "ninja"))
+        shutil.copytree(f"{root}.cache/pybuild/results", f"{clone.root}.cache/pybuild/results")
+        (clone.root / self.leaf.relative_to(root)).write_text("the clone's edit\n")
+        report("Fresh clone with that, and the disk cache", clone.build(), "Ninja", self.ninja_cold)
+        clone.run("shutdown")
+
+    def test(self) -> None:
+        pybuild = self.pybuild
+        write(pybuild.root / "t/BUILD", 'sh_test(name = "t", srcs = ["t.sh"])')
+        write(pybuild.root / "t/t.sh", "#!/bin/sh\n")
+        (pybuild.root / "t/t.sh").chmod(0o755)
+        testing = Pybuild(pybuild.root, pybuild.jobs)
+        testing.arguments[0] = "test"
+        test, build = after_shutdown(pybuild, [testing.build, pybuild.build])
+        report("New process, `test` with nothing to do", test, "build", build)
+        shutil.rmtree(pybuild.root / "t")
 
 
 def against_bazel(pybuild: Pybuild, bazel: Bazel, actions: int, peak: float) -> None:
@@ -106,19 +133,35 @@ def main() -> None:
     parser.add_argument("--actions", type=int, default=10_000)
     parser.add_argument("--jobs", type=int, default=2)
     parser.add_argument("--bazel", type=Path, help="the folder that Bazel is installed in")
+    parser.add_argument(
+        "--rows",
+        nargs="*",
+        choices=ROWS,
+        default=ROWS,
+        help="what to measure after the cold build and its memory",
+    )
+    parser.add_argument(
+        "--one-program",
+        action="store_true",
+        help="start one program for each action, not a pipeline of two; it shortens a run of 100,000",
+    )
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         root = Path(scratch, "graph")
-        generate(root, options.actions)
+        generate(root, options.actions, options.one_program)
         # pybuild reads a file again until its time stamps are two seconds old.
         time.sleep(2)
         print(f"{options.actions} actions, {options.jobs} jobs")
         pybuild = Pybuild(root, options.jobs)
         bazel = options.bazel and Bazel(root, options.jobs, options.bazel.resolve())
         try:
-            peak = against_ninja(pybuild, Ninja(root, options.jobs), options.actions)
+            rows = AgainstNinja(pybuild, Ninja(root, options.jobs), options.actions)
+            for row in (row for row in ROWS if row in options.rows):
+                getattr(rows, row)()
+            medians(rows.both, 1, lambda _: None)
+            check_agreement(rows.both, options.actions)
             if bazel:
-                against_bazel(pybuild, bazel, options.actions, peak)
+                against_bazel(pybuild, bazel, options.actions, rows.peak)
         finally:
             for tool in filter(None, (pybuild, bazel)):
                 tool.run("shutdown")
