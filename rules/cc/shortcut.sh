@@ -9,6 +9,9 @@ clang=("${@:1:$#-7}") operand=${*: -6:1} object=${*: -4:1} depfile=${*: -1}
 # A precompiled header names its files by absolute paths. These hold in every sandbox.
 export PWD=/proc/self/cwd
 
+# The maps below would otherwise take the ./ out of each __FILE__, as a map of the user's does.
+[[ $* =~ -f(file|macro)-prefix-map|-ffile-reproducible ]] || clang+=(-fno-file-reproducible)
+
 case $step in
   split)
     # On Debian `awk` is a link through /etc, which a sandbox may not show.

@@ -266,6 +266,13 @@ def test_no_file_is_named_by_where_it_was_precompiled(workspace):
     assert b"value.h" in code and b"/proc/self" not in code and b".prefix" not in code
 
 
+@pytest.mark.parametrize("copts", [[], ["-ffile-prefix-map=other=place"]])
+def test_a_headers_name_is_spelled_as_usual(workspace, copts):
+    workspace.write({"app/file.h": "#define HERE __FILE__\nconstexpr int value = sizeof(HERE);\n"})
+    usual = value(program(workspace, f"copts = {copts}", '#include "app/file.h"\n'))
+    assert (shortcuts(edit(workspace)), value(workspace)) == (1, usual)
+
+
 @pytest.mark.parametrize("name", ["state", "prepared"])
 def test_damage_costs_only_time(workspace, name):
     edit(program(workspace))
