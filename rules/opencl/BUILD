@@ -47,6 +47,7 @@ c_tool(
 c_tool(
     name = "fork_server.so",
     srcs = ["fork_server.c"],
+    hdrs = ["snapshot.h"],
     flags = LINKER + [
         "--no-default-config",
         "-shared",

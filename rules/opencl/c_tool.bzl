@@ -11,7 +11,7 @@ def _c_tool(ctx):
     ctx.actions.run(
         executable = ctx.executable._clang,
         arguments = flags + [file.path for file in ctx.files.srcs] + ["-o", output.path],
-        inputs = ctx.files.srcs,
+        inputs = ctx.files.srcs + ctx.files.hdrs,
         outputs = [output],
         env = CLANG_ENV,
         execution_requirements = PINNED,
@@ -25,6 +25,7 @@ c_tool = rule(
     implementation = _c_tool,
     attrs = {
         "srcs": attr.label_list(doc = "A C file, and the libraries that it calls.", allow_files = True),
+        "hdrs": attr.label_list(doc = "What it includes.", allow_files = True),
         "flags": attr.string_list(doc = "Options for clang."),
         "_clang": llvm_program("clang"),
     },

@@ -1,24 +1,30 @@
 // Makes a persistent worker of a dynamically linked program, such as clang, through LD_PRELOAD.
 //
 // Most of a small step is loading LLVM and running its constructors. Started with --persistent_worker, the
-// program stops just before main, and forks for each request. So each step starts from fresh state, and gives
+// program stops just before main, and starts a child for each request. Each child finds the same memory, and so gives
 // the bytes that a new process would. Started in any other way, the program is not affected.
 //
-// It has no includes, so that it builds with an LLVM that has no C library's headers at hand.
+// It declares what it needs of the C library, so that it builds with an LLVM that has no such headers at hand.
 
 typedef __SIZE_TYPE__ size_t;
 typedef int Main(int, char **, char **);
 
 extern char **environ;
-void *dlsym(void *, const char *), *malloc(size_t), *calloc(size_t, size_t), free(void *), _exit(int);
+void *dlsym(void *, const char *), *malloc(size_t), *calloc(size_t, size_t), free(void *);
 void *memmove(void *, const void *, size_t);
 long read(int, void *, size_t), write(int, const void *, size_t), lseek(int, long, int);
 int close(int), dup2(int, int), fork(void), memfd_create(const char *, unsigned), open(const char *, int, ...);
 int strcmp(const char *, const char *), waitpid(int, int *, int);
 int fflush(void *), on_exit(void (*)(int, void *), void *);
+int vfork(void) __attribute__((returns_twice));
+_Noreturn void exit(int), _exit(int);
+
+#include "snapshot.h"
 
 #define RTLD_NEXT ((void *)-1)
 enum { SEEK_SET = 0, SEEK_END = 2 };
+// The exit code of a server whose memory could not be put back.
+enum { SPOILED = 3 };
 // The tags, in protobuf's wire format, of WorkRequest.arguments and of WorkResponse.exit_code and .output.
 enum { ARGUMENT = 1 << 3 | 2, EXIT_CODE = 1 << 3, OUTPUT = 2 << 3 | 2, LENGTH_DELIMITED = 2 };
 
@@ -71,44 +77,63 @@ static int take_arguments(char *request, size_t size, char **argv) {
   return argc;
 }
 
+// It does without the heap, which the step may have left in any state.
 static void respond(int status, int log) {
   int signal = status & 127;
   size_t size = lseek(log, 0, SEEK_END);
-  char fields[32], length[10], *end = fields, *output = malloc(size + 1);
+  char fields[32], length[10], *end = fields, output[4096];
   end = put_number(put_number(end, EXIT_CODE), signal ? -signal : status >> 8);
   end = put_number(put_number(end, OUTPUT), size);
   lseek(log, 0, SEEK_SET);
-  read_fully(log, output, size);
   write_fully(length, put_number(length, end - fields + size) - length);
   write_fully(fields, end - fields);
-  write_fully(output, size);
-  free(output);
+  for (size_t count; size; size -= count) {
+    read_fully(log, output, count = size < sizeof output ? size : sizeof output);
+    write_fully(output, count);
+  }
 }
 
 // Exit handlers run last to first, so those of a step come before this one. It cuts off the destructors of LLVM's
 // thousands of static objects, which only free memory.
 static void exit_at_once(int status, void *unused) { _exit(fflush(0) && !status ? 1 : status); }
 
-static int serve(int argc, char **argv, char **envp) {
-  if (argc != 2 || strcmp(argv[1], "--persistent_worker")) return real_main(argc, argv, envp);
-  on_exit(exit_at_once, 0);
+// The step is a process of its own either way, with its own files, signals and end. Returns its id.
+__attribute__((noinline)) static int start_step(int argc, char **argv, int log, int shares_memory) {
+  int child = shares_memory ? vfork() : fork();
+  if (child) return child;
+  int nothing = open("/dev/null", 0);
+  dup2(nothing, 0), dup2(log, 1), dup2(log, 2);
+  close(nothing), close(log);
+  exit(real_main(argc, argv, environ));
+}
+
+// Steps share its memory if there is a snapshot to go back to.
+static void serve_requests(char *program, struct Snapshot *snapshot) {
   for (;;) {
     size_t size = read_length();
     // An argument takes at least two bytes of the request.
     char *request = malloc(size + 1), **arguments = calloc(size / 2 + 2, sizeof *arguments);
     read_fully(0, request, size);
-    int log = memfd_create("log", 0), status, child = log < 0 ? -1 : fork();
-    if (child == 0) {
-      int nothing = open("/dev/null", 0);
-      dup2(nothing, 0), dup2(log, 1), dup2(log, 2);
-      close(nothing), close(log);
-      arguments[0] = argv[0];
-      return real_main(take_arguments(request, size, arguments), arguments, environ);
-    }
-    if (child < 0 || waitpid(child, &status, 0) != child) return 1;
+    arguments[0] = program;
+    int log = memfd_create("log", 0), status;
+    int child = log < 0 ? -1 : start_step(take_arguments(request, size, arguments), arguments, log, snapshot != 0);
+    if (child < 0 || waitpid(child, &status, 0) != child) _exit(1);
     respond(status, log);
-    close(log), free(arguments), free(request);
+    close(log);
+    if (!snapshot) free(arguments), free(request);
+    else if (!rewind_to(snapshot)) _exit(SPOILED);
   }
+}
+
+// This process runs no step in its own memory, so it can take over from a server that one has spoiled.
+static int serve(int argc, char **argv, char **envp) {
+  if (argc != 2 || strcmp(argv[1], "--persistent_worker")) return real_main(argc, argv, envp);
+  on_exit(exit_at_once, 0);
+  int status, server = fork();
+  if (server == 0) serve_requests(argv[0], take_snapshot(argv));
+  if (server < 0 || waitpid(server, &status, 0) != server) return 1;
+  if (status == SPOILED << 8) serve_requests(argv[0], 0);
+  return status != 0;
 }
 
 typedef int Start(Main *, int, char **, void *, void *, void *, void *);
