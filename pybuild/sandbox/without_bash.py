@@ -45,7 +45,7 @@ class Shell:
     def run(self, script: Script, command: Command, log: int) -> Running:
         (settings, pipelines), env = script, command["env"]
         bash = os.stat(BASH)
-        key = (shape_of(script), command["cwd"], bash.st_ino, bash.st_ctime_ns, *env.items())
+        key = (shape_of(script), os.getcwd(), bash.st_ino, bash.st_ctime_ns, *env.items())
         if key not in self._rehearsals:
             if len(self._rehearsals) == _MOST_REHEARSALS:
                 self._rehearsals.clear()

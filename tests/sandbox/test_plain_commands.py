@@ -219,6 +219,15 @@ def test_what_an_earlier_program_made_is_used(compare):
     compare("../pkg/about | cat", cwd="pkg")
 
 
+def test_working_folder_behind_a_link_that_changes(local):
+    for name in "ab":
+        (local.workspace / name).mkdir()
+        (link := local.workspace / "pkg/link").unlink(missing_ok=True)
+        link.symlink_to(f"../{name}")
+        said = local.says(("/bin/bash", "-c", "env | grep ^PWD"), cwd="pkg/link")
+        assert said == f"PWD={local.workspace.resolve()}/{name}\n"
+
+
 @pytest.mark.parametrize("name", ["TERM", "HUP", "USR1", "INT", "QUIT"])
 def test_signal_to_the_group_is_taken_as_bash_takes_it(compare, name):
     survives = name in ("INT", "QUIT")
