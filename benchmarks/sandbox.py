@@ -11,6 +11,7 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 from pybuild.sandbox.runner import SandboxRunner
@@ -58,6 +59,12 @@ def actions(root: Path, shared: dict[str, Input]) -> list[Spawn]:
     ]
 
 
+def piped(spawn: Spawn, *bashs_arguments: str) -> Spawn:
+    """A genrule's `cat | cksum` in place of the copy. With arguments, it is left to Bash."""
+    script = "set -euo pipefail; cat {} | cksum > {}".format(*spawn.argv[1:])
+    return replace(spawn, argv=("/bin/bash", "-c", script, *bashs_arguments), env={"PATH": "/usr/bin:/bin"})
+
+
 def run_directly(root: Path, spawns: list[Spawn], wrapper: list[str]) -> None:
     os.chdir(root)
     for spawn in spawns:
@@ -89,6 +96,11 @@ def measure(root: Path) -> None:
         "sandbox, 5 inputs": (few, lambda spawns: run_sandboxed(root, spawns)),
         "sandbox, 500 inputs": (many, lambda spawns: run_sandboxed(root, spawns)),
     }
+    for name, arguments in (("a pipeline, plain", ()), ("a pipeline, by Bash", ("bash",))):
+        cases[name] = (
+            [piped(spawn, *arguments) for spawn in few],
+            lambda spawns: run_sandboxed(root, spawns),
+        )
     if bwrap := shutil.which("bwrap"):
         # Without --as-pid-1 bubblewrap does not wait for the command, whose time would go uncounted.
         mounts = ["--ro-bind", "/", "/", "--proc", "/proc", "--dev", "/dev", "--bind", str(root), str(root)]
