@@ -129,10 +129,14 @@ def screen_flags(ctx, flags):
     if not [flag for flag in flags if type(flag) != "string" or flag.startswith(_NOTEWORTHY)]:
         return struct(kept = flags, can_prune = True, is_pinned = True)
     others = [index for index, flag in enumerate(flags) if type(flag) != "string"]
-    if others:
-        before, after = screen_flags(ctx, flags[:others[0]]), screen_flags(ctx, flags[others[0] + 1:])
-        return struct(kept = before.kept + [flags[others[0]]] + after.kept, can_prune = False, is_pinned = False)
+    if not others:
+        return _screen_words(ctx, flags)
+    kept = []
+    for start, end in zip([-1] + others, others + [len(flags)]):
+        kept += _screen_words(ctx, flags[start + 1:end]).kept + flags[end:end + 1]
+    return struct(kept = kept, can_prune = False, is_pinned = False)
 
+def _screen_words(ctx, flags):
     remaining, dropped = _split_depfile_options(flags, _WITH_VALUE)
     kept = []
     for flag in remaining:
