@@ -3,7 +3,7 @@
 import contextlib
 import os
 import platform
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 
 from pybuild.api.label import Label, LabelParser, join
@@ -38,6 +38,14 @@ def _host_cpu() -> str:
     """As @platforms//cpu names it."""
     machine = platform.machine()
     return {"i686": "x86_32", "armv7l": "armv7", "ppc64": "ppc"}.get(machine, machine)
+
+
+def _is_hidden(settings: Settings, folder: str, name: str, kind: Kind) -> bool:
+    if not folder and (name in OUTPUT_LINKS or (kind is Kind.LINKED_FOLDER and name.startswith("bazel-"))):
+        return True
+    if settings.ignored and join(folder, name) in settings.ignored:
+        return True
+    return bool(settings.ignored_folders) and kind is not Kind.FILE and settings.ignores(join(folder, name))
 
 
 @dataclass(frozen=True, slots=True)
@@ -147,20 +155,10 @@ class Repositories:
     def listing(self, repository: Repository, folder: str) -> dict[str, Kind]:
         """A folder's entries, less those that belong to no package."""
         entries = self._files.listing(repository.path(folder))
-        hidden: Collection[str] = ()
-        if not folder:
-            hidden = [
-                name
-                for name, kind in entries.items()
-                if name in OUTPUT_LINKS or (kind is Kind.LINKED_FOLDER and name.startswith("bazel-"))
-            ]
         settings = repository.settings
-        if settings.ignored and any(path.rpartition("/")[0] == folder for path in settings.ignored):
-            hidden = [*hidden, *(name for name in entries if join(folder, name) in settings.ignored)]
-        if settings.ignored_folders:
-            folders = (name for name, kind in entries.items() if kind is not Kind.FILE)
-            hidden = [*hidden, *(name for name in folders if settings.ignores(join(folder, name)))]
-        return {name: kind for name, kind in entries.items() if name not in hidden} if hidden else entries
+        if folder and not settings.ignored and not settings.ignored_folders:
+            return entries
+        return {name: kind for name, kind in entries.items() if not _is_hidden(settings, folder, name, kind)}
 
     @memoized
     def read(self, repo_name: str, path: str) -> bytes | None:
@@ -174,7 +172,9 @@ class Repositories:
         """Unlike a listing, it is not disturbed by other files in the folder."""
         repository = self.get(repo_name)
         folder, _, name = path.rpartition("/")
-        return name in self.listing(repository, folder) or name in repository.overlay or name == "."
+        kind = self._files.listing(repository.path(folder)).get(name)
+        is_listed = kind is not None and not _is_hidden(repository.settings, folder, name, kind)
+        return is_listed or name in repository.overlay or name == "."
 
     @memoized
     def build_file(self, repo_name: str, package: str) -> str | None:

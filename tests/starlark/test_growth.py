@@ -42,6 +42,7 @@ SHAPES = {
     "sh_library": """
         [sh_library(name = n, data = [FILES[i]], deps = NAMES[i - 1:i]) for i, n in enumerate(NAMES)]
     """,
+    "files at the top": '[filegroup(name = n, srcs = [n + ".txt"]) for n in NAMES]',
     "missing files": '[filegroup(name = n, srcs = ["d/%s" % n]) for n in NAMES]',
 }
 
@@ -50,6 +51,7 @@ def python_calls(workspace, shape, size):
     head = f'load(":r.bzl", "indexed", "once")\nNAMES = ["n%d" % i for i in range({size})]\n'
     lines = [line.strip() for line in SHAPES[shape].splitlines()]
     workspace.write({f"d/f{i}": "" for i in range(size)} | {"r.bzl": RULES})
+    workspace.write({f"n{i}.txt": "" for i in range(size)})
     workspace.write({"BUILD": head + 'FILES = ["d/f" + n[1:] for n in NAMES]\n' + "\n".join(lines)})
     calls = 0
 
