@@ -32,8 +32,9 @@ from pybuild.engine.memo import Computation, Cycle
 from pybuild.errors import UserError
 from pybuild.loading.loader import Loader
 from pybuild.loading.patterns import Patterns
-from pybuild.starlark.host import Function, struct
+from pybuild.starlark.host import Function
 from pybuild.starlark.interpreter import Interpreter
+from pybuild.starlark.values import struct
 
 
 class Analyzer:

@@ -24,8 +24,9 @@ from pybuild.api.subrule import running_context
 from pybuild.api.target import Target
 from pybuild.errors import UserError
 from pybuild.repositories.modules.graph import ModuleGraph
-from pybuild.starlark.host import STRUCT, type_name
+from pybuild.starlark.host import type_name
 from pybuild.starlark.interpreter import Interpreter
+from pybuild.starlark.values import STRUCT
 
 
 def run_implementation(
@@ -38,6 +39,7 @@ def run_implementation(
         returned, alive = interpreter.call_holding(definition.implementation, *arguments)
     finally:
         running_context.reset(token)
+        arguments[-1].close()
     providers: dict[AnyProvider, Any] = {}
     for value in returned:
         provider, instance = value if type(value) is tuple else (getattr(value, "provider", None), value)

@@ -12,8 +12,8 @@ from pybuild.engine.memo import Computation
 from pybuild.errors import ExitCode, UserError, did_you_mean
 from pybuild.loading.loader import Loader
 from pybuild.starlark.display import starlark_repr
-from pybuild.starlark.host import struct
 from pybuild.starlark.interpreter import Interpreter
+from pybuild.starlark.values import struct
 
 _BOOLEANS = {"true": True, "1": True, "yes": True, "false": False, "0": False, "no": False}
 _MODES = ("fastbuild", "dbg", "opt")

@@ -11,7 +11,7 @@ from pybuild.api.definitions import refuse_unsupported
 from pybuild.api.depset import EMPTY, Depset, depset
 from pybuild.api.expansion import callable_path
 from pybuild.api.file import File, Shape, file_set
-from pybuild.api.label import Label, check_path, join
+from pybuild.api.label import Label, check_path, is_plain_path, join
 from pybuild.api.runfiles import FilesToRun
 from pybuild.errors import UserError, did_you_mean
 from pybuild.starlark.host import HostObject
@@ -129,10 +129,10 @@ class ActionFactory(HostObject):
         return self._declare(name, folder, shape)
 
     def _declare(self, name: str, folder: str, shape: Shape) -> File:
-        name = (
-            "/".join(part for part in name.split("/") if part not in (".", "")) if name[:1] != "/" else name
-        )
-        check_path("file name", name or ".")
+        if not is_plain_path(name):
+            if name[:1] != "/":
+                name = "/".join(part for part in name.split("/") if part not in (".", ""))
+            check_path("file name", name or ".")
         bin_dir = self._configuration.bin_dir
         path = f"{bin_dir}/{join(folder, name)}"
         file = self.declared.get(path)

@@ -200,11 +200,12 @@ class Args(HostObject):
     def directories(self) -> list[File]:
         """The generated directories whose content decides the command line."""
         vectors = [part for part in self._parts if isinstance(part, Vector)]
-        return [item for part in vectors for item in _items(part.values) if _is_directory(item)]
+        values = [part.values for part in vectors if _may_hold_directories(part.values)]
+        return [item for each in values for item in _items(each) if _is_directory(item)]
 
-    def mappers(self) -> list[Held]:
+    def mappers(self) -> list[Function | Held]:
         """The `map_each` functions that wait for a directory."""
-        return [part.map_each.held for part in self._parts if isinstance(part, Vector) and part.map_each]
+        return [part.map_each.in_heap() for part in self._parts if isinstance(part, Vector) and part.map_each]
 
     def expand(self, expander: Expander | None) -> list[str]:
         """Without an expander, directories stay as they are."""
@@ -237,6 +238,23 @@ def _gcc_word(text: str) -> str:
 
 def _is_directory(item: Any) -> bool:
     return type(item) is File and item.is_directory
+
+
+def _may_hold_directories(values: Values) -> bool:
+    """A depset remembers the answer, so that the parts which many share are looked through once."""
+    if not isinstance(values, Depset):
+        return True
+    pending = [values] if values.element_type is File else []
+    while pending:
+        last = pending.pop()
+        if last.holds_directories is None:
+            parts = [child for child in last.children if type(child) is Depset]
+            if unknown := [part for part in parts if part.holds_directories is None]:
+                pending += (last, *unknown)
+            else:
+                inherited = any(part.holds_directories for part in parts)
+                last.holds_directories = inherited or any(map(_is_directory, last.children))
+    return bool(values.holds_directories)
 
 
 def _name_and_values(first: str | Values, second: Values | None) -> tuple[str | None, Values]:

@@ -11,7 +11,8 @@ from pybuild.api.runfiles import FilesToRun
 from pybuild.api.target import Dependencies, Target
 from pybuild.api.transition import Transition
 from pybuild.errors import UserError
-from pybuild.starlark.host import Frozen, Function, HostObject, Prefetched, frozen
+from pybuild.starlark.host import Function, HostObject
+from pybuild.starlark.values import FrozenDict, Prefetched, frozen
 
 # What an attribute needs in order to be in a view.
 _NEEDS = {
@@ -37,13 +38,14 @@ class View(HostObject):
         self._frozen: dict[str, Any] = {}
 
     def starlark_getattr(self, name: str) -> Any:
+        if name in self._frozen:
+            return self._frozen[name]
         if name not in self._names:
             if isinstance(self._names, _Matching) and name in self._names.attributes:
                 raise UserError(f"the attribute '{name}' is not in {self.name}", hint=_NEEDS.get(self.name))
             raise AttributeError(name)
-        if name not in self._frozen:
-            self._frozen[name] = frozen(self._read(name))
-        return self._frozen[name]
+        value = self._frozen[name] = frozen(self._read(name))
+        return value
 
     def starlark_dir(self) -> Iterable[str]:
         return self._names
@@ -130,19 +132,19 @@ class AttributeViews(HostObject):
             members["executable"] = Prefetched(self.executable, programs)
         return Prefetched(self, members)
 
-    @property
+    @functools.cached_property
     def attr(self) -> View:
         return View("ctx.attr", self._attributes, self._value)
 
-    @property
+    @functools.cached_property
     def files(self) -> View:
         return self._view("ctx.files", lambda attribute: attribute.depends, self._files)
 
-    @property
+    @functools.cached_property
     def file(self) -> View:
         return self._view("ctx.file", lambda attribute: attribute.single_file, self._single_file)
 
-    @property
+    @functools.cached_property
     def executable(self) -> View:
         return self._view("ctx.executable", lambda attribute: attribute.executable, self._executable)
 
@@ -151,6 +153,11 @@ class AttributeViews(HostObject):
         return self._view(
             "ctx.split_attr", lambda attribute: isinstance(attribute.cfg, Transition), self._split
         )
+
+    def close(self) -> None:
+        """Its views lead back to it, which would keep it until Python's collector runs."""
+        for name in ("attr", "executable", "file", "files"):
+            self.__dict__.pop(name, None)
 
     def _view(self, name: str, belongs: Callable[[Attribute], bool], read: Callable[[str], Any]) -> View:
         return View(name, _Matching(self._attributes, belongs), read)
@@ -163,7 +170,7 @@ class AttributeViews(HostObject):
         if not attribute.depends:
             return value
         if _gives_list(attribute):
-            return self.targets(name)
+            return self.targets(name) if name in self._dependencies else []
         named = {label: target for label, target, _ in self._dependencies.get(name, ())}
         if attribute.type == "label":
             return named.get(value)
@@ -172,7 +179,10 @@ class AttributeViews(HostObject):
         return {text: named[label] for text, label in value.items()}
 
     def _files(self, name: str) -> list[File]:
-        return list(dict.fromkeys(file for target in self.targets(name) for file in target.files.to_list()))
+        entries = self._dependencies.get(name)
+        if not entries:
+            return []
+        return list(dict.fromkeys([file for _, target, _ in entries for file in target.files.to_list()]))
 
     def _single_file(self, name: str) -> File | None:
         return next(iter(self._files(name)), None)
@@ -195,7 +205,7 @@ def _gives_list(attribute: Attribute) -> bool:
 
 
 @functools.lru_cache(maxsize=512)
-def _unset(attributes: tuple[tuple[str, Attribute], ...]) -> tuple[View, Frozen, Frozen]:
+def _unset(attributes: tuple[tuple[str, Attribute], ...]) -> tuple[View, FrozenDict, FrozenDict]:
     """One `ctx.attr` for all targets, and what it and `ctx.files` hold for attributes that are left alone."""
     values: dict[str, Any] = {}
     for name, attribute in attributes:
@@ -205,4 +215,4 @@ def _unset(attributes: tuple[tuple[str, Attribute], ...]) -> tuple[View, Frozen,
             values[name] = attribute.default
     files: dict[str, list[File]] = {name: [] for name, attribute in attributes if attribute.depends}
     public = [name for name, _ in attributes if name.isidentifier()]
-    return _WholeView("ctx.attr", public, values.__getitem__), Frozen(values), Frozen(files)
+    return _WholeView("ctx.attr", public, values.__getitem__), frozen(values), frozen(files)

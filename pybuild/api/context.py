@@ -22,7 +22,8 @@ from pybuild.api.runfiles import Runfiles, symlink_set
 from pybuild.api.subrule import SUPER, Subrule, hidden_name
 from pybuild.api.target import Dependencies, Target
 from pybuild.errors import UserError, did_you_mean
-from pybuild.starlark.host import Builtin, Frozen, HostObject, Namespace, Prefetched
+from pybuild.starlark.host import Builtin, HostObject, Namespace
+from pybuild.starlark.values import FrozenDict, FrozenList, Prefetched
 
 # The attributes whose targets `$(location)` finds without being told.
 _LOCATABLE = ("srcs", "deps", "implementation_deps", "data", "tools")
@@ -113,7 +114,7 @@ class Context(AttributeViews):
         if name in self.extras:
             return self.extras[name]
         if name == "var":
-            return self._variables
+            return self.var
         if name == "super":
             return SUPER
         if name in ("info_file", "version_file"):
@@ -122,6 +123,12 @@ class Context(AttributeViews):
 
     def starlark_dir(self) -> list[str]:
         return [*self.fields, *self.methods, *self.extras, "info_file", "super", "var", "version_file"]
+
+    def close(self) -> None:
+        super().close()
+        for value in self.extras.values():
+            if isinstance(value, AttributeViews):
+                value.close()
 
     def prefetched(self) -> Prefetched:
         members = super().prefetched().members
@@ -149,14 +156,14 @@ class Context(AttributeViews):
     def build_file_path(self) -> str:
         return join(self.label.folder, os.path.basename(self._rule.location.file))
 
-    @property
-    def features(self) -> list[str]:
+    @functools.cached_property
+    def features(self) -> FrozenList:
         names = self._features()
-        return sorted({name for name in names if name[:1] != "-" and f"-{name}" not in names})
+        return FrozenList(sorted({name for name in names if name[:1] != "-" and f"-{name}" not in names}))
 
-    @property
-    def disabled_features(self) -> list[str]:
-        return sorted({name[1:] for name in self._features() if name[:1] == "-"})
+    @functools.cached_property
+    def disabled_features(self) -> FrozenList:
+        return FrozenList(sorted({name[1:] for name in self._features() if name[:1] == "-"}))
 
     def _features(self) -> list[str]:
         return [*self.configuration["features"], *self._values.get("features", ())]
@@ -197,13 +204,8 @@ class Context(AttributeViews):
             return [self.predeclared[label] for label in labels]
         return self.predeclared[labels] if labels else None
 
-    @property
-    def var(self) -> dict[str, str]:
-        variables: dict[str, str] = self._variables.value
-        return variables
-
     @functools.cached_property
-    def _variables(self) -> Frozen:
+    def var(self) -> FrozenDict:
         providers = (target.providers.get(TemplateVariableInfo) for target in self.targets("toolchains"))
         return _make_variables(self.configuration, *filter(None, providers))
 
@@ -243,7 +245,7 @@ class Context(AttributeViews):
 
     def tokenize(self, option: str) -> list[str]:
         try:
-            return shlex.split(option)
+            return list(_words(option))
         except ValueError as error:
             raise UserError(f"cannot split {option!r} into words: {str(error).lower()}") from None
 
@@ -340,7 +342,7 @@ class _Locations(Mapping[Label, list[File]]):
 
 
 @functools.lru_cache(maxsize=256)
-def _make_variables(configuration: Configuration, *providers: Info) -> Frozen:
+def _make_variables(configuration: Configuration, *providers: Info) -> FrozenDict:
     variables = {
         "BINDIR": configuration.bin_dir,
         "GENDIR": configuration.bin_dir,
@@ -350,7 +352,11 @@ def _make_variables(configuration: Configuration, *providers: Info) -> Frozen:
     }
     for provider in providers:
         variables |= provider.members["variables"]
-    return Frozen(variables)
+    return FrozenDict(variables)
+
+
+# shlex is slow, and many targets have the same flags.
+_words = functools.lru_cache(maxsize=1024)(shlex.split)
 
 
 def _located_files(target: Target) -> list[File]:
@@ -359,12 +365,12 @@ def _located_files(target: Target) -> list[File]:
 
 
 @functools.cache
-def _shared_members(configuration: Configuration, with_target: bool) -> Frozen:
+def _shared_members(configuration: Configuration, with_target: bool) -> FrozenDict:
     """The members of `ctx` that are the same for many targets."""
     fragments = fragments_of(configuration, with_target)
     each = {name: Prefetched(part, _plain(part.members)) for name, part in fragments.members.items()}
     settings = Prefetched(configuration, {"coverage_enabled": configuration.coverage_enabled})
-    return Frozen({"configuration": settings, "fragments": Prefetched(fragments, each)})
+    return FrozenDict({"configuration": settings, "fragments": Prefetched(fragments, each)})
 
 
 def _plain(members: dict[str, Any]) -> dict[str, Any]:

@@ -5,13 +5,14 @@ from typing import Any
 from pybuild.errors import UserError, did_you_mean
 from pybuild.starlark import wire
 from pybuild.starlark.display import starlark_repr
-from pybuild.starlark.host import HostObject, Set, Struct, name_of_type
+from pybuild.starlark.host import HostObject, name_of_type, type_name
+from pybuild.starlark.values import Set, Struct
 
 ORDERS = ("default", "postorder", "preorder", "topological")
 
 
 class Depset(HostObject):
-    __slots__ = ("children", "element_type", "order")
+    __slots__ = ("children", "element_type", "holds_directories", "order")
     starlark_type = "depset"
     methods = ("to_list",)
 
@@ -20,6 +21,8 @@ class Depset(HostObject):
         self.children = children
         self.element_type = element_type
         self.order = order
+        # None until a command line has asked.
+        self.holds_directories: bool | None = None
 
     def to_list(self) -> list[Any]:
         if self.element_type not in (Struct, tuple) and Depset not in map(type, self.children):
@@ -57,8 +60,10 @@ class Depset(HostObject):
 
 
 def _hashable(value: Any) -> Any:
+    if isinstance(value, Struct):
+        return value.constructor, _hashable(value.items)
     if isinstance(value, (list, tuple, dict)):
-        return (type(value), *map(_hashable, value.items() if isinstance(value, dict) else value))
+        return (type_name(value), *map(_hashable, value.items() if isinstance(value, dict) else value))
     return value
 
 
@@ -73,6 +78,7 @@ def is_small(depsets: list[Depset], limit: int) -> bool:
     return True
 
 
+_NO_ELEMENTS = frozenset({list, dict, Set, Depset})
 EMPTY = Depset((), None)
 # Empty bytes are false in Starlark, as an empty depset must be.
 wire.register(EMPTY, "")
@@ -83,20 +89,22 @@ def depset(
 ) -> Depset:
     if order not in ORDERS:
         raise UserError(f"invalid depset order '{order}'", hint=did_you_mean(order, ORDERS))
+    types: set[Any] = set(map(type, direct)) if direct else set()
     direct = direct or []
-    parts = [part for part in transitive if part.children] if transitive else []
-    types: set[Any] = set(map(type, direct))
-    for part in parts:
-        types.add(part.element_type)
-        if part.order != order and "default" not in (order, part.order):
-            raise UserError(f"a depset of order '{order}' cannot take one of order '{part.order}'")
+    parts = []
+    for part in transitive or ():
+        if part.children:
+            parts.append(part)
+            types.add(part.element_type)
+            if part.order != order and "default" not in (order, part.order):
+                raise UserError(f"a depset of order '{order}' cannot take one of order '{part.order}'")
     if not types:
         return EMPTY
     if len(types) > 1:
         names = sorted(map(name_of_type, types))
         raise UserError(f"a depset's elements must be of one type, but these are {' and '.join(names)}")
     (element_type,) = types
-    if element_type in (list, dict, Set, Depset):
+    if element_type in _NO_ELEMENTS:
         hint = "pass depsets in 'transitive'" if element_type is Depset else None
         raise UserError(f"a {name_of_type(element_type)} cannot be an element of a depset", hint=hint)
     if not direct and len(parts) == 1 and parts[0].order == order:

@@ -6,6 +6,7 @@ from typing import Any
 from pybuild.api.depset import EMPTY, Depset, depset
 from pybuild.api.label import Label, join
 from pybuild.errors import UserError
+from pybuild.starlark import layout
 from pybuild.starlark.host import HostObject, Namespace, name_of_type
 from pybuild.store.installation import Installation
 
@@ -89,10 +90,9 @@ class File(HostObject):
         return self.origin or f"{exec_root}/{self.path}"
 
     def handle_prefix(self) -> str:
-        if self.owner.repo_name or not self.root_path.isascii() or len(self.root_path) > 900:
-            return f"F{self.path}\x01---"
-        # The number is where `short_path` starts.
-        return f"F{self.path}\x01{len(self.root_path) + 1 if self.root_path else 0:03}"
+        is_an_end = not self.owner.repo_name and self.root_path.isascii()
+        start = len(self.root_path) + 1 if self.root_path else 0
+        return layout.FILE.prefix(self.path, number=start if is_an_end else None)
 
     def starlark_repr(self) -> str:
         return f"<{'source' if self.is_source else 'generated'} file {self.short_path}>"

@@ -7,7 +7,8 @@ from typing import Any
 
 from pybuild.api.depset import Depset
 from pybuild.errors import UserError
-from pybuild.starlark.host import Struct, type_name
+from pybuild.starlark.host import type_name
+from pybuild.starlark.values import Struct
 
 Variables = dict[str, Any]
 _PERCENT = re.compile(r"(%%|%\{[^}]+\}|%)")

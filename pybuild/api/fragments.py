@@ -8,7 +8,8 @@ from pybuild.api.coverage import compile_filter, passes_filter, split_at_commas
 from pybuild.api.file import File
 from pybuild.api.label import Label, LabelParser
 from pybuild.errors import ExitCode, UserError
-from pybuild.starlark.host import Builtin, FrozenNamespace, Namespace
+from pybuild.starlark.host import Builtin, Namespace
+from pybuild.starlark.values import FrozenNamespace
 
 # Each of these fields has a `label_flag`, which a flag of the field's name sets.
 PROTO_FLAGS = {

@@ -7,11 +7,14 @@ from collections.abc import Callable
 from typing import ClassVar, NamedTuple
 
 from pybuild.errors import UserError
+from pybuild.starlark import layout
 from pybuild.starlark.host import HostObject
 
 _LABEL = re.compile(r"(?:(@@?)([\w.+~-]*))?(?://([^:]*))?(?::(.*))?", re.DOTALL)
 _BAD_CHARACTER = re.compile(r"[\x00-\x1f\x7f:\\\ud800-\udfff]")
 _BAD_SEGMENT = re.compile(r"(?:^|/)\.{0,2}(?:/|$)")
+# Most paths are so, and one match is quicker than those two searches.
+is_plain_path = re.compile(r"[\w+-][\w.+-]*+(?:/[\w+-][\w.+-]*+)*+", re.ASCII).fullmatch
 
 
 class Label(HostObject):
@@ -72,7 +75,7 @@ class Label(HostObject):
     __repr__ = __str__
 
     def handle_prefix(self) -> str:
-        return f"L{self.repo_name}\x02{self.package}\x02{self.name}"
+        return layout.LABEL.prefix(self.repo_name, self.package, self.name)
 
     def starlark_str(self) -> str:
         return f"@@{self.repo_name}//{self.package}:{self.name}"
@@ -89,6 +92,8 @@ def join(folder: str, path: str) -> str:
 
 
 def check_path(what: str, path: str) -> None:
+    if is_plain_path(path):
+        return
     if bad := _BAD_CHARACTER.search(path):
         raise UserError(f"invalid {what} {path!r}: it cannot hold {bad[0]!r}")
     if path and _BAD_SEGMENT.search(path):

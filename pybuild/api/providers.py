@@ -8,20 +8,27 @@ from pybuild.api.file import File, file_set
 from pybuild.api.runfiles import Runfiles
 from pybuild.errors import UserError, did_you_mean
 from pybuild.starlark.display import starlark_repr
-from pybuild.starlark.host import Constructor, FrozenNamespace, Function, HostObject, struct, type_name
+from pybuild.starlark.host import Function, HostObject, type_name
 from pybuild.starlark.signatures import call_checked
+from pybuild.starlark.values import Constructor, FrozenNamespace, struct
 
 UNNAMED = "<unexported provider>"
 
 
 class Provider(Constructor):
-    """Its instances are structs, and stay in Starlark."""
+    """Its instances are structs."""
 
     __slots__ = ("allowed", "doc")
     starlark_type = "Provider"
 
-    def __init__(self, name: str = UNNAMED, allowed: list[str] | None = None, doc: str = "") -> None:
-        super().__init__(name)
+    def __init__(
+        self,
+        name: str = UNNAMED,
+        allowed: list[str] | None = None,
+        doc: str = "",
+        init: Function | None = None,
+    ) -> None:
+        super().__init__(name, init)
         self.allowed = allowed
         self.doc = doc
 
@@ -53,7 +60,7 @@ class _RawConstructor(Constructor):
 def provider(
     doc: str | None = None, *, fields: list[str] | dict[str, str] | None = None, init: Function | None = None
 ) -> Provider | tuple[Provider, Constructor]:
-    defined = Provider(allowed=None if fields is None else list(fields), doc=doc or "")
+    defined = Provider(allowed=None if fields is None else list(fields), doc=doc or "", init=init)
     return (defined, _RawConstructor(defined)) if init else defined
 
 

@@ -12,6 +12,7 @@ from pybuild.api.select import Select
 from pybuild.api.transition import BuildSetting, Transition
 from pybuild.errors import Location, UserError
 from pybuild.starlark.host import Call, Function, HostObject
+from pybuild.starlark.layout import Kind
 
 TEST_TIMEOUTS = {"short": 60, "moderate": 300, "long": 900, "eternal": 3600}
 TEST_SIZES = dict(zip(("small", "medium", "large", "enormous"), TEST_TIMEOUTS, strict=True))
@@ -246,8 +247,7 @@ class RuleKind(Definition):
         super().exported_as(name)
 
     def handle_prefix(self) -> str:
-        # The prelude knows a rule with an initializer by this letter.
-        return "I" if self.initializers else ""
+        return Kind.INITIALIZED_RULE if self.initializers else ""
 
     def starlark_getattr(self, name: str) -> Any:
         return self.initializers if name == "_initializers" else super().starlark_getattr(name)

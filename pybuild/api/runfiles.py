@@ -5,7 +5,8 @@ from collections.abc import Callable
 from pybuild.api.depset import EMPTY, Depset, depset
 from pybuild.api.file import MAIN_RUNFILES, File
 from pybuild.errors import UserError
-from pybuild.starlark.host import HostObject, struct
+from pybuild.starlark.host import HostObject
+from pybuild.starlark.values import struct
 
 
 class Runfiles(HostObject):

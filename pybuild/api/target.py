@@ -1,6 +1,6 @@
 """A target that has been analyzed in one configuration."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -12,7 +12,7 @@ from pybuild.api.providers import AnyProvider, DefaultInfo, Info, OutputGroupInf
 from pybuild.api.rule import Rule
 from pybuild.api.runfiles import NO_RUNFILES, FilesToRun, Runfiles
 from pybuild.errors import UserError
-from pybuild.starlark import wire
+from pybuild.starlark import layout, wire
 from pybuild.starlark.host import Held, HostObject, type_name
 
 NOT_RUNNABLE = FilesToRun(None)
@@ -46,7 +46,7 @@ class Target(HostObject):
     default_runfiles: Runfiles = NO_RUNFILES
     data_runfiles: Runfiles = NO_RUNFILES
     files_to_run: FilesToRun = NOT_RUNNABLE
-    # An Info, or a struct that Starlark holds.
+    # An Info, a Struct, or one that starlark-go holds.
     providers: dict[AnyProvider, Any] = field(default_factory=dict)
     actions: Sequence[Any] = ()
     # Why it cannot be built in this configuration.
@@ -97,11 +97,13 @@ class Target(HostObject):
         return found.members if found else {}
 
     def handle_prefix(self) -> str:
-        """The place in the heap of all its structs, "-" if it has none, or "?"; and then its label."""
         structs = [value for key, value in self.providers.items() if isinstance(key, Provider)]
-        slots = {f"{value.slot.number:07}" if type(value) is Held else "?" for value in structs} or {"-"}
-        place = slots.pop() if len(slots) == 1 else "?"
-        return f"T{place:7}{wire.handle_of(self.label).decode()}"
+        slots = {value.slot.number if type(value) is Held else None for value in structs}
+        slot = slots.pop() if len(slots) == 1 else None
+        return layout.TARGET.prefix(wire.handle_of(self.label).decode(), number=slot)
+
+    def shared_values(self) -> Iterable[Any]:
+        return self.providers.values()
 
     def starlark_index(self, key: Any) -> Any:
         if key is DefaultInfo:

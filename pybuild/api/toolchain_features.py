@@ -7,7 +7,8 @@ from typing import NamedTuple
 from pybuild.api.file import File
 from pybuild.api.flag_groups import FlagGroup, Template, Variables, field, items, lookup, optional
 from pybuild.errors import UserError, did_you_mean
-from pybuild.starlark.host import HostObject, Struct
+from pybuild.starlark.host import HostObject
+from pybuild.starlark.values import Struct
 
 
 class _Condition:

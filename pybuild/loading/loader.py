@@ -17,9 +17,10 @@ from pybuild.errors import Location, NameIndex, UndefinedName, UserError, did_yo
 from pybuild.loading.globbing import Globber
 from pybuild.loading.package import PACKAGE_FUNCTIONS, PUBLIC, Package, PackageBuilder
 from pybuild.loading.predeclared import DEFINITIONS, Native, PredeclaredNames
-from pybuild.repositories.catalog import Repositories, Repository
+from pybuild.repositories.catalog import RULES_DIR, Repositories, Repository
 from pybuild.repositories.settings import REPO_FILE
 from pybuild.starlark.callbacks import Module
+from pybuild.starlark.evaluation import compiles_rules
 from pybuild.starlark.host import Builtin
 from pybuild.starlark.interpreter import Interpreter
 from pybuild.starlark.signatures import call_checked
@@ -44,6 +45,7 @@ class Loader:
         self.engine = engine
         self.repositories = repositories
         self._interpreter = interpreter
+        self._compiles = compiles_rules()
         self._predeclared = PredeclaredNames()
         self.facts = {"glob": self._find, **repositories.facts}
         self._native: dict[str, Any] = {
@@ -77,7 +79,11 @@ class Loader:
                 hint = f"the built-in rules are in {DEFINITIONS}"
             raise UserError(f"cannot load {label}: there is no such file", hint=hint)
         yield (self._build_file, label.repo_name, label.package)
-        source = cached_source(data, repository.path(path), declarative=False)
+        filename = repository.path(path)
+        is_built_in = label.repo_name in self.repositories.services.builtin and filename.startswith(
+            f"{RULES_DIR}/"
+        )
+        source = cached_source(data, filename, declarative=False, compiled=is_built_in and self._compiles)
         parser = self.repositories.parser(label.repo_name, label.package)
         # The built-in rules are what defines the predeclared names.
         wanted = [] if label.repo_name == "pybuild" else self._predeclared.symbols(source.free)

@@ -4,26 +4,19 @@ import functools
 import itertools
 import string
 import weakref
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from typing import Any
 
-from pybuild.errors import Location, UserError, did_you_mean
+from pybuild.errors import Location, UserError
 from pybuild.starlark import encoding, wire
 from pybuild.starlark.desugar import METHODS
-from pybuild.starlark.display import starlark_repr
+from pybuild.starlark.display import starlark_repr, starlark_str
 from pybuild.starlark.evaluation import Evaluation, Finished
-from pybuild.starlark.host import (
-    Builtin,
-    Function,
-    Held,
-    HostObject,
-    Slot,
-    no_member,
-    type_name,
-)
+from pybuild.starlark.host import Builtin, Function, Held, HostObject, Slot, member_of, no_member, type_name
 from pybuild.starlark.signatures import call_checked
 from pybuild.starlark.source import Source
+from pybuild.starlark.values import Constructor, Struct, frozen
 
 
 @dataclass(slots=True, weakref_slot=True, eq=False)
@@ -31,12 +24,14 @@ class Module:
     """A .bzl file that has run."""
 
     source: Source
-    slot: Slot
+    # Its globals: in the heap, or in Python if it is compiled.
+    values: Slot | dict[str, Any]
     # What its values refer to.
     alive: list[Any]
 
-    def symbol(self, name: str) -> Held:
-        return Held(self.slot, name)
+    def symbol(self, name: str) -> Any:
+        """What to give to another file, or to `Interpreter.read`."""
+        return Held(self.values, name) if isinstance(self.values, Slot) else self.values[name]
 
 
 class Heap:
@@ -55,13 +50,19 @@ class Heap:
         return slot.free is self._free
 
     def add(self, module: Module) -> None:
-        self.modules[module.slot.number] = module
+        assert isinstance(module.values, Slot)
+        self.modules[module.values.number] = module
         for name in module.source.parameters:
             self.definers.setdefault(name, weakref.WeakSet()).add(module)
 
 
 # How deep macros, subrules and the `init` functions of providers may call each other.
 MAX_DEPTH = 24
+# The methods that every struct has.
+_ENCODINGS: dict[str, Callable[[Any], str]] = {
+    "to_json": encoding.to_json,
+    "to_proto": encoding.to_text_proto,
+}
 
 
 @functools.cache
@@ -79,34 +80,44 @@ def _function_name(text: str) -> str:
     return text.removesuffix(">").rpartition(" ")[2]
 
 
-def _member(target: HostObject, name: str) -> Any:
-    if name in target.fields or name in target.methods:
-        return getattr(target, name)
-    try:
-        return target.starlark_getattr(name)
-    except AttributeError:
-        owner = getattr(target, "name", None) if target.starlark_type == "struct" else None
-        raise no_member(f"'{owner or target.starlark_type}'", name, target.starlark_dir()) from None
+def provided(value: Any) -> Any:
+    """One of the values that a rule's implementation returns."""
+    return (value.constructor, frozen(value)) if type(value) is Struct else value
 
 
 class Callbacks:
-    def __init__(self, heap: Heap, report: Callable[[Location, str], None], idle: Evaluation) -> None:
+    def __init__(
+        self,
+        heap: Heap,
+        report: Callable[[Location, str], None],
+        call_compiled: Callable[[Any, tuple[Any, ...], dict[str, Any]], Any],
+        idle: Evaluation,
+    ) -> None:
         self._heap = heap
         self._report = report
+        self._call_compiled = call_compiled
         self._serials = itertools.count()
         self.current = idle
 
     def arguments(self) -> Any:
-        return self.current.encoder.encode(tuple(self.current.arguments))
+        return tuple(map(self.current.encoder.answer, self.current.arguments))
 
     def attr(self, handle: bytes, name: str) -> Any:
-        return self.current.encoder.encode(_member(wire.resolve(handle), name))
+        target = wire.resolve(handle)
+        if name in _ENCODINGS and type(target) is Struct and name not in target.members:
+            return self.current.encoder.encode(Builtin(name, functools.partial(_ENCODINGS[name], target)))
+        return self.current.encoder.answer(member_of(target, name))
 
     def invoke(self, handle: bytes, name: str, text: str, substitutes: tuple[Any, ...] = ()) -> Any:
         target = wire.resolve(handle)
-        function = _member(target, name) if name else target
+        function = member_of(target, name) if name else target
         if type(function) is Builtin:
             name, function = function.name, function.function
+        elif isinstance(function, (Function, Constructor)):
+            args, *kwargs = wire.decode(text, substitutes)
+            return self.current.encoder.encode(
+                self._call_compiled(function, args, kwargs[0] if kwargs else {})
+            )
         elif isinstance(function, HostObject):
             name, function = getattr(function, "name", name), function.starlark_call
         elif not callable(function):
@@ -120,7 +131,14 @@ class Callbacks:
         return None if result is None else self.current.encoder.encode(result)
 
     def index(self, handle: bytes, *key: Any) -> Any:
-        return self.current.encoder.encode(wire.resolve(handle).starlark_index(wire.decode(*key)))
+        return self.current.encoder.answer(wire.resolve(handle).starlark_index(wire.decode(*key)))
+
+    def shared(self, text: str) -> Any:
+        return self.current.encoder.encode(wire.decode(text))
+
+    def equal(self, handle: bytes, *other: Any) -> bool:
+        target = wire.resolve(handle)
+        return type(target) is Struct and target == wire.decode(*other)
 
     def contains(self, handle: bytes, *key: Any) -> Any:
         return wire.resolve(handle).starlark_contains(wire.decode(*key))
@@ -152,10 +170,10 @@ class Callbacks:
         return starlark_repr(wire.decode(text, substitutes, for_display=True))
 
     def text(self, handle: bytes) -> Any:
-        return wire.resolve(handle).starlark_str()
+        return starlark_str(wire.resolve(handle))
 
     def print_text(self, handle: bytes) -> Any:
-        return wire.resolve(handle).starlark_print()
+        return starlark_str(wire.resolve(handle), printed=True)
 
     def format(self, text: str) -> str:
         try:
@@ -164,8 +182,7 @@ class Callbacks:
             raise UserError(f"format: cannot fill in {error}") from None
 
     def encoder(self, name: str) -> Any:
-        function = encoding.to_json if name == "to_json" else encoding.to_text_proto
-        return self.current.encoder.encode(function)[2]
+        return self.current.encoder.encode(_ENCODINGS[name])[2]
 
     def print(self, file: str, line: int, column: int, text: str) -> None:
         self._report(Location(file, line, column), text)
@@ -180,19 +197,13 @@ class Callbacks:
         raise no_member(f"'{wire.resolve(constructor).name}' value", name, fields)
 
     def constructor(self, handle: bytes) -> Any:
-        """The constructor that its structs name, and the fields that they may have."""
+        """The constructor that its structs name, the fields that they may have, and if it is compiled."""
         constructor = wire.resolve(handle)
-        return self.current.encoder.encode((constructor.instance_type(), constructor.allowed_fields()))
+        named = constructor.instance_type()
+        return self.current.encoder.encode((named, constructor.allowed_fields(), named.is_compiled))
 
-    def check_fields(self, handle: bytes, names: Iterable[str]) -> None:
-        constructor = wire.resolve(handle)
-        allowed = constructor.allowed_fields()
-        for name in names if allowed is not None else ():
-            if name not in allowed:
-                hint = did_you_mean(name, allowed) or f"it has: {', '.join(allowed)}"
-                raise UserError(
-                    f"provider {constructor.instance_type().name} has no field '{name}'", hint=hint
-                )
+    def check_fields(self, handle: bytes, names: Collection[str]) -> None:
+        wire.resolve(handle).check_fields(names)
 
     def site(self, line: int, column: int) -> None:
         self.current.site = (line, column)
@@ -232,7 +243,7 @@ class Callbacks:
     def functions_named(self, text: str) -> Any:
         name = _function_name(text)
         modules = self._heap.definers.get(name, ())
-        return tuple((m.slot.number, name, len(m.source.parameters[name])) for m in modules)
+        return tuple((m.symbol(name).slot.number, name, len(m.source.parameters[name])) for m in modules)
 
     def function(self, text: str, definition: tuple[int, str, int] | None) -> Any:
         name, source = _function_name(text), self.current.source
@@ -246,10 +257,11 @@ class Callbacks:
                 function.resumption = (self.current, self.current.resumable_at)
         return self.current.encoder.encode(function)
 
-    def keeper(self, result: Any) -> Any:
-        if not (isinstance(result, bytes) and wire.resolve(result).keeps_functions):
-            raise UserError("a function cannot be passed here")
-        return result
+    def keeps_functions(self, result: bytes | None) -> bool:
+        return result is not None and wire.resolve(result).keeps_functions
+
+    def copied(self, *value: Any) -> None:
+        self.current.returned = [wire.decode(*value)]
 
     def store(self, handle: bytes) -> int | None:
         function: Function = wire.resolve(handle)
@@ -266,7 +278,7 @@ class Callbacks:
         values = wire.decode(text)
         slot = self._heap.slot() if list in map(type, values) else None
         self.current.returned = [
-            (value[0], Held(slot, value[0].handle)) if slot and type(value) is list else value
+            (value[0], Held(slot, value[0].handle)) if slot and type(value) is list else provided(value)
             for value in values
         ]
         return slot.number if slot else None

@@ -49,7 +49,7 @@ _NEVER_TAGGED = {
 _NEVER_TAGGED -= {"max", "min"}
 _SHORTEST_TAGGED = 4
 METHODS: dict[str, list[str]] = starlark_go.Starlark().eval("{type(x): dir(x) for x in ('', [], {})}")
-_METHOD_NAMES = {name for names in METHODS.values() for name in names}
+METHOD_NAMES = {name for names in METHODS.values() for name in names}
 _CLOSE, _OPEN, _REPLACE = range(3)
 
 
@@ -111,9 +111,7 @@ class Desugarer:
         return self._offset(node.end_lineno or 0, node.end_col_offset or 0)
 
     def _after(self, position: int) -> int:
-        gap = _TO_OPERATOR.match(self._text, position)
-        assert gap
-        return gap.end()
+        return after_gap(self._text, position)
 
     def _add(self, stage: int, start: int, length: int, text: str, blame: int) -> None:
         # What opened last closes first.
@@ -139,10 +137,11 @@ class Desugarer:
             return self._builtin(node.func) in _NEVER_TAGGED
         return isinstance(node, (*_LITERALS, ast.Compare, ast.UnaryOp))
 
-    def _guard(self, node: ast.expr, guard: str = "plain") -> None:
+    def _guard(self, node: ast.expr, blame: int, guard: str = "plain") -> None:
+        """`blame` is where starlark-go itself would report a value of the wrong type."""
         looks_inside = guard in ("sortable", "truths")
         if looks_inside or not self._is_plain(node):
-            self._wrap(node, f"_pb_{guard}(", self._start(node))
+            self._wrap(node, f"_pb_{guard}(", blame)
 
     def _name(self, node: ast.Name) -> None:
         if node not in self._callees:
@@ -156,14 +155,14 @@ class Desugarer:
             self._replace(dot, 1, "")
             self._replace(name, self._end(node) - name, "")
             return
-        function = "method" if node in self._callees else "attr" if node.attr in _METHOD_NAMES else "field"
+        function = "method" if node in self._callees else "attr" if node.attr in METHOD_NAMES else "field"
         self._wrap(node, f"_pb_{function}(", dot)
         self._replace(dot, 1, ",")
         self._replace(name, self._end(node) - name, f'"{self._text[name : self._end(node)]}"')
 
     def _subscript(self, node: ast.Subscript) -> None:
         if isinstance(node.slice, ast.Slice):
-            self._guard(node.value, "sequence")
+            self._guard(node.value, self._after(self._end(node.value)), "sequence")
         elif isinstance(node.ctx, ast.Load):
             self._subscript_as_call(node, "_pb_index(")
 
@@ -180,8 +179,8 @@ class Desugarer:
                 self._wrap(node, f"_pb_{name}(", operator)
                 self._replace(operator, 1, ",")
         elif isinstance(node.op, ast.Mult):
-            self._guard(node.left, "sequence")
-            self._guard(node.right, "sequence")
+            for operand in (node.left, node.right):
+                self._guard(operand, self._after(self._end(node.left)), "sequence")
 
     def _condition(self, node: ast.expr) -> None:
         """An empty set must be false, which the tuple that stands for it is not."""
@@ -205,23 +204,26 @@ class Desugarer:
                 self._condition(operand)
         else:
             for operand in node.values[:-1]:
-                self._guard(operand, "truth")
+                self._guard(operand, self._start(operand), "truth")
 
     def _compare(self, node: ast.Compare) -> None:
         operands = (node.left, node.comparators[0])
         if len(node.ops) != 1:
             return
+        operator = self._after(self._end(node.left))
         if isinstance(node.ops[0], _ORDERINGS) and not any(isinstance(x, ast.Constant) for x in operands):
             for operand in operands:
-                self._guard(operand, "ordered")
+                self._guard(operand, operator, "ordered")
         if isinstance(operands[1], _LITERALS):
             return
-        operator = self._after(self._end(node.left))
-        if isinstance(node.ops[0], ast.In):
+        if isinstance(node.ops[0], (ast.Eq, ast.NotEq)) and not any(map(self._is_plain, operands)):
+            self._wrap(node, "_pb_equal(" if isinstance(node.ops[0], ast.Eq) else "_pb_unequal(", operator)
+            self._replace(operator, 2, ",")
+        elif isinstance(node.ops[0], ast.In):
             self._wrap(node, "_pb_in(", operator)
             self._replace(operator, 2, ",")
         elif isinstance(node.ops[0], ast.NotIn):
-            self._wrap(node, "_pb_not_in(", operator)
+            self._wrap(node, "_pb_not_in(", self._after(operator + 3))
             self._replace(operator, 3, ",")
             self._replace(self._after(operator + 3), 2, "")
 
@@ -242,7 +244,7 @@ class Desugarer:
 
     def _call(self, node: ast.Call) -> None:
         callee = node.func
-        start = self._start(callee)
+        start, bracket = self._start(callee), self._after(self._end(callee))
         place = f"{node.lineno},{node.col_offset + 1}"
         builtin = self._builtin(callee)
         if builtin == "print":
@@ -256,13 +258,16 @@ class Desugarer:
         elif isinstance(callee, ast.Attribute):
             self._callees.add(callee)
         elif not isinstance(callee, ast.Name) or callee.id in self._names.variables:
-            self._wrap(callee, "_pb_callable(", start)
+            self._wrap(callee, "_pb_callable(", bracket)
         elif callee.id not in self._names.functions:
             self.called.add(callee.id)
-            self._wrap(callee, f"(_pb_call_{callee.id} or _pb_callable(", start, "))")
+            self._wrap(callee, f"(_pb_call_{callee.id} or _pb_callable(", bracket, "))")
+        for argument in node.args:
+            if isinstance(argument, ast.Starred):
+                self._guard(argument.value, bracket)
         for keyword in node.keywords:
             if keyword.arg is None:
-                self._guard(keyword.value, "mapping")
+                self._guard(keyword.value, bracket, "mapping")
 
     def _guard_arguments(self, call: ast.Call, builtin: str) -> None:
         guard = _GUARDS[builtin]
@@ -278,13 +283,14 @@ class Desugarer:
                     self._wrap(keyword.value, "_pb_key(", self._start(keyword.value))
         self._callees.add(call.func)
         for argument in call.args:
-            self._guard(argument, guard)
+            self._guard(argument, self._after(self._end(call.func)), guard)
 
     def _statement(self, node: ast.Expr | ast.Assign) -> None:
         if isinstance(node, ast.Assign) and isinstance(node.targets[0], (ast.Tuple, ast.List)):
+            sign = self._after(self._end(node.targets[0]))
             if paths := "".join(f",{path}" for path in _long_patterns(node.targets[0]) if path):
-                self._wrap(node.value, "_pb_rows([(", self._start(node.value), f")]{paths})[0]")
-            self._guard(node.value)
+                self._wrap(node.value, "_pb_rows([(", sign, f")]{paths})[0]")
+            self._guard(node.value, sign)
         # A callback cannot see the stack, so the calls that may declare a target say where they are.
         pending = [node.value] if self._marks_call_sites else []
         while pending:
@@ -298,16 +304,33 @@ class Desugarer:
                 case ast.IfExp(body=body, orelse=orelse):
                     pending += (body, orelse)
 
-    def _loop(self, node: ast.For | ast.comprehension) -> None:
-        if paths := "".join(f",{path}" for path in _long_patterns(node.target)):
-            self._wrap(node.iter, "_pb_rows((", self._start(node.iter), f"){paths})")
-        else:
-            self._guard(node.iter)
-        for test in node.ifs if isinstance(node, ast.comprehension) else ():
-            self._condition(test)
+    def _for(self, node: ast.For) -> None:
+        self._loop(node, self._start(node))
 
-    def _starred(self, node: ast.Starred) -> None:
-        self._guard(node.value)
+    def _comprehension(self, node: ast.ListComp | ast.DictComp) -> None:
+        for loop, before in loops_of(node):
+            self._loop(loop, self._after(self._end(before)))
+            for test in loop.ifs:
+                self._condition(test)
+
+    def _loop(self, node: ast.For | ast.comprehension, keyword: int) -> None:
+        if paths := "".join(f",{path}" for path in _long_patterns(node.target)):
+            self._wrap(node.iter, "_pb_rows((", keyword, f"){paths})")
+        else:
+            self._guard(node.iter, keyword)
+
+
+def after_gap(text: str, position: int) -> int:
+    gap = _TO_OPERATOR.match(text, position)
+    assert gap
+    return gap.end()
+
+
+def loops_of(node: ast.ListComp | ast.DictComp) -> list[tuple[ast.comprehension, ast.expr]]:
+    """Each with the expression that its `for` follows."""
+    first = node.elt if isinstance(node, ast.ListComp) else node.value
+    ends = [first, *([loop.iter, *loop.ifs][-1] for loop in node.generators)]
+    return list(zip(node.generators, ends, strict=False))
 
 
 def _long_patterns(target: ast.expr, path: tuple[int, ...] = ()) -> list[tuple[int, ...]]:
@@ -335,13 +358,13 @@ _REWRITES: dict[type, Callable[..., None]] = {
     ast.BoolOp: Desugarer._and_or,
     ast.Call: Desugarer._call,
     ast.Compare: Desugarer._compare,
+    ast.DictComp: Desugarer._comprehension,
     ast.Expr: Desugarer._statement,
-    ast.For: Desugarer._loop,
+    ast.For: Desugarer._for,
     ast.If: Desugarer._branch,
     ast.IfExp: Desugarer._branch,
+    ast.ListComp: Desugarer._comprehension,
     ast.Name: Desugarer._name,
-    ast.Starred: Desugarer._starred,
     ast.Subscript: Desugarer._subscript,
     ast.UnaryOp: Desugarer._unary,
-    ast.comprehension: Desugarer._loop,
 }

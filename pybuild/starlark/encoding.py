@@ -5,14 +5,15 @@ import math
 from typing import Any
 
 from pybuild.errors import UserError
-from pybuild.starlark.host import HostObject, Namespace, Set, Struct, type_name
+from pybuild.starlark.host import HostObject, Namespace, type_name
+from pybuild.starlark.values import Set, Struct
 
 _NO_DEFAULT = object()
 
 
 def _plain(value: Any) -> Any:
     if isinstance(value, Struct):
-        value = dict(value.items)
+        value = value.members
     elif isinstance(value, Set):
         value = value.items
     elif isinstance(value, HostObject) and value.starlark_type == "dict":
@@ -59,8 +60,8 @@ def _proto_lines(message: Struct) -> list[str]:
     lines: list[str] = []
     for name, value in message.items:
         if isinstance(value, dict):
-            value = [Struct(message.constructor, (("key", k), ("value", v))) for k, v in value.items()]
-        for item in value if type(value) in (list, tuple) else [value]:
+            value = [Struct(message.constructor, {"key": k, "value": v}) for k, v in value.items()]
+        for item in value if isinstance(value, list) or type(value) is tuple else [value]:
             if isinstance(item, Struct):
                 lines += [f"{name} {{", *("  " + line for line in _proto_lines(item)), "}"]
             elif item is not None:

@@ -6,15 +6,44 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Protocol
 
-from pybuild.starlark.source import Source
+from pybuild.errors import ExitCode, UserError
 from pybuild.starlark.wire import Encoder
 
 
 def time_limit() -> float:
     """The seconds of processor time that one file or one call of a function may take."""
     return float(os.environ.get("PYBUILD_STARLARK_TIMEOUT", 20))
+
+
+def compiles_rules() -> bool:
+    """Whether the built-in rules run as Python's bytecode."""
+    chosen = os.environ.get("PYBUILD_RULES") or "compiled"
+    if chosen not in ("compiled", "starlark-go"):
+        problem = f"PYBUILD_RULES must be 'compiled' or 'starlark-go', not {chosen!r}"
+        raise UserError(problem, exit_code=ExitCode.BAD_COMMAND_LINE)
+    return chosen == "compiled"
+
+
+def too_long() -> UserError:
+    return UserError(f"evaluation took more than {time_limit():g} seconds")
+
+
+@dataclass(slots=True)
+class Journal:
+    """What the host has answered a compiled function, so that it can start again and do nothing twice."""
+
+    answers: list[Any] = field(default_factory=list)
+    # Last first.
+    to_repeat: list[Any] = field(default_factory=list)
+
+
+class File(Protocol):
+    """What an evaluation knows of its `Source`."""
+
+    filename: str
+    parameters: dict[str, tuple[str, ...]]
 
 
 class Finished(BaseException):
@@ -27,7 +56,7 @@ class Evaluation:
 
     arguments: Iterable[Any]
     encoder: Encoder
-    source: Source | None = None
+    source: File | None = None
     # The arguments, encoded, where they are to be frozen.
     frozen: tuple[Any, ...] | None = None
     # The line and column of the top-level call that is running.
@@ -45,6 +74,11 @@ class Evaluation:
     to_repeat: list[Any] = field(default_factory=list)
     # A callback that can only run while Starlark does not.
     postponed: Callable[[], Any] | None = None
+    # That of the compiled function that it is calling.
+    journal: Journal | None = None
+    starts: int = 0
+    # The steps of compiled loops since the time was checked.
+    steps: int = 0
     # How much the process has grown while it ran, as far as the watchdog has seen.
     bytes_taken: int = 0
     _thread: int = 0
@@ -61,6 +95,7 @@ class Evaluation:
 
     def start(self) -> None:
         self.to_repeat = self.answers[::-1]
+        self.starts += 1
         self._thread, self._origin = threading.get_ident(), time.thread_time()
 
     def seconds(self) -> float:
@@ -70,9 +105,17 @@ class Evaluation:
             return 0
         return time.clock_gettime(time.pthread_getcpuclockid(self._thread)) - origin
 
+    def check_time(self) -> None:
+        """For compiled code, whose clock starts only once it has looped for a while: most never does."""
+        self.steps = 0
+        if self._origin is None:
+            self.start()
+        elif self.seconds() > time_limit():
+            raise too_long()
+
     @contextlib.contextmanager
     def uncounted(self) -> Iterator[None]:
-        counted, self._origin = self.seconds(), None
+        counted, self._origin, self._thread = self.seconds(), None, threading.get_ident()
         try:
             yield
         finally:

@@ -1,9 +1,11 @@
-"""The Python side of Starlark values: host objects, structs, and values that stay in Starlark."""
+"""The Python side of Starlark values: host objects, functions, and values that stay in Starlark."""
 
 from collections.abc import Callable, Iterable
+from types import FunctionType
 from typing import Any, ClassVar, NamedTuple
 
 from pybuild.errors import UserError, did_you_mean
+from pybuild.starlark.layout import Kind
 
 
 class HostObject:
@@ -30,13 +32,17 @@ class HostObject:
     def handle_prefix(self) -> str:
         """Starlark compares handles, so objects that have an order start theirs with a sort key.
 
-        The prelude knows some kinds of object by the first letter, and reads members out of the rest.
+        layout.py has the kinds of object that the prelude knows by theirs.
         """
         return ""
 
     def prefetched(self) -> Any:
         """What a rule's implementation gets for it: itself, or a `Prefetched`."""
         return self
+
+    def shared_values(self) -> Iterable[Any]:
+        """The frozen values that it hands out, where a loop may read one after the other."""
+        return ()
 
     def starlark_getattr(self, name: str) -> Any:
         """A member that is in neither `fields` nor `methods`. Raises AttributeError if there is none."""
@@ -102,8 +108,7 @@ class Namespace(HostObject):
         self.members = members
 
     def handle_prefix(self) -> str:
-        # The prelude knows a namespace by this letter.
-        return "N"
+        return Kind.NAMESPACE
 
     def starlark_getattr(self, name: str) -> Any:
         if name not in self.members:
@@ -115,51 +120,6 @@ class Namespace(HostObject):
 
     def starlark_repr(self) -> str:
         return f"<{self.name}>"
-
-
-class Constructor(HostObject):
-    """Calling it makes a struct: `struct` itself, or a provider."""
-
-    __slots__ = ("name",)
-    keeps_functions = True
-
-    def __init__(self, name: str) -> None:
-        self.name = name
-
-    def allowed_fields(self) -> list[str] | None:
-        """None if a struct may have any."""
-        return None
-
-    def instance_type(self) -> "Constructor":
-        return self
-
-    def handle_prefix(self) -> str:
-        # The prelude knows a constructor by this letter.
-        return "C"
-
-
-STRUCT = Constructor("struct")
-
-
-class Struct(NamedTuple):
-    """A copy of a struct or of a provider's instance."""
-
-    constructor: Constructor
-    # Sorted by name.
-    items: tuple[tuple[str, Any], ...]
-
-    def get(self, name: str, default: Any = None) -> Any:
-        return next((value for field, value in self.items if field == name), default)
-
-
-def struct(constructor: Constructor = STRUCT, /, **fields: Any) -> Struct:
-    return Struct(constructor, tuple(sorted(fields.items())))
-
-
-class Set(NamedTuple):
-    """A copy of a set."""
-
-    items: tuple[Any, ...]
 
 
 class Verbatim(HostObject):
@@ -177,11 +137,13 @@ class Verbatim(HostObject):
 class Slot:
     """A place in the interpreter's heap. It is reused once nothing refers to it."""
 
-    __slots__ = ("free", "number")
+    __slots__ = ("copies", "free", "number")
 
     def __init__(self, number: int, free: list[int]) -> None:
         self.number = number
         self.free = free
+        # What compiled code has read of it, by key.
+        self.copies: dict[str | int | bytes, Any] | None = None
 
     def __del__(self) -> None:
         self.free.append(self.number)
@@ -192,56 +154,6 @@ class Held(NamedTuple):
 
     slot: Slot
     key: str | int | bytes
-
-
-class Frozen(HostObject):
-    """A list or dict as a member's value. Starlark copies it once, and refuses to change it.
-
-    That first copy starts the running evaluation again, so share one where that is possible.
-    """
-
-    __slots__ = ("held", "value")
-
-    def __init__(self, value: Any) -> None:
-        self.value = value
-        self.held: Held | None = None
-
-
-_EMPTY: dict[type, Frozen] = {list: Frozen([]), dict: Frozen({})}
-
-
-def frozen(value: Any) -> Any:
-    """The value as a member that cannot be changed."""
-    if type(value) not in _EMPTY:
-        return value
-    return Frozen(value) if value else _EMPTY[type(value)]
-
-
-class FrozenNamespace(Namespace):
-    """One whose lists and dicts cannot be changed. It should be long-lived, since freezing takes time."""
-
-    __slots__ = ("_frozen",)
-
-    def __init__(self, name: str, /, **members: Any) -> None:
-        self.name = name
-        self.members = members
-        self._frozen: dict[str, Any] | None = None
-
-    def starlark_getattr(self, name: str) -> Any:
-        value = super().starlark_getattr(name)
-        if type(value) not in _EMPTY:
-            return value
-        self._frozen = self._frozen or {}
-        return self._frozen.setdefault(name, frozen(value))
-
-
-class Prefetched(NamedTuple):
-    """A host object that reaches Starlark with some of its members, frozen. Others are asked for as usual."""
-
-    target: HostObject
-    members: dict[str, Any]
-    # A dict of more members, which many objects share.
-    defaults: Frozen | None = None
 
 
 class Function(HostObject):
@@ -260,13 +172,44 @@ class Function(HostObject):
         # A closure of a BUILD file cannot be stored. It is reached by running the file up to it again.
         self.resumption: Any = None
 
-    def in_heap(self) -> Held:
+    def in_heap(self) -> "Held | Function":
         if not self.stored:
             raise UserError(f"'{self.name}' belongs to a definition that is no global of a .bzl file")
         return self.held
 
     def starlark_repr(self) -> str:
         return f"<function {self.name}>"
+
+
+class CompiledFunction(Function):
+    """A function of a built-in rule. starlark-go calls it by its handle."""
+
+    __slots__ = ("run",)
+
+    def __init__(self, run: FunctionType) -> None:
+        code = run.__code__
+        self.run = run
+        self.name = "lambda" if code.co_name == "<lambda>" else code.co_name
+        self.parameters = code.co_varnames[: code.co_argcount - len(run.__defaults__ or ())]
+
+    def in_heap(self) -> Function:
+        return self
+
+    def handle_prefix(self) -> str:
+        return Kind.COMPILED
+
+
+class CompiledBuiltin(CompiledFunction):
+    """One of Starlark's own functions, or a method, that compiled code uses as a value."""
+
+    __slots__ = ()
+    starlark_type = Builtin.starlark_type
+
+    def __init__(self, name: str, run: Any) -> None:
+        self.run, self.name, self.parameters = run, name, None
+
+    def starlark_repr(self) -> str:
+        return f"<built-in function {self.name}>"
 
 
 class Call(NamedTuple):
@@ -291,15 +234,14 @@ class Wrapper(HostObject):
         """`returned` is the type of the function's result."""
 
     def handle_prefix(self) -> str:
-        # The prelude knows a wrapper by these letters.
-        return "WP" if self.passes_arguments else "W"
+        return Kind.PASSING_WRAPPER if self.passes_arguments else Kind.WRAPPER
 
 
-_TYPE_NAMES: dict[type, str] = {str: "string", type(None): "NoneType", Struct: "struct", Set: "set"}
+_TYPE_NAMES: dict[type, str] = {str: "string", type(None): "NoneType"}
 
 
 def name_of_type(kind: type) -> str:
-    return kind.starlark_type if issubclass(kind, HostObject) else _TYPE_NAMES.get(kind, kind.__name__)
+    return getattr(kind, "starlark_type", None) or _TYPE_NAMES.get(kind, kind.__name__)
 
 
 def type_name(value: Any) -> str:
@@ -310,3 +252,13 @@ def no_member(owner: str, name: str, members: Iterable[str]) -> UserError:
     known = sorted(members)
     listing = f"it has: {', '.join(known)}" if 0 < len(known) <= 20 else None
     return UserError(f"{owner} has no field or method '{name}'", hint=did_you_mean(name, known) or listing)
+
+
+def member_of(target: HostObject, name: str) -> Any:
+    if name in target.fields or name in target.methods:
+        return getattr(target, name)
+    try:
+        return target.starlark_getattr(name)
+    except AttributeError:
+        owner = getattr(target, "name", None) if target.starlark_type == "struct" else None
+        raise no_member(f"'{owner or target.starlark_type}'", name, target.starlark_dir()) from None

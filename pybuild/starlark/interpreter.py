@@ -1,10 +1,8 @@
-"""Runs Starlark files and functions, and words their errors as the user wrote them."""
+"""Runs Starlark files and functions, in starlark-go or as compiled code."""
 
 import contextlib
 import functools
-import itertools
 import re
-import weakref
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any, ClassVar
@@ -12,17 +10,22 @@ from typing import Any, ClassVar
 import starlark_go
 
 from pybuild.errors import Location, UndefinedName, UserError, did_you_mean
-from pybuild.starlark import encoding, wire
-from pybuild.starlark.callbacks import MAX_DEPTH, Callbacks, Heap, Module
-from pybuild.starlark.desugar import GUARDED, METHODS, REDEFINED
-from pybuild.starlark.evaluation import Evaluation, Finished, time_limit
-from pybuild.starlark.host import STRUCT, Frozen, Function, Held, HostObject, no_member
+from pybuild.starlark import encoding, layout, wire
+from pybuild.starlark.callbacks import MAX_DEPTH, Callbacks, Heap, Module, provided
+from pybuild.starlark.compiled import entries
+from pybuild.starlark.compiled.calls import for_host
+from pybuild.starlark.compiled.running import Run
+from pybuild.starlark.desugar import GUARDED, REDEFINED
+from pybuild.starlark.evaluation import Evaluation, Finished, Journal, time_limit
+from pybuild.starlark.go_errors import CANCELLED, GoErrors
+from pybuild.starlark.host import CompiledFunction, Function, Held, HostObject, type_name
 from pybuild.starlark.source import Source
+from pybuild.starlark.stack import Unwinding, placing_errors
+from pybuild.starlark.values import STRUCT, frozen
 
 _PRELUDE = "<prelude>"
-_FRAME = re.compile(r"^  (.+):(\d+):(\d+): in (.+)$", re.MULTILINE)
 _UNIVERSE = {"struct": STRUCT, "json": encoding.JSON, "proto": encoding.PROTO}
-_CANCELLED = "Starlark computation cancelled"
+_STARTS_BEFORE_HOLDING_ALL = 3
 _STANDARD = "abs all any bool dict float hash int len list max min print range reversed sorted tuple zip"
 _NESTING = {
     "_pb_initializers": "lambda c, init: lambda *a, **k: initialized(c, host_enter_init() or init(*a, **k))",
@@ -34,7 +37,8 @@ starlark_go.configure_starlark(allow_set=False, allow_global_reassign=True, allo
 
 @functools.cache
 def _prelude() -> str:
-    text = "".join(path.read_text() for path in sorted(Path(__file__).with_name("prelude").glob("*.star")))
+    files = sorted(Path(__file__).with_name("prelude").glob("*.star"))
+    text = layout.declarations() + "".join(path.read_text() for path in files)
     # Starlark refuses to enter a function twice, so each level of such calls needs a function of its own.
     for name, function in _NESTING.items():
         text += f"{name} = [{', '.join([function] * MAX_DEPTH)}]\n"
@@ -57,9 +61,11 @@ class Interpreter:
 
     def __init__(self, report: Callable[[Location, str], None]) -> None:
         """`report` is given what `print` prints."""
+        self.report = report
         self._heap = Heap()
-        self._callbacks = Callbacks(self._heap, report, self._evaluation(()))
-        self._sources: weakref.WeakValueDictionary[str, Source] = weakref.WeakValueDictionary()
+        self._callbacks = Callbacks(self._heap, report, self._call_compiled, self._evaluation(()))
+        self.function_of = functools.lru_cache(maxsize=256)(self._function_of)
+        self._errors = GoErrors(self._callbacks.repr)
         self._seconds = time_limit()
         self._occupied = False
         self._starlark = starlark_go.Starlark()
@@ -80,6 +86,10 @@ class Interpreter:
 
     def run_module(self, source: Source, environment: Mapping[str, Any], keep: Any = None) -> Module:
         """Runs a .bzl file. `environment` holds its loaded symbols too; `keep` lives as long as it does."""
+        if source.code:
+            evaluation = self._evaluation((), source)
+            values = self._run_compiled(evaluation, entries.run_module, source, {**_UNIVERSE, **environment})
+            return Module(source, values, [keep])
         slot = self._heap.slot()
         exports = ", ".join(f'"{name}": {name}' for name in source.defined)
         evaluation = self._run_file(
@@ -95,6 +105,12 @@ class Interpreter:
 
     def call(self, function: Function, /, *args: Any, **kwargs: Any) -> Any:
         """Calls a function, and gives a copy of what it returns."""
+        if isinstance(function, CompiledFunction):
+            return self._run_compiled(self._evaluation(args), entries.call_for_host, function, args, kwargs)
+        with placing_errors():
+            return self.call_in_go(function, args, kwargs)
+
+    def call_in_go(self, function: Function, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         evaluation = self._evaluation((function.in_heap(), kwargs, *args))
         return wire.decode(*self._enter(evaluation, self._starlark.eval, "_pb_call()"))
 
@@ -102,28 +118,67 @@ class Interpreter:
         """Calls a rule's implementation, with arguments that it cannot change.
 
         Gives the values that it returned, and the objects that must live as long as those. A struct
-        comes as (its constructor, Held), a host object as itself, and anything else as its type's name.
+        comes as (its constructor, itself or Held), a host object as itself, and all else as its type's name.
         """
         evaluation = self._evaluation(args)
+        if isinstance(function, CompiledFunction):
+            returned = self._run_compiled(evaluation, entries.call_implementation, function, args)
+            return [provided(x) if isinstance(x, HostObject) else type_name(x) for x in returned], []
         prefetched = [value.prefetched() if isinstance(value, HostObject) else value for value in args]
-        if function.resumption and not function.stored:
-            evaluation.frozen = evaluation.encoder.encode((None, *prefetched))
-            self._resume(evaluation, *function.resumption)
-        else:
-            evaluation.frozen = evaluation.encoder.encode((function.in_heap(), *prefetched))
-            self._enter(evaluation, self._starlark.exec, "_pb_heap = _pb_call_holding()")
-        if not any(type(value) is tuple for value in evaluation.returned):
+        with placing_errors():
+            if function.resumption and not function.stored:
+                evaluation.frozen = evaluation.encoder.encode((None, *prefetched))
+                self._resume(evaluation, *function.resumption)
+            else:
+                evaluation.frozen = evaluation.encoder.encode((function.in_heap(), *prefetched))
+                self._enter(evaluation, self._starlark.exec, "_pb_heap = _pb_call_holding()")
+        if not any(type(value) is tuple and type(value[1]) is Held for value in evaluation.returned):
             return evaluation.returned, []
-        alive = {id(x): x for x in evaluation.encoder.alive if not x.transient}
+        alive = {id(x): x for x in evaluation.encoder.alive if not getattr(x, "transient", False)}
         return evaluation.returned, list(alive.values())
 
-    def read(self, held: Held) -> Any:
-        """A copy of a value that stayed in Starlark."""
-        return wire.decode(*self._enter(self._evaluation((held,)), self._starlark.eval, "_pb_read()"))
+    def read(self, value: Any) -> Any:
+        """A copy of a module's symbol, or of another value that may have stayed in starlark-go."""
+        if type(value) is not Held:
+            return for_host(value)
+        evaluation = self._evaluation((value,))
+        with placing_errors():
+            self._enter(evaluation, self._starlark.exec, "_pb_heap = _pb_copy()")
+        return evaluation.returned[0]
+
+    def read_frozen(self, held: Held) -> Any:
+        copies = held.slot.copies = held.slot.copies or {}
+        if held.key not in copies:
+            copies[held.key] = frozen(self.read(held))
+        return copies[held.key]
 
     def close(self) -> None:
         """Go holds the callbacks, which lead back here. Python's collector cannot see that cycle."""
-        del self._starlark
+        del self._starlark, self.function_of
+
+    def _function_of(self, text: str) -> Function:
+        """`text` defines one function, and needs no environment."""
+        source = Source(text.encode(), "<asked>", declarative=False)
+        (name,) = source.defined
+        return Function(name, self.run_module(source, {}).symbol(name), True, None)
+
+    def _run_compiled(self, evaluation: Evaluation, entry: Callable[..., Any], *args: Any) -> Any:
+        watched, Interpreter.running = Interpreter.running, evaluation
+        try:
+            return entries.enter(Run(self, evaluation), entry, *args)
+        except Unwinding as error:
+            raise error.placed() from None
+        finally:
+            Interpreter.running = watched
+
+    def _call_compiled(self, function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        """For starlark-go. If the function needs starlark-go in turn, this is called a second time."""
+        evaluation = self._callbacks.current
+        journal = evaluation.journal = evaluation.journal or Journal()
+        journal.to_repeat = journal.answers[::-1]
+        result = entries.enter(Run(self, evaluation, journal), entries.call_for_go, function, args, kwargs)
+        evaluation.journal = None
+        return result
 
     def _resume(self, evaluation: Evaluation, earlier: Evaluation, answers: int) -> None:
         assert earlier.source
@@ -134,13 +189,26 @@ class Interpreter:
     def _evaluation(self, arguments: Iterable[Any], source: Source | None = None) -> Evaluation:
         return Evaluation(arguments, wire.Encoder(self._hold), source)
 
-    def _hold(self, frozen: Frozen) -> Held:
-        if frozen.held is None or not self._heap.owns(frozen.held.slot):
-            slot, evaluation = self._heap.slot(), self._evaluation(())
-            evaluation.frozen = evaluation.encoder.encode((frozen.value,))
-            self._enter(evaluation, self._starlark.exec, f"_pb_heap = _pb_keep({slot.number})")
-            frozen.held = Held(slot, 0)
-        return frozen.held
+    def _hold(self, value: wire.Holdable) -> Held:
+        if self._is_held(value):
+            return value.held
+        if self._occupied:
+            raise _Occupied
+        values, asking = [value], self._callbacks.current
+        # Each such value starts the asking evaluation again, so a loop over many would take quadratic time.
+        if asking.starts >= _STARTS_BEFORE_HOLDING_ALL:
+            values += [
+                x for x in wire.shared_values(asking.encoder.alive) if x is not value and not self._is_held(x)
+            ]
+        slot, evaluation = self._heap.slot(), self._evaluation(())
+        evaluation.frozen = evaluation.encoder.encode(tuple(values))
+        self._enter(evaluation, self._starlark.exec, f"_pb_heap = _pb_keep({slot.number})")
+        for position, each in enumerate(values):
+            each.held = Held(slot, position)
+        return value.held
+
+    def _is_held(self, value: wire.Holdable) -> bool:
+        return hasattr(value, "held") and self._heap.owns(value.held.slot)
 
     def _run_file(self, source: Source, environment: Mapping[str, Any], footer: str) -> Evaluation:
         loaded = [local for load in source.loads for local, _ in load.symbols]
@@ -158,10 +226,14 @@ class Interpreter:
             f"; {n} = {v}" for n, v in derived.items()
         )
         evaluation = self._evaluation(bound.values(), source)
-        self._sources[source.filename] = source
+        self._errors.sources[source.filename] = source
         evaluation.text = f"{header}\n{source.text}\n{footer}\n"
         try:
-            self._enter(evaluation, self._starlark.exec, evaluation.text, source.filename)
+            # Held now, none of them starts the file again.
+            for value in filter(wire.must_stay_frozen, bound.values()):
+                self._hold(value)
+            with placing_errors():
+                self._enter(evaluation, self._starlark.exec, evaluation.text, source.filename)
         except UndefinedName as error:
             known = [*available, *source.defined, *sorted(REDEFINED - {"bytes"}), *_STANDARD.split()]
             error.hint = did_you_mean(error.name, known) or error.hint
@@ -219,10 +291,10 @@ class Interpreter:
             except starlark_go.StarlarkError as error:
                 timed_out = isinstance(error, starlark_go.EvalTimeoutError)
                 # The binding's limit is wall time, which also passes for a stopped or waiting process.
-                if timed_out and _CANCELLED in str(error) and evaluation.seconds() < 0.9 * self._seconds:
+                if timed_out and CANCELLED in str(error) and evaluation.seconds() < 0.9 * self._seconds:
                     patience *= self._seconds / max(evaluation.seconds(), self._seconds / 4)
                 elif evaluation.postponed is None:
-                    raise self._translate(error, evaluation, name) from None
+                    raise self._errors.translate(error, evaluation, name) from None
             finally:
                 self._occupied = False
             if postponed := evaluation.postponed:
@@ -230,59 +302,3 @@ class Interpreter:
                 # If it fails, the next start gets as far as this call, and so can say where it is.
                 with evaluation.uncounted(), contextlib.suppress(RuntimeError):
                     postponed()
-
-    def _locate(self, filename: str, line: int, column: int) -> Location:
-        source = self._sources.get(filename)
-        return source.original_location(line - 1, column) if source else Location(filename, line - 1)
-
-    def _translate(
-        self, error: starlark_go.StarlarkError, evaluation: Evaluation, name: str
-    ) -> BaseException:
-        if isinstance(error, starlark_go.SyntaxError):
-            return UserError(f"syntax error: {error.msg}", self._locate(name, error.line, error.column))
-        if isinstance(error, starlark_go.ResolveError):
-            first = error.errors[0]
-            place = self._locate(name, first.line, first.column)
-            undefined = re.match(
-                r"undefined: (?:_pb_call_)?(\w+)(?: \(did you mean (?!_pb_)(\w+))?", first.msg
-            )
-            if undefined:
-                return UndefinedName(undefined[1], place, undefined[2] and f"did you mean '{undefined[2]}'?")
-            return UserError(first.msg, place)
-        if evaluation.error is not None and not isinstance(evaluation.error, UserError):
-            return evaluation.error
-        backtrace, _, text = getattr(error, "backtrace", f"\nError: {error}").partition("\nError")
-        text = text.partition(": ")[2]
-        cause = evaluation.error or UserError(self._reword(text))
-        frames = [
-            (self._locate(file, int(line), int(column)), function)
-            for file, line, column, function in reversed(_FRAME.findall(backtrace))
-            if not file.startswith("<")
-        ]
-        if frames and not evaluation.error and backtrace.endswith("in _pb_field") and _CANCELLED not in text:
-            cause = self._no_field(text, frames[0][0])
-        if not frames or cause.location:
-            return cause
-        placed = cause.at(frames[0][0])
-        placed.cause = str(placed)
-        placed.context += [
-            f"in {function}, called at {caller}" for (_, function), (caller, _) in itertools.pairwise(frames)
-        ]
-        return placed
-
-    def _no_field(self, text: str, dot: Location) -> UserError:
-        """`_pb_field` has taken the first item of what has none."""
-        owner = re.search(r"operation (\w+)\[|not in (dict)", text)
-        kind = (owner[1] or owner[2]) if owner else "object"
-        source = self._sources.get(dot.file)
-        return no_member(f"'{kind}' value", source.name_after(dot) if source else "", METHODS.get(kind, ()))
-
-    def _reword(self, text: str) -> str:
-        if _CANCELLED in text:
-            return f"evaluation took more than {self._seconds:g} seconds"
-        if "While converting" in text:
-            return "a string that is not valid UTF-8 cannot be passed here"
-        text = re.sub(r"_pb_(call_)?", "", text)
-        with contextlib.suppress(UserError):
-            text = re.sub(r'b"(?:[^"\\]|\\.)*"', lambda match: self._callbacks.repr(match[0]), text)
-        return re.sub(r"\bbytes\b", "object", text)

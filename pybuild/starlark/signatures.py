@@ -2,7 +2,6 @@
 
 import functools
 import inspect
-import operator
 import types
 import typing
 from collections.abc import Callable, Sequence
@@ -12,6 +11,8 @@ from pybuild.errors import UserError, did_you_mean
 from pybuild.starlark.host import name_of_type, type_name
 
 Check = Callable[[Any], bool]
+# A function that takes any keywords can be called in endless ways.
+_MOST_SHAPES = 256
 
 
 def _options(annotation: Any) -> tuple[Any, ...]:
@@ -53,6 +54,17 @@ def _container_checker(annotation: Any) -> Check:
     return lambda v: type(v) in (list, tuple) and checks[0](v)
 
 
+def _check_of_items(annotation: Any, kind: type) -> Check | None:
+    """What is left to check of a value of this type, once another of the type has passed."""
+    options = _options(annotation)
+    if Any in options or kind not in (list, tuple, dict) or kind in options:
+        return None
+    fitting = [x for x in options if (origin := typing.get_origin(x)) and (origin is dict) is (kind is dict)]
+    if len(fitting) == 1 and kind is not dict:
+        return _items_checker(typing.get_args(fitting[0])[0])
+    return _checker(annotation)
+
+
 def _describe(annotation: Any) -> str:
     if len(options := _options(annotation)) > 1:
         return " or ".join(map(_describe, options))
@@ -87,17 +99,27 @@ class _Signature:
         self._checks = {p.name: _checker(self._hints.get(p.name, Any)) for p in named}
         self._more_positional = any(p.kind == p.VAR_POSITIONAL for p in parameters)
         self._more_named = any(p.kind == p.VAR_KEYWORD for p in parameters)
-        # Calls that were right, each as its number of positional arguments and its keywords.
-        self._shapes: dict[tuple[Any, ...], list[Check]] = {}
+        # Calls that were right, by their keywords and types, each with the checks of items that are left.
+        self._shapes: dict[tuple[Any, ...], list[tuple[int, Check]]] = {}
 
     def check(self, name: str, args: Sequence[Any], kwargs: dict[str, Any]) -> None:
-        shape = (len(args), *kwargs)
+        values = (*args, *kwargs.values()) if kwargs else args
+        shape = (*kwargs, *map(type, values))
         checks = self._shapes.get(shape)
-        if checks is not None and all(map(operator.call, checks, (*args, *kwargs.values()))):
-            return
+        if checks is not None:
+            for position, check in checks:
+                if not check(values[position]):
+                    break
+            else:
+                return
         self._explain(name, args, kwargs)
-        if not (self._more_named or self._more_positional):
-            self._shapes[shape] = [self._checks[p] for p in (*self._positional[: len(args)], *kwargs)]
+        if not self._more_positional and len(self._shapes) < _MOST_SHAPES:
+            self._shapes[shape] = [
+                (position, left)
+                for position, parameter in enumerate((*self._positional[: len(args)], *kwargs))
+                if (left := _check_of_items(self._hints.get(parameter, Any), type(values[position])))
+                and parameter in self._checks
+            ]
 
     def _explain(self, name: str, args: Sequence[Any], kwargs: dict[str, Any]) -> None:
         given = kwargs
@@ -133,8 +155,8 @@ _signature = functools.lru_cache(maxsize=1024)(_Signature)
 
 
 def call_checked(name: str, function: Callable[..., Any], args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
-    if isinstance(function, types.MethodType):
+    if type(function) is types.MethodType:
         _signature(function.__func__, True).check(name, args, kwargs)
-    elif isinstance(function, types.FunctionType):
+    elif type(function) is types.FunctionType:
         _signature(function, False).check(name, args, kwargs)
     return function(*args, **kwargs)

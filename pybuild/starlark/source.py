@@ -3,6 +3,7 @@
 import ast
 import bisect
 import collections
+import contextlib
 import functools
 import itertools
 import re
@@ -11,6 +12,7 @@ import warnings
 import starlark_go
 
 from pybuild.errors import Location, UserError
+from pybuild.starlark.compiled.compiler import Code, Compiler, NotCompiled
 from pybuild.starlark.desugar import Desugarer, Edit, Names, assigned_names
 from pybuild.starlark.loads import COMMENT, STRING, extract_loads
 
@@ -34,16 +36,19 @@ _HINTS = {
 
 
 class Source:
-    """`declarative` is for BUILD and MODULE.bazel files: no functions, but names may be rebound."""
+    """`declarative` is for BUILD and MODULE.bazel files: no functions, but names may be rebound.
 
-    def __init__(self, data: bytes, filename: str, declarative: bool) -> None:
+    Only pybuild's own files may be `compiled`. Such a file has `code`, where any other has `text`.
+    """
+
+    def __init__(self, data: bytes, filename: str, declarative: bool, compiled: bool = False) -> None:
         self.filename = filename
         self._declarative = declarative
         self._original = _decode(data, filename)
         self._lines = self._original.split("\n")
         self._line_starts = [0, *itertools.accumulate(len(line) + 1 for line in self._lines)]
         text, self.loads = extract_loads(self._original, self._location)
-        tree = self._parse(_STRING_LIST.sub(_emptied, text))
+        tree = self._parse(text if compiled else _STRING_LIST.sub(_emptied, text))
         nodes = _walk(tree)
         self.defined = self._top_level_names(tree)
         # The parameters without a default of each top-level function.
@@ -69,6 +74,13 @@ class Source:
         # Each of a .bzl file's globals is bound once at the top level. Any other binding may hide it.
         once = set() if declarative else {name for name in self.defined if bindings[name] == 1}
         names = Names(bindings.keys() - once, once & self.parameters.keys(), loaded | once)
+        self.code: Code | None = None
+        if compiled:
+            with contextlib.suppress(NotCompiled):
+                self.code = Compiler(text, self._offset, self._location, names).compile(tree, filename)
+                return
+            tree = self._parse(text)
+            nodes = _walk(tree)
         desugarer = Desugarer(text, self._offset, names, declarative)
         self._edits = desugarer.edits(nodes, tree.body)
         self.called, self.passed_around = sorted(desugarer.called), desugarer.passed_around

@@ -13,14 +13,15 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from pybuild.errors import UserError
-from pybuild.starlark.host import Builtin, Frozen, Held, HostObject, Prefetched, Set, Struct, Verbatim
+from pybuild.starlark.host import Builtin, Held, HostObject, Verbatim
+from pybuild.starlark.layout import END, MAX_WEIGHT, SERIAL_DIGITS, TAG, Form
+from pybuild.starlark.values import FrozenDict, FrozenList, Prefetched, Set, Struct, frozen
 
-TAG = b"#"
-LOOSE_STRUCT, PREFETCHED, TIGHT_STRUCT, KEEPER, DEPSET, SET, HELD, BUILTIN = range(8)
-_MAX_WEIGHT = 1000
+# As plain numbers, which the binding takes and Python compares sooner.
+LOOSE_STRUCT, PREFETCHED, TIGHT_STRUCT, KEEPER, DEPSET, SET, HELD, BUILTIN = map(int, Form)
 _SCALARS = frozenset({int, bool, float, type(None)})
-# A handle ends with this many digits, by which its object is found.
-_SERIAL = 9
+Holdable = FrozenList | FrozenDict | Struct
+_HOLDABLE = frozenset({FrozenList, FrozenDict, Struct})
 
 
 class _Reference(weakref.ref[HostObject]):
@@ -41,14 +42,16 @@ def _forget(reference: _Reference) -> None:
 def register(value: HostObject, text: str) -> bytes:
     handle = value.handle = text.encode(errors="replace")
     reference = _Reference(value, _forget)
-    reference.serial = text[-_SERIAL:]
+    reference.serial = text[-SERIAL_DIGITS:]
     _objects[reference.serial] = reference
     return handle
 
 
 def handle_of(value: HostObject) -> bytes:
     handle: bytes | None = getattr(value, "handle", None)
-    return register(value, f"{value.handle_prefix()}\x01{next(_serials):09x}") if handle is None else handle
+    if handle is not None:
+        return handle
+    return register(value, f"{value.handle_prefix()}{END}{next(_serials):0{SERIAL_DIGITS}x}")
 
 
 def _gone() -> UserError:
@@ -56,7 +59,7 @@ def _gone() -> UserError:
 
 
 def resolve(handle: bytes) -> Any:
-    reference = _objects.get(handle[-_SERIAL:].decode())
+    reference = _objects.get(handle[-SERIAL_DIGITS:].decode())
     if reference is None:
         raise _gone()
     return reference()
@@ -66,12 +69,77 @@ _TAG_OBJECT = HostObject()
 register(_TAG_OBJECT, TAG.decode())
 
 
+# Starlark compares handles, so equal structs must have one.
+_twins: weakref.WeakValueDictionary[Any, Struct] = weakref.WeakValueDictionary()
+
+
+def twin_of(value: Struct) -> Struct:
+    """The one among all equal structs that has a handle."""
+    if hasattr(value, "handle"):
+        return value
+    if hasattr(value, "twin"):
+        return value.twin
+    value = frozen(value)
+    twin = _twins.setdefault(_identity(value), value)
+    if twin is value:
+        handle_of(value)
+    else:
+        value.twin = twin
+    return twin
+
+
+def _identity(value: Any) -> Any:
+    """Equal only for values that Starlark cannot tell apart."""
+    kind = type(value)
+    if kind is Struct:
+        members = ((name, x if type(x) is str else _member_identity(x)) for name, x in value.members.items())
+        return value.constructor, frozenset(members)
+    if isinstance(value, (list, tuple, dict)):
+        return kind, *map(_member_identity, value.items() if isinstance(value, dict) else value)
+    return (kind, value) if kind in _SCALARS else value
+
+
+def _member_identity(value: Any) -> Any:
+    if type(value) is Struct and value.constructor.is_compiled:
+        return twin_of(value).handle
+    return _identity(value)
+
+
+def must_stay_frozen(value: Any) -> bool:
+    """Whether a plain copy of it could be changed, where the value itself cannot."""
+    kind = type(value)
+    if kind is Struct:
+        is_copied = value.is_frozen and not value.constructor.is_compiled
+        return is_copied and any(map(must_stay_frozen, value.members.values()))
+    return kind is FrozenList or kind is FrozenDict
+
+
+def shared_values(owners: Iterable[Any]) -> Iterator[Holdable]:
+    """The lists and dicts that these hand out, and those of the structs that they hand out."""
+    pending = {id(owner): owner for owner in owners if isinstance(owner, HostObject)}
+    for owner in (queue := list(pending.values())):
+        for value in owner.shared_values():
+            if type(value) in _HOLDABLE and id(value) not in pending:
+                pending[id(value)] = value
+                if must_stay_frozen(value):
+                    yield value
+                else:
+                    queue.append(twin_of(value) if value.constructor.is_compiled else value)
+
+
 class Encoder:
-    def __init__(self, hold: Callable[[Frozen], Held]) -> None:
+    def __init__(self, hold: Callable[[Holdable], Held]) -> None:
         """`hold` puts a value in the heap, unless it is there."""
         self._hold = hold
         # Starlark holds only handles, so the objects behind them are kept here.
-        self.alive: list[HostObject] = []
+        self.alive: list[HostObject | Holdable] = []
+
+    def answer(self, value: Any) -> Any:
+        """For a value that the prelude unpacks."""
+        if type(value) in _HOLDABLE and must_stay_frozen(value):
+            self.alive.append(value)
+            value = self._hold(value)
+        return self.encode(value)
 
     def encode(self, value: Any) -> Any:
         kind = type(value)
@@ -81,25 +149,24 @@ class Encoder:
             return value
         if kind in _SCALARS:
             return value
-        if kind is list:
+        if kind is list or kind is FrozenList:
             return list(map(self.encode, value))
-        if kind is Frozen:
-            self.alive.append(value)
-            return self.encode(self._hold(value))
+        if kind is Struct:
+            if not value.constructor.is_compiled:
+                return _struct_form(self.encode(value.constructor), self.encode(dict(value.items)))
+            value = twin_of(value)
         if isinstance(value, HostObject):
             self.alive.append(value)
             handle = getattr(value, "handle", None) or handle_of(value)
             return (TAG, BUILTIN, handle, value.name) if type(value) is Builtin else handle
-        if kind is dict:
+        if kind is dict or kind is FrozenDict:
             return dict(zip(map(self.encode, value), map(self.encode, value.values()), strict=False))
         if kind is Held:
             return (TAG, HELD, value.slot.number, value.key)
         if kind is Prefetched:
             members = {name: self.encode(member) for name, member in value.members.items()}
-            slot = self.encode(value.defaults)[2] if value.defaults else None
+            slot = self.answer(value.defaults)[2] if value.defaults else None
             return (TAG, PREFETCHED, self.encode(value.target), members, slot)
-        if kind is Struct:
-            return _struct_form(self.encode(value.constructor), self.encode(dict(value.items)))
         if kind is Set:
             return (TAG, SET, None, dict.fromkeys(map(self.encode, value.items)))
         if isinstance(value, tuple):
@@ -110,7 +177,7 @@ class Encoder:
 def _struct_form(constructor: bytes, fields: dict[str, Any]) -> tuple[Any, ...]:
     """Equal structs must have the same form, so this follows `make_struct` of the prelude."""
     weight = 1 + _weight(fields.values())
-    if weight > _MAX_WEIGHT:
+    if weight > MAX_WEIGHT:
         return (TAG, LOOSE_STRUCT, constructor, fields)
     return (TAG, TIGHT_STRUCT, constructor, weight, tuple(fields), *fields.values())
 
@@ -123,7 +190,7 @@ def _weight(values: Iterable[Any]) -> int:
         elif type(value) is tuple and value[1] == TIGHT_STRUCT:
             weight += value[3]
         elif type(value) in (list, dict) or (type(value) is tuple and value[1] != BUILTIN):
-            weight += _MAX_WEIGHT
+            weight += MAX_WEIGHT
     return weight
 
 
@@ -145,9 +212,9 @@ def _close_tuple(items: list[Any]) -> Any:
         return tuple(items)
     form = items[1]
     if form == TIGHT_STRUCT:
-        return Struct(items[2], tuple(zip(items[4], items[5:], strict=True)))
+        return Struct(items[2], dict(zip(items[4], items[5:], strict=True)))
     if form == LOOSE_STRUCT:
-        return Struct(items[2], tuple(sorted(items[3].items())))
+        return Struct(items[2], items[3])
     if form == DEPSET:
         maker, elements, order = items[3]
         return maker.function(elements, order)
@@ -237,7 +304,7 @@ def _decode(text: str, substitutes: Iterator[Any], for_display: bool, nul: bool)
                 else:
                     items.append(_decode(substitute, substitutes, for_display, nul))
             if is_handle:
-                reference = _objects.get(string[-_SERIAL:])
+                reference = _objects.get(string[-SERIAL_DIGITS:])
                 if reference is None:
                     raise _gone()
                 items.append(reference())

@@ -22,6 +22,7 @@ from pybuild.engine.replay import Fact, Functions, Replay
 from pybuild.errors import UserError
 from pybuild.own_files import code_digest
 from pybuild.repositories.catalog import RULES_DIR, Repositories, Repository
+from pybuild.starlark.evaluation import compiles_rules
 from pybuild.store.disk_cache import DiskCache
 from pybuild.stored import codec
 from pybuild.workspace import ROOT_MARKERS
@@ -58,7 +59,7 @@ class StoredAnalyses:
         self._replay = Replay(engine, facts, _portable)
         self._given = given
         # Taken now, since the files may be replaced while this code runs.
-        self._code = code_digest()
+        self._code = code_digest(), compiles_rules()
         # The latest analysis of each question, with its key in the engine, until it is saved.
         self._offered: dict[Question, tuple[Key, Analysis]] = {}
         self._saved: dict[Question, weakref.ref[Analysis]] = {}

@@ -22,7 +22,7 @@ from pybuild.api.label import Label, join
 from pybuild.api.runfiles import Runfiles
 from pybuild.api.target import Target
 from pybuild.repositories.catalog import Repository
-from pybuild.starlark.host import struct
+from pybuild.starlark.values import struct
 
 Repositories = Callable[[str], Repository]
 

@@ -127,7 +127,8 @@ def _cuda_library(ctx):
         # nvlink finds the relocatable code in the host's objects.
         relocatable = relocatable_code(ctx, unit, objects, {chip.arch: [] for chip in unit.chips})
         if relocatable.objects:
-            registration, groups["cubins"] = _link_device_code(ctx, unit, relocatable.objects.to_list())
+            registration, cubins = _link_device_code(ctx, unit, relocatable.objects.to_list())
+            groups["cubins"] = cubins
             linked = [registration]
     return offload_providers(ctx, unit, objects, relocatable = relocatable, linked = linked, groups = groups)
 

@@ -18,7 +18,8 @@ from pybuild.repositories.rules.downloads import Auth, Headers, PendingDownload,
 from pybuild.repositories.rules.folder import Folder
 from pybuild.repositories.rules.paths import Path, Paths, Place
 from pybuild.repositories.services import Services
-from pybuild.starlark.host import Function, HostObject, Struct, struct
+from pybuild.starlark.host import Function, HostObject
+from pybuild.starlark.values import Struct, struct
 
 # Bazel's names for processors, where they are not the kernel's.
 _ARCHITECTURES = {"x86_64": "amd64"}

@@ -9,7 +9,8 @@ from pybuild.repositories.archives import download
 from pybuild.repositories.archives.recipe import Download, filled_pattern
 from pybuild.repositories.rules.folder import as_user_error
 from pybuild.repositories.services import Services
-from pybuild.starlark.host import HostObject, Struct, struct
+from pybuild.starlark.host import HostObject
+from pybuild.starlark.values import Struct, struct
 from pybuild.store.buckets import Bucket
 
 Auth = dict[str, dict[str, str]] | None

@@ -1,4 +1,4 @@
-"""The forms that stand for Bazel's values. wire.py knows them too.
+"""The forms that stand for Bazel's values. wire.py writes them, and layout.py declares their names.
 
 The files of this folder run as one, in the order of their names. Only names that start with `_pb_` stay
 visible to other files. Starlark refuses to enter a function twice, so nothing here is recursive, and
@@ -14,11 +14,12 @@ A host object is a `bytes` handle. Every other value that starlark-go lacks is a
     (TAG, SET, None, items)
     (TAG, HELD, slot, key), (TAG, BUILTIN, handle, name)    only on the way from the host
 
+A struct whose provider compiled code has defined is a handle too, unless it was made here and holds a list, a dict
+or a function. Equal structs have one handle.
+
 A box is a function that returns its content, so that comparing, hashing and `repr` stop there.
 """
 
-TAG = b"#"
-LOOSE_STRUCT, PREFETCHED, TIGHT_STRUCT, KEEPER, DEPSET, SET, HELD, BUILTIN = range(8)
 HOST_FORMS = (PREFETCHED, KEEPER, BUILTIN)
 SCALARS = {"string": 0, "int": 0, "bool": 0, "NoneType": 0, "float": 0}
 FUNCTIONS = {"function": 0, "builtin_function_or_method": 0}

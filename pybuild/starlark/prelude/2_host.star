@@ -62,16 +62,19 @@ def invoke(handle, name, args, kwargs):
         kept = []
         result = host_invoke(handle, name, text, substitutes((args, kwargs), kept))
         if kept:
-            return keeping(result, kept)
+            return keeping(handle, result, kept)
     else:
         result = host_invoke(handle, name, text)
     return unpack(result) if type(result) == "tuple" else result
 
-def keeping(result, kept):
-    if type(result) == "tuple" and not is_tagged(result):
-        # provider(init = ...) gives the provider and its raw constructor.
-        return ((TAG, KEEPER, host_keeper(result[0]), box(kept)),) + result[1:]
-    return (TAG, KEEPER, host_keeper(handle_of(result)), box(kept))
+def keeping(callee, result, kept):
+    # provider(init = ...) gives the provider and its raw constructor.
+    is_pair = type(result) == "tuple" and result and not is_tagged(result)
+    keeper = handle_of(result[0] if is_pair else result)
+    if host_keeps_functions(keeper):
+        keeper = (TAG, KEEPER, keeper, box(kept))
+        return (keeper,) + result[1:] if is_pair else keeper
+    return unpack(result) if callee[0] == COMPILED else host_fail("a function cannot be passed here")
 
 def bound(handle, name):
     return lambda *args, **kwargs: invoke(handle, name, args, kwargs)
@@ -114,17 +117,17 @@ def mapping_method(handle, name):
 
 def enter(wrapper, args, kwargs):
     """The call that a macro, a subrule or `ctx.super` makes, alone in a list; or no call."""
-    passes_arguments = wrapper[1] == b"P"
+    passes_arguments = wrapper[0] == PASSING_WRAPPER
     call = host_enter(wrapper, *pack(((), {}) if passes_arguments else (args, kwargs)))
     if call == None:
         return []
     function, first, named = call
     if not passes_arguments:
-        return [(unpack(function), first, named)]
+        return [(_pb_callable(unpack(function)), first, named)]
     for name in named:
         if name in kwargs:
             host_fail("'%s' is the subrule's own attribute, and cannot be passed to it" % name)
-    return [(unpack(function), first + args, named | kwargs)]
+    return [(_pb_callable(unpack(function)), first + args, named | kwargs)]
 
 def left(wrapper, super_of, results):
     for result in results:
@@ -134,49 +137,45 @@ def left(wrapper, super_of, results):
 
 def initializing(rule):
     """A rule whose initializers, its own and those of its parents, see the attributes first."""
-    functions = dict(rule[3]())
+    handle, functions = handle_of(rule), dict(rule[3]()) if form_of(rule) == KEEPER else {}
 
     def declare(*args, **kwargs):
-        for initializer in host_attr(rule[2], "_initializers"):
-            function = functions[host_attr(initializer, "function")]
+        for initializer in host_attr(handle, "_initializers"):
+            function = host_attr(initializer, "function")
+            function = functions.get(function) or bound(function, "")
             returned = function(**invoke(initializer, "arguments", (kwargs,), {}))
             kwargs.update(invoke(initializer, "changes", (returned,), {}))
-        return invoke(rule[2], "", args, kwargs)
+        return invoke(handle, "", args, kwargs)
 
     return declare
 
 # The members that a handle spells out. Each function gives None where it does not.
-# A handle ends with ten characters that tell it from all others. The rest is made by `handle_prefix`.
 
 def file_short_path(x):
-    start = str(x[-13:-10])
-    return None if start == "---" else str(x[1 + int(start, 10):-14])
+    start = file_short_path_start(x)
+    return None if start == None else file_path(x)[start:]
 
 def file_extension(x):
-    _, dot, extension = str(x[1:-14]).rpartition(".")
+    _, dot, extension = file_path(x).rpartition(".")
     return extension if dot and "/" not in extension else ""
 
 SPELLED_OUT = {
-    b"F": {
-        "basename": lambda x: str(x[1:-14]).rpartition("/")[2],
+    FILE: {
+        "basename": lambda x: file_path(x).rpartition("/")[2],
         "extension": file_extension,
-        "path": lambda x: str(x[1:-14]),
+        "path": file_path,
         "short_path": file_short_path,
     },
-    b"L": {
-        "name": lambda x: str(x[1:-10]).split("\x02")[2],
-        "package": lambda x: str(x).split("\x02")[1],
-        "repo_name": lambda x: str(x[1:]).split("\x02")[0],
-        "workspace_root": lambda x: "" if x[1] == b"\x02" else None,
+    LABEL: {
+        "name": label_name,
+        "package": label_package,
+        "repo_name": label_repo_name,
+        "workspace_root": lambda x: None if label_repo_name(x) else "",
     },
-    b"T": {"label": lambda x: x[8:-10]},
+    TARGET: {"label": target_label_bytes},
 }
 
 def target_providers(x):
     """The structs among a Target's providers, by constructor, or None if only the host knows them."""
-    if not x or x[0] != b"T":
-        return None
-    place = x[1]
-    return None if place == b"?" else NO_PROVIDERS if place == b"-" else heap_get(int(str(x[1:8]), 10))
-
-NO_PROVIDERS = {}
+    slot = target_slot(x) if x and x[0] == TARGET else None
+    return None if slot == None else heap_get(slot)

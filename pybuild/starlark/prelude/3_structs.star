@@ -1,8 +1,6 @@
 # Structs compare by value. A tight one, which is all tuples, can be hashed too. But starlark-go walks a
 # tuple anew each time that it freezes it, so one that holds many more keeps its fields in a dict.
 
-MAX_WEIGHT = 1000
-
 def weight_of(values):
     """The number of tuples in `values`; more than MAX_WEIGHT if they are too many, or cannot be hashed."""
     weight = 1
@@ -36,7 +34,7 @@ def fields_of(x):
     return x[3] if x[1] == LOOSE_STRUCT else dict(zip(x[4], x[5:]))
 
 def constructing(handle):
-    constructor, names = (handle, None) if handle == _pb_struct else host_constructor(handle)
+    constructor, names, is_compiled = (handle, None, False) if handle == _pb_struct else host_constructor(handle)
     allowed = None if names == None else {name: None for name in names}
 
     def construct(*args, **fields):
@@ -46,7 +44,10 @@ def constructing(handle):
             for name in fields:
                 if name not in allowed:
                     host_check_fields(handle, tuple(fields))
-        return make_struct(constructor, fields)
+        made = make_struct(constructor, fields)
+        if is_compiled and made[1] == TIGHT_STRUCT and not has_placeholder(repr(made)):
+            return host_shared(repr(made))
+        return made
 
     return construct
 

@@ -22,7 +22,7 @@ def _pb_field(x, name):
                 position += 1
             return missing_field(x, name)
         elif form == DEPSET:
-            return (lambda: depset_items(x)) if name == "to_list" else host_no_member("depset", name, ("to_list",))
+            return (lambda: depset_items(x)) if name == "to_list" else host_attr(NO_ITEMS, name)
         elif form == SET:
             return set_method(x, name)
         x = x[2]
@@ -54,29 +54,31 @@ def _pb_method(x, name):
         x, t = x[2], "bytes"
 
     # A namespace's members may be constructors or held values, which only Starlark can call.
-    if t == "bytes" and (not x or x[0] != b"N"):
+    if t == "bytes" and (not x or x[0] != NAMESPACE):
         if name == "add_all" or name == "add_joined":
             return mapping_method(x, name)
         return bound(x, name)
     return _pb_callable(_pb_attr(x, name))
+
+WRAPPERS = (WRAPPER, PASSING_WRAPPER)
 
 def _pb_ready(f):
     """What a file calls in place of its global `f`, or None if that must be worked out for each call."""
     if type(f) in FUNCTIONS:
         return f
     handle = handle_of(f)
-    if not handle or handle[0] == b"W":
+    if not handle or handle[0] in WRAPPERS:
         return None
-    if handle[:1] == b"C":
+    if handle[0] == CONSTRUCTOR:
         return constructing(handle) if type(f) == "bytes" else None
-    return initializing(f) if handle[:1] == b"I" else bound(handle, "")
+    return initializing(f) if handle[0] == INITIALIZED_RULE else bound(handle, "")
 
 def _pb_callable(f):
     if type(f) == "function" or not is_special(f):
         return f
-    if form_of(f) == KEEPER and f[2][:1] == b"C":
+    if form_of(f) == KEEPER and f[2][:1] == CONSTRUCTOR:
         return _pb_initializers[host_depth()](f[2], f[3]()[0][1])
-    if (handle_of(f) or b"")[:1] == b"W":
+    if (handle_of(f) or b"")[:1] in WRAPPERS:
         return _pb_wrappers[host_depth()](handle_of(f), ())
     return _pb_ready(f) or host_fail("'%s' object is not callable" % _pb_type(f))
 

@@ -42,7 +42,7 @@ def _pb_rows(rows, *paths):
 
 def _pb_ordered(x):
     """An operand of `<`. Files and labels have an order, which their handles keep."""
-    if type(x) not in PLAIN and is_special(x) and (type(x) != "bytes" or x[:1] not in (b"F", b"L")):
+    if type(x) not in PLAIN and is_special(x) and (type(x) != "bytes" or x[:1] not in (FILE, LABEL)):
         host_fail("'%s' values have no order" % _pb_type(x))
     return x
 
@@ -58,7 +58,7 @@ def _pb_index(x, key):
     t = type(x)
     if t == "bytes":
         provider = handle_of(key)
-        if provider and provider[0] == b"C":
+        if provider and provider[0] == CONSTRUCTOR:
             providers = target_providers(x)
             if providers and provider in providers:
                 return providers[provider]
@@ -76,7 +76,7 @@ def _pb_in(key, x):
         return (t != "range" or type(key) == "int") and key in x
     if t == "bytes":
         provider = handle_of(key)
-        providers = target_providers(x) if provider and provider[0] == b"C" else None
+        providers = target_providers(x) if provider and provider[0] == CONSTRUCTOR else None
         if providers != None:
             return provider in providers
     elif not is_tagged(x):
@@ -84,6 +84,16 @@ def _pb_in(key, x):
     elif x[1] == SET:
         return key in x[3]
     return host_contains(refusing(x), *pack(handle_of(key) or key))
+
+def _pb_equal(left, right):
+    """A struct that was made here may equal one that only has a handle."""
+    if left == right:
+        return True
+    handle, other = (left, right) if type(left) == "bytes" else (right, left)
+    return type(other) == "tuple" and type(handle) == "bytes" and is_struct(other) and host_equal(handle, *pack(other))
+
+def _pb_unequal(left, right):
+    return not _pb_equal(left, right)
 
 def _pb_not_in(key, x):
     return not _pb_in(key, x)

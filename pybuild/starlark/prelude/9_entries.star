@@ -8,10 +8,15 @@ def _pb_export(slot, exports):
     for name, value in exports.items():
         if handle_of(value):
             host_export(handle_of(value), name)
-        for handle, function in value[3]() if form_of(value) == KEEPER else ():
-            function_slot = host_store(handle)
-            if function_slot != None:
-                heap = heap_put(heap, function_slot, [function])
+        if form_of(value) == KEEPER:
+            heap = storing(heap, value[3]())
+    return heap
+
+def storing(heap, kept):
+    for handle, function in kept:
+        slot = host_store(handle)
+        if slot != None:
+            heap = heap_put(heap, slot, [function])
     return heap
 
 def _pb_keep(slot):
@@ -21,8 +26,12 @@ def _pb_call():
     arguments = _pb_bindings()
     return pack(arguments[0](*arguments[2:], **arguments[1]))
 
-def _pb_read():
-    return pack(_pb_bindings()[0])
+def _pb_copy():
+    """The functions in the value go into the heap, so that the host can call them."""
+    value, kept = _pb_bindings()[0], []
+    text = repr(value)
+    host_copied(text, substitutes(value, kept) if has_placeholder(text) else ())
+    return storing(_pb_heap, kept)
 
 def as_list(result):
     if result == None:

@@ -51,7 +51,8 @@ def parse_netrc(contents, filename = None):
         if keyword == "machine":
             entry, keyword = machines.setdefault(word, {}), None
         elif keyword:
-            entry[keyword], keyword = word, None
+            entry[keyword] = word
+            keyword = None
         elif word == "default":
             entry = machines.setdefault("", {})
         elif word == "machine" or (entry != None and word in ("login", "password", "account")):
