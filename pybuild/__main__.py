@@ -39,8 +39,10 @@ def main() -> None:
     if result is None:
         if root and may_be_quick(argv):
             from pybuild.host import head_start
+            from pybuild.quick.answer import has_record
 
-            head_start.start(output_base)
+            # A record that gave no answer means that something has changed.
+            head_start.start(output_base, expects_work=has_record(output_base, argv))
         from pybuild.daemon.host import run_in_process
 
         result = run_in_process(argv)

@@ -270,7 +270,11 @@ class Session:
 
     def can_be_repeated(self) -> bool:
         """Whether a new process would do and say no more for the last build than this one would again."""
-        return self._has_built and not self.has_spoken and not self.repositories.services.records.has_local()
+        return (
+            self._has_built
+            and not self.has_spoken
+            and not self.repositories.services.records.has_unsteady_rule
+        )
 
     def begin_rehearsal(self) -> None:
         """From now on a command looks at all that a new process's would, and ends where there is work."""

@@ -144,10 +144,6 @@ class Engine:
                     _link(reader, source)
         inputs += _inputs(block, is_input)
 
-    def knows(self, key: Key) -> bool:
-        """Whether the key has ever had a value."""
-        return key in self._nodes and self._nodes[key].changed_at >= 0
-
     def is_current(self, key: Key, value: Any) -> bool:
         """Whether the key is known to have this very value. Nothing is computed."""
         node = self._nodes.get(key)

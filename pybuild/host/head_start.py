@@ -23,7 +23,7 @@ def was_needed(output_base: str) -> bool:
     return os.path.exists(f"{output_base}/{_FILE}")
 
 
-def start(output_base: str) -> None:
+def start(output_base: str, expects_work: bool) -> None:
     """With the last build's flags. Whoever takes it must see that it serves this one's."""
     with (
         contextlib.suppress(OSError, EOFError, ValueError, TypeError),
@@ -32,6 +32,8 @@ def start(output_base: str) -> None:
         view, name, memo_folder = marshal.load(file)
         _started.append(HostIdentity(HostView(*view), name, memo_folder))
         _started[-1].start(quick_first=True)
+        if expects_work:
+            _started[-1].start_thorough_look()
 
 
 def take() -> HostIdentity | None:

@@ -48,6 +48,10 @@ def place_of(output_base: str, argv: list[str], is_terminal: bool) -> tuple[str,
     return f"{output_base}/{FOLDER}/{zlib.crc32(ascii(question).encode()):08x}", question
 
 
+def has_record(output_base: str, argv: list[str]) -> bool:
+    return os.path.exists(place_of(output_base, argv, os.isatty(2))[0])
+
+
 def answer(output_base: str, argv: list[str]) -> bool:
     """Whether the command has succeeded, and has said so."""
     start = time.monotonic()

@@ -127,7 +127,9 @@ class Rule(Source):
             services.records.depend_on_process()
         if rule.configure:
             services.records.depend_on_configuring()
-        RepositoryContext(services, self.name, folder, values).run(rule.implementation, rule.environ)
+        context = RepositoryContext(services, self.name, folder, values)
+        context.run(rule.implementation, rule.environ)
+        services.records.has_unsteady_rule |= rule.local and not context.has_only_written()
         return None
 
 

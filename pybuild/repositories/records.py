@@ -58,6 +58,8 @@ class Records:
         self._is_forced = is_forced
         self._warn = warn
         self._configured = f"{self._base}/configured"
+        # Whether a `local` rule has run that could make something else in a new process.
+        self.has_unsteady_rule = False
 
     def outcome(
         self,
@@ -106,10 +108,6 @@ class Records:
         for name in workspace.ROOT_MARKERS:
             self._files.read(f"{self._root}/{name}")
         return os.urandom(8).hex()
-
-    def has_local(self) -> bool:
-        """Whether a rule was needed that a new process would run again."""
-        return self._engine.knows((function_of(self.depend_on_process),))
 
     def depend_on_configuring(self) -> None:
         """For a `configure` rule, while it runs."""

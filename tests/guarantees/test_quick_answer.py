@@ -176,13 +176,18 @@ def test_nor_does_a_build_that_is_no_plain_one(one, flag):
     assert record(one, [*BUILD, flag])
 
 
-def test_nor_what_each_new_process_prints_or_runs(one):
+def test_nor_what_each_new_process_prints(one):
     one.write({"BUILD": "print('hello')\nfilegroup(name = 'b')"})
     assert record(one, BUILD)
-    rule = "def _make(ctx):\n    ctx.file('BUILD', 'filegroup(name = \"b\")')\n"
+
+
+@pytest.mark.parametrize("text", ["ctx.name", "ctx.execute(['true']).stdout", "ctx.workspace_root.basename"])
+def test_a_local_rule_must_run_in_each_process_unless_it_only_writes(one, text):
+    rule = f"def _make(ctx):\n    ctx.file('BUILD', 'filegroup(name = \"b\") # ' + {text})\n"
     one.write({"r.bzl": rule + "r = repository_rule(_make, local = True)", "BUILD": ""})
     one.write({"MODULE.bazel": "use_repo_rule('//:r.bzl', 'r')(name = 'r')"})
-    assert record(one, ["build", "@r//:b"])
+    record(one, argv := ["build", "@r//:b"])
+    assert has_true_answer(one, argv) == (text == "ctx.name")
 
 
 def test_a_failure_in_another_clone_ends_a_tests_answer(one, make_workspace, tmp_path):

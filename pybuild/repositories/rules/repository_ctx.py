@@ -14,6 +14,9 @@ from pybuild.repositories.services import Services
 from pybuild.starlark.host import Namespace
 from pybuild.store.removal import remove
 
+# Through these members a rule learns nothing of the machine.
+_INWARD = {"attr", "file", "name", "original_name", "repo_metadata"}
+
 
 class RepositoryContext(Context):
     starlark_type = "repository_ctx"
@@ -31,11 +34,21 @@ class RepositoryContext(Context):
     takes_nul = ("file", "template")
 
     def __init__(self, services: Services, name: str, folder: str, values: dict[str, Any]) -> None:
+        self._used: set[str] = set()
         super().__init__(services, f"@{name}", folder)
         self.name = name
         self.original_name = ids.own_name(name)
         self.attr = Namespace("repository_ctx.attr", name=name, **values)
         self.workspace_root = self._paths.at(services.workspace)
+
+    def __getattribute__(self, name: str) -> Any:
+        if name in RepositoryContext.fields or name in RepositoryContext.methods:
+            self._used.add(name)
+        return super().__getattribute__(name)
+
+    def has_only_written(self) -> bool:
+        """Whether the rule has made its files from its attributes alone."""
+        return self._used <= _INWARD
 
     def symlink(self, target: Place, link_name: Place) -> None:
         destination, link = self._paths.resolve(target), self._own(link_name)
