@@ -16,7 +16,7 @@ from pybuild.cli.main import run_command
 from pybuild.daemon.watchdog import guarding_starlark
 from pybuild.daemon.watcher import InotifyWatcher, new_watcher
 from pybuild.engine.files import Watcher
-from pybuild.errors import ExitCode
+from pybuild.errors import ExitCode, WorkAhead
 from pybuild.quick import may_be_quick
 from pybuild.quick.witness import Witness
 
@@ -67,7 +67,9 @@ class Host:
         if self._session and not self.interrupted.is_set():
             from pybuild.quick.rehearsal import leave_record
 
-            leave_record(self._session, argv, is_terminal)
+            # The build has succeeded, whatever becomes of its record.
+            with contextlib.suppress(WorkAhead, OSError):
+                leave_record(self._session, argv, is_terminal)
 
     def prepare(self) -> None:
         if self._session:

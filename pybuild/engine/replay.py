@@ -54,6 +54,8 @@ class Replay:
         """Asks in the order of reading, so it fetches nothing that the computation would not."""
         try:
             for name, arguments, known in facts:
+                if self._engine.interrupted.is_set():
+                    raise KeyboardInterrupt
                 plain = [tuple(each) if type(each) is list else each for each in arguments]
                 function = self._functions.get(name)
                 if not function or digest(self._essence(self._engine.get(function, *plain))) != known:

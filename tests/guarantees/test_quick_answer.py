@@ -14,7 +14,7 @@ from pathlib import Path
 import pytest
 from harness import CHECKOUT, rewrite_in_disguise
 from quick_answers import OneCommand, end_with_a_record, has_true_answer, quick_answer, timeless
-from remote.servers import Nginx
+from remote.servers import Casd, Nginx
 
 from pybuild.execution import disk
 
@@ -223,9 +223,10 @@ def test_the_host_counts(one, tmp_path):
     assert quick_answer(one, argv) is None
 
 
-def test_outputs_that_are_only_remote_need_no_server(one, tmp_path):
-    with Nginx(tmp_path / "server") as server:
-        argv = [*BUILD, f"--remote_cache={server.url}/cache", "--disk_cache="]
+@pytest.mark.parametrize("kind", [Nginx, Casd])
+def test_outputs_that_are_only_remote_need_no_server(one, tmp_path, kind):
+    with kind(tmp_path / "server") as server:
+        argv = [*BUILD, f"--remote_cache={server.url}", "--disk_cache="]
         one.pybuild(*argv)
         one.pybuild("clean")
         one.restart()

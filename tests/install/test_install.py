@@ -105,7 +105,7 @@ def wrapper(tmp_path):
         '#!/bin/sh\ncase "$*" in\n'
         '  *"-m venv"*) mkdir -p "$5/bin"; cp "$0" "$5/bin/python"; echo venv >&2 ;;\n'
         '  *"-m pip"*) echo pip; exit "${PIP_STATUS:-0}" ;;\n'
-        '  *"-m pybuild"*) shift 3; printf "[%s]" "$PWD" "$@"; exit 3 ;;\n'
+        '  *pybuild.__main__*) shift 3; printf "[%s]" "$PWD" "$@"; exit 3 ;;\n'
         "esac\n"
     )
     python.chmod(0o755)
