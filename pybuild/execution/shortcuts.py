@@ -44,8 +44,7 @@ class Shortcuts:
         if not (source and command.policy.sandbox) or f"{source.path}.prefix" in command.inputs.files:
             return (yield from self.inner.run(command))
         shelf, edited = Shelf(command.exec_root, command.action.path), _only_source_changed(command)
-        may_prepare = edited and self._prepared < _MOST_PREPARED_IN_A_BUILD
-        if not (may_prepare or shelf.exists()):
+        if not (self._may_prepare(edited) or shelf.exists()):
             return (yield from self.inner.run(command))
 
         prepared = None
@@ -68,6 +67,9 @@ class Shortcuts:
                 shelf.put(prepared._replace(outputs={}))
         return result
 
+    def _may_prepare(self, edited: bool) -> bool:
+        return edited and self._prepared < _MOST_PREPARED_IN_A_BUILD
+
     def _prepare(self, command: Command, shelf: Shelf, edited: bool) -> Generator[Job, Any, Prepared | None]:
         """What `finish` can start from, with the prefix among its outputs."""
         prefix, state, depfile = (f"{shelf.folder}/{name}" for name in ("prefix", "state", "state.d"))
@@ -79,7 +81,7 @@ class Shortcuts:
         known = shelf.get()
         if known and known.key == step.key.given(known.reads):
             return known if known.outputs else None
-        if not edited or self._prepared >= _MOST_PREPARED_IN_A_BUILD:
+        if not self._may_prepare(edited):
             return None
 
         self._prepared += 1

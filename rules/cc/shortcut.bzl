@@ -5,6 +5,9 @@ visibility("//rules/...")
 # What the preprocessor skips in a precompiled header is missing from a map of coverage.
 _COVERAGE = ("-fcoverage-mapping", "--coverage", "-coverage", "-ftest-coverage")
 
+# These match the paths of headers, which a precompiled header spells otherwise.
+_BY_PATH = ("-fsanitize-ignorelist", "-fsanitize-blacklist")
+
 # With these, a macro that the source defines must be seen by the compile that could use it.
 _UNUSED_MACROS = ("unused-macros", "-Weverything")
 
@@ -18,6 +21,9 @@ def shortcut_for(ctx, toolchain, source, flags, lists_reads):
         return None
     if any([flag in _COVERAGE for flag in flags]):
         ctx.warn("--fast_recompile has no effect on sources whose coverage is measured")
+        return None
+    if any([flag.startswith(_BY_PATH) for flag in flags]):
+        ctx.warn("--fast_recompile has no effect on sources with a sanitizer's ignore list")
         return None
     script, scanner = toolchain.shortcut
     return ["/bin/bash", script, scanner, "0" if any([flag.endswith(_UNUSED_MACROS) for flag in flags]) else "1"]

@@ -302,6 +302,7 @@ def test_the_work_and_the_disk_are_bounded(workspace, monkeypatch):
         ("--spawn_strategy=local", "with --spawn_strategy=local"),
         ("--check_determinism", "with --check_determinism"),
         ("--collect_code_coverage", "on sources whose coverage is measured"),
+        ("--copt=-fsanitize-ignorelist=app/value.h", "on sources with a sanitizer's ignore list"),
         ("--copt=-fmodules-decluse", "on sources with a flag that may hide what they read"),
     ],
 )

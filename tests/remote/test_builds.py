@@ -155,6 +155,12 @@ def test_fast_recompile_takes_hits_and_uploads_nothing(nginx, clone):
     assert clone(nginx).write({"last": "edited"}).build().ran == ["//:third"]
 
 
+def test_fast_recompile_yields_to_an_executor(casd, clone):
+    result = clone(None, f"--remote_executor={casd.url}", "--fast_recompile").build()
+    assert runners(result) == dict.fromkeys(EVERYTHING, "remote")
+    assert "--fast_recompile has no effect with --remote_executor" in result.err
+
+
 def test_hits_in_the_disk_cache_are_passed_on(nginx, clone):
     first = clone()
     first.build()
