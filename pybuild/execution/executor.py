@@ -165,7 +165,7 @@ class Executor:
             exec_root,
             self._graph,
             self.journal,
-            Scheduler(capacity | resources, gpus.RESOURCE, services.interrupted),
+            Scheduler(capacity | resources, gpus.RESOURCE, services.interrupted, self.host.is_being_surveyed),
             CommandResults(stack, strategy, remote, handler),
             remote,
             services.call,

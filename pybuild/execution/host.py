@@ -147,6 +147,10 @@ class Host:
         if not self._source:
             self._start().start_thorough_look()
 
+    def is_being_surveyed(self) -> bool:
+        """Whether a command that asked for the identity would have to wait."""
+        return self._source is not None and self._source.is_looking()
+
     def _start(self) -> HostIdentity:
         self._source = HostIdentity(self.view, self.options.name, self.memo_folder)
         self._source.start(quick_first=not (self._lasts or self._must_be_sure))

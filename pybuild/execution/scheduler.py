@@ -48,8 +48,18 @@ class _Finished(NamedTuple):
 
 
 class Scheduler:
-    def __init__(self, capacity: dict[str, float], numbered: str, interrupted: threading.Event) -> None:
-        """There is one of each resource that `capacity` does not name. The units of one are `numbered`."""
+    def __init__(
+        self,
+        capacity: dict[str, float],
+        numbered: str,
+        interrupted: threading.Event,
+        is_held_up: Callable[[], bool],
+    ) -> None:
+        """There is one of each resource that `capacity` does not name. The units of one are `numbered`.
+
+        While it `is_held_up`, starting an action would block this thread, which had better read sources.
+        """
+        self._is_held_up = is_held_up
         self._capacity = capacity
         self._numbered = numbered
         self._slots = Slots(capacity.get(numbered, 1))
@@ -124,7 +134,7 @@ class Scheduler:
         self._threads.shutdown(wait=False)
 
     def _is_next(self, source: Node) -> bool:
-        return not self._ready or source.priority > self._ready[0][2].priority
+        return not self._ready or source.priority > self._ready[0][2].priority or self._is_held_up()
 
     def _next_result(self) -> _Finished | None:
         try:

@@ -87,6 +87,9 @@ class HostIdentity:
         assert self._answer
         return self._answer["memo"]
 
+    def is_looking(self) -> bool:
+        return self._answered < self._asked and not _is_readable(self._channel.incoming)
+
     def touched(self, warn: Callable[[str], None]) -> list[str]:
         """Some of the paths that were written since the last answer, even if they were then put back."""
         if not self._has_events():

@@ -6,6 +6,7 @@ from unittest import mock
 import pytest
 
 from pybuild.execution.graph import Graph
+from pybuild.execution.host import Host
 from pybuild.execution.local import LocalExecution
 from pybuild.execution.strategies import Here
 
@@ -41,7 +42,8 @@ def test_the_longest_path_starts_first(workspace):
     assert workspace.build("//...", "-j1").actions[0]["targetLabel"] == "//:x1"
 
 
-def test_commands_start_before_all_of_many_new_sources_are_read(workspace):
+@pytest.mark.parametrize(("surveying", "read_first"), [(False, 500), (True, 600)])
+def test_commands_start_before_all_of_many_new_sources_are_read(workspace, surveying, read_first):
     sources = {f"s{number}": "." for number in range(600)}
     chain = rule("x1", "cat $(SRCS) > $@", list(sources)[:50]) + rule("x2", srcs=[":x1"])
     wide = rule("a", "cat $(SRCS) > $@", list(sources)[50:])
@@ -50,11 +52,12 @@ def test_commands_start_before_all_of_many_new_sources_are_read(workspace):
     with (
         mock.patch.object(Graph, "read_source", autospec=True, side_effect=Graph.read_source) as reads,
         mock.patch.object(Here, "run", autospec=True, side_effect=Here.run) as runs,
+        mock.patch.object(Host, "is_being_surveyed", return_value=surveying),
     ):
         order.attach_mock(reads, "read")
         order.attach_mock(runs, "run")
         assert workspace.build("//...", "-j1").actions[0]["targetLabel"] == "//:x1"
-    assert [call[0] for call in order.mock_calls].index("run") == 500
+    assert [call[0] for call in order.mock_calls].index("run") == read_first
     assert (workspace.read("x1.out"), workspace.read("a.out")) == ("." * 50, "." * 550)
 
 
