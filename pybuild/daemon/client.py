@@ -121,11 +121,14 @@ def _start_server(workspace: str, output_base: str, address: str, inherited: str
     os.chmod(address, 0o600)
     listener.listen(64)
     log = (f"{output_base}/{protocol.LOG}", os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600)
-    command = [sys.executable, "-P", "-c", _START, os.path.dirname(protocol.PACKAGE)]
+    told = {
+        protocol.STARTER_VARIABLE: f"{os.getpid()} {inherited}",
+        protocol.WARM_UP_VARIABLE: marshal.dumps(warm_up).hex(),
+    }
     os.posix_spawn(
         sys.executable,
-        [*command, workspace, output_base, *warm_up],
-        os.environ | {protocol.STARTER_VARIABLE: f"{os.getpid()} {inherited}"},
+        [sys.executable, "-P", "-c", _START, os.path.dirname(protocol.PACKAGE), workspace, output_base],
+        os.environ | told,
         file_actions=[
             (os.POSIX_SPAWN_DUP2, listener.fileno(), protocol.LISTENER_DESCRIPTOR),
             (os.POSIX_SPAWN_OPEN, 0, os.devnull, os.O_RDONLY, 0),

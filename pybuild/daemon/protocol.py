@@ -19,4 +19,6 @@ LENGTH_BYTES = 4
 # From the client that starts it, the server gets its listening socket, and that client's id and heritage.
 LISTENER_DESCRIPTOR = 3
 STARTER_VARIABLE = "_PYBUILD_STARTER"
+# And the command line to warm up with, if any, marshalled and in hex. Others could read it in the arguments.
+WARM_UP_VARIABLE = "_PYBUILD_WARM_UP"
 PACKAGE = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))

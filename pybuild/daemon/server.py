@@ -41,10 +41,11 @@ class _Request(NamedTuple):
     process: int
 
 
-def serve(workspace: str, output_base: str, *warm_up: str) -> NoReturn:
-    """`warm_up` is the command line of a build that has had a quick answer, in this folder."""
+def serve(workspace: str, output_base: str) -> NoReturn:
     # Whatever else the first client had open, such as a pipe that someone waits on, must not be held.
     os.closerange(protocol.LISTENER_DESCRIPTOR + 1, os.sysconf("SC_OPEN_MAX"))
+    # The command line of a build that has had a quick answer, in this folder.
+    warm_up = marshal.loads(bytes.fromhex(os.environ.pop(protocol.WARM_UP_VARIABLE)))
     cwd = os.getcwd() if warm_up else ""
     os.chdir("/")
     listener = socket.socket(fileno=protocol.LISTENER_DESCRIPTOR)

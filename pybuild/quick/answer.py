@@ -5,10 +5,9 @@ from __future__ import annotations
 import fcntl
 import os
 import time
-import zlib
 
 from pybuild.host import glance
-from pybuild.quick.looks import look, status_of
+from pybuild.quick.looks import concealed, look, status_of
 from pybuild.system import checked_file, stamps
 from pybuild.system.quick_imports import suppress
 
@@ -20,7 +19,6 @@ if TYPE_CHECKING:
     Check = tuple[Any, ...]
 
     class Record(TypedDict):
-        question: object
         # All that the command printed, before and after the time that it took.
         said: tuple[bytes, bytes]
         # Each file that it locked, and how.
@@ -42,22 +40,20 @@ _FORMAT = 1
 _FEWEST_TO_SHARE = 4
 
 
-def place_of(output_base: str, argv: list[str], is_terminal: bool) -> tuple[str, object]:
-    """The path of a command's record, and the question that it must hold."""
-    question = (_FORMAT, argv, os.getcwd(), is_terminal)
-    return f"{output_base}/{FOLDER}/{zlib.crc32(ascii(question).encode()):08x}", question
+def place_of(output_base: str, argv: list[str], is_terminal: bool) -> str:
+    """The path of a command's record."""
+    return f"{output_base}/{FOLDER}/{concealed((_FORMAT, argv, os.getcwd(), is_terminal))}"
 
 
 def has_record(output_base: str, argv: list[str]) -> bool:
-    return os.path.exists(place_of(output_base, argv, os.isatty(2))[0])
+    return os.path.exists(place_of(output_base, argv, os.isatty(2)))
 
 
 def answer(output_base: str, argv: list[str]) -> bool:
     """Whether the command has succeeded, and has said so."""
     start = time.monotonic()
-    path, question = place_of(output_base, argv, os.isatty(2))
-    record: Record | None = checked_file.read(path)
-    if not record or record["question"] != question:
+    record: Record | None = checked_file.read(place_of(output_base, argv, os.isatty(2)))
+    if not record:
         return False
     locks: list[int] = []
     try:

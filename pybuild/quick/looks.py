@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import _blake2
 import _operator
 import os
 import sys
@@ -49,8 +50,13 @@ def _content(path: str) -> object:
     return digest.digest()
 
 
+def concealed(value: object) -> str:
+    """A digest, since a variable or a flag may hold a password. Importing hashlib would load OpenSSL."""
+    return _blake2.blake2s(ascii(value).encode()).hexdigest()
+
+
 def _variables(prefixes: tuple[str, ...]) -> object:
-    return {name: value for name, value in os.environ.items() if name.startswith(prefixes)}
+    return concealed(sorted(item for item in os.environ.items() if item[0].startswith(prefixes)))
 
 
 def _process() -> object:
@@ -66,7 +72,7 @@ _KINDS: dict[str, Callable[..., object]] = {
     "content": _content,
     "link": os.readlink,
     "access": os.access,
-    "variable": os.environ.get,
+    "variable": lambda name: concealed(os.environ.get(name)),
     "variables": _variables,
     "process": _process,
 }

@@ -61,9 +61,8 @@ def leave_record(session: Session, argv: list[str], is_terminal: bool) -> str:
     if trace.refused or code or out.getvalue() or len(parts) != 2 or not session.can_be_repeated():
         return trace.refused or said.getvalue()
 
-    path, question = place_of(session.output_base, argv, is_terminal)
+    path = place_of(session.output_base, argv, is_terminal)
     record: Record = {
-        "question": question,
         "said": (parts[0], parts[1]),
         "locks": trace.locks,
         "looks": trace.looks,

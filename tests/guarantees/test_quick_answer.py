@@ -26,7 +26,7 @@ FILES = {
     """,
     "in/1": "one",
     "t.sh": '#!/bin/sh\n: > "$TEST_SHARD_STATUS_FILE"\n[ ! -e "$1" ]\n',
-    ".pybuildrc": "try-import %workspace%/more.rc\n",
+    ".pybuildrc": "try-import %workspace%/../more.rc\n",
 }
 BUILD, TEST = ["build", "//:b"], ["test", "//..."]
 SETTLING_SECONDS = 0.02
@@ -77,7 +77,7 @@ CHANGES = {
     "a package": lambda one: one.write({"p/BUILD": "fail()"}),
     "a BUILD file": lambda one: one.write({"BUILD": FILES["BUILD"].replace("cat", "tac")}),
     "a link on the way": link_the_folder,
-    "an rc file that was absent": lambda one: one.write({"more.rc": "build -c opt"}),
+    "an rc file that was absent": lambda one: one.write({"../more.rc": "build -c opt"}),
     "the user's rc file": lambda one: (one.home / ".pybuildrc").write_text("build --no_such_flag"),
     "a variable of a flag": lambda one: one.env.update(FLAVOUR="new"),
     "a variable of a test": lambda one: one.env.update(WORD="new"),
@@ -257,6 +257,13 @@ def test_it_keeps_to_the_locks_and_marks_what_it_uses(one, tmp_path):
         os.utime(mark, (0, 0))
     assert quick_answer(one, BUILD)
     assert len(marks) > 1 and all(mark.stat().st_mtime for mark in marks)
+
+
+def test_a_record_holds_no_password(one):
+    one.env |= {"https_proxy": "http://me:s3cret@127.0.0.1:1", "TOKEN": "s3cret"}
+    assert record(one, [*BUILD, "--repo_env=TOKEN", "--remote_header=key=s3cret"]) == ""
+    (path,) = base_of(one).glob("quick/*")
+    assert b"TOKEN" in path.read_bytes() and b"s3cret" not in path.read_bytes()
 
 
 def test_a_damaged_record_is_no_answer_and_few_are_kept(one):

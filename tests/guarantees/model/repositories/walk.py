@@ -101,6 +101,11 @@ class RepositoryWalk(Walk):
 
     @change(4)
     def set_the_variable(self):
+        """No file tells of it, so it often comes right after a process has left a quick answer."""
+        if self.pick(True, False):
+            self.labels = [f"//{self.pick('ruled', 'extended')}:words"]
+            self.check()
+            self.restart()
         self.draw(self.pick("shell", "flag"), "unset", "unset", "unset")
         self.workspace.env.pop("MODEL_WORD", None)
         if self.words["shell"] != "unset":
