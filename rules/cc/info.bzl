@@ -89,7 +89,7 @@ def create_compilation_context(
     )
 
 def _gather(direct, transitive):
-    # Most fields of most libraries are empty, and a depset costs a call into the host.
+    # Most fields of most libraries are empty, and making a depset takes longer than this.
     transitive = [each for each in transitive if each != _NOTHING]
     if direct or len(transitive) > 1:
         return depset(direct, transitive = transitive)
