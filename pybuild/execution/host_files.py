@@ -45,6 +45,7 @@ class HostFiles:
         self._presences: dict[str, _Fact] = {}
         # Of each real path, with or without the names in it: what `_look` first gave.
         self._stamps: dict[tuple[str, bool], tuple[object, int]] = {}
+        self._is_confirmed = False
 
     def tokens(self, reads: Reads) -> dict[str, str]:
         """What stands for each file that was read, and for each that could be found in place of one."""
@@ -76,7 +77,8 @@ class HostFiles:
         return True
 
     def confirm(self) -> bool:
-        """Works out each fact anew, and says whether all are as they were."""
+        """Works out each fact anew, and says whether all are as they were. No command may run afterwards."""
+        self._is_confirmed = True
         known = {self._presence: self._presences, self._file: self._files, self._folder: self._folders}
         self.forget()
         return all(
@@ -168,6 +170,9 @@ class HostFiles:
             return None, 0
         if listed or not stat.S_ISDIR(status.st_mode):
             return signature(status), status.st_ctime_ns
+        # Only a command's run needs its times. A record that had them would end with each new file in /tmp.
+        if self._is_confirmed:
+            return status.st_ino, 0
         # A folder on the way matters if it was moved here, which sets only its time of change.
         was_moved = status.st_ctime_ns != status.st_mtime_ns
         return (status.st_dev, status.st_ino), status.st_ctime_ns if was_moved else 0

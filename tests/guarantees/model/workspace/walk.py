@@ -13,6 +13,7 @@ from guarantees.model.workspace.reference import Reference
 from harness import Workspace
 
 STEPS_BETWEEN_CLEAN_BUILDS = 125
+MOST_STEPS_ALONE = 20
 _MARKS = re.compile(rb"mark_\d+_[a-z\d]+_\d_(?:c|\d+)_|<data \d+>")
 
 
@@ -52,6 +53,8 @@ class WorkspaceWalk(Walk):
         self.workspace.close()
 
     def check(self):
+        # Steps without a resident process are slow, so only a few follow each other.
+        self.workspace.resident |= len(self.history) % MOST_STEPS_ALONE == 0
         self.break_cycles_of_links()
         self.labels = [label for label in self.labels if label[2:].partition(":")[0] in (*self.packages, "t")]
         if not self.labels:
