@@ -22,7 +22,7 @@ from pybuild.api.runfiles import Runfiles, symlink_set
 from pybuild.api.subrule import SUPER, Subrule, hidden_name
 from pybuild.api.target import Dependencies, Target
 from pybuild.errors import UserError, did_you_mean
-from pybuild.starlark.host import Builtin, HostObject, Namespace
+from pybuild.starlark.host import HostObject, Namespace
 from pybuild.starlark.values import FrozenDict, FrozenList, Prefetched
 
 # The attributes whose targets `$(location)` finds without being told.
@@ -132,16 +132,15 @@ class Context(AttributeViews):
 
     def prefetched(self) -> Prefetched:
         members = super().prefetched().members
-        members |= {"actions": self.actions, "bin_dir": self.bin_dir, "label": self.label}
-        members |= {"features": self.features, "disabled_features": self.disabled_features}
+        members |= {"actions": self.actions, "label": self.label}
+        members |= dict.fromkeys(("bin_dir", "genfiles_dir"), self.bin_dir)
         if self.predeclared:
             members["outputs"] = Prefetched(
                 self.outputs, {name: self._output(name) for name in self._rule.outputs}
             )
         for name, value in self.extras.items():
             members[name] = value.prefetched() if isinstance(value, HostObject) else value
-        shared = _shared_members(self.configuration, "target" in self._definition.fragments)
-        return Prefetched(self, members, shared)
+        return Prefetched(self, members)
 
     def starlark_repr(self) -> str:
         return f"<rule context for {self.label}>"
@@ -362,16 +361,3 @@ _words = functools.lru_cache(maxsize=1024)(shlex.split)
 def _located_files(target: Target) -> list[File]:
     files, program = target.files.to_list(), target.files_to_run.executable
     return [program] if program and len(files) != 1 else files
-
-
-@functools.cache
-def _shared_members(configuration: Configuration, with_target: bool) -> FrozenDict:
-    """The members of `ctx` that are the same for many targets."""
-    fragments = fragments_of(configuration, with_target)
-    each = {name: Prefetched(part, _plain(part.members)) for name, part in fragments.members.items()}
-    settings = Prefetched(configuration, {"coverage_enabled": configuration.coverage_enabled})
-    return FrozenDict({"configuration": settings, "fragments": Prefetched(fragments, each)})
-
-
-def _plain(members: dict[str, Any]) -> dict[str, Any]:
-    return {name: value for name, value in members.items() if not isinstance(value, Builtin)}
