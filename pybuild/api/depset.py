@@ -89,6 +89,8 @@ def depset(
 ) -> Depset:
     if order not in ORDERS:
         raise UserError(f"invalid depset order '{order}'", hint=did_you_mean(order, ORDERS))
+    if not direct and not transitive:
+        return EMPTY
     types: set[Any] = set(map(type, direct)) if direct else set()
     direct = direct or []
     parts = []

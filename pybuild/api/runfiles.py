@@ -28,7 +28,9 @@ class Runfiles(HostObject):
         return self.merge_all([other])
 
     def merge_all(self, other: "list[Runfiles]") -> "Runfiles":
-        parts = [self, *other]
+        parts = [part for part in (self, *other) if not part.is_empty()]
+        if not parts:
+            return self
         return Runfiles(
             depset(transitive=[part.files for part in parts]),
             depset(transitive=[part.symlinks for part in parts]),
@@ -36,7 +38,7 @@ class Runfiles(HostObject):
         )
 
     def is_empty(self) -> bool:
-        return not (self.files or self.symlinks or self.root_symlinks)
+        return not (self.files.children or self.symlinks.children or self.root_symlinks.children)
 
     def entries(self) -> list[tuple[str, File]]:
         """Each file with its path in the runfiles tree. Several may want one path."""
@@ -60,10 +62,12 @@ NO_RUNFILES = Runfiles()
 def symlink_set(links: dict[str, File] | Depset | None) -> Depset:
     if isinstance(links, Depset):
         return links
-    for path in links or ():
+    if not links:
+        return EMPTY
+    for path in links:
         if path.startswith("/") or ".." in path.split("/"):
             raise UserError(f"the runfiles path {path!r} leaves the runfiles tree")
-    return depset([struct(path=path, target_file=file) for path, file in (links or {}).items()])
+    return depset([struct(path=path, target_file=file) for path, file in links.items()])
 
 
 class FilesToRun(HostObject):

@@ -108,7 +108,7 @@ class _Signature:
         checks = self._shapes.get(shape)
         if checks is not None:
             for position, check in checks:
-                if not check(values[position]):
+                if values[position] and not check(values[position]):
                     break
             else:
                 return

@@ -21,6 +21,7 @@ _PYTHON_ONLY = (
     ast.AnnAssign, ast.Assert, ast.Await, ast.GeneratorExp, ast.JoinedStr, ast.Match,
     ast.NamedExpr, ast.Set, ast.SetComp, ast.While, ast.Yield, ast.Is, ast.IsNot,
 )  # fmt: skip
+_CHECKED = frozenset({*_PYTHON_ONLY, ast.Constant, ast.Name, ast.arg, ast.FunctionDef, ast.Attribute})
 # A list of plain strings that is an argument's value, or else anything in which one must not be looked for.
 _STRING_LIST = re.compile(
     rf"""(=[ ]?\[)((?:\s*+"[ !#-\[\]-~]*+"\s*+(?:,|(?=\])))++\s*+)(?=\])|{STRING}|{COMMENT}""", re.DOTALL
@@ -171,6 +172,8 @@ class Source:
         used: set[str] = set()
         bound: list[str] = []
         for node in nodes:
+            if type(node) not in _CHECKED:
+                continue
             match node:
                 case ast.Constant():
                     if isinstance(node.value, bytes):
@@ -211,14 +214,20 @@ def _emptied(match: re.Match[str]) -> str:
 
 
 def _walk(tree: ast.AST) -> list[ast.AST]:
+    """Twice as quick as `ast.walk`."""
     nodes = [tree]
     for node in nodes:
         kind = type(node)
-        # Most of a BUILD file is these, for which the general way is slow.
+        # Most of a BUILD file is these.
         if kind is ast.keyword:
             nodes.append(node.value)  # type: ignore[attr-defined]
         elif kind is not ast.Constant and kind is not ast.Name:
-            nodes.extend(ast.iter_child_nodes(node))
+            for name in node._fields:
+                child = getattr(node, name)
+                if type(child) is list:
+                    nodes += [item for item in child if isinstance(item, ast.AST)]
+                elif isinstance(child, ast.AST) and name != "ctx":
+                    nodes.append(child)
     return nodes
 
 

@@ -31,7 +31,8 @@ def for_host(value: Any) -> Any:
     """The host may keep what it is given, so it gets plain copies of lists and dicts."""
     kind = type(value)
     if kind is list or kind is FrozenList:
-        return list(value) if _FOR_HOST.isdisjoint(map(type, value)) else list(map(for_host, value))
+        is_flat = not value or _FOR_HOST.isdisjoint(map(type, value))
+        return list(value) if is_flat else list(map(for_host, value))
     if kind is dict or kind is FrozenDict:
         return {key: for_host(item) if type(item) in _FOR_HOST else item for key, item in value.items()}
     if kind is tuple:
@@ -77,8 +78,10 @@ def call_host(name: str, function: Callable[..., Any], args: Any, kwargs: dict[s
     journal = running.get().journal
     if journal is not None and journal.to_repeat:
         return from_host(journal.to_repeat.pop())
-    if not _FOR_HOST.isdisjoint(map(type, args)):
-        args = list(map(for_host, args))
+    for value in args:
+        if type(value) in _FOR_HOST:
+            args = list(map(for_host, args))
+            break
     for keyword, value in kwargs.items():
         if type(value) in _FOR_HOST:
             kwargs[keyword] = for_host(value)

@@ -153,7 +153,7 @@ class Compiler:
         items: ast.expr
         if isinstance(values, ast.Call) and self._builtin(values.func) == "range" and not values.keywords:
             items = _run("numbers", self._after(values.func), *self._arguments(values))
-        elif isinstance(values, (ast.List, ast.Tuple, ast.ListComp)):
+        elif isinstance(values, (ast.List, ast.Tuple, ast.ListComp, ast.DictComp)):
             items = self._value(values)
         else:
             items = _run("items_of", place, self._value(values))

@@ -50,7 +50,7 @@ def binary(symbol: str, left: Any, right: Any) -> Any:
 
 def add(left: Any, right: Any) -> Any:
     kind = type(left)
-    if kind in LISTS:
+    if kind is list or kind is FrozenList:
         if type(right) in LISTS:
             return left + right
     elif kind is type(right):

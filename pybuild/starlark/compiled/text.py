@@ -50,6 +50,8 @@ def modulo(left: Any, right: Any) -> Any:
     if type(left) is str:
         letters, template = _verbs(left)
         values = right if type(right) is tuple else (right,)
+        if letters == "s" and type(right) is str and right.isascii():
+            return template % right
         if len(values) == len(letters):
             texts = []
             for letter, value in zip(letters, values, strict=False):
