@@ -115,7 +115,6 @@ def memory_over_rounds(rounds: int = 500, actions: int = 1000) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         root = Path(scratch, "workspace")
         generate(root, actions)
-        write(root / "cc/headers.bzl", HEADERS)
         write(root / "cc/a.h", "")
         pybuild = Pybuild(root, jobs=2)
         # The toolchain comes from the user's cache.
@@ -129,6 +128,7 @@ def memory_over_rounds(rounds: int = 500, actions: int = 1000) -> None:
                 if number % 2:
                     write(folder / "BUILD", f"{head}> $@; echo {number} >> $@{tail}")
                     write(root / "cc/BUILD", f"ROUND = {number}\n{LIBRARIES}")
+                    write(root / "cc/headers.bzl", f"ROUND = {number}\n{HEADERS}")
                 else:
                     write(folder / f"s{actions - 1}.txt", f"{number}\n")
                 pybuild.build()

@@ -1,6 +1,6 @@
 """A target that has been analyzed in one configuration."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -101,9 +101,6 @@ class Target(HostObject):
         slots = {value.slot.number if type(value) is Held else None for value in structs}
         slot = slots.pop() if len(slots) == 1 else None
         return layout.TARGET.prefix(wire.handle_of(self.label).decode(), number=slot)
-
-    def shared_values(self) -> Iterable[Any]:
-        return self.providers.values()
 
     def starlark_index(self, key: Any) -> Any:
         if key is DefaultInfo:

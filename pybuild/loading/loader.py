@@ -80,10 +80,8 @@ class Loader:
             raise UserError(f"cannot load {label}: there is no such file", hint=hint)
         yield (self._build_file, label.repo_name, label.package)
         filename = repository.path(path)
-        is_built_in = label.repo_name in self.repositories.services.builtin and filename.startswith(
-            f"{RULES_DIR}/"
-        )
-        source = cached_source(data, filename, declarative=False, compiled=is_built_in and self._compiles)
+        compiled = self._compiles and label.repo_name == "pybuild" and is_compiled(filename)
+        source = cached_source(data, filename, declarative=False, compiled=compiled)
         parser = self.repositories.parser(label.repo_name, label.package)
         # The built-in rules are what defines the predeclared names.
         wanted = [] if label.repo_name == "pybuild" else self._predeclared.symbols(source.free)
@@ -305,6 +303,11 @@ def _call_declaring(name: str, /, *args: Any, **kwargs: Any) -> Any:
     if receiver is None:
         raise UserError(f"native.{name}() can only be called by a macro of a WORKSPACE file")
     return receiver.native(name, args, kwargs)
+
+
+def is_compiled(filename: str) -> bool:
+    """Not the stand-ins of rules/repos: they are libraries, whose callers may share lists and closures."""
+    return filename.startswith(f"{RULES_DIR}/") and not filename.startswith(f"{RULES_DIR}/repos/")
 
 
 def covers(specification: str, package: str) -> bool:

@@ -11,6 +11,10 @@ from typing import Any, Protocol
 from pybuild.errors import ExitCode, UserError
 from pybuild.starlark.wire import Encoder
 
+_FREE_STARTS = 16
+# Copying so many items takes longer than giving one answer again.
+_ITEMS_PER_ANSWER = 16
+
 
 def time_limit() -> float:
     """The seconds of processor time that one file or one call of a function may take."""
@@ -76,7 +80,9 @@ class Evaluation:
     postponed: Callable[[], Any] | None = None
     # That of the compiled function that it is calling.
     journal: Journal | None = None
-    starts: int = 0
+    # How often a frozen value has started it again, and the items that were copied instead since then.
+    new_starts: int = 0
+    copied: int = 0
     # The steps of compiled loops since the time was checked.
     steps: int = 0
     # How much the process has grown while it ran, as far as the watchdog has seen.
@@ -95,7 +101,17 @@ class Evaluation:
 
     def start(self) -> None:
         self.to_repeat = self.answers[::-1]
-        self.starts += 1
+        self._start_clock()
+
+    def may_start_again(self, items: int) -> bool:
+        """For a frozen value. A loop over many would take quadratic time, so after a few most are copied."""
+        self.copied += items
+        if self.new_starts >= _FREE_STARTS and self.copied < _ITEMS_PER_ANSWER * len(self.answers):
+            return False
+        self.new_starts, self.copied = self.new_starts + 1, 0
+        return True
+
+    def _start_clock(self) -> None:
         self._thread, self._origin = threading.get_ident(), time.thread_time()
 
     def seconds(self) -> float:
@@ -109,7 +125,7 @@ class Evaluation:
         """For compiled code, whose clock starts only once it has looped for a while: most never does."""
         self.steps = 0
         if self._origin is None:
-            self.start()
+            self._start_clock()
         elif self.seconds() > time_limit():
             raise too_long()
 

@@ -40,10 +40,6 @@ class HostObject:
         """What a rule's implementation gets for it: itself, or a `Prefetched`."""
         return self
 
-    def shared_values(self) -> Iterable[Any]:
-        """The frozen values that it hands out, where a loop may read one after the other."""
-        return ()
-
     def starlark_getattr(self, name: str) -> Any:
         """A member that is in neither `fields` nor `methods`. Raises AttributeError if there is none."""
         raise AttributeError(name)

@@ -21,11 +21,10 @@ from pybuild.starlark.go_errors import CANCELLED, GoErrors
 from pybuild.starlark.host import CompiledFunction, Function, Held, HostObject, type_name
 from pybuild.starlark.source import Source
 from pybuild.starlark.stack import Unwinding, placing_errors
-from pybuild.starlark.values import STRUCT, frozen
+from pybuild.starlark.values import STRUCT, FrozenDict, FrozenList, Struct, frozen
 
 _PRELUDE = "<prelude>"
 _UNIVERSE = {"struct": STRUCT, "json": encoding.JSON, "proto": encoding.PROTO}
-_STARTS_BEFORE_HOLDING_ALL = 3
 _STANDARD = "abs all any bool dict float hash int len list max min print range reversed sorted tuple zip"
 _NESTING = {
     "_pb_initializers": "lambda c, init: lambda *a, **k: initialized(c, host_enter_init() or init(*a, **k))",
@@ -46,6 +45,12 @@ def _prelude() -> str:
     return re.sub(r"\bhost_", "_pb_host_", text)
 
 
+def _apart(value: Any) -> Any:
+    if type(value) is Struct and wire.must_stay_frozen(value):
+        return Struct(value.constructor, value.members)
+    return type(value)(value) if type(value) in (FrozenList, FrozenDict) else value
+
+
 class _Occupied(BaseException):
     """A callback needs to run Starlark. The binding would deadlock, so the outer evaluation must yield."""
 
@@ -64,7 +69,9 @@ class Interpreter:
         self.report = report
         self._heap = Heap()
         self._callbacks = Callbacks(self._heap, report, self._call_compiled, self._evaluation(()))
-        self.function_of = functools.lru_cache(maxsize=256)(self._function_of)
+        self._function_of = functools.lru_cache(maxsize=256)(self._define)
+        # Answers compiled code while this one waits for it.
+        self._second: Interpreter | None = None
         self._errors = GoErrors(self._callbacks.repr)
         self._seconds = time_limit()
         self._occupied = False
@@ -114,6 +121,14 @@ class Interpreter:
         evaluation = self._evaluation((function.in_heap(), kwargs, *args))
         return wire.decode(*self._enter(evaluation, self._starlark.eval, "_pb_call()"))
 
+    def ask(self, definition: str, operands: tuple[Any, ...], needs_heap: bool) -> Any:
+        """Calls the function that a text defines. With `needs_heap`, it may call users' functions."""
+        if self._occupied and not needs_heap:
+            self._second = self._second or Interpreter(self.report)
+            # A value knows its place in one heap only.
+            return self._second.ask(definition, tuple(map(_apart, operands)), needs_heap)
+        return self.call_in_go(self._function_of(definition), operands, {})
+
     def call_holding(self, function: Function, *args: Any) -> tuple[list[Any], list[Any]]:
         """Calls a rule's implementation, with arguments that it cannot change.
 
@@ -154,9 +169,11 @@ class Interpreter:
 
     def close(self) -> None:
         """Go holds the callbacks, which lead back here. Python's collector cannot see that cycle."""
-        del self._starlark, self.function_of
+        del self._starlark, self._function_of
+        if self._second:
+            self._second.close()
 
-    def _function_of(self, text: str) -> Function:
+    def _define(self, text: str) -> Function:
         """`text` defines one function, and needs no environment."""
         source = Source(text.encode(), "<asked>", declarative=False)
         (name,) = source.defined
@@ -189,26 +206,21 @@ class Interpreter:
     def _evaluation(self, arguments: Iterable[Any], source: Source | None = None) -> Evaluation:
         return Evaluation(arguments, wire.Encoder(self._hold), source)
 
-    def _hold(self, value: wire.Holdable) -> Held:
-        if self._is_held(value):
+    def _hold(self, value: wire.Holdable) -> Held | None:
+        """None if a plain copy will have to do."""
+        if hasattr(value, "held") and self._heap.owns(value.held.slot):
             return value.held
         if self._occupied:
+            if not self._callbacks.current.may_start_again(
+                len(value.members if isinstance(value, Struct) else value)
+            ):
+                return None
             raise _Occupied
-        values, asking = [value], self._callbacks.current
-        # Each such value starts the asking evaluation again, so a loop over many would take quadratic time.
-        if asking.starts >= _STARTS_BEFORE_HOLDING_ALL:
-            values += [
-                x for x in wire.shared_values(asking.encoder.alive) if x is not value and not self._is_held(x)
-            ]
         slot, evaluation = self._heap.slot(), self._evaluation(())
-        evaluation.frozen = evaluation.encoder.encode(tuple(values))
+        evaluation.frozen = evaluation.encoder.encode((value,))
         self._enter(evaluation, self._starlark.exec, f"_pb_heap = _pb_keep({slot.number})")
-        for position, each in enumerate(values):
-            each.held = Held(slot, position)
+        value.held = Held(slot, 0)
         return value.held
-
-    def _is_held(self, value: wire.Holdable) -> bool:
-        return hasattr(value, "held") and self._heap.owns(value.held.slot)
 
     def _run_file(self, source: Source, environment: Mapping[str, Any], footer: str) -> Evaluation:
         loaded = [local for load in source.loads for local, _ in load.symbols]

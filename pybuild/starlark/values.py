@@ -85,9 +85,6 @@ class Struct(HostObject):
     def handle_prefix(self) -> str:
         return Kind.NAMESPACE
 
-    def shared_values(self) -> Iterable[Any]:
-        return self.members.values()
-
     def starlark_getattr(self, name: str) -> Any:
         if name not in self.members:
             raise no_member(f"'{self.constructor.name}' value", name, self.members)

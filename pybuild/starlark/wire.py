@@ -96,7 +96,7 @@ def _identity(value: Any) -> Any:
         return value.constructor, frozenset(members)
     if isinstance(value, (list, tuple, dict)):
         return kind, *map(_member_identity, value.items() if isinstance(value, dict) else value)
-    return (kind, value) if kind in _SCALARS else value
+    return (kind, repr(value)) if kind in _SCALARS else value
 
 
 def _member_identity(value: Any) -> Any:
@@ -114,22 +114,9 @@ def must_stay_frozen(value: Any) -> bool:
     return kind is FrozenList or kind is FrozenDict
 
 
-def shared_values(owners: Iterable[Any]) -> Iterator[Holdable]:
-    """The lists and dicts that these hand out, and those of the structs that they hand out."""
-    pending = {id(owner): owner for owner in owners if isinstance(owner, HostObject)}
-    for owner in (queue := list(pending.values())):
-        for value in owner.shared_values():
-            if type(value) in _HOLDABLE and id(value) not in pending:
-                pending[id(value)] = value
-                if must_stay_frozen(value):
-                    yield value
-                else:
-                    queue.append(twin_of(value) if value.constructor.is_compiled else value)
-
-
 class Encoder:
-    def __init__(self, hold: Callable[[Holdable], Held]) -> None:
-        """`hold` puts a value in the heap, unless it is there."""
+    def __init__(self, hold: Callable[[Holdable], Held | None]) -> None:
+        """`hold` puts a value in the heap, unless it is there or is not worth it."""
         self._hold = hold
         # Starlark holds only handles, so the objects behind them are kept here.
         self.alive: list[HostObject | Holdable] = []
@@ -138,7 +125,7 @@ class Encoder:
         """For a value that the prelude unpacks."""
         if type(value) in _HOLDABLE and must_stay_frozen(value):
             self.alive.append(value)
-            value = self._hold(value)
+            value = self._hold(value) or value
         return self.encode(value)
 
     def encode(self, value: Any) -> Any:

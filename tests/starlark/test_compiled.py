@@ -11,7 +11,9 @@ from starlark.programs import FORMS, FRAME, PARTS
 from pybuild.api.environment import bzl_environment
 from pybuild.api.label import Label, LabelParser
 from pybuild.errors import UserError
+from pybuild.loading.loader import is_compiled
 from pybuild.repositories.catalog import RULES_DIR
+from pybuild.starlark.evaluation import Evaluation
 from pybuild.starlark.interpreter import Interpreter
 from pybuild.starlark.source import Source
 
@@ -207,6 +209,24 @@ def test_what_a_built_in_provider_hands_out_cannot_be_changed():
     assert outcome == ["user.bzl:1:19: append: cannot append to frozen list"]
 
 
+@pytest.mark.parametrize("use", ["make([i]).a", "noisy(str(i))"])
+def test_a_loop_of_calls_does_not_start_its_file_again_for_each(monkeypatch, use):
+    starts, start = [], Evaluation.start
+    monkeypatch.setattr(Evaluation, "start", lambda self: starts.append(self.source) or start(self))
+    assert (
+        Files(True)
+        .run(built_in=BUILT_IN, user=f"print(len([{use} for i in range(300)]))")[-1]
+        .endswith(" 300")
+    )
+    assert len([source for source in starts if source and source.filename == "user.bzl"]) < 20
+
+
+def test_nothing_happens_twice_when_a_users_function_is_called_back():
+    built_in = "def around(f):\n  print('before')\n  print(f(2))"
+    said = Files(True).run(built_in=BUILT_IN + built_in, own=USERS, user="print('first')\naround(twice)")
+    assert [line.partition(": ")[2] for line in said] == ["first", "before", "4"]
+
+
 def test_a_loop_cannot_change_its_list():
     for compiles in (True, False):
         assert (
@@ -230,7 +250,7 @@ def test_what_is_not_compiled_is_left_to_starlark_go():
 
 
 def test_every_built_in_file_is_compiled():
-    files = list(Path(RULES_DIR).rglob("*.bzl"))
+    files = [file for file in Path(RULES_DIR).rglob("*.bzl") if is_compiled(str(file))]
     assert len(files) > 100
     assert [
         file for file in files if not Source(file.read_bytes(), str(file), False, compiled=True).code

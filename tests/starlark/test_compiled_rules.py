@@ -8,7 +8,6 @@ import pytest
 from harness import CHECKOUT, OUTPUTS
 
 from pybuild.starlark.compiled import entries
-from pybuild.starlark.evaluation import Evaluation
 
 EXAMPLES = sorted(path.parent.name for path in CHECKOUT.glob("examples/*/MODULE.bazel"))
 # A user's rule between built-in ones, so that providers cross in both directions.
@@ -184,22 +183,22 @@ def test_a_users_toolchain_may_give_a_built_in_rule_a_closure(workspace, both_wa
     assert "the tool net" in [action.get("content") for action in found]
 
 
-def test_reading_the_lists_of_many_providers_does_not_start_a_rule_again_for_each(workspace, monkeypatch):
-    starts, start = [], Evaluation.start
-    monkeypatch.setattr(Evaluation, "start", lambda self: starts.append(self.starts) or start(self))
-    rule = """
-        def _count(ctx):
-            print(len([h for dep in ctx.attr.deps for h in dep[CcInfo].compilation_context.direct_headers]))
-        count = rule(_count, attrs = {"deps": attr.label_list()})
+def test_a_stand_in_shares_lists_and_closures_with_its_caller(workspace):
+    macro = """
+        load("@bazel_tools//tools/build_defs/repo:utils.bzl", "maybe")
+        load("@rules_cc//cc:cc_toolchain_config_lib.bzl", "flag_group")
+        load("@rules_cc//cc/common:cc_helper.bzl", "cc_helper")
+
+        def macro():
+            words = ["-a"]
+            group = flag_group(flags = words)
+            cc_helper.tokenize(words, "-b '-c d'")
+            def inner(name):
+                native.filegroup(name = name, tags = group.flags)
+            maybe(inner, "t")
     """
-    build = """
-        load(":count.bzl", "count")
-        [cc_library(name = "l%d" % i, hdrs = ["%d.h" % i]) for i in range(50)]
-        count(name = "count", deps = ["l%d" % i for i in range(50)])
-    """
-    workspace.write({"count.bzl": rule, "BUILD": build} | {f"{i}.h": "" for i in range(50)})
-    assert workspace.build("--nobuild", "//:count").printed == ["50"]
-    assert max(starts) < 5
+    workspace.write({"m.bzl": macro, "BUILD": 'load(":m.bzl", "macro")\nmacro()'})
+    assert "BUILD:2:1" in workspace.pybuild("query", "--output=location", "attr(tags, '-c d', //:t)").out
 
 
 def test_what_a_user_puts_in_place_of_a_built_in_repository_is_not_compiled(workspace, compiled_files):

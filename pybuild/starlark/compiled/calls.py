@@ -116,7 +116,7 @@ def call(callee: Any, /, *args: Any, **kwargs: Any) -> Any:
         and callee.handle_prefix() != Kind.INITIALIZED_RULE
     ):
         return call_host(getattr(callee, "name", ""), callee.starlark_call, args, kwargs)
-    return ask_go("f, args, kwargs", "return f(*args, **kwargs)", callee, args, kwargs)
+    return ask_go("f, args, kwargs", "return f(*args, **kwargs)", callee, args, kwargs, needs_heap=True)
 
 
 def call_method(owner: HostObject, name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:

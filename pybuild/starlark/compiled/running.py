@@ -16,7 +16,7 @@ class StarlarkGo(Protocol):
 
     def call_in_go(self, function: Function, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any: ...
 
-    def function_of(self, text: str) -> Function: ...
+    def ask(self, definition: str, operands: tuple[Any, ...], needs_heap: bool) -> Any: ...
 
     def read_frozen(self, held: Held) -> Any: ...
 
@@ -32,11 +32,10 @@ class Run:
 running: ContextVar[Run] = ContextVar("running")
 
 
-def ask_go(parameters: str, body: str, *operands: Any) -> Any:
+def ask_go(parameters: str, body: str, *operands: Any, needs_heap: bool = False) -> Any:
     """What a function with this body returns in starlark-go, for copies of the operands."""
-    go = running.get().go
     try:
-        return go.call_in_go(go.function_of(f"def asked({parameters}):\n  {body}"), operands, {})
+        return running.get().go.ask(f"def asked({parameters}):\n  {body}", operands, needs_heap)
     except Unwinding as error:
         cause: UserError = error.cause
         raise cause from None
