@@ -154,7 +154,7 @@ class Executor:
         if options.remote.remote_executor:
             strategy = strategies.Remotely(remote, events, fallback=strategy)
         if self._policy_flags.shortcuts:
-            strategy = Shortcuts(strategy, self._local)
+            strategy = Shortcuts(strategy, self._local, events.warning)
         elif options.fast_recompile:
             events.warning(f"--fast_recompile has no effect with {options.against_shortcuts}")
         self._graph.claims.begin_build(options.dry_run)

@@ -29,6 +29,8 @@ class Prepared(NamedTuple):
     # As `SpawnResult` has them.
     opened: frozenset[str] | None = None
     had_host: bool = False
+    # Why the step declined, if it did.
+    reason: str = ""
 
 
 class Shelf:
@@ -44,18 +46,18 @@ class Shelf:
     def get(self) -> Prepared | None:
         try:
             with open(f"{self._place}/prepared", "rb") as file:
-                key, note, outputs, opened, had_host = json.load(file)
+                key, note, outputs, opened, had_host, reason = json.load(file)
             reads = Reads.decode(bytes.fromhex(note))
             blobs = {path: Blob(*blob) for path, blob in outputs.items()}
             return reads and Prepared(
-                key, reads, blobs, None if opened is None else frozenset(opened), had_host
+                key, reads, blobs, None if opened is None else frozenset(opened), had_host, reason
             )
         except (OSError, ValueError, TypeError, AttributeError):
             return None
 
     def put(self, prepared: Prepared) -> None:
-        key, reads, outputs, opened, had_host = prepared
-        plain = [key, reads.encode().hex(), outputs, None if opened is None else sorted(opened), had_host]
+        key, reads, outputs, opened, *rest = prepared
+        plain = [key, reads.encode().hex(), outputs, None if opened is None else sorted(opened), *rest]
         write_whole(f"{self._place}/prepared", json.dumps(plain).encode())
 
     def clear(self) -> None:

@@ -7,7 +7,7 @@ the source, `prepare` works on that prefix, and `finish` makes the outputs from 
 
 import copy
 import json
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -29,6 +29,8 @@ from pybuild.store.content import Blob, blob_of_file
 IDENTITY = "shortcut"
 # More sources change at once by a checkout or a script, and few of those will be edited next.
 _MOST_PREPARED_IN_A_BUILD = 4
+# The exit code of a `prepare` that has printed why it cannot serve the source.
+_DECLINED = 3
 
 
 @dataclass(slots=True)
@@ -37,6 +39,7 @@ class Shortcuts:
 
     inner: Strategy
     local: LocalExecution
+    warn: Callable[[str], None]
     _prepared: int = 0
 
     def run(self, command: Command) -> Running:
@@ -51,6 +54,9 @@ class Shortcuts:
         if not shelf.paused:
             try:
                 prepared = yield from self._prepare(command, shelf, edited)
+                if prepared and prepared.reason:
+                    self.warn(f"--fast_recompile has no effect on {source.short_path}: {prepared.reason}")
+                    prepared = None
                 if prepared and (result := (yield from self._finish(command, shelf, prepared))):
                     command.step.took_shortcut = True
                     return result
@@ -71,7 +77,7 @@ class Shortcuts:
         return edited and self._prepared < _MOST_PREPARED_IN_A_BUILD
 
     def _prepare(self, command: Command, shelf: Shelf, edited: bool) -> Generator[Job, Any, Prepared | None]:
-        """What `finish` can start from, with the prefix among its outputs."""
+        """What `finish` can start from, with the prefix among its outputs; or why there is nothing."""
         prefix, state, depfile = (f"{shelf.folder}/{name}" for name in ("prefix", "state", "state.d"))
         ran = yield from self.inner.run(_step(command, shelf, "split", {}, (prefix,)))
         cut = _outputs(ran, (prefix,))
@@ -80,7 +86,7 @@ class Shortcuts:
         step = _step(command, shelf, "prepare", cut, (state, depfile))
         known = shelf.get()
         if known and known.key == step.key.given(known.reads):
-            return known if known.outputs else None
+            return known if known.outputs or known.reason else None
         if not self._may_prepare(edited):
             return None
 
@@ -100,7 +106,9 @@ class Shortcuts:
         # A signal, such as that of Ctrl-C, says nothing about the prefix.
         if ran.exit_code >= 0:
             reads = NO_READS._replace(used=tuple(sorted(command.inputs.prunable)))
-            shelf.put(Prepared(step.key.given(reads), reads, {}))
+            reason = ran.log.decode(errors="replace").strip() if ran.exit_code == _DECLINED else ""
+            shelf.put(failed := Prepared(step.key.given(reads), reads, {}, reason=reason))
+            return failed if reason else None
         return None
 
     def _finish(

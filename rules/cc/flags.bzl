@@ -84,6 +84,8 @@ _COMPILE_FLAGS = [
     "-D__TIMESTAMP__=\"redacted\"",
 ]
 
+_SHORTCUT = ["shortcut.sh", "leading_includes.awk", "lasting_pragmas.awk"]
+
 def architecture(triple):
     """Returns the first part of a triple, in its usual spelling."""
     name = triple.partition("-")[0]
@@ -218,7 +220,7 @@ clang_toolchain = rule(
         "foreign_platform": attr.bool(doc = "Whether `--platforms` names another CPU or system than this machine's."),
         "coverage_tools": attr.label_list(allow_files = True, doc = "The programs that read what coverage counts."),
         "_sanitizer_setup": attr.label(default = "//rules/cc:setup/sanitizers.sh", allow_single_file = True),
-        "_shortcut": attr.label_list(default = ["//rules/cc:shortcut.sh", "//rules/cc:leading_includes.awk"], allow_files = True),
+        "_shortcut": attr.label_list(default = ["//rules/cc:" + name for name in _SHORTCUT], allow_files = True),
         "_trim_map": attr.label(default = "//rules/cc:trim_map.awk", allow_single_file = True),
         "_target": attr.label(default = "//rules/target:current", cfg = on_cpu),
         "_clang": attr.label(default = "@llvm//:clang", executable = True, cfg = "exec", allow_single_file = True),

@@ -6,7 +6,19 @@ visibility("//rules/...")
 _COVERAGE = ("-fcoverage-mapping", "--coverage", "-coverage", "-ftest-coverage")
 
 # These match the paths of headers, which a precompiled header spells otherwise.
-_BY_PATH = ("-fsanitize-ignorelist", "-fsanitize-blacklist")
+_BY_PATH = (
+    "-fsanitize-ignorelist",
+    "-fsanitize-blacklist",
+    "-fsanitize-system-ignorelist",
+    "-fsanitize-coverage-allowlist",
+    "-fsanitize-coverage-ignorelist",
+    "-fprofile-list",
+    "-fxray-attr-list",
+    "--warning-suppression-mappings",
+)
+
+# These would silence the warnings by which shortcut.sh notices a template that is instantiated too early.
+_NO_WARNINGS = ("-w", "--no-warnings")
 
 # With these, a macro that the source defines must be seen by the compile that could use it.
 _UNUSED_MACROS = ("unused-macros", "-Weverything")
@@ -23,7 +35,9 @@ def shortcut_for(ctx, toolchain, source, flags, lists_reads):
         ctx.warn("--fast_recompile has no effect on sources whose coverage is measured")
         return None
     if any([flag.startswith(_BY_PATH) for flag in flags]):
-        ctx.warn("--fast_recompile has no effect on sources with a sanitizer's ignore list")
+        ctx.warn("--fast_recompile has no effect on sources with a list of paths, such as a sanitizer's ignore list")
         return None
-    script, scanner = toolchain.shortcut
-    return ["/bin/bash", script, scanner, "0" if any([flag.endswith(_UNUSED_MACROS) for flag in flags]) else "1"]
+    if any([flag in _NO_WARNINGS for flag in flags]):
+        ctx.warn("--fast_recompile has no effect on sources that are compiled with -w")
+        return None
+    return ["/bin/bash"] + toolchain.shortcut + ["0" if any([flag.endswith(_UNUSED_MACROS) for flag in flags]) else "1"]

@@ -184,7 +184,7 @@ def test_a_source_that_includes_itself(workspace):
     ("header", "text", "copts", "said"),
     [
         ("", "int f() { int unused; return 0; }", [], "unused variable"),
-        ("", "int f() { int unused; return 0; }", ["-Werror"], "unused variable"),
+        ("", "int f() { int unused; return 0; }", ["-Werror=unused-variable"], "unused variable"),
         ("template <class T> int f(T t) { return t.no; }", "int x = f(1), y = f('1');", [], "2 errors"),
         ("static int f() { return 0; }", "#undef USE", [], "unused function"),
         ("", "#undef USE", ["-Wunused-macros"], "macro is not used"),
@@ -202,6 +202,59 @@ def test_diagnostics_are_the_same(workspace, header, text, copts, said):
     whole = workspace.build(code=quick.code)
     assert diagnostics(quick) == diagnostics(whole)
     assert said in quick.err
+
+
+@pytest.mark.parametrize(
+    ("copts", "pragma", "is_error"),
+    [
+        (["-Werror"], "", True),
+        ([], '_Pragma("GCC diagnostic error \\"-Wunused\\"")', True),
+        (["-Wno-error=unused-private-field", "-Werror"], "", False),
+    ],
+)
+def test_an_unused_private_field_fails_a_build_as_usual(workspace, copts, pragma, is_error):
+    header = f"""
+        #pragma GCC diagnostic push
+        {pragma}
+        class Box {{ int field = 0; public: int get(); }};
+        #pragma GCC diagnostic pop
+        constexpr int value = 1;
+    """
+    includes = INCLUDES + "int Box::get() { return field; }\n"
+    program(workspace.write({"app/value.h": header}), f"copts = {copts}", includes)
+    for expected in ["prepare", "whole"], ["whole"]:
+        result = edit(workspace)
+        assert (steps(result) == expected) == is_error
+        assert ("no effect on app/main.cc: -Wunused-private-field is an error" in result.err) == is_error
+    replace(workspace, "return field", "return 0")
+    assert bool(workspace.build(*FAST, code=None).code) == is_error
+
+
+def test_pragmas_that_a_precompiled_header_forgets(workspace):
+    push = '#define M 1\n#pragma push_macro("M")\n'
+    program(workspace)
+    closed = '#pragma pop_macro("M")\n#pragma GCC visibility push(hidden)\n#pragma GCC visibility pop\n'
+    workspace.write({"app/inc/unused.h": "#include <vector>\n" + push + closed})
+    replace(workspace, INCLUDES, INCLUDES + '#include "unused.h"\n')
+    assert shortcuts(edit(workspace)) == 1
+    for text in (
+        push,
+        "#pragma GCC visibility push(hidden)\n",
+        "#pragma clang diagnostic push\n",
+        '#pragma clang section text="own"\n',
+        "#define M 1\n#pragma clang deprecated(M)\n",
+    ):
+        workspace.write({"app/inc/unused.h": text}).build(*FAST)
+        result = edit(workspace)
+        assert f"would forget its includes' {text.splitlines()[-1]}" in result.err
+        assert not shortcuts(result)
+
+
+def test_a_templates_variable_that_the_source_defines(workspace):
+    header = "template <class T> struct Box { static int n; };\ninline int get() { return Box<int>::n; }\n"
+    includes = INCLUDES + "template <class T> int Box<T>::n = 3;\n#define value get()\n"
+    program(workspace.write({"app/value.h": header}), 'copts = ["-Wno-undefined-var-template"]', includes)
+    assert (shortcuts(edit(workspace)), value(workspace)) == (0, 3)
 
 
 def test_a_warning_that_stays_costs_one_try(workspace):
@@ -302,7 +355,8 @@ def test_the_work_and_the_disk_are_bounded(workspace, monkeypatch):
         ("--spawn_strategy=local", "with --spawn_strategy=local"),
         ("--check_determinism", "with --check_determinism"),
         ("--collect_code_coverage", "on sources whose coverage is measured"),
-        ("--copt=-fsanitize-ignorelist=app/value.h", "on sources with a sanitizer's ignore list"),
+        ("--copt=-fsanitize-ignorelist=app/value.h", "on sources with a list of paths"),
+        ("--copt=-w", "on sources that are compiled with -w"),
         ("--copt=-fmodules-decluse", "on sources with a flag that may hide what they read"),
     ],
 )
