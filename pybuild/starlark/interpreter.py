@@ -222,7 +222,7 @@ class Interpreter:
         value.held = Held(slot, 0)
         return value.held
 
-    def _run_file(self, source: Source, environment: Mapping[str, Any], footer: str) -> Evaluation:
+    def _run_file(self, source: Source, environment: Mapping[str, Any], afterwards: str) -> Evaluation:
         loaded = [local for load in source.loads for local, _ in load.symbols]
         available = {**_UNIVERSE, **environment}
         bound = {name: available[name] for name in (*source.free, *loaded) if name in available}
@@ -239,13 +239,16 @@ class Interpreter:
         )
         evaluation = self._evaluation(bound.values(), source)
         self._errors.sources[source.filename] = source
-        evaluation.text = f"{header}\n{source.text}\n{footer}\n"
+        evaluation.text = f"{header}\n{source.text}\n"
         try:
             # Held now, none of them starts the file again.
             for value in filter(wire.must_stay_frozen, bound.values()):
                 self._hold(value)
             with placing_errors():
                 self._enter(evaluation, self._starlark.exec, evaluation.text, source.filename)
+                # Were it part of the file, each function would keep this state of the heap alive.
+                if afterwards:
+                    self._enter(Evaluation((), evaluation.encoder), self._starlark.exec, afterwards)
         except UndefinedName as error:
             known = [*available, *source.defined, *sorted(REDEFINED - {"bytes"}), *_STANDARD.split()]
             error.hint = did_you_mean(error.name, known) or error.hint
