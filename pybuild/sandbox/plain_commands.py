@@ -13,7 +13,7 @@ _LONGEST = (128 << 10) - 1
 _SETTINGS = re.compile(r" *(?:set(?: +-[eu]*o +pipefail| +-[eu]+)+ *(?:;|&&) *)*")
 # Before `<` or `>`, a number is a descriptor.
 _WORD = r"""(?![0-9]+[<>])(?:[-\w@%+=:,./^]++|'[^']*+'|"[^"$`\\]*+"|\\.)++(?=[ <>|]|&&|$)"""
-_TOKEN = re.compile(rf"(?:({_WORD})|(\||&&)|([12]?>&[12])(?=[ |]|&&|$)|(0?<|[12]?>>?|&>) *({_WORD})) *")
+_TOKEN = re.compile(rf"(?:({_WORD})|(\|(?!&)|&&)|([12]?>&[12])(?=[ |]|&&|$)|(0?<|[12]?>>?|&>) *({_WORD})) *")
 _QUOTING = re.compile(r"""['"\\]""")
 
 _BUILTINS_AND_KEYWORDS = frozenset(

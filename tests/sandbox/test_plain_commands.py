@@ -200,6 +200,10 @@ def test_builtins_and_keywords_are_left_to_bash():
             assert not plain_script(("/bin/bash", "-c", script), {})
 
 
+def test_a_pipe_of_both_streams_is_not_read_as_a_pipe_and_a_redirection(compare):
+    assert compare(f"pkg/show x |&>{OUT}/a cat")[4] == {f"{OUT}/a": b"[x]\nsaid\n"}
+
+
 def test_redirection_has_only_the_rights_of_the_command(compare, site):
     compare(f"cat pkg/text >{OUT}/a && chmod 0 {OUT}/a && cat <{OUT}/a")
     if site.kind == "namespaces":
