@@ -29,6 +29,12 @@ def _stamp(status: os.stat_result) -> tuple[int, ...]:
     return status.st_ino, status.st_mode, status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
+def _attributes(path: str) -> set[str]:
+    with suppress(OSError):
+        return set(os.listxattr(path))
+    return set()
+
+
 def _check_name(path: str) -> None:
     if path.startswith("/") or path.rpartition("/")[2] in ("", ".", ".."):
         raise OSError(errno.EINVAL, "Not a plain path below the execution root", path)
@@ -40,6 +46,8 @@ class StagedTree:
     def __init__(self, root: str, input_cache: InputCache, isolated: bool) -> None:
         os.mkdir(root)
         self.root = root
+        # The attributes that every new folder has here, such as a security label.
+        self._inherited = _attributes(root)
         self._input_cache = input_cache
         self._inputs: dict[str, Source] = {}
         # Each input is either on disk with this stamp, or absent.
@@ -116,8 +124,7 @@ class StagedTree:
         intact, folders = {}, [""]
         for folder in folders:
             place, prefix = f"{self.root}/{folder}", folder and folder + "/"
-            if stat.S_IMODE(os.stat(place).st_mode) != files.FOLDER_MODE:
-                os.chmod(place, files.FOLDER_MODE)
+            self._make_like_new(place)
             for entry in list(os.scandir(place)):
                 path = prefix + entry.name
                 if path in self._folders and entry.is_dir(follow_symlinks=False):
@@ -137,6 +144,17 @@ class StagedTree:
                 self._watch.forget(folder)
             for folder in folders:
                 self._watch_folder(folder)
+
+    def _make_like_new(self, place: str) -> None:
+        """`cp -a` and `tar` give a folder another's mode, times and attributes, and it serves again."""
+        status = os.stat(place)
+        if stat.S_IMODE(status.st_mode) != files.FOLDER_MODE:
+            os.chmod(place, files.FOLDER_MODE)
+        for name in _attributes(place) - self._inherited:
+            with suppress(OSError):
+                os.removexattr(place, name)
+        if status.st_mtime_ns != status.st_ctime_ns:
+            os.utime(place)
 
     def _replace_folders(self) -> None:
         """Renaming an empty folder costs a third of removing it and making another, and waits for no disk."""

@@ -1,5 +1,6 @@
 """Each action finds exactly its inputs, whatever ran before it or runs beside it."""
 
+import contextlib
 import os
 import random
 import subprocess
@@ -8,6 +9,8 @@ import pytest
 
 from pybuild.errors import UserError
 from pybuild.sandbox import landlock, worker_pool
+from pybuild.sandbox.input_cache import InputCache
+from pybuild.sandbox.staging import StagedTree
 from pybuild.sandbox.watch import Watch
 from pybuild.spawn import Input, InputsChanged
 from pybuild.store.content import Link, blob_of_bytes
@@ -52,6 +55,25 @@ def test_nothing_done_to_the_tree_is_seen_later(staged):
             for _ in range(2):
                 assert staged.says(look, inputs, files=["x"]) == pristine, script
     assert (staged.workspace / "pkg/a").stat().st_ctime_ns == origin.st_ctime_ns
+
+
+@pytest.mark.parametrize("shelved_between", [False, True])
+def test_a_folders_times_and_attributes_reach_no_other_action(tmp_path, shelved_between):
+    root = tmp_path / "tree"
+    tree = StagedTree(str(root), InputCache(str(tmp_path / "inputs")), isolated=True)
+    tree.stage({}, [], ["a/b"])
+    for folder in ("", "a", "a/b"):
+        # Some file systems have no attributes.
+        with contextlib.suppress(OSError):
+            os.setxattr(root / folder, "user.mark", b"1")
+        os.utime(root / folder, (0, 0))
+    tree.notice()
+    tree.restore([], search=False)
+    if shelved_between:
+        tree.stage({}, [], [])
+    tree.stage({}, [], ["c/d"])
+    for folder in ("", "c", "c/d"):
+        assert (root / folder).stat().st_mtime and "user.mark" not in os.listxattr(root / folder)
 
 
 def test_more_events_than_the_kernel_queues(isolated):
