@@ -236,8 +236,9 @@ def test_a_reader_that_stops_early_is_no_crash(resident):
 
 
 @pytest.mark.parametrize("streams", [">&- 2>&-", "2>/dev/full"])
-def test_a_build_needs_no_one_to_listen(resident, streams):
-    command = ["sh", "-c", f'"$@" {streams}', "sh", *resident.command("build", "//:a")]
+@pytest.mark.parametrize("flags", [[], ["--nodaemon"]])
+def test_a_build_needs_no_one_to_listen(resident, streams, flags):
+    command = ["sh", "-c", f'"$@" {streams}', "sh", *resident.command("build", "//:a", *flags)]
     assert subprocess.run(command, cwd=resident.root, env=resident.env).returncode == 0
     assert resident.read("a.txt") == "one"
 
