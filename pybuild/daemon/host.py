@@ -16,7 +16,7 @@ from pybuild.cli.main import run_command
 from pybuild.daemon.watchdog import guarding_starlark
 from pybuild.daemon.watcher import InotifyWatcher, new_watcher
 from pybuild.engine.files import Watcher
-from pybuild.errors import ExitCode, WorkAhead
+from pybuild.errors import ExitCode
 from pybuild.quick import may_be_quick
 from pybuild.quick.witness import Witness
 
@@ -65,10 +65,10 @@ class Host:
     def leave_record(self, argv: list[str], is_terminal: bool) -> None:
         """Of a build that has succeeded, for a quick answer to it. Only `close` may follow."""
         if self._session and not self.interrupted.is_set():
-            from pybuild.quick.rehearsal import leave_record
-
             # The build has succeeded, whatever becomes of its record.
-            with contextlib.suppress(WorkAhead, OSError):
+            with contextlib.suppress(KeyboardInterrupt, Exception):
+                from pybuild.quick.rehearsal import leave_record
+
                 leave_record(self._session, argv, is_terminal)
 
     def prepare(self) -> None:

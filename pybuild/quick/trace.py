@@ -26,6 +26,8 @@ from pybuild.quick.looks import look
 _OUTWARD = ("open", "os.", "fcntl.", "socket.", "subprocess.", "_thread.", "ctypes.", "mmap.", "signal.")
 # The first only leads to other events. The others ask whether a file has a writer, and is local.
 _HARMLESS = ("os.walk", "fcntl.fcntl", "ctypes.call_function")
+# What it reads and compiles is pybuild's installation, which a record has as a whole.
+_IMPORTER = "<frozen importlib._bootstrap_external>"
 # Their answers differ each time.
 _UNREPEATABLE = ((time, "time"), (os, "statvfs"))
 _NOT_READING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC | os.O_DIRECTORY | os.O_PATH
@@ -204,7 +206,8 @@ def _listen_to_python() -> None:
     def hook(event: str, arguments: tuple[Any, ...]) -> None:
         if event.startswith(_OUTWARD) and event not in _HARMLESS and (trace := _trace()):
             with _aside():
-                trace.hear(event, arguments)
+                if sys._getframe(1).f_code.co_filename != _IMPORTER:
+                    trace.hear(event, arguments)
 
     sys.addaudithook(hook)
 

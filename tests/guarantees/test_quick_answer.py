@@ -1,5 +1,6 @@
 """A new process that has nothing to do answers from a record, and only if a full build would say the same."""
 
+import contextlib
 import fcntl
 import hashlib
 import mmap
@@ -157,9 +158,10 @@ def test_an_edit_before_the_record_is_made_is_not_taken_for_built(one, name):
 )
 def test_a_command_that_would_do_something_leaves_no_record_and_is_not_done_twice(one, flag):
     def written():
-        files = filter(os.path.isfile, one.root.parent.rglob("*"))
+        # Unlike rglob, it passes over a folder that a sandbox's worker is just removing.
+        files = (Path(folder, name) for folder, _, names in os.walk(one.root.parent) for name in names)
         return {
-            path: path.stat().st_mtime_ns
+            path: path.lstat().st_mtime_ns
             for path in files
             if {"results", "sandbox"}.isdisjoint(path.parts) and path.name != "workspace"
         }
@@ -293,14 +295,36 @@ def test_a_real_process_imports_next_to_nothing_and_leaves_the_last_build_to_exp
     assert "click" in imported and timeless(said) == timeless(said_in_full)
 
 
+def test_a_module_that_python_must_first_compile_is_no_obstacle(workspace, tmp_path):
+    workspace.write({"BUILD": "filegroup(name = 'b')"}).env |= {
+        "PYTHONDONTWRITEBYTECODE": "",
+        "PYTHONPYCACHEPREFIX": str(tmp_path / "bytecode"),
+    }
+    run(workspace, *BUILD)
+    assert "click" not in run(workspace, *BUILD)[1]
+
+
+def test_no_fault_in_leaving_a_record_fails_the_build(workspace):
+    fault = "from pybuild.quick import rehearsal; rehearsal.Trace = None"
+    command = [sys.executable, "-c", f"{fault}; from pybuild.__main__ import main; main()", *BUILD]
+    workspace.write({"BUILD": "filegroup(name = 'b')"})
+    ran = subprocess.run(command, cwd=workspace.root, env=workspace.env, capture_output=True, text=True)
+    assert ran.returncode == 0 and ran.stderr.splitlines()[-1].startswith("INFO: Build completed")
+    assert not list(base_of(workspace).glob("quick/*"))
+
+
 def test_a_terminal_has_an_answer_of_its_own(workspace):
     def on_a_terminal():
         ours, theirs = pty.openpty()
         env = workspace.env | {"TERM": "xterm", "NO_COLOR": ""}
         subprocess.run(workspace.command(*BUILD), cwd=workspace.root, env=env, stderr=theirs, check=True)
         os.close(theirs)
-        with open(ours, "rb", buffering=0) as screen:
-            return screen.read(1 << 16)
+        shown = b""
+        # A terminal's end is an error, and its text may come in parts.
+        with open(ours, "rb", buffering=0) as screen, contextlib.suppress(OSError):
+            while part := screen.read(1 << 16):
+                shown += part
+        return shown
 
     run(workspace.write(FILES), *BUILD)
     assert b"\x1b[32m" in on_a_terminal()
