@@ -5,6 +5,7 @@ import sys
 
 from pybuild import workspace
 from pybuild.quick import may_be_quick
+from pybuild.system.quick_imports import signal
 
 # These have no use for the workspace's graph.
 _STANDALONE = ("cache", "help", "init", "toolchain", "-h", "--help", "--version")
@@ -35,6 +36,9 @@ def main() -> None:
     alone = alone or any(word.rpartition("=")[2].startswith(_OWN_STREAMS) for word in own)
     if "--nodaemon" in own:
         argv.remove("--nodaemon")
+    if may_be_quick(argv):
+        # Where it is ignored, no child's exit code can be had, and a build has children before its `Host`.
+        signal.signal(signal.SIGCHLD, signal.SIG_DFL)
     result: object = None
     if root and own and own[0] not in _STANDALONE and "_PYBUILD_COMPLETE" not in os.environ:
         result = _ask_alone(output_base, argv) if alone else _ask_resident(root, output_base, argv)
@@ -77,7 +81,6 @@ def _launch(argv: list[str], cwd: str, environment: dict[str, str], lock: str) -
     import contextlib
     import errno
     import fcntl
-    import signal
 
     # Python ignores these, and a program would inherit that.
     for number in (signal.SIGPIPE, signal.SIGXFSZ):

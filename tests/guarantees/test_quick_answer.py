@@ -313,6 +313,19 @@ def test_no_fault_in_leaving_a_record_fails_the_build(workspace):
     assert not list(base_of(workspace).glob("quick/*"))
 
 
+def test_a_parent_may_ignore_its_childrens_ends(workspace):
+    def build():
+        command = ["bash", "-c", 'trap "" CHLD; exec "$@"', "-", *workspace.command(*BUILD)]
+        ran = subprocess.run(command, cwd=workspace.root, env=workspace.env, capture_output=True, text=True)
+        assert ran.returncode == 0 and "Traceback" not in ran.stderr, ran.stderr
+        return ran.stderr
+
+    run(workspace.write(FILES), *BUILD)
+    assert "0 actions run" in build()
+    workspace.write({"in/1": "two"})
+    assert "2 actions run" in build()
+
+
 def test_a_terminal_has_an_answer_of_its_own(workspace):
     def on_a_terminal():
         ours, theirs = pty.openpty()
