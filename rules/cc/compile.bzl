@@ -7,7 +7,7 @@ load("//rules/general:host.bzl", "CLANG_ENV", "names_absolute_path", "pinned_if"
 load("//rules/general:paths.bzl", "fit_name")
 load("//rules/general:words.bzl", "foldable", "long_arguments", "operand")
 load(":features.bzl", "feature_flags")
-load(":layering.bzl", "CHECKING", "module_flags", "trim_module_map", "write_module_map")
+load(":layering.bzl", "CHECKING", "can_trim", "module_flags", "own_headers", "trim_module_map", "write_module_map")
 load(":precompiled_header.bzl", "include_precompiled")
 load(":shortcut.bzl", "shortcut_for")
 
@@ -88,6 +88,7 @@ def _options(ctx, toolchain, language, features, defaults, includes, flags):
         before_includes = before,
         after_includes = own.kept,
         lists_reads = stages.user.can_prune and own.can_prune and language != "assembler",
+        trims_map = "layering_check" in ctx.features and can_trim(before + own.kept),
         requirements = pinned_if(is_pinned),
         # Only a flag of the user's, such as `--coverage`, can make clang record its folder.
         env = CLANG_ENV if stages.user.kept or own.kept else None,
@@ -173,6 +174,7 @@ def compile_sources(ctx, toolchain, name, sources, context, *, own, direct, copt
 
     features, includes = feature_flags(ctx, toolchain), include_flags(ctx, context)
     module_map = write_module_map(ctx, name, context, own = own, direct = direct) if "layering_check" in ctx.features else None
+    mapped = own_headers(own) if module_map else None
     options, header = {}, None
     for source, output in zip(sources, objects):
         language = language_of(source)
@@ -183,7 +185,7 @@ def compile_sources(ctx, toolchain, name, sources, context, *, own, direct, copt
         if special:
             chosen = _options(ctx, toolchain, language, features, [], includes, flags.get(language, copts) + special)
         if module_map and language in flags:
-            trimmed = trim_module_map(ctx, toolchain, module_map, source, output, own, chosen.before_includes + chosen.after_includes)
+            trimmed = trim_module_map(ctx, toolchain, module_map, source, output, mapped) if chosen.trims_map else module_map
             more_flags, more_inputs = CHECKING + module_flags(ctx, trimmed), inputs + [trimmed]
         if precompiled and language == "c++":
             if special:

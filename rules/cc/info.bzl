@@ -90,13 +90,13 @@ def create_compilation_context(
 
 def _gather(direct, transitive):
     # Most fields of most libraries are empty, and making a depset takes longer than this.
-    transitive = [each for each in transitive if each != _NOTHING]
+    transitive = [each for each in transitive if each]
     if direct or len(transitive) > 1:
         return depset(direct, transitive = transitive)
     return transitive[0] if transitive else _NOTHING
 
 def _own_first(folders, transitive):
-    return _gather([], [_gather(folders, [])] + transitive)
+    return _gather([], [depset(folders)] + transitive if folders else transitive)
 
 def offered_headers(contexts):
     """Returns a depset of the headers that a target may include if it depends directly on `contexts`."""

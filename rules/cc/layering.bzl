@@ -11,6 +11,8 @@ load(":info.bzl", "offered_headers")
 
 visibility("//rules/...")
 
+_UNSEEN_INCLUDES = INCLUDING + ("@",)
+
 def module_name(ctx):
     """Returns what clang's errors call the target."""
     return str(ctx.label).removeprefix("@@").replace("\\", "_").replace("\"", "_")
@@ -51,13 +53,19 @@ def write_module_map(ctx, name, context, *, own, direct, from_cwd = True, uses =
     ctx.actions.write(output, lines)
     return output
 
-def trim_module_map(ctx, toolchain, module_map, source, output, own, flags):
+def can_trim(flags):
+    """Whether a source that has these flags of the user's reads only the headers that it names."""
+    return not [flag for flag in flags if type(flag) != "string" or flag.startswith(_UNSEEN_INCLUDES)]
+
+def own_headers(context):
+    """Returns a depset of the headers of a target itself, given its `CompilationContext`."""
+    return depset(context.direct_headers + context.direct_textual_headers)
+
+def trim_module_map(ctx, toolchain, module_map, source, output, headers):
     """Returns the part of a target's map that concerns `source`, so that a header that it never names compiles nothing.
 
-    `output` is its object, `own` the target's `CompilationContext`, and `flags` are the user's.
+    `output` is its object, and `headers` are the target's `own_headers`.
     """
-    if any([type(flag) != "string" or flag.startswith(INCLUDING + ("@",)) for flag in flags]):
-        return module_map
 
     # Paths in a map may be relative to its folder.
     name = output.path.removeprefix(module_map.dirname + "/").replace("/", "%")
@@ -69,7 +77,7 @@ def trim_module_map(ctx, toolchain, module_map, source, output, own, flags):
         inputs = [toolchain.trim_map, module_map, source],
         outputs = [trimmed, depfile],
         depfile = depfile,
-        depfile_inputs = own.direct_headers + own.direct_textual_headers,
+        depfile_inputs = headers,
         env = {"LC_ALL": "C"},
         execution_requirements = PINNED,
         mnemonic = "CppModuleMap",

@@ -1,7 +1,7 @@
 """Compiles, archives and links with a `cc_toolchain`, by giving its features the variables of each action."""
 
 load("//rules/cc:features.bzl", "is_satisfied_anyway")
-load("//rules/cc:layering.bzl", "module_name", "trim_module_map", "write_module_map")
+load("//rules/cc:layering.bzl", "can_trim", "module_name", "own_headers", "trim_module_map", "write_module_map")
 load("//rules/cc:sanitizers.bzl", "SANITIZERS", "UNSUPPORTED_SANITIZERS")
 load("//rules/general:depfile.bzl", "screen_flags")
 load("//rules/general:host.bzl", "CLANG_ENV", "link_depfile")
@@ -66,6 +66,7 @@ def compile_objects(ctx, toolchain, name, units, context, *, inputs, precompiled
     registered, cpp = toolchain.registered, ctx.fragments.cpp
     enabled = enabled_features(ctx, toolchain)
     layering, module_map = _layering(ctx, toolchain, enabled, name, context, own, direct)
+    mapped = own_headers(own) if module_map else None
     shared = layering | {
         "framework_include_paths": [],
         "include_paths": context.includes.to_list(),
@@ -87,7 +88,8 @@ def compile_objects(ctx, toolchain, name, units, context, *, inputs, precompiled
         variables = shared | {"output_file": output.path, "source_file": operand(source.path), "user_compile_flags": flags.kept}
         maps = []
         if module_map:
-            maps = [trim_module_map(ctx, toolchain, module_map, source, output, own, flags.kept), registered.module_map]
+            trimmed = trim_module_map(ctx, toolchain, module_map, source, output, mapped) if can_trim(flags.kept) else module_map
+            maps = [trimmed, registered.module_map]
             variables["module_map_file"] = maps[0].path
         if flags.can_prune and unit.language != "assembler":
             variables["dependency_file"] = output.path + ".d"
