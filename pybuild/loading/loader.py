@@ -12,12 +12,13 @@ from pybuild.api.environment import build_file_environment, bzl_environment
 from pybuild.api.label import Label, LabelParser, join
 from pybuild.api.repository_rule import BAZEL_VERSION, declaring, exporting
 from pybuild.api.rule import Declaration, InvalidRuleName, Rule, SourceFile, open_package
-from pybuild.engine.memo import Computation, Cycle, Engine
+from pybuild.engine.memo import Computation, Cycle, Engine, function_of
 from pybuild.errors import Location, NameIndex, UndefinedName, UserError, did_you_mean
+from pybuild.loading.compiled_files import compiled_source, is_compiled
 from pybuild.loading.globbing import Globber
 from pybuild.loading.package import PACKAGE_FUNCTIONS, PUBLIC, Package, PackageBuilder
 from pybuild.loading.predeclared import DEFINITIONS, Native, PredeclaredNames
-from pybuild.repositories.catalog import RULES_DIR, Repositories, Repository
+from pybuild.repositories.catalog import Repositories, Repository
 from pybuild.repositories.settings import REPO_FILE
 from pybuild.starlark.callbacks import Module
 from pybuild.starlark.evaluation import compiles_rules
@@ -80,8 +81,10 @@ class Loader:
             raise UserError(f"cannot load {label}: there is no such file", hint=hint)
         yield (self._build_file, label.repo_name, label.package)
         filename = repository.path(path)
-        compiled = self._compiles and label.repo_name == "pybuild" and is_compiled(filename)
-        source = cached_source(data, filename, declarative=False, compiled=compiled)
+        if self._compiles and label.repo_name == "pybuild" and is_compiled(filename):
+            source = compiled_source(data, filename)
+        else:
+            source = cached_source(data, filename, declarative=False)
         parser = self.repositories.parser(label.repo_name, label.package)
         # The built-in rules are what defines the predeclared names.
         wanted = [] if label.repo_name == "pybuild" else self._predeclared.symbols(source.free)
@@ -147,7 +150,8 @@ class Loader:
         if found is not None and not isinstance(found, SourceFile) and "/" not in label.name:
             return found
         repository = self.repositories.get(label.repo_name)
-        self._check_package_boundary(repository, label)
+        if "/" in label.name:
+            yield from self._check_package_boundary(label)
         if found is not None and not isinstance(found, SourceFile):
             return found
         exists = self.repositories.exists(label.repo_name, join(label.package, label.name))
@@ -215,13 +219,19 @@ class Loader:
             return None
         return f"did you mean '{meant}'?"
 
-    def _check_package_boundary(self, repository: Repository, label: Label) -> None:
-        parts = label.name.split("/")
-        for depth in range(len(parts) - 1, 0, -1):
-            inner = join(label.package, "/".join(parts[:depth]))
-            if self.repositories.build_file(repository.name, inner):
-                meant = Label(label.repo_name, inner, "/".join(parts[depth:]))
-                raise UserError(f"{label} reaches into the package //{inner}", hint=f"write {meant}")
+    def _check_package_boundary(self, label: Label) -> Computation[None]:
+        folder = yield (self._inner_package, label.repo_name, label.package, label.name.rpartition("/")[0])
+        if folder:
+            meant = Label(label.repo_name, join(label.package, folder), label.name.removeprefix(folder + "/"))
+            raise UserError(f"{label} reaches into the package //{meant.package}", hint=f"write {meant}")
+
+    def _inner_package(self, repo_name: str, package: str, folder: str) -> Computation[str | None]:
+        """The deepest package that a folder of this one is, or lies in. Many labels have the same folder."""
+        while folder:
+            if (yield (function_of(self.repositories.build_file), repo_name, join(package, folder))):
+                return folder
+            folder = folder.rpartition("/")[0]
+        return None
 
     def _build_file(self, repo_name: str, package: str) -> str:
         repository = self.repositories.get(repo_name)
@@ -303,11 +313,6 @@ def _call_declaring(name: str, /, *args: Any, **kwargs: Any) -> Any:
     if receiver is None:
         raise UserError(f"native.{name}() can only be called by a macro of a WORKSPACE file")
     return receiver.native(name, args, kwargs)
-
-
-def is_compiled(filename: str) -> bool:
-    """Not the stand-ins of rules/repos: they are libraries, whose callers may share lists and closures."""
-    return filename.startswith(f"{RULES_DIR}/") and not filename.startswith(f"{RULES_DIR}/repos/")
 
 
 def covers(specification: str, package: str) -> bool:

@@ -8,13 +8,14 @@ import functools
 import itertools
 import re
 import warnings
+from typing import Any
 
 import starlark_go
 
 from pybuild.errors import Location, UserError
 from pybuild.starlark.compiled.compiler import Code, Compiler, NotCompiled
 from pybuild.starlark.desugar import Desugarer, Edit, Names, assigned_names
-from pybuild.starlark.loads import COMMENT, STRING, extract_loads
+from pybuild.starlark.loads import COMMENT, STRING, Load, extract_loads
 
 # Valid Python that starlark-go refuses. Desugaring must not hide it, nor trip over it.
 _PYTHON_ONLY = (
@@ -86,6 +87,20 @@ class Source:
         self._edits = desugarer.edits(nodes, tree.body)
         self.called, self.passed_around = sorted(desugarer.called), desugarer.passed_around
         self.text = _splice(text, self._edits)
+
+    def stored(self) -> tuple[Any, ...]:
+        """What `restored` takes, as plain data. It must have `code`."""
+        assert self.code
+        loads = [(load.module, load.symbols, tuple(load.location)) for load in self.loads]
+        return self.filename, loads, self.defined, self.parameters, self.free, self.members, tuple(self.code)
+
+    @classmethod
+    def restored(cls, stored: tuple[Any, ...]) -> "Source":
+        source = cls.__new__(cls)
+        source.filename, loads, source.defined, source.parameters, source.free, source.members, code = stored
+        source.loads = [Load(module, symbols, Location(*place)) for module, symbols, place in loads]
+        source.code = Code(*code)
+        return source
 
     def original_location(self, line: int, column: int) -> Location:
         """Where a position in the desugared text was written."""

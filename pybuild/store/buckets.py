@@ -21,6 +21,7 @@ class Bucket(Enum):
     OUTPUT_BASES = "workspaces"
     FAILED_TESTS = "failed_tests"
     REMOTE_TREES = "installations-v1"
+    COMPILED_RULES = "compiled-rules"
     PROCESSORS = "processors"
     # Of folders beside which this user cannot write.
     SEALS = "seals"

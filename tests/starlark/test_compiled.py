@@ -11,7 +11,7 @@ from starlark.programs import FORMS, FRAME, PARTS
 from pybuild.api.environment import bzl_environment
 from pybuild.api.label import Label, LabelParser
 from pybuild.errors import UserError
-from pybuild.loading.loader import is_compiled
+from pybuild.loading.compiled_files import is_compiled
 from pybuild.repositories.catalog import RULES_DIR
 from pybuild.starlark.evaluation import Evaluation
 from pybuild.starlark.interpreter import Interpreter
@@ -46,6 +46,7 @@ STATEMENTS = [
     "return [b for a in $L for b in a]",
     "return $A $M $A",
     "return $A != $A, $A not in $C, $A >= $A",
+    "x = $A; return type(x) == 'string', type(x) != 'string'",
     "return $S % $A",
     "return '%s %d %r' % ($A, $A, $A)",
     "return $S.format($A, x = $A)",

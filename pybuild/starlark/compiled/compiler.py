@@ -30,6 +30,7 @@ _FUNCTIONS: tuple[Callable[..., Any], ...] = (
 # All that compiled code can name, beside its file's globals. No name of Starlark's has a space.
 RUNTIME: dict[str, Any] = {
     **builtins.VALUES,
+    "run str": str,
     **{f"run {function.__name__}": function for function in _FUNCTIONS},
     **{f"run {name}": function for name, function in _BINARY.items()},
     **{f"run {name} in place": function for name, function in _IN_PLACE.items()},
@@ -219,6 +220,16 @@ class Compiler:
     def _compare(self, node: ast.Compare) -> ast.expr:
         operation = node.ops[0]
         place = self._after(node.left, "not" if isinstance(operation, ast.NotIn) else "")
+        match node:
+            case ast.Compare(
+                ast.Call(ast.Name() as function, [ast.Name() as value], []),
+                [ast.Eq() | ast.NotEq()],
+                [ast.Constant("string")],
+            ) if self._builtin(function) == "type":
+                # Rules ask this of every flag.
+                node.left = _at(ast.Attribute(self._value(value), "__class__", ast.Load()), place)
+                node.comparators = [_name("run str", place)]
+                return node
         left, right = self._value(node.left), self._value(node.comparators[0])
         if isinstance(operation, (ast.Eq, ast.NotEq)):
             if any(

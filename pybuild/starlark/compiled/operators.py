@@ -141,7 +141,7 @@ def contains(key: Any, container: Any) -> Any:
             return key in container
     elif kind is str and type(key) is str:
         return key in container if key.isascii() else to_bytes(key) in to_bytes(container)
-    elif _is_host(container):
+    elif kind is not Struct and isinstance(container, HostObject):
         return container.starlark_contains(for_host(key))
     return ask_go("a, b", "return a in b", key, container)
 
