@@ -3,6 +3,7 @@
 import contextlib
 import fcntl
 import functools
+import gc
 import os
 import threading
 import time
@@ -73,9 +74,21 @@ def is_output_link(path: str) -> bool:
     return os.path.islink(path) and f"/execroot/{OUTPUT_ROOT}/" in f"{os.readlink(path)}/"
 
 
+@contextlib.contextmanager
+def _without_collections() -> Iterator[None]:
+    """What analysis makes lives until the process ends, so Python's collector need never walk it."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
 class Session:
     def __init__(self, root: str, watcher: Watcher, interrupted: threading.Event, lasts: bool = True) -> None:
         """`lasts` is False for the session of one command."""
+        self._lasts = lasts
         self.root = root
         self.output_base = workspace.output_base(root)
         self.engine = Engine(interrupted)
@@ -156,7 +169,8 @@ class Session:
     def analyze(self, request: Request, tests: TestOptions | None = None) -> Analysis:
         self.analyzer.test_runs.configure(tests or TestOptions())
         self._has_analyzed = True
-        analysis: Analysis = self.engine.get(self.requests.analyze, request)
+        with contextlib.nullcontext() if self._lasts else _without_collections():
+            analysis: Analysis = self.engine.get(self.requests.analyze, request)
         return analysis
 
     def build(

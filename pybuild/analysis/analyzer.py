@@ -1,6 +1,5 @@
 """Configured targets: a rule's selects resolved, its dependencies analyzed, its implementation run."""
 
-import os
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -48,7 +47,9 @@ class Analyzer:
         self.typed_targets = TypedTargets(loader, self.patterns)
         self.settings = Settings(loader, interpreter, self.typed_targets)
         self._platforms = Platforms(self.configured)
-        self._dependencies = DependencyResolver(loader, self.settings, self.configured, self._absent_source)
+        self._dependencies = DependencyResolver(
+            loader, self.settings, self.configured, self._source, self._absent_source
+        )
         self.absent_files = AbsentFiles(loader)
         self.toolchains = ToolchainResolver(loader, self.patterns, self.configured, self._platforms)
         self.aspects = Aspects(
@@ -133,7 +134,7 @@ class Analyzer:
 
     def _source_file(self, label: Label) -> File:
         repository = self.loader.repositories.get(label.repo_name)
-        file = File("", os.path.normpath(join(label.folder, label.name)), label)
+        file = File("", (label.folder or ".") if label.name == "." else join(label.folder, label.name), label)
         if not label.repo_name and file.path.partition("/")[0] in (".", "external"):
             raise UserError(f"{label} cannot be an input: it would lie over external/, where repositories go")
         file.origin = repository.path(join(label.package, label.name))

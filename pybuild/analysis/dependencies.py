@@ -11,12 +11,13 @@ from pybuild.api.attribute import Attribute, in_attribute
 from pybuild.api.configuration import Configuration
 from pybuild.api.label import Label
 from pybuild.api.providers import AnalysisFailureInfo
-from pybuild.api.rule import MACRO_ONLY, Definition, Rule
+from pybuild.api.rule import MACRO_ONLY, Definition, Rule, SourceFile
 from pybuild.api.target import Dependencies, Target
 from pybuild.api.transition import Transition
 from pybuild.engine.memo import Computation, Cycle
 from pybuild.errors import UserError
 from pybuild.loading.loader import Loader, MissingFile
+from pybuild.loading.package import PUBLIC
 
 ApplyAspects = Callable[[Target, tuple[Application, ...], str], Computation[Target]]
 
@@ -31,11 +32,13 @@ class DependencyResolver:
         loader: Loader,
         settings: Settings,
         configured: Configured,
+        source: Callable[[Label], Computation[Target]],
         absent_source: Callable[[Label], Target],
     ) -> None:
         self._loader = loader
         self._settings = settings
         self._configured = configured
+        self._source = source
         self._absent_source = absent_source
 
     def resolve(
@@ -60,14 +63,23 @@ class DependencyResolver:
                 for label in labels[name]:
                     for key, branch in branches:
                         try:
-                            target: Target = yield (self._configured, label, branch)
+                            # Most targets are sources, which need no key for each configuration.
+                            declared = attribute.allow_files and (yield (self._loader.declaration, label))
+                            is_source = type(declared) is SourceFile
+                            target: Target = yield (
+                                (self._source, label) if is_source else (self._configured, label, branch)
+                            )
                         except MissingFile:
                             if not _takes_any_file(attribute) or not label.shares_package_with(rule.label):
                                 raise
                             target = yield (self._absent_source, label)
                         if aspects:
                             target = yield from apply_aspects(target, aspects, branch["target"])
-                        if checks_visibility and not _are_neighbours(rule, label, target):
+                        if (
+                            checks_visibility
+                            and target.visibility != PUBLIC
+                            and not _are_neighbours(rule, label, target)
+                        ):
                             yield from self._check_visibility(rule, definition, name, label, target)
                         if not target.incompatible and AnalysisFailureInfo not in target.providers:
                             check_dependency(rule, attribute, label, target)

@@ -1,12 +1,12 @@
 """Command lines that are put together only when their action runs."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
 from pybuild.api.depset import Depset
-from pybuild.api.file import File, TreeFile
+from pybuild.api.file import File, Shape, TreeFile
 from pybuild.api.label import Label
 from pybuild.errors import UserError
 from pybuild.starlark.display import starlark_repr
@@ -240,10 +240,14 @@ def _is_directory(item: Any) -> bool:
     return type(item) is File and item.is_directory
 
 
+def _has_directory(items: Iterable[Any]) -> bool:
+    return Shape.DIRECTORY in [item.shape for item in items if type(item) is File]
+
+
 def _may_hold_directories(values: Values) -> bool:
     """A depset remembers the answer, so that the parts which many share are looked through once."""
     if not isinstance(values, Depset):
-        return True
+        return _has_directory(values)
     pending = [values] if values.element_type is File else []
     while pending:
         last = pending.pop()
@@ -253,7 +257,7 @@ def _may_hold_directories(values: Values) -> bool:
                 pending += (last, *unknown)
             else:
                 inherited = any(part.holds_directories for part in parts)
-                last.holds_directories = inherited or any(map(_is_directory, last.children))
+                last.holds_directories = inherited or _has_directory(last.children)
     return bool(values.holds_directories)
 
 
@@ -279,4 +283,4 @@ def _items_to_map(
 ) -> list[Any] | None:
     """What the prelude should give to `map_each` now, or None if a directory must be expanded first."""
     items = _items(_name_and_values(arg_name_or_values, values)[1])
-    return None if options.get("expand_directories", True) and any(map(_is_directory, items)) else items
+    return None if options.get("expand_directories", True) and _has_directory(items) else items

@@ -167,7 +167,7 @@ class Context(AttributeViews):
     def _features(self) -> list[str]:
         return [*self.configuration["features"], *self._values.get("features", ())]
 
-    @property
+    @functools.cached_property
     def fragments(self) -> Namespace:
         return fragments_of(self.configuration, "target" in self._definition.fragments)
 
@@ -355,7 +355,7 @@ def _make_variables(configuration: Configuration, *providers: Info) -> FrozenDic
 
 
 # shlex is slow, and many targets have the same flags.
-_words = functools.lru_cache(maxsize=1024)(shlex.split)
+_words = functools.lru_cache(maxsize=4096)(shlex.split)
 
 
 def _located_files(target: Target) -> list[File]:

@@ -25,27 +25,24 @@ class Depset(HostObject):
         self.holds_directories: bool | None = None
 
     def to_list(self) -> list[Any]:
-        if self.element_type not in (Struct, tuple) and Depset not in map(type, self.children):
-            elements = list(dict.fromkeys(self.children))
-            return elements[::-1] if self.order == "topological" else elements
-        found: dict[Any, Any] = {}
+        if len(self.children) == 1 and type(self.children[0]) is not Depset:
+            return list(self.children)
+        # Each part is visited once. Elements that come again are dropped afterwards, which is quicker.
+        is_flat = Depset not in map(type, self.children)
+        found: list[Any] = list(self.children) if is_flat else []
         visited: set[Depset] = set()
-        walk = [iter(self.children)]
+        walk = [] if is_flat else [iter(self.children)]
         while walk:
             for child in walk[-1]:
                 if type(child) is not Depset:
-                    try:
-                        found.setdefault(child, child)
-                    except TypeError:
-                        # A struct that holds lists.
-                        found.setdefault(_hashable(child), child)
+                    found.append(child)
                 elif child not in visited:
                     visited.add(child)
                     walk.append(iter(child.children))
                     break
             else:
                 walk.pop()
-        elements = list(found.values())
+        elements = _distinct(found)
         return elements[::-1] if self.order == "topological" else elements
 
     def __bool__(self) -> bool:
@@ -57,6 +54,21 @@ class Depset(HostObject):
     def starlark_repr(self) -> str:
         order = "" if self.order == "default" else f', order = "{self.order}"'
         return f"depset({starlark_repr(self.to_list())}{order})"
+
+
+def _distinct(elements: list[Any]) -> list[Any]:
+    try:
+        return list(dict.fromkeys(elements))
+    except TypeError:
+        pass
+    first: dict[Any, Any] = {}
+    for element in elements:
+        try:
+            first.setdefault(element, element)
+        except TypeError:
+            # A struct that holds lists.
+            first.setdefault(_hashable(element), element)
+    return list(first.values())
 
 
 def _hashable(value: Any) -> Any:

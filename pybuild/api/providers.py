@@ -1,6 +1,6 @@
 """Providers: those that a .bzl file defines, and the built-in ones."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Container
 from typing import Any
 
 from pybuild.api.depset import Depset
@@ -200,6 +200,11 @@ def provider_choices(providers: list[AnyProvider] | list[list[AnyProvider]] | No
     return tuple(map(tuple, given))
 
 
-def satisfies(available: Iterable[AnyProvider], choices: ProviderChoices) -> bool:
-    present = {DefaultInfo, *available}
-    return any(present.issuperset(choice) for choice in choices)
+def satisfies(available: Container[AnyProvider], choices: ProviderChoices) -> bool:
+    for choice in choices:
+        for wanted in choice:
+            if wanted not in available and wanted is not DefaultInfo:
+                break
+        else:
+            return True
+    return False

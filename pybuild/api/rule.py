@@ -294,7 +294,7 @@ class Rule:
         return [*viewers, self.label]
 
     def value(self, name: str) -> Any:
-        return self.values.get(name, self.kind.defaults.get(name))
+        return self.values[name] if name in self.values else self.kind.defaults.get(name)
 
     def __str__(self) -> str:
         return f"{self.kind.name} {self.label}"

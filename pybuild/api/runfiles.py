@@ -33,8 +33,8 @@ class Runfiles(HostObject):
             return self
         return Runfiles(
             depset(transitive=[part.files for part in parts]),
-            depset(transitive=[part.symlinks for part in parts]),
-            depset(transitive=[part.root_symlinks for part in parts]),
+            depset(transitive=[part.symlinks for part in parts if part.symlinks.children]),
+            depset(transitive=[part.root_symlinks for part in parts if part.root_symlinks.children]),
         )
 
     def is_empty(self) -> bool:

@@ -1,5 +1,6 @@
 """Files, folder listings and environment variables as values of the engine."""
 
+import operator
 import os
 from collections.abc import Collection
 from enum import Enum
@@ -81,9 +82,9 @@ class Files:
         self._watch(path, listing=True)
         try:
             entries = [entry for entry in os.scandir(path) if entry.path not in self._unlisted]
-            if any(entry.is_symlink() for entry in entries):
+            if any(map(os.DirEntry.is_symlink, entries)):
                 self._watcher.poll(path)
-            entries.sort(key=lambda entry: entry.name)
+            entries.sort(key=operator.attrgetter("name"))
             return {entry.name: kind for entry in entries if (kind := _kind(entry))}
         except (FileNotFoundError, NotADirectoryError):
             return {}

@@ -305,5 +305,5 @@ def _inputs(reader: _Node, is_input: Callable[[Key], bool]) -> Iterator[tuple[Ke
 
 def _link(reader: _Node, source: _Node) -> None:
     if reader not in source.readers:
-        source.readers = with_reader(source.readers, reader)
+        source.readers = with_reader(source.readers, reader) if source.readers else (reader,)
         reader.read.append(source)  # type: ignore[attr-defined]

@@ -15,8 +15,11 @@ from pybuild.repositories.catalog import Repositories, Repository
 def leads_back(repository: Repository, folder: str, name: str) -> bool:
     """Whether a link to a folder would take a walk to where it has already been."""
     destination = os.path.realpath(repository.path(join(folder, name))).rstrip("/") + "/"
-    parts = folder.split("/")
-    visited = (os.path.realpath(repository.path("/".join(parts[:depth]))) for depth in range(len(parts) + 1))
+    # Only a link on the way makes a folder's real path differ from its parent's and its name.
+    visited = [os.path.realpath(repository.root)]
+    for part in filter(None, folder.split("/")):
+        path = os.path.join(visited[-1], part)
+        visited.append(os.path.realpath(path) if os.path.islink(path) else path)
     return any((path + "/").startswith(destination) for path in visited)
 
 

@@ -156,7 +156,7 @@ class Repositories:
         """A folder's entries, less those that belong to no package."""
         entries = self._files.listing(repository.path(folder))
         settings = repository.settings
-        if folder and not settings.ignored and not settings.ignored_folders:
+        if folder and folder not in settings.above_ignored and not settings.ignored_folders:
             return entries
         return {name: kind for name, kind in entries.items() if not _is_hidden(settings, folder, name, kind)}
 

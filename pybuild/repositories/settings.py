@@ -1,5 +1,6 @@
 """What .bazelignore and REPO.bazel say of a whole repository."""
 
+import functools
 import os
 import re
 from dataclasses import dataclass, field
@@ -21,6 +22,10 @@ class Settings:
     ignored_folders: str = ""
     # The arguments of `package` that every BUILD file starts from.
     defaults: dict[str, Any] = field(default_factory=dict)
+
+    @functools.cached_property
+    def above_ignored(self) -> set[str]:
+        return {path.rpartition("/")[0] for path in self.ignored}
 
     def ignores(self, folder: str) -> bool:
         """Whether it is ignored, or lies in one that is."""
