@@ -105,7 +105,8 @@ def cold(shape: Callable[[Path, int], None], size: int) -> float:
         shape(root, size)
         pybuild = Pybuild(root, jobs=2)
         try:
-            return pybuild.build()
+            # The first survey of the host would hide how the rest grows.
+            return pybuild.build("--host_identity=benchmark")
         finally:
             pybuild.run("shutdown")
 

@@ -126,7 +126,7 @@ class Aspects:
             ctx = Context(aspect, rule, configuration, values, dependencies, toolchains, self._surroundings())
             ctx.extras["aspect_ids"] = [f"{a.aspect.defined_in}%{a.aspect.name}" for a in path]
             ctx.extras["rule"] = AttributeViews(
-                rule.kind.name, rule.kind.attributes, rule_values, rule_dependencies, ctx.actions.programs
+                rule.kind, rule_values, rule_dependencies, ctx.actions.programs
             )
             providers, alive = run_implementation(self._interpreter, aspect, seen, ctx)
             ctx.actions.finish()

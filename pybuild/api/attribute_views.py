@@ -1,12 +1,14 @@
 """`ctx.attr`, `ctx.files` and their kin: views of a rule's attributes."""
 
 import functools
+import weakref
 from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import Any, ClassVar
 
 from pybuild.api.attribute import Attribute
 from pybuild.api.depset import is_small
 from pybuild.api.file import File
+from pybuild.api.rule import Definition
 from pybuild.api.runfiles import FilesToRun
 from pybuild.api.target import Dependencies, Target
 from pybuild.api.transition import Transition
@@ -89,14 +91,14 @@ class AttributeViews(HostObject):
 
     def __init__(
         self,
-        kind: str,
-        attributes: dict[str, Attribute],
+        definition: Definition,
         values: dict[str, Any],
         dependencies: Dependencies,
         programs: dict[File, FilesToRun],
     ) -> None:
-        self.kind = kind
-        self._attributes = attributes
+        self._definition = definition
+        self.kind = definition.name
+        self._attributes = attributes = definition.attributes
         self._values = values
         self._dependencies = dependencies
         for name, entries in dependencies.items():
@@ -107,7 +109,9 @@ class AttributeViews(HostObject):
 
     def prefetched(self) -> Prefetched:
         attributes, dependencies = self._attributes, self._dependencies
-        attr, unset_values, unset_files = _unset(tuple(attributes.items()))
+        if self._definition not in _UNSET:
+            _UNSET[self._definition] = _unset(list(attributes.items()))
+        attr, unset_values, unset_files = _UNSET[self._definition]
         values = {
             name: value
             for name, attribute in attributes.items()
@@ -204,8 +208,12 @@ def _gives_list(attribute: Attribute) -> bool:
     )
 
 
-@functools.lru_cache(maxsize=512)
-def _unset(attributes: tuple[tuple[str, Attribute], ...]) -> tuple[View, FrozenDict, FrozenDict]:
+_UNSET: weakref.WeakKeyDictionary[Definition, tuple[View, FrozenDict, FrozenDict]] = (
+    weakref.WeakKeyDictionary()
+)
+
+
+def _unset(attributes: list[tuple[str, Attribute]]) -> tuple[View, FrozenDict, FrozenDict]:
     """One `ctx.attr` for all targets, and what it and `ctx.files` hold for attributes that are left alone."""
     values: dict[str, Any] = {}
     for name, attribute in attributes:

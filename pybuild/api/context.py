@@ -92,8 +92,7 @@ class Context(AttributeViews):
         self.configuration = configuration
         self.surroundings = surroundings
         self.actions = ActionFactory(rule.label, configuration, values, definition.exec_groups)
-        super().__init__(definition.name, definition.attributes, values, dependencies, self.actions.programs)
-        self._definition = definition
+        super().__init__(definition, values, dependencies, self.actions.programs)
         self._rule = rule
         self._toolchains = toolchains
         self._parser = LabelParser(rule.label.repo_name, rule.label.package, surroundings.canonical)

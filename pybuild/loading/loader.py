@@ -84,7 +84,7 @@ class Loader:
         if self._compiles and label.repo_name == "pybuild" and is_compiled(filename):
             source = compiled_source(data, filename)
         else:
-            source = cached_source(data, filename, declarative=False)
+            source = cached_source(data, filename)
         parser = self.repositories.parser(label.repo_name, label.package)
         # The built-in rules are what defines the predeclared names.
         wanted = [] if label.repo_name == "pybuild" else self._predeclared.symbols(source.free)

@@ -8,6 +8,7 @@ import functools
 import itertools
 import re
 import warnings
+from collections.abc import Callable
 from typing import Any
 
 import starlark_go
@@ -206,8 +207,14 @@ class Source:
         return used, collections.Counter(bound)
 
 
-# Going back to a branch, or to an earlier edit, finds its .bzl files here.
-cached_source = functools.lru_cache(maxsize=256)(Source)
+def cached_source(data: bytes, filename: str) -> Source:
+    """Going back to a branch, or to an earlier edit, finds its .bzl files here."""
+    return _versions_of(filename)(data)
+
+
+@functools.lru_cache(maxsize=256)
+def _versions_of(filename: str) -> Callable[[bytes], Source]:
+    return functools.lru_cache(maxsize=4)(functools.partial(Source, filename=filename, declarative=False))
 
 
 def _decode(data: bytes, filename: str) -> str:
