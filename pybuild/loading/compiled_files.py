@@ -28,13 +28,18 @@ def is_compiled(filename: str) -> bool:
     return filename.startswith(f"{RULES_DIR}/") and not filename.startswith(f"{RULES_DIR}/repos/")
 
 
-@functools.lru_cache(maxsize=256)
 def compiled_source(data: bytes, filename: str) -> Source:
     name = xxhash.xxh3_128_hexdigest(b"\0".join([_COMPILER, ascii(filename).encode(), data]))
     path = f"{Bucket.COMPILED_RULES.under(cache_dir())}/{name}"
     if stored := checked_file.read(path):
         return Source.restored(stored)
-    source = Source(data, filename, declarative=False, compiled=True)
+    source = _compiled(data, filename)
     if source.code:
         checked_file.write(path, source.stored())
     return source
+
+
+@functools.lru_cache(maxsize=256)
+def _compiled(data: bytes, filename: str) -> Source:
+    """For when the cache folder does not keep it."""
+    return Source(data, filename, declarative=False, compiled=True)

@@ -56,7 +56,9 @@ def project(make_workspace, tmp_path):
 
 def counts(workspace, *command):
     lines = (line.split(": ") for line in workspace.pybuild("cache", *command).out.splitlines())
-    return {name: int(text.split()[0]) for name, text in lines if "(" in text and name != "downloads"}
+    # How many notes there are depends on the host, and on the rules' files.
+    counted = ((name, text) for name, text in lines if name != "downloads" and not name.startswith("notes"))
+    return {name: int(text.split()[0]) for name, text in counted if "(" in text}
 
 
 def start(workspace, *args):
@@ -160,8 +162,10 @@ def test_old_markers_of_failed_tests_go_and_nothing_behind_a_link_does(workspace
         code=3
     )
     assert counts(workspace, "gc") == {}
-    removed = counts(workspace, "gc", "--max_age=0")
-    assert removed.pop("notes removed") and removed == {"failed tests removed": 1}
+    notes = workspace.home / ".cache/pybuild/host"
+    assert any(notes.iterdir())
+    assert counts(workspace, "gc", "--max_age=0") == {"failed tests removed": 1}
+    assert not any(notes.iterdir())
     assert "toolchains is a link, so it is left as it is" in workspace.pybuild("cache", "gc").err
     assert {"toolchains": 1, "packages": 1, "failed tests": 0}.items() <= counts(workspace, "stats").items()
 

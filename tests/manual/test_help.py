@@ -46,7 +46,7 @@ OWN_RULES = '''
 def no_toolchains(workspace):
     (workspace.home / ".cache/pybuild/toolchains").unlink()
     yield
-    assert list((workspace.home / ".cache/pybuild").iterdir()) == []
+    assert {path.name for path in (workspace.home / ".cache/pybuild").iterdir()} <= {"compiled-rules"}
 
 
 def test_the_reference_is_fresh(workspace):

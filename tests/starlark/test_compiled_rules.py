@@ -215,13 +215,12 @@ def test_a_wrong_value_of_the_switch(workspace):
 
 def test_kept_bytecode_is_used_only_for_the_same_text_and_only_if_whole(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
-    read = compiled_source.__wrapped__
     text = b'load(":b.bzl", "b")\ndef f(x):\n    return x.y()\n'
-    made, restored = read(text, "a.bzl"), read(text, "a.bzl")
+    made, restored = compiled_source(text, "a.bzl"), compiled_source(text, "a.bzl")
     assert restored.stored() == made.stored() and restored.loads == made.loads
     # Only a file that was parsed knows its own text.
     assert hasattr(made, "_lines") and not hasattr(restored, "_lines")
-    assert read(text.replace(b"f(", b"g("), "a.bzl").defined == ["g"]
+    assert compiled_source(text.replace(b"f(", b"g("), "a.bzl").defined == ["g"]
     for file in tmp_path.glob("pybuild/compiled-rules/*"):
         file.write_bytes(file.read_bytes()[:-9])
-    assert read(text, "a.bzl").stored() == made.stored()
+    assert compiled_source(text, "a.bzl").stored() == made.stored()
