@@ -1,6 +1,8 @@
 """Loading and analysis of many C++ libraries in a new process, in processor time.
 
 python benchmarks/analysis.py [--libraries 3000] [--against OTHER_CHECKOUT]
+
+The peer is the other checkout, or else this one with the built-in rules in starlark-go.
 """
 
 import argparse
@@ -32,12 +34,11 @@ def generate(root: Path, libraries: int) -> None:
     write(root / "MODULE.bazel", "")
 
 
-def processor_seconds(root: Path, checkout: Path | None) -> float:
+def processor_seconds(root: Path, environment: dict[str, str]) -> float:
     pybuild = Pybuild(root, jobs=2)
-    # The toolchain comes from the user's cache, and nothing else is cached.
+    # The toolchain comes from the user's cache, as does the rules' bytecode. Nothing else is cached.
     del pybuild.environment["XDG_CACHE_HOME"]
-    if checkout:
-        pybuild.environment["PYTHONPATH"] = str(checkout.resolve())
+    pybuild.environment |= environment
     before = resource.getrusage(resource.RUSAGE_CHILDREN)
     pybuild.build("--nobuild", "--nodaemon", "--disk_cache=", f"--registry={root.as_uri()}")
     after = resource.getrusage(resource.RUSAGE_CHILDREN)
@@ -51,19 +52,21 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--against", type=Path, help="another checkout of pybuild, to compare with")
     options = parser.parse_args()
-    checkouts = [None, options.against] if options.against else [None]
-    times: dict[Path | None, list[float]] = {checkout: [] for checkout in checkouts}
+    peer = (
+        {"PYTHONPATH": str(options.against.resolve())}
+        if options.against
+        else {"PYBUILD_RULES": "starlark-go"}
+    )
+    times: tuple[list[float], list[float]] = ([], [])
     for _ in range(options.rounds):
-        for checkout in checkouts:
+        for seconds, environment in zip(times, ({}, peer), strict=True):
             # A workspace of its own each time, so that no stored analysis is found.
             with tempfile.TemporaryDirectory() as scratch:
                 generate(Path(scratch), options.libraries)
-                times[checkout].append(processor_seconds(Path(scratch), checkout))
-    own = min(times[None])
+                seconds.append(processor_seconds(Path(scratch), environment))
+    own, other = map(min, times)
     print(f"{options.libraries} libraries: {own:.2f} s, {1000 * own / options.libraries:.2f} ms each")
-    if options.against:
-        other = min(times[options.against])
-        print(f"{options.against}: {other:.2f} s; the ratio is {own / other:.2f}")
+    print(f"{options.against or 'starlark-go'}: {other:.2f} s; the ratio is {own / other:.2f}")
 
 
 if __name__ == "__main__":
