@@ -27,7 +27,7 @@ _FILES_PER_LABEL = 32
 
 
 class View(HostObject):
-    """Most members have been prefetched, so this is asked for few."""
+    """Compiled rules ask it for each member. For those of starlark-go, most are prefetched."""
 
     __slots__ = ("_frozen", "_names", "_read", "name")
     starlark_type = "struct"
@@ -110,7 +110,7 @@ class AttributeViews(HostObject):
     def prefetched(self) -> Prefetched:
         attributes, dependencies = self._attributes, self._dependencies
         if self._definition not in _UNSET:
-            _UNSET[self._definition] = _unset(list(attributes.items()))
+            _UNSET[self._definition] = _unset(attributes)
         attr, unset_values, unset_files = _UNSET[self._definition]
         values = {
             name: value
@@ -213,14 +213,14 @@ _UNSET: weakref.WeakKeyDictionary[Definition, tuple[View, FrozenDict, FrozenDict
 )
 
 
-def _unset(attributes: list[tuple[str, Attribute]]) -> tuple[View, FrozenDict, FrozenDict]:
+def _unset(attributes: dict[str, Attribute]) -> tuple[View, FrozenDict, FrozenDict]:
     """One `ctx.attr` for all targets, and what it and `ctx.files` hold for attributes that are left alone."""
     values: dict[str, Any] = {}
-    for name, attribute in attributes:
+    for name, attribute in attributes.items():
         if attribute.depends:
             values[name] = [] if _gives_list(attribute) else None if attribute.type == "label" else {}
         elif not isinstance(attribute.default, Function):
             values[name] = attribute.default
-    files: dict[str, list[File]] = {name: [] for name, attribute in attributes if attribute.depends}
-    public = [name for name, _ in attributes if name.isidentifier()]
+    files: dict[str, list[File]] = {name: [] for name, attribute in attributes.items() if attribute.depends}
+    public = [name for name in attributes if name.isidentifier()]
     return _WholeView("ctx.attr", public, values.__getitem__), frozen(values), frozen(files)

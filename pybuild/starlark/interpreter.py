@@ -20,7 +20,7 @@ from pybuild.starlark.evaluation import Evaluation, Finished, Journal, time_limi
 from pybuild.starlark.go_errors import CANCELLED, GoErrors
 from pybuild.starlark.host import CompiledFunction, Function, Held, HostObject, type_name
 from pybuild.starlark.source import Source
-from pybuild.starlark.stack import Unwinding, placing_errors
+from pybuild.starlark.stack import placing_errors
 from pybuild.starlark.values import STRUCT, FrozenDict, FrozenList, Struct, frozen
 
 _PRELUDE = "<prelude>"
@@ -182,9 +182,8 @@ class Interpreter:
     def _run_compiled(self, evaluation: Evaluation, entry: Callable[..., Any], *args: Any) -> Any:
         watched, Interpreter.running = Interpreter.running, evaluation
         try:
-            return entries.enter(Run(self, evaluation), entry, *args)
-        except Unwinding as error:
-            raise error.placed() from None
+            with placing_errors():
+                return entries.enter(Run(self, evaluation), entry, *args)
         finally:
             Interpreter.running = watched
 

@@ -236,7 +236,7 @@ def _emptied(match: re.Match[str]) -> str:
 
 
 def _walk(tree: ast.AST) -> list[ast.AST]:
-    """Twice as quick as `ast.walk`."""
+    """Each parent before its children. It avoids the generators of `ast.walk`."""
     nodes = [tree]
     for node in nodes:
         kind = type(node)

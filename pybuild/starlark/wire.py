@@ -21,7 +21,6 @@ from pybuild.starlark.values import FrozenDict, FrozenList, Prefetched, Set, Str
 LOOSE_STRUCT, PREFETCHED, TIGHT_STRUCT, KEEPER, DEPSET, SET, HELD, BUILTIN = map(int, Form)
 _SCALARS = frozenset({int, bool, float, type(None)})
 Holdable = FrozenList | FrozenDict | Struct
-_HOLDABLE = frozenset({FrozenList, FrozenDict, Struct})
 
 
 class _Reference(weakref.ref[HostObject]):
@@ -123,7 +122,7 @@ class Encoder:
 
     def answer(self, value: Any) -> Any:
         """For a value that the prelude unpacks."""
-        if type(value) in _HOLDABLE and must_stay_frozen(value):
+        if must_stay_frozen(value):
             self.alive.append(value)
             value = self._hold(value) or value
         return self.encode(value)

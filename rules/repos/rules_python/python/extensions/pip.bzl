@@ -77,8 +77,7 @@ def _declare_hub(module_ctx, name, uses):
             problems.append("pip.parse needs requirements_lock")
         problems += ["pip.parse does not support the attribute '%s'" % key for key in _UNSUPPORTED if getattr(tag, key)]
         problems += ["pip.override is not supported, and would patch " + each.file for each in module.tags.override]
-        requirements[version] = str(file)
-        arguments[version] = _pip_arguments(module_ctx, tag)
+        requirements[version], arguments[version] = str(file), _pip_arguments(module_ctx, tag)
         download_only += [version] if tag.download_only else []
     pip_hub(
         name = name,

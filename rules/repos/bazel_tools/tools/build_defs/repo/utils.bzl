@@ -51,8 +51,7 @@ def parse_netrc(contents, filename = None):
         if keyword == "machine":
             entry, keyword = machines.setdefault(word, {}), None
         elif keyword:
-            entry[keyword] = word
-            keyword = None
+            entry[keyword], keyword = word, None
         elif word == "default":
             entry = machines.setdefault("", {})
         elif word == "machine" or (entry != None and word in ("login", "password", "account")):
