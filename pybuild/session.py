@@ -7,8 +7,8 @@ import gc
 import os
 import threading
 import time
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 from pybuild import workspace
@@ -19,6 +19,7 @@ from pybuild.analysis.workspace_status import write_status
 from pybuild.api.action import ReportAction
 from pybuild.api.depset import Depset
 from pybuild.api.file import OUTPUT_ROOT
+from pybuild.early_outputs import EarlyOutputs
 from pybuild.engine.files import Files, Watcher
 from pybuild.engine.memo import Engine
 from pybuild.errors import ExitCode, UserError, WorkAhead
@@ -48,6 +49,10 @@ _OWN_CACHE_SIZE = 256 << 20
 # How often one build starts over for a fetched folder that has changed.
 _MOST_MENDS = 3
 WAITING = "another pybuild command is running in this workspace; waiting for it"
+
+
+class _ReadTooEarly(UserError):
+    """An output that analysis has read was made again, as after a change of the host."""
 
 
 @dataclass(slots=True)
@@ -109,17 +114,24 @@ class Session:
             lambda label: self.engine.get(self.loader.module, label),
         )
         self._store = self.repositories.services.store
-        self.loader = Loader(self.engine, self.repositories, self.interpreter)
         # Its warnings come only with work, so they do not count for `has_spoken`.
         self.local = LocalExecution(
             root, self.output_base, self.repositories.roots, lambda text: self._relay.receiver.warning(text)
         )
         self.exec_root = self.local.exec_root
+        self._early = EarlyOutputs(self.engine, lambda: self.analyzer, self._make_early, self.exec_root)
+        self.loader = Loader(self.engine, self.repositories, self.interpreter, self._early.read)
         self.analyzer = Analyzer(self.loader, self.interpreter, self.exec_root)
         self.requests = Requests(self.analyzer)
         places = Places(root, self.output_base, workspace.cache_dir())
         services = Services(
-            self.interpreter.call, self.loader.location_of, interrupted, self._store.guard, places, lasts
+            self.interpreter.call,
+            self.loader.location_of,
+            self.repositories.services.path,
+            interrupted,
+            self._store.guard,
+            places,
+            lasts,
         )
         self.executor = Executor(self.local, watcher, services)
         test_runs = self.analyzer.test_runs
@@ -128,15 +140,28 @@ class Session:
             self.engine, self.repositories, facts, test_runs.options_key, self._relay.warning
         )
         self._has_analyzed = False
+        # Gives the options for what must be built in the middle of loading.
+        self._early_options: Callable[[], ExecutionOptions] = ExecutionOptions
+        self._has_begun_build = False
         # Whether the last build needed only actions, and made them all.
         self._has_built = False
         self._is_rehearsal = self._is_warming_up = False
         self.lock_files = (f"{workspace.cache_dir()}/{marks.LOCK}", f"{self.output_base}/{marks.BASE_LOCK}")
 
     @contextlib.contextmanager
-    def command(self, options: RepositoryOptions, events: Events) -> Iterator[None]:
-        """Has the workspace to itself, and sees every change made before it began."""
+    def command(
+        self,
+        options: RepositoryOptions,
+        events: Events,
+        execution_options: Callable[[], ExecutionOptions] = ExecutionOptions,
+    ) -> Iterator[None]:
+        """Has the workspace to itself, and sees every change made before it began.
+
+        The last argument is asked only if a BUILD file or a rule reads an output.
+        """
         self._relay.receiver = events
+        self._early_options, self._has_begun_build = functools.cache(execution_options), False
+        self._early.take_steps()
         with self._lock(events):
             if not self._is_rehearsal:
                 self.repositories.mend(self._store.guard.damaged())
@@ -149,6 +174,7 @@ class Session:
             self.engine.retry_failures()
             self.repositories.configure(options)
             try:
+                self._check_early_outputs()
                 yield
             except Damaged as damage:
                 self.repositories.mend([damage.folder])
@@ -186,6 +212,8 @@ class Session:
         for _ in range(_MOST_MENDS):
             try:
                 return attempt()
+            except _ReadTooEarly:
+                pass
             except Damaged as damage:
                 self.repositories.mend([damage.folder])
                 self.refresh()
@@ -207,7 +235,7 @@ class Session:
         if execute:
             if not self._is_warming_up:
                 self._write_status(request, options)
-            self.executor.host.begin_build(options.host)
+            self._begin_build(options)
         runs_here = execute and not options.remote.remote_executor
         self.analyzer.on_actions = Foresight(self.executor.host).note if runs_here else None
         test_options = tests.options if tests else TestOptions()
@@ -232,6 +260,11 @@ class Session:
                 self._link_outputs(analysis.configuration.short_id)
             with self._beside_the_collector():
                 execution = make(analysis.everything)
+            execution.steps[:0] = self._early.take_steps()
+            if overwritten := self._early.forget_overwritten():
+                raise _ReadTooEarly(
+                    f"{overwritten[0].short_path} comes out differently each time that it is made"
+                )
             if execution.errors or any(step.runner is not Runner.UP_TO_DATE for step in execution.steps):
                 self._store.guard.catch_up()
         if self._is_warming_up:
@@ -259,7 +292,33 @@ class Session:
 
             return render_action(action, tests.run_of, self.exec_root)
 
+        self.executor.keep_claims(self._early.current())
         return self.executor.make(wanted, options, self._relay.receiver, tests, report)
+
+    def _make_early(self, wanted: Depset) -> Execution:
+        options = self._begin_early_build()
+        return self.make(wanted, options, self._handler(options))
+
+    def _check_early_outputs(self) -> None:
+        if self._early:
+            options = self._begin_early_build()
+            self.executor.take_options(options, self._relay.receiver, self._handler(options))
+            self._early.forget_outdated(self.executor.is_up_to_date)
+
+    def _begin_early_build(self) -> ExecutionOptions:
+        """What is to be read must really be made, and be on this machine."""
+        options = self._early_options()
+        if not self._has_begun_build:
+            self.executor.host.begin_build(options.host)
+        self._has_begun_build = True
+        remote = replace(options.remote, remote_download_outputs="toplevel")
+        return replace(options, dry_run=False, check_determinism=False, remote=remote)
+
+    def _begin_build(self, options: ExecutionOptions) -> None:
+        """Once, where reading an output has not begun it."""
+        if not (self._has_begun_build and self._early):
+            self.executor.host.begin_build(options.host)
+        self._has_begun_build = True
 
     def prepare(self) -> None:
         """Does in idle time what the next command would otherwise start with."""
@@ -310,7 +369,7 @@ class Session:
         for name in (
             os.listdir(self.output_base)
             if expunge
-            else ("journal", "analysis", "last_build", "quick", "execroot", "sandbox")
+            else ("journal", "analysis", "last_build", "quick", "execroot", "sandbox", "mirror")
         ):
             holds.remove_all_but(f"{self.output_base}/{name}", kept)
         holds.remove_all_but(f"{self.output_base}/{holds.FOLDER}", kept)

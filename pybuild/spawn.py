@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from pybuild.store.content import Blob, Content, Link
 from pybuild.store.installation import Installation
@@ -36,6 +36,19 @@ class HostAccess(NamedTuple):
     stamp: tuple[int, ...] = ()
 
 
+class WorkFiles(NamedTuple):
+    """What lies in a command's work folder, as `WorkEntry` values by path. Neither dict is ever changed."""
+
+    source_root: str
+    sources: dict[str, Any]
+    layers: dict[str, Any]
+    # Folders of the host that links in it lead to.
+    shown: tuple[str, ...]
+    outputs: tuple[str, ...]
+    # The output folder that takes the command's changes, if any.
+    layer: str
+
+
 _SYSTEM_FOLDERS = HostAccess()
 
 
@@ -62,6 +75,7 @@ class Spawn:
     grace_seconds: float = 0.0
     on_output: Callable[[bytes], None] | None = None
     worker: WorkerCall | None = None
+    work: WorkFiles | None = None
     network: bool = False
     # Absolute paths of device files or folders to show, such as /dev/kfd.
     devices: tuple[str, ...] = ()
@@ -89,6 +103,10 @@ class SpawnResult(NamedTuple):
     response: bytes | None = None
     # Whether it ran on this machine and could use any of its files.
     had_host: bool = False
+    # What it opened or changed in its work folder, where that could be seen. A folder ends in a slash.
+    work_opened: list[str] | None = None
+    # The content that the sources among those had, where it is known.
+    work_sources: dict[str, tuple[str, int, bool] | None] | None = None
 
 
 class InputsChanged(Exception):

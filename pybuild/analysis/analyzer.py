@@ -114,6 +114,7 @@ class Analyzer:
             self.test_runs.of,
             self._status_files,
             self._read_source,
+            self.loader.read_output,
         )
 
     def _read_source(self, label: Label) -> bytes | None:

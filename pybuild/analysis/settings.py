@@ -4,10 +4,10 @@ from typing import Any
 
 from pybuild.analysis.typed_targets import LABEL_STARTS, TypedTargets
 from pybuild.api.attribute import TYPES
-from pybuild.api.configuration import NATIVE_OPTIONS, Configuration
+from pybuild.api.configuration import NATIVE_OPTIONS, NO_CONFIGURATION, Configuration
 from pybuild.api.label import Label, LabelParser
 from pybuild.api.rule import Rule
-from pybuild.api.transition import NATIVE_OPTION, BuildSetting, Transition
+from pybuild.api.transition import NATIVE_OPTION, NO_OPTIONS, BuildSetting, Transition
 from pybuild.engine.memo import Computation
 from pybuild.errors import ExitCode, UserError, did_you_mean
 from pybuild.loading.loader import Loader
@@ -113,6 +113,8 @@ class Settings:
         self, transition: Transition, configuration: Configuration, owner: Label, attributes: dict[str, Any]
     ) -> Computation[list[tuple[str | None, Configuration]]]:
         """The configurations that a transition leads to, each with its key if there is a split."""
+        if transition is NO_OPTIONS:
+            return [(None, NO_CONFIGURATION)]
         result: Any = transition.settings
         if transition.implementation:
             inputs = {}

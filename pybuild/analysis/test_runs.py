@@ -128,6 +128,7 @@ class TestRuns:
             requirements.add("exclusive")
         fresh = timing > 0 or not options.cache_results or runs > 1 or "external" in requirements
         cwd = f"{start.tree.path}/{MAIN_RUNFILES}"
+        work = test.info(ExecutionInfo).get("work_folder")
         actions = []
         for shard in range(shards):
             for run in [runs + timing - 1] if timing else range(runs):
@@ -139,6 +140,8 @@ class TestRuns:
                     progress_message=f"Testing {label}" + (f" ({name.replace('_', ' ')})" if name else ""),
                     output_files=(folder, _run_file(test, join(name, "test.log"))),
                     required=depset([start.tree], transitive=[start.more_inputs]),
+                    prunable=work.layers if work else EMPTY,
+                    work=work,
                     arguments=test_command(
                         os.path.relpath(folder.path, cwd),
                         start.argv,

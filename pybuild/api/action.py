@@ -8,6 +8,7 @@ from pybuild.api.depset import EMPTY, Depset
 from pybuild.api.file import File
 from pybuild.api.label import Label
 from pybuild.api.runfiles import Runfiles
+from pybuild.api.work_folder import WorkFolder
 from pybuild.starlark.host import HostObject
 
 DEFAULT_PATH = "/usr/bin:/bin:/usr/local/bin"
@@ -93,6 +94,9 @@ class SpawnAction(Action):
     # For --fast_recompile: the start of a command that makes the outputs sooner after an edit to that source.
     shortcut: tuple[str | File, ...] = ()
     shortcut_source: File | None = None
+    # Its layers are then what is `prunable`. The output `layer` takes all that the command changes there.
+    work: WorkFolder | None = None
+    layer: File | None = None
     # Where it starts, relative to the execution root.
     cwd: str = ""
     timeout: float | None = None
@@ -109,7 +113,8 @@ class SpawnAction(Action):
     @property
     def inspected_files(self) -> tuple[File, ...]:
         """The outputs that pybuild reads, and so never leaves on a server."""
-        return tuple(filter(None, (self.depfile, self.unused_inputs_list if self.prunable else None)))
+        listing = self.unused_inputs_list if self.prunable else None
+        return tuple(filter(None, (self.depfile, listing, self.layer)))
 
     @property
     def argv(self) -> list[str]:

@@ -13,6 +13,7 @@ from pybuild.api.expansion import callable_path
 from pybuild.api.file import File, Shape, file_set
 from pybuild.api.label import Label, check_path, is_plain_path, join
 from pybuild.api.runfiles import FilesToRun
+from pybuild.api.work_folder import WORK_FOLDER, WorkFolder, absolute, work_folder
 from pybuild.errors import UserError, did_you_mean
 from pybuild.starlark.host import HostObject
 from pybuild.starlark.signatures import call_checked
@@ -91,7 +92,8 @@ class ActionFactory(HostObject):
     takes_nul = ("write", "expand_template")
     methods = (
         "args", "declare_directory", "declare_file", "declare_shareable_artifact", "declare_symlink",
-        "do_nothing", "expand_template", "run", "run_shell", "symlink", "template_dict", "write",
+        "do_nothing", "expand_template", "run", "run_shell", "symlink", "template_dict", "work_folder",
+        "write",
     )  # fmt: skip
 
     def __init__(
@@ -148,6 +150,8 @@ class ActionFactory(HostObject):
 
     def template_dict(self) -> _TemplateDict:
         return _TemplateDict()
+
+    work_folder = staticmethod(work_folder)
 
     def do_nothing(self, *, mnemonic: str, inputs: Inputs = None) -> None:
         """An action with no output is never needed."""
@@ -237,14 +241,24 @@ class ActionFactory(HostObject):
         depfile_attribute: str = "",
         shortcut: list[str | File] | None = None,
         shortcut_source: File | None = None,
+        work_folder: WorkFolder | None = None,
+        layer: File | None = None,
     ) -> None:
         refuse_unsupported("run", shadowed_action=shadowed_action)
         if exec_group is not None and exec_group not in (*self._exec_groups, "test"):
             hint = did_you_mean(exec_group, self._exec_groups)
             raise UserError(f"this rule has no exec group '{exec_group}'", hint=hint)
-        for name, listing in (("depfile", depfile), ("unused_inputs_list", unused_inputs_list)):
+        for name, listing in (
+            ("depfile", depfile),
+            ("unused_inputs_list", unused_inputs_list),
+            ("layer", layer),
+        ):
             if listing and listing not in outputs:
                 raise UserError(f"'{name}' must be one of the action's outputs")
+        if layer and not (work_folder and layer.is_directory):
+            raise UserError("a 'layer' is a directory, and goes with a 'work_folder'")
+        if work_folder and (depfile or unused_inputs_list):
+            raise UserError("an action with a 'work_folder' takes neither 'depfile' nor 'unused_inputs_list'")
         if shortcut:
             _check_shortcut(shortcut, shortcut_source, depfile)
         all_tools: list[Any] = [tools] if isinstance(tools, Depset) else list(tools or ())
@@ -253,7 +267,7 @@ class ActionFactory(HostObject):
             program = executable.executable if isinstance(executable, FilesToRun) else executable
             if program is None:
                 raise UserError("'executable' is the files_to_run of a target that is not executable")
-            executable = callable_path(program.path)
+            executable = absolute(program.path) if work_folder else callable_path(program.path)
         required, prunable = self._tool_files(all_tools), file_set("depfile_inputs", depfile_inputs)
         declared = file_set("inputs", inputs)
         worker_protocol = _worker_protocol(execution_requirements) if execution_requirements else ""
@@ -273,7 +287,10 @@ class ActionFactory(HostObject):
             mnemonic=mnemonic or "Action",
             progress_message=progress_message or "",
             required=required,
-            prunable=prunable,
+            prunable=work_folder.layers if work_folder else prunable,
+            work=work_folder,
+            layer=layer,
+            cwd=f"{WORK_FOLDER}/{work_folder.cwd}".rstrip("/") if work_folder else "",
             arguments=(executable, *(arguments or ())),
             environment=(self._configuration.default_shell_env if use_default_shell_env else {})
             | (env or {}),

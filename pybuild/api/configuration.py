@@ -182,3 +182,7 @@ def _target_folder(canonical: str) -> str:
     chip = target.get("mcpu") or target.get("arch") or str(target.get("mtriple", "")).partition("-")[0]
     name = re.sub(r"[^\w.-]", "_", "-".join(str(part) for part in (target["kind"], chip) if part))
     return f"/target-{name}-{xxhash.xxh3_64_hexdigest(canonical.encode())[:8]}"
+
+
+# What `config.none()` leads to, whatever the flags.
+NO_CONFIGURATION = Configuration.of({})

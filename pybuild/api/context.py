@@ -40,6 +40,7 @@ class Surroundings(NamedTuple):
     # `info_file` and `version_file`.
     status_files: dict[str, File]
     read_source: Callable[[Label], bytes | None]
+    read_output: Callable[[Label], str]
 
 
 class Toolchains(HostObject):
@@ -73,8 +74,8 @@ class Context(AttributeViews):
     )  # fmt: skip
     methods = (
         "coverage_instrumented", "expand_location", "expand_make_variables", "package_relative_label",
-        "resolve_command", "resolve_tools", "runfiles", "target_platform_has_constraint", "tokenize",
-        "warn",
+        "read_output", "resolve_command", "resolve_tools", "runfiles", "target_platform_has_constraint",
+        "tokenize", "warn",
     )  # fmt: skip
     workspace_name = MAIN_RUNFILES
 
@@ -220,6 +221,9 @@ class Context(AttributeViews):
 
     def read_source(self, file: File) -> bytes | None:
         return self.surroundings.read_source(file.owner)
+
+    def read_output(self, label: str | Label) -> str:
+        return self.surroundings.read_output(self._parser.parse(label))
 
     def _subrule_value(self, name: str) -> Any:
         attribute, value = self._attributes[name], self._value(name)

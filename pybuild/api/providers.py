@@ -6,6 +6,7 @@ from typing import Any
 from pybuild.api.depset import Depset
 from pybuild.api.file import File, file_set
 from pybuild.api.runfiles import Runfiles
+from pybuild.api.work_folder import WorkFolder
 from pybuild.errors import UserError, did_you_mean
 from pybuild.starlark.display import starlark_repr
 from pybuild.starlark.host import Function, HostObject, type_name
@@ -155,8 +156,12 @@ def run_environment(
     return {"environment": environment or {}, "inherited_environment": list(inherited_environment or ())}
 
 
-def _execution_info(requirements: dict[str, str] | None = None, exec_group: str = "test") -> dict[str, Any]:
-    return {"requirements": requirements or {}, "exec_group": exec_group}
+def _execution_info(
+    requirements: dict[str, str] | None = None,
+    exec_group: str = "test",
+    work_folder: WorkFolder | None = None,
+) -> dict[str, Any]:
+    return {"requirements": requirements or {}, "exec_group": exec_group, "work_folder": work_folder}
 
 
 def _template_variables(vars: dict[str, str]) -> dict[str, Any]:

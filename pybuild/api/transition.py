@@ -54,9 +54,17 @@ def _target() -> str:
     return "target"
 
 
+NO_OPTIONS = Transition(LabelParser("", ""), None, [], [])
+
+
+def _none() -> Transition:
+    return NO_OPTIONS
+
+
 CONFIG = Namespace(
     "config",
     exec=_exec,
+    none=_none,
     target=_target,
     **{name: _setting_of_type(name) for name in ("bool", "int", "string", "string_list")},
 )

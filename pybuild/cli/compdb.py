@@ -7,10 +7,11 @@ from typing import Any
 import click
 
 from pybuild.api.args import Expander
+from pybuild.api.depset import depset
 from pybuild.cli import flags as options
 from pybuild.cli.invocation import Command, Invocation
 from pybuild.errors import plural
-from pybuild.insight.compdb import compiles, database, generated_inputs
+from pybuild.insight.compdb import compiles, database, generated_inputs, given_databases, given_entries
 
 
 @click.command(cls=Command, inherits=("build",))
@@ -30,10 +31,15 @@ def compdb(invocation: Invocation, /, patterns: tuple[str, ...], output: str | N
         if result.exit_code and not request.keep_going:
             return result.exit_code
         found = compiles(result.analysis.everything, Expander(lambda _: [], session.interpreter.call))
-        result.execution = session.make(generated_inputs(found), execution_options)
+        given = given_databases(result.analysis.goals)
+        wanted = depset(given, transitive=[generated_inputs(found)])
+        result.execution = session.make(wanted, execution_options)
         session.local.begin_build()
         session.local.link_sources()
         entries = database(found, session.exec_root)
+        for folder in given if not result.exit_code else ():
+            sources = os.path.realpath(session.repositories.services.path(folder.action.work.sources))
+            entries += given_entries(folder, sources, session.exec_root)
     if not output and os.path.islink(path):
         # It often leads to the database of a CMake build, which is not ours to overwrite.
         os.unlink(path)

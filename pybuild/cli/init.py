@@ -6,6 +6,7 @@ from pathlib import Path
 
 import click
 
+from pybuild.cli.init_cmake import files_for_cmake
 from pybuild.cli.invocation import Invocation
 from pybuild.errors import ExitCode, UserError
 from pybuild.repositories.catalog import RULES_DIR
@@ -54,25 +55,50 @@ clang_opencl_code(
 @click.option(
     "--template",
     type=click.Choice(["hello", "mlir"]),
-    default="hello",
     help="A genrule, its test and a kernel, or an MLIR dialect with a pass, an opt tool and lit tests.",
 )
+@click.option(
+    "--from", "origin", type=click.Choice(["cmake"]), help="Build the CMake project that is there, as it is."
+)
+@click.option("-D", "definitions", multiple=True, metavar="NAME=VALUE", help="For CMake: a cache variable.")
+@click.option("--preset", default="", metavar="NAME", help="For CMake: a configure preset.")
+@click.option(
+    "--source_dir", default="", metavar="DIR", help="For CMake: the folder of the top CMakeLists.txt."
+)
+@click.option(
+    "--toolchain",
+    type=click.Choice(["host", "pinned"]),
+    help="For CMake: the compilers that it finds, or the pinned clang, LLVM and MLIR.",
+)
 @click.pass_obj
-def init(invocation: Invocation, /, folder: str, template: str) -> None:
+def init(
+    invocation: Invocation,
+    /,
+    folder: str,
+    template: str | None,
+    origin: str | None,
+    definitions: tuple[str, ...],
+    **settings: str,
+) -> None:
     """Start a workspace, here or in FOLDER. No file is ever overwritten."""
     root, say = os.path.abspath(folder), invocation.terminal.say
 
     def exists(name: str) -> bool:
         return os.path.lexists(os.path.join(root, name))
 
+    if origin and template:
+        raise click.UsageError("--from takes a project that is there, so it does not go with --template")
+    if not origin and (definitions or any(settings.values())):
+        raise click.UsageError("-D, --preset, --source_dir and --toolchain go with --from=cmake")
+    sample = files_for_cmake(root, definitions, settings) if origin else {}
     if marker := next(filter(exists, ROOT_MARKERS), None):
         raise UserError(
             f"{root} is a workspace already: it has a {marker}", exit_code=ExitCode.BAD_COMMAND_LINE
         )
     outer = find_workspace(root)
-    if template == "hello":
+    if not origin and template in (None, "hello"):
         sample = {} if exists("hello") else _SAMPLE
-    else:
+    elif template:
         sample = _read_template(template)
         # Half of a template would not build.
         if taken := next(filter(exists, sample), None):
@@ -90,7 +116,8 @@ def init(invocation: Invocation, /, folder: str, template: str) -> None:
         if _create(os.path.join(root, name), content):
             say(f"Created {shown}")
         else:
-            say(f"Kept {shown}" + (f"; add {', '.join(_IGNORED.split())} to it" * (content == _IGNORED)))
+            lines = [line for line in content.splitlines() if not line.startswith("#")]
+            say(f"Kept {shown}; add {', '.join(lines)} to it" if name.endswith("ignore") else f"Kept {shown}")
     if outer:
         invocation.terminal.warning(
             f"this is inside the workspace {outer}; add {os.path.relpath(root, outer)} to its .bazelignore"

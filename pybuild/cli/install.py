@@ -18,6 +18,7 @@ from pybuild.api.file import File
 from pybuild.api.providers import OutputGroupInfo
 from pybuild.cli import flags as options
 from pybuild.cli.building import run_build
+from pybuild.cli.install_archive import unpack
 from pybuild.cli.invocation import Command, Invocation
 from pybuild.cli.terminal import Terminal
 from pybuild.errors import UserError
@@ -47,7 +48,9 @@ def install(invocation: Invocation, /, patterns: tuple[str, ...], prefix: str, *
         groups.append("default")
     others = tuple(name for name in groups if name != "default")
     request = request._replace(
-        aspects=(*request.aspects, _ASPECT), output_groups=(*others, _DESCRIPTION, _INPUTS)
+        aspects=(*request.aspects, _ASPECT),
+        aspect_parameters=(*request.aspect_parameters, ("install_prefix", options.absolute(prefix))),
+        output_groups=(*others, _DESCRIPTION, _INPUTS),
     )
     destdir = os.environ.get("DESTDIR")
     shown = os.path.normpath(destdir + "/" + options.absolute(prefix)) if destdir else prefix
@@ -64,7 +67,16 @@ def install(invocation: Invocation, /, patterns: tuple[str, ...], prefix: str, *
             if not descriptions:
                 invocation.terminal.warning(f"{' '.join(patterns)} has nothing to install")
                 return
-            tree = _assemble(session, descriptions, scratch, invocation.terminal)
+            tree = f"{scratch}/tree"
+            if parts := [each for each in descriptions if "archive" not in each]:
+                _assemble(session, parts, scratch, invocation.terminal)
+            for each in (each for each in descriptions if "archive" in each):
+                unpack(
+                    f"{session.exec_root}/{each['archive']}",
+                    each["prefixes"],
+                    tree,
+                    invocation.terminal.warning,
+                )
             for name in _move_into(tree, options.absolute(shown)):
                 invocation.terminal.say(f"Installed {os.path.join(shown, name)}")
 
@@ -86,6 +98,12 @@ def _descriptions(goal: Goal, groups: list[str], exec_root: str) -> list[dict[st
     loose = [file.path for file in chosen if _LIBRARY.fullmatch(file.basename)]
     testonly = bool(target.rule and target.rule.value("testonly"))
     found = described if "default" in groups and not target.is_file else []
+    if whole := next((each["instead"] for each in found if "instead" in each), None):
+        if goal.named:
+            raise UserError(
+                f"{target.label} is installed only with the rest of its project", hint=f"name {whole}"
+            )
+        return []
     if loose and not testonly:
         found.append({
             "label": str(target.label),
@@ -103,7 +121,7 @@ def _descriptions(goal: Goal, groups: list[str], exec_root: str) -> list[dict[st
     return found
 
 
-def _assemble(session: Session, descriptions: list[dict[str, Any]], scratch: str, terminal: Terminal) -> str:
+def _assemble(session: Session, descriptions: list[dict[str, Any]], scratch: str, terminal: Terminal) -> None:
     with open(f"{scratch}/descriptions.json", "w", encoding="ascii") as file:
         json.dump(descriptions, file)
     session.repositories.get("patchelf")
@@ -119,17 +137,22 @@ def _assemble(session: Session, descriptions: list[dict[str, Any]], scratch: str
             problems.append(line)
     if done.code:
         raise UserError("\n".join(problems) or "laying out the files was interrupted")
-    return f"{scratch}/tree"
 
 
 def _units(tree: str, folder: str = "") -> Iterator[str]:
     """What is replaced in one step: each file, and each program's runfiles, so that none of the old stays."""
     for entry in sorted(os.scandir(os.path.join(tree, folder)), key=lambda entry: entry.name):
         name = os.path.join(folder, entry.name)
-        if entry.is_dir(follow_symlinks=False) and not name.endswith(".runfiles"):
+        if entry.is_dir(follow_symlinks=False) and not (
+            name.endswith(".runfiles") or _is_empty_folder(entry.path)
+        ):
             yield from _units(tree, name)
         else:
             yield name
+
+
+def _is_empty_folder(path: str) -> bool:
+    return os.path.isdir(path) and not os.path.islink(path) and not os.listdir(path)
 
 
 def _move_into(tree: str, prefix: str) -> Iterator[str]:
@@ -140,12 +163,15 @@ def _move_into(tree: str, prefix: str) -> Iterator[str]:
     try:
         for name in names:
             destination = os.path.join(prefix, name)
+            if _is_empty_folder(os.path.join(tree, name)):
+                os.makedirs(destination, exist_ok=True)
+                continue
             if os.path.isdir(destination) and not (os.path.islink(destination) or name.endswith(".runfiles")):
                 raise UserError(f"cannot install {destination}: a folder has that name")
             os.makedirs(os.path.dirname(destination), exist_ok=True)
             staged[name] = temporary_beside(destination)
             shutil.move(os.path.join(tree, name), staged[name])
-        for name in names:
+        for name in list(staged):
             destination = os.path.join(prefix, name)
             if name.endswith(".runfiles") and os.path.lexists(destination):
                 staged[name + "/old"] = temporary_beside(destination)

@@ -19,6 +19,7 @@ from pybuild.store.marks import Marks
 from pybuild.workspace import cache_dir, find_workspace
 
 if TYPE_CHECKING:
+    from pybuild.execution.options import ExecutionOptions
     from pybuild.session import Session
 
 _TRUTH = dict.fromkeys(["true", "t", "yes", "y", "1"], "") | dict.fromkeys(
@@ -85,8 +86,20 @@ class Invocation:
         session = self.open_session(self.workspace)
         self.terminal.configure(flags, session.exec_root)
         live = contextlib.nullcontext() if self.is_rehearsal else self.terminal.live()
-        with session.command(repository_options(flags), self.terminal), live:
+        with (
+            session.command(repository_options(flags), self.terminal, lambda: self._execution_options(flags)),
+            live,
+        ):
             yield session
+
+    def _execution_options(self, flags: dict[str, Any]) -> "ExecutionOptions":
+        """A command that has no flags for building takes those that `build` would."""
+        from pybuild.cli.build import build
+        from pybuild.cli.flags import execution_options
+
+        if "spawn_strategy" not in flags:
+            flags = build.make_context("build", [], click.get_current_context().parent, obj=self).params
+        return execution_options(flags)
 
     def keep_collector_out(self) -> Marks:
         """For work in the cache folder outside a session. It lasts until the command ends."""

@@ -49,7 +49,7 @@ class OnDisk:
 
     def _candidates(self, command: Command) -> Iterator[Reads]:
         """The likelier first. The index is read only when it is come to."""
-        if not command.inputs.prunable:
+        if not (command.inputs.prunable or command.work):
             yield NO_READS
         yield from filter(None, map(Reads.decode, self._cache.notes(command.key.base)))
         if command.inputs.prunable:
@@ -66,7 +66,7 @@ class OnServer:
         if not command.policy.remote_cache:
             return None
         hit = yield from self._remote.lookup(command)
-        if hit is None:
+        if hit is None or (command.work and hit.note is None):
             return None
         if command.dry_run:
             return Outcome(make_executable(hit.result, None))

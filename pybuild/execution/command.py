@@ -2,7 +2,7 @@
 
 import functools
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from pybuild.api.action import SpawnAction
 from pybuild.api.file import Shape
@@ -15,6 +15,9 @@ from pybuild.execution.policy import Policy
 from pybuild.execution.reads import NO_READS, Reads
 from pybuild.spawn import Input, Spawn
 from pybuild.store.content import ActionResult, blob_of_bytes
+
+if TYPE_CHECKING:
+    from pybuild.execution.work.folder import Folder
 
 
 @dataclass
@@ -32,6 +35,7 @@ class Command:
     dry_run: bool
     # Changes with the files of its persistent worker.
     tools_digest: str
+    work: "Folder | None" = None
 
     @functools.cached_property
     def spawn(self) -> Spawn:

@@ -48,6 +48,11 @@ class CommandResults:
         result = make_executable(ActionResult(ran.outputs, ran.log, ran.seconds), command.exec_root)
         is_remote = command.step.runner is Runner.REMOTE
         reads = reads_of(command, None if is_remote else ran)
+        if command.work and reads is not None:
+            from pybuild.execution.work.observation import with_work
+
+            reads, has_all_paths = with_work(reads, command, ran)
+            reusable = reusable and has_all_paths
         local = self.handler.local
         reusable = (
             reusable and reads is not None and (is_remote or fits_key(command, ran, reads, started, local))

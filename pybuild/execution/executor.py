@@ -4,7 +4,7 @@ import os
 import threading
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from pybuild.api.action import Action, SpawnAction
 from pybuild.api.depset import Depset
@@ -30,10 +30,14 @@ from pybuild.execution.scheduler import Scheduler
 from pybuild.execution.shortcuts import Shortcuts
 from pybuild.execution.summary import Execution
 from pybuild.execution.updater import Updater
+from pybuild.execution.work.strategy import WithTrueSources
 from pybuild.spawn import InputsChanged
 from pybuild.store.content import ActionResult, Content
 from pybuild.store.disk_cache import DiskCache
 from pybuild.store.guard import Guard
+
+if TYPE_CHECKING:
+    from pybuild.execution.work.folders import Folders
 
 # A build starts over for inputs that changed or vanished under it.
 _MAX_RETRIES_OF_ONE_FILE = 3
@@ -47,6 +51,8 @@ class Services:
 
     call: Callable[..., Any]
     locate: Callable[[Label], Location | None]
+    # Where a source is.
+    path_of: Callable[[Label], str]
     interrupted: threading.Event
     guard: Guard
     places: Places
@@ -70,6 +76,8 @@ class Executor:
         self.host = Host(services.places, self.journal, watcher, services.lasts, self._warn)
         self._machine = Machine(self.host)
         self._volatile: dict[Node, str] = {}
+        self._watcher = watcher
+        self._work_folders: Folders | None = None
         # The count of invalidations when the roots were last all clean.
         self._settled_at = -1
 
@@ -83,11 +91,16 @@ class Executor:
         if self.host.files.refresh(changed):
             self._graph.invalidate_actions()
         self._graph.refresh(changed)
-        return before != self._graph.invalidations
+        work_has_changed = self._work_folders is not None and self._work_folders.refresh(changed)
+        return work_has_changed or before != self._graph.invalidations
 
-    def make(
-        self, wanted: Depset, options: ExecutionOptions, events: Events, handler: Handler, reporter: Reporter
-    ) -> Execution:
+    def is_up_to_date(self, file: File) -> bool:
+        """As far as is known since `take_options`."""
+        node = self._graph.node_of(file)
+        return node is not None and node.state is CLEAN
+
+    def take_options(self, options: ExecutionOptions, events: Events, handler: Handler) -> None:
+        """Marks what must be looked at again although no file has changed."""
         self._events = events
         for node, identity in list(self._volatile.items()):
             assert isinstance(node.subject, Action)
@@ -98,6 +111,13 @@ class Executor:
         if any(changes) or options.check_determinism or options.policy_flags != self._policy_flags:
             self._graph.invalidate_actions()
         self._policy_flags = options.policy_flags
+        if self._work_folders:
+            self._work_folders.begin_build(self.host.options.blocked)
+
+    def make(
+        self, wanted: Depset, options: ExecutionOptions, events: Events, handler: Handler, reporter: Reporter
+    ) -> Execution:
+        self.take_options(options, events, handler)
         if wanted is not self._wanted:
             self._wanted, self._roots, self._settled_at = wanted, self._graph.nodes_of(wanted.children), -1
             self._commands = sum(isinstance(action, SpawnAction) for action in actions_of(wanted).values())
@@ -110,6 +130,10 @@ class Executor:
         finally:
             self._finish(updater, execution)
         return execution
+
+    def keep_claims(self, files: Depset) -> None:
+        """For files that were made ahead of the build. A stored analysis has twins of their actions."""
+        self._graph.claims.lasting = set(actions_of(files).values())
 
     def begin_rehearsal(self) -> None:
         """The next build prepares as a new process's does, but changes nothing."""
@@ -124,6 +148,18 @@ class Executor:
 
     def _warn(self, text: str) -> None:
         self._events.warning(text)
+
+    def _folders(self) -> "Folders":
+        """Most workspaces have none, and need not import them."""
+        if not self._work_folders:
+            from pybuild.execution.work.folders import Folders
+
+            services = self._services
+            self._work_folders = Folders(
+                self._graph, self.journal, self._watcher, services.places, services.path_of
+            )
+            self._work_folders.begin_build(self.host.options.blocked)
+        return self._work_folders
 
     def _new_updater(
         self, options: ExecutionOptions, events: Events, handler: Handler, reporter: Reporter
@@ -153,6 +189,7 @@ class Executor:
         strategy = strategies.Guarded(strategy, services.guard)
         if options.remote.remote_executor:
             strategy = strategies.Remotely(remote, events, fallback=strategy)
+        strategy = WithTrueSources(strategy)
         if self._policy_flags.shortcuts:
             strategy = Shortcuts(strategy, self._local, events.warning)
         elif options.fast_recompile:
@@ -174,6 +211,7 @@ class Executor:
             self._volatile,
             events,
             lambda error, action: error.at(services.locate(action.owner)),
+            self._folders,
         )
 
     def _run(self, updater: Updater, wanted: Depset, execution: Execution) -> None:

@@ -37,6 +37,10 @@ def command_failed(
         problem = f"did not create {', '.join(missing)}"
     error = UserError(f"{action.owner}: {action.description} {problem}")
     error.log = result.log
+    if action.work:
+        error.context.append(f"it ran: {shlex.join(spawn.argv)}")
+        error.context.append("--sandbox_debug keeps its files, and gives a shell in which to repeat it")
+        return error
     log = _COLOUR.sub("", result.log[: 1 << 16].decode(errors="replace"))
     sought = [match[1] or match[2] for match in _MISSING.finditer(log)]
     if undeclared := _undeclared_input(action, spawn, sought, exec_root):

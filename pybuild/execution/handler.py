@@ -47,7 +47,7 @@ class Handler:
 
     def keep(self, command: Command, outcome: Outcome) -> Outcome:
         """What the workspace keeps of a result, new or from a cache. The caches hold it as it was."""
-        command.step.log = outcome.result.log
+        command.step.log = shown_log(outcome.result.log, command)
         return outcome
 
     def _succeed(self, command: Command, strategy: Strategy) -> Running:
@@ -57,5 +57,14 @@ class Handler:
         if result.exit_code or missing:
             # The error says how to repeat the command in the execution root.
             self.local.link_sources()
+            result = result._replace(log=shown_log(result.log, command))
             raise failures.command_failed(action, command.spawn, result, missing, command.exec_root)
         return result
+
+
+def shown_log(log: bytes, command: Command) -> bytes:
+    if not command.work:
+        return log
+    from pybuild.execution.work.messages import with_real_paths
+
+    return with_real_paths(log, command)

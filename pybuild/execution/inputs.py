@@ -59,7 +59,8 @@ def real_file(file: File, graph: Graph) -> File:
 
 def flatten(action: Action, graph: Graph, exec_root: str) -> Inputs:
     inputs = Inputs()
-    for file in action.prunable.to_list():
+    # The layers of a work folder are prunable too, but are never laid out as files.
+    for file in () if getattr(action, "work", None) else action.prunable.to_list():
         _add(inputs, file, file.path, graph, exec_root)
     optional, inputs.files = inputs.files, {}
     for file in action.required.to_list():

@@ -9,7 +9,7 @@ import marshal
 import os
 import zlib
 from collections.abc import Container
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import xxhash
 
@@ -28,7 +28,12 @@ from pybuild.execution.host_files import UNREAD
 from pybuild.execution.inputs import Inputs
 from pybuild.execution.machine import Machine
 from pybuild.execution.reads import NO_READS, Reads, name_code
+from pybuild.sandbox.layer import WORK_FOLDER
+from pybuild.sandbox.namespaces import EXEC_ROOT
 from pybuild.store.content import Link, token
+
+if TYPE_CHECKING:
+    from pybuild.execution.work.folder import Folder
 
 # Raising it retires every stored result: in journals, and in disk and remote caches.
 _KEY_VERSION = 3
@@ -70,25 +75,31 @@ def _command(action: SpawnAction, expander: Expander) -> Recipe:
     argv = [word for _, words in parts for word in words]
     environment = {"PATH": DEFAULT_PATH, **action.environment}
     files: dict[str, str] = {}
+    root = f"{EXEC_ROOT}/" if action.cwd.startswith(WORK_FOLDER) else ""
     too_long = sum(map(len, argv)) + len(argv) > _MAX_COMMAND_LENGTH
     argv = []
     for part, words in parts:
         if isinstance(part, Args) and part.param_file_argument and (part.use_always or too_long):
             path = f"{action.path}-{len(files)}.params"
-            files[path], words = part.file_content(expander), [part.param_file_argument % path]
+            files[path], words = part.file_content(expander), [part.param_file_argument % (root + path)]
         argv += words
     if too_long and argv[:2] == ["/bin/bash", "-c"] and len(os.fsencode(argv[2])) > _MAX_WORD_LENGTH:
         files[f"{action.path}.script"] = argv[2]
         argv[2] = 'source "$PYBUILD_SCRIPT"'
-        environment["PYBUILD_SCRIPT"] = f"{action.path}.script"
+        environment["PYBUILD_SCRIPT"] = f"{root}{action.path}.script"
     made: Recipe = {"argv": argv, "env": dict(sorted(environment.items()))}
-    optional = {
+    optional: Recipe = {
         "files": files,
         "cwd": action.cwd,
         "pruned_by": [
             file and file.path for file in (action.depfile, action.unused_inputs_list) if action.prunable
         ],
     }
+    if work := action.work:
+        optional["work"] = [
+            [*work.exclude], [*work.exclude_holding], [*work.inputs], [*work.outputs],
+            work.depfile, work.seeks_any_name, action.layer and action.layer.path,
+        ]  # fmt: skip
     return made | {name: value for name, value in optional.items() if value}
 
 
@@ -110,7 +121,8 @@ def quick_key(made: Recipe, fingerprints: tuple[str, ...]) -> bytes:
 class SharedKey:
     """Keys for caches that others write to as well, so SHA-256 throughout."""
 
-    def __init__(self, made: Recipe, inputs: Inputs, machine: Machine) -> None:
+    def __init__(self, made: Recipe, inputs: Inputs, machine: Machine, work: "Folder | None" = None) -> None:
+        self._work = work
         self._recipe = made
         self._inputs = inputs
         self._machine = machine
@@ -128,6 +140,9 @@ class SharedKey:
 
     def given(self, reads: Reads) -> str:
         """The key of a run with these reads, on the machine as it is now."""
+        if self._work:
+            outside = outside_digest(reads._replace(work=None), self._machine)
+            return _digest([self.base, reads.plain(), self._work.tokens(reads), outside])
         if reads == NO_READS and not self._inputs.prunable:
             return self.base
         if reads not in self._given:
@@ -139,6 +154,8 @@ class SharedKey:
     def ingredients(self, reads: Reads) -> bytes:
         """What `Ingredients.decode` reads."""
         counted = self._required | self._counted(reads) | self._machine.host.files.tokens(reads)
+        if self._work:
+            counted |= self._work.explained(reads)
         inputs = {path: text[-16:] for path, text in counted.items()}
         recipe = self._recipe | _facts(reads, self._machine)
         data = _encode([recipe, inputs, self._tools, self._names(reads)[:16]]).encode()
@@ -171,11 +188,12 @@ class SharedKey:
         return sorted(pair for pair in self._inputs.aliases.items() if pair[0] in paths)
 
 
-def outside_digest(reads: Reads, machine: Machine) -> str:
-    """Of all on the machine that they name, as it is now; "" if there is nothing."""
+def outside_digest(reads: Reads, machine: Machine, work: "Folder | None" = None) -> str:
+    """Of all that they name on the machine and among the `work`'s sources, as it is now; "" for nothing."""
     if not reads.goes_outside:
         return ""
-    return _digest([machine.host.files.tokens(reads), _facts(reads, machine)])
+    sources = work.sources_digest(reads) if work else ""
+    return _digest([machine.host.files.tokens(reads), _facts(reads, machine), sources])
 
 
 def _facts(reads: Reads, machine: Machine) -> Recipe:

@@ -19,6 +19,8 @@ class OutputClaims:
         # The folders that hold outputs. None of them is an output itself.
         self._folders: set[str] = set()
         self._in_this_build: set[Action] = set()
+        # Those that were made ahead of the build, which need not make them again.
+        self.lasting: set[Action] = set()
         self._dry_run = False
 
     def begin_build(self, dry_run: bool) -> None:
@@ -37,12 +39,12 @@ class OutputClaims:
         for file in action.output_files:
             other = self.makers.get(file.path)
             if other is not None and other is not action:
-                if other not in self._in_this_build:
-                    self._displaced(other)
-                elif _identity(other) == _identity(action):
+                is_current = other in self._in_this_build
+                if (is_current or other in self.lasting) and _identity(other) == _identity(action):
                     return other
-                else:
+                if is_current:
                     raise _conflict(f"both make {file.short_path}, in different ways", other, action)
+                self._displaced(other)
         self._in_this_build.add(action)
         for file in action.output_files:
             self._claim_folders(action, file.path)
@@ -78,6 +80,8 @@ def _identity(action: Action) -> tuple[Any, ...]:
         (type(action), action.argv, action.env, action.content, action.substitutions),
         (inputs, [file.path for file in action.output_files], getattr(target, "path", target)),
         getattr(action, "requirements", None),
+        (work := getattr(action, "work", None))
+        and [getattr(work, name) for name in work.__slots__ if name != "layers"],
         [(args.file_content(None), args.mappers()) for args in _args_of(action)],
         runfiles and {path: file.path for path, file in runfiles.layout().items()},
     )

@@ -68,6 +68,8 @@ class Policy:
     # The host's identity and the kind of sandbox, unless it does without the host.
     host: str = field(default="", metadata=_KEYED)
     isolation: str = field(default="", metadata=_KEYED)
+    # For a command with a work folder, whose path it may write down: what decides that path.
+    work_place: str = field(default="", metadata=_KEYED)
     # They choose a remote worker.
     properties: Properties = field(default=(), metadata=_KEYED)
     # Whether its depfile may leave out what it read. That decides which inputs a result is kept under.
@@ -102,6 +104,12 @@ def policy_of(action: SpawnAction, recipe: Recipe, flags: PolicyFlags, machine: 
         policy = _parse(action.requirements, action.exec_properties, action.worker_protocol, flags)
     except UserError as error:
         raise UserError(f"{action.owner} has {error.message}", hint=error.hint) from None
+    if action.work:
+        sandbox, places = machine.host.identity().sandbox, machine.host.places
+        place = sandbox if sandbox == "namespaces" else os.path.realpath(os.path.dirname(places.output_base))
+        # A worker tells only of new files, and only a depfile says what was read there.
+        can_leave = bool(action.work.depfile and action.layer) and sandbox == "namespaces"
+        policy = _with_work(policy, place, can_leave)
     text = command_text(recipe)
     if "native" in text and NATIVE.search(os.fsencode(text)):
         policy = replace(policy, features=("",), remote_execution=False)
@@ -123,6 +131,13 @@ def policy_of(action: SpawnAction, recipe: Recipe, flags: PolicyFlags, machine: 
 def is_independent(tags: frozenset[str]) -> bool:
     """Whether they say that a command needs nothing of the host."""
     return "host-independent" in tags and "requires-host" not in tags
+
+
+@functools.lru_cache(1024)
+def _with_work(policy: Policy, place: str, can_leave: bool) -> Policy:
+    """A work folder exists only in a sandbox."""
+    remote = policy.remote_execution and can_leave
+    return replace(policy, sandbox=True, work_place=place, worker_protocol="", remote_execution=remote)
 
 
 def _processor(policy: Policy, machine: Machine) -> str:

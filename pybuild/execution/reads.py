@@ -24,11 +24,14 @@ class Reads(NamedTuple):
     # Whether it depends on these although its policy does not say so.
     whole_host: bool = False
     processor: bool = False
+    # The paths of its work folder that count, if it has one. A folder that it listed ends in a slash.
+    work: tuple[str, ...] | None = None
 
     @property
     def goes_outside(self) -> bool:
-        """Whether it rests on something of the machine."""
-        return bool(self.host_files or self.host_folders or self.whole_host or self.processor)
+        """Whether it rests on more than the declared inputs."""
+        on_machine = self.host_files or self.host_folders or self.whole_host or self.processor
+        return bool(on_machine) or self.work is not None
 
     def sought_codes(self) -> set[int] | None:
         return None if self.sought is None else set(array("I", self.sought))
@@ -45,7 +48,7 @@ class Reads(NamedTuple):
         if not data:
             return NO_READS
         try:
-            used, sought, files, folders, whole_host, processor = json.loads(
+            used, sought, files, folders, whole_host, processor, work = json.loads(
                 zlib.decompressobj().decompress(data, _MOST_BYTES)
             )
             return Reads(
@@ -55,6 +58,7 @@ class Reads(NamedTuple):
                 _paths(folders),
                 bool(whole_host),
                 bool(processor),
+                None if work is None else _paths(work),
             )
         except (zlib.error, ValueError, TypeError, RecursionError):
             return None

@@ -55,7 +55,7 @@ class RemoteAccess:
             return None
         remote, spawn, key = self._remote, command.spawn, command.key
         assert remote
-        likely_variant = bool(command.inputs.prunable or command.action.depfile)
+        likely_variant = bool(command.inputs.prunable or command.action.depfile or command.work)
         found: Hit | list[bytes] | None = yield Job(
             lambda: self._fetched(command, remote.lookup(spawn, key.base, likely_variant)), NETWORK
         )

@@ -46,7 +46,7 @@ class _Probing(NamedTuple):
 @functools.lru_cache(1 << 15)
 def may_hold(text: Text, pattern: re.Pattern[bytes]) -> bool:
     """True also if the file is only remote, or has just changed."""
-    data = _read(text)
+    data = read_text(text)
     if data is None:
         return True
     return any(clue in data for clue in _CLUES.get(pattern, (b"",))) and bool(pattern.search(data))
@@ -55,7 +55,7 @@ def may_hold(text: Text, pattern: re.Pattern[bytes]) -> bool:
 @functools.lru_cache(1 << 15)
 def spelled_names(text: Text) -> frozenset[str]:
     """All that looks like a relative path in its directives, even in those that are skipped."""
-    lines = b"\n".join(_MAY_NAME_A_FILE.findall(_read(text) or b""))
+    lines = b"\n".join(_MAY_NAME_A_FILE.findall(read_text(text) or b""))
     return frozenset(map(os.fsdecode, _RELATIVE_PATH.findall(lines)))
 
 
@@ -77,7 +77,7 @@ def probed_names(texts: Collection[Text]) -> set[str] | None:
 
 @functools.lru_cache(1 << 16)
 def _probing(text: Text, probes: tuple[bytes, ...]) -> _Probing | None:
-    data = _read(text)
+    data = read_text(text)
     if data is None:
         return None
     names, wrappers = [], []
@@ -109,7 +109,8 @@ def _uses(data: bytes, probes: tuple[bytes, ...]) -> Iterator[tuple[bytes | None
                 yield macro, set(names), line[use.end() :]
 
 
-def _read(text: Text) -> bytes | None:
+def read_text(text: Text) -> bytes | None:
+    """None if it is only remote, or has just changed."""
     try:
         if isinstance(blob := text.version, Blob):
             return b"".join(verified(blob, read_chunks(text.path, blob.size))) if blob.size else b""

@@ -79,6 +79,8 @@ class Here:
         if command.action.streamed:
             spawn = replace(spawn, on_output=functools.partial(self.events.action_printed, command.action))
         yield from self.remote.bring(file.path for file in command.inputs.sources.values())
+        if command.work:
+            spawn = replace(spawn, work=command.work.files())
         host = command.machine.host
         if policy.host or not all(tool.relocatable for tool in spawn.installations):
             return (yield from self._run_with_host(command, spawn))
@@ -154,15 +156,26 @@ class Remotely:
     remote: RemoteAccess
     events: Events
     fallback: Strategy
+    # The actions whose work folder a worker could not set up.
+    refusals: list[str] = field(default_factory=list)
 
     def run(self, command: Command) -> Running:
         spawn, policy = command.spawn, command.policy
         needs_this_machine = spawn.output_links or not all(tool.relocatable for tool in spawn.installations)
-        if policy.remote_execution and not needs_this_machine:
+        if policy.remote_execution and not needs_this_machine and not (command.work and self.refusals):
+            from pybuild.execution.work.remote import for_executor, was_refused
+
             command.step.runner = Runner.REMOTE
+            spawn = for_executor(spawn, command.work) if command.work else spawn
             result = yield from self.remote.execute(
                 command.action, spawn, policy.remote_cache, lambda: _announce(command, self.events)
             )
-            if result:
+            if result and command.work and was_refused(result):
+                if not self.refusals:
+                    self.events.warning(
+                        "the remote workers refuse user namespaces, so commands with a work folder run here"
+                    )
+                self.refusals.append(command.action.path)
+            elif result:
                 return result
         return (yield from self.fallback.run(command))

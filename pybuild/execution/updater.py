@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Generator, Iterable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from pybuild.api.action import Action, ReportAction, RunfilesAction, SpawnAction, TemplateAction
 from pybuild.api.depset import Depset
@@ -27,6 +27,9 @@ from pybuild.spawn import InputsChanged
 from pybuild.store.content import ActionResult
 from pybuild.store.removal import remove
 
+if TYPE_CHECKING:
+    from pybuild.execution.work.folders import Folders
+
 
 @dataclass(slots=True)
 class Updater:
@@ -48,6 +51,7 @@ class Updater:
     events: Events
     # Adds the place of an action's target to an error.
     place: Callable[[UserError, Action], UserError]
+    work_folders: "Callable[[], Folders]"
     steps: list[Step] = field(default_factory=list)
     errors: list[UserError] = field(default_factory=list)
     failed: set[Node] = field(default_factory=set)
@@ -127,7 +131,14 @@ class Updater:
         record = self.journal.record(action.path)
         step.outputs_were_intact = record is not None and graph.is_intact(node, record.outputs)
         usable = record if record and step.outputs_were_intact and self._may_reuse(action, record) else None
-        if usable and usable.quick_key == quick_key and (not usable.outside or self._outside_holds(usable)):
+        work = self.work_folders().of(action) if isinstance(action, SpawnAction) and action.work else None
+        is_as_it_was = usable and usable.quick_key == quick_key
+        if usable and is_as_it_was and not usable.outside:
+            return self._reuse(node, step, usable)
+        last_reads = (record and Reads.decode(record.reads)) or NO_READS
+        if work:
+            self.work_folders().note_reader(node, work, last_reads)
+        if usable and is_as_it_was and usable.outside == keys.outside_digest(last_reads, self.machine, work):
             return self._reuse(node, step, usable)
         self.host_was_mistaken = self.host_was_mistaken or not self.machine.host.make_sure()
         if self.host_was_mistaken:
@@ -139,10 +150,16 @@ class Updater:
             find_aliases(inputs, graph)
             if policy.sandbox:
                 stage_as_links(inputs)
-        key = keys.SharedKey(recipe, inputs, self.machine)
-        last_reads = (record and Reads.decode(record.reads)) or NO_READS
+        try:
+            if work:
+                work.read_layers()
+        except InputsChanged as changed:
+            self.note_lost(changed.paths)
+            return False
+        key = keys.SharedKey(recipe, inputs, self.machine, work)
         if usable and usable.shared_key == key.given(last_reads):
-            self.journal.put(action.path, usable._replace(quick_key=quick_key))
+            outside = keys.outside_digest(last_reads, self.machine, work)
+            self.journal.put(action.path, usable._replace(quick_key=quick_key, outside=outside))
             return self._reuse(node, step, usable)
 
         step.earlier_ingredients = record.ingredients if record else None
@@ -163,6 +180,7 @@ class Updater:
                     step,
                     self.options.dry_run,
                     graph.fingerprint_of(action.worker_files),
+                    work,
                 )
                 identity = self.results.handler.identity(command)
                 outcome = yield from self.results.obtain(command, identity)
@@ -178,13 +196,15 @@ class Updater:
         node.value = outcome.result.outputs
         if self.options.dry_run:
             return True
+        if work:
+            self.work_folders().note_reader(node, work, outcome.reads)
         if identity or not outcome.reusable:
             self.volatile[node] = identity if outcome.reusable else ""
         record = Record(
             quick_key,
             key.given(outcome.reads),
             outcome.reads.encode(),
-            keys.outside_digest(outcome.reads, self.machine),
+            keys.outside_digest(outcome.reads, self.machine, work),
             self._signed_outputs(node, outcome),
             outcome.result.seconds,
             step.ingredients if outcome.reads == last_reads else key.ingredients(outcome.reads),
@@ -209,10 +229,6 @@ class Updater:
                 # So that every build says it.
                 self.volatile[node] = ""
         return recipe, None
-
-    def _outside_holds(self, record: Record) -> bool:
-        reads = Reads.decode(record.reads)
-        return reads is not None and keys.outside_digest(reads, self.machine) == record.outside
 
     def _may_reuse(self, action: Action, record: Record) -> bool:
         if isinstance(action, SpawnAction):

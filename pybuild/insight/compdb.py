@@ -1,16 +1,25 @@
 """The compile commands of a build, as clangd and other tools read them."""
 
 import functools
+import json
 import os
-from collections.abc import Iterator
+import re
+import shlex
+from collections.abc import Iterable, Iterator
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from pybuild import programs
+from pybuild.analysis.request import Goal
 from pybuild.api.action import SpawnAction
 from pybuild.api.args import Args, Expander
-from pybuild.api.depset import Depset
+from pybuild.api.depset import EMPTY, Depset
 from pybuild.api.file import File
+from pybuild.api.providers import OutputGroupInfo
 from pybuild.execution.executor import actions_of
+from pybuild.sandbox.layer import SOURCES, WORK_FOLDER
+from pybuild.sandbox.relocation import ANY_ROOT
+from pybuild.store.installation import SANDBOX_FOLDER
 
 _SOURCES = frozenset({"c", "C", "cc", "cpp", "cxx", "c++", "cl", "clcpp", "cu", "hip", "m", "mm"})
 # Only the compiler that wrote a precompiled header can read it; the header's text serves as well.
@@ -21,6 +30,9 @@ _DROPPED_CC1_OPTIONS = (
     "-fcuda-include-gpubinary",
     "-dependency-file",
     "-MT",
+)
+_IN_SANDBOX = re.compile(
+    rf"{ANY_ROOT}/(?:(?P<work>{WORK_FOLDER})(?P<sources>/{SOURCES}(?![\w.-]))?|external)|{SANDBOX_FOLDER}"
 )
 _TARGET_OPTIONS = ("--target=", "-target")
 
@@ -38,7 +50,7 @@ def compiles(wanted: Depset, expander: Expander) -> list[Compile]:
     for action in sorted(
         actions_of(wanted).values(), key=lambda a: ("-exec" in a.path.split("/")[1], a.path)
     ):
-        if type(action) is not SpawnAction:
+        if type(action) is not SpawnAction or action.work:
             continue
         words = [
             w
@@ -74,6 +86,36 @@ def database(found: list[Compile], exec_root: str) -> list[dict[str, Any]]:
             arguments[:0] = default_target(program)
         entries[file, *arguments] = {"directory": exec_root, "file": file, "arguments": [program, *arguments]}
     return list(entries.values())
+
+
+def given_databases(goals: Iterable[Goal]) -> list[File]:
+    """Copies of the generated files of a work folder, with a compile_commands.json in a folder at their top."""
+    groups = (goal.target.info(OutputGroupInfo).get("compile_commands", EMPTY) for goal in goals)
+    return [file for group in groups for file in group.to_list() if getattr(file.action, "work", None)]
+
+
+def given_entries(copy: File, sources: str, exec_root: str) -> list[dict[str, Any]]:
+    """With the paths of this machine in the place of the sandbox's."""
+    folder = copy.on_disk(exec_root)
+
+    def real(found: re.Match[str]) -> str:
+        if found["work"]:
+            return sources if found["sources"] else folder
+        return f"{exec_root}/external"
+
+    def moved(text: str) -> str:
+        return _IN_SANDBOX.sub(real, text)
+
+    entries = []
+    for file in sorted(Path(folder).glob("*/compile_commands.json")):
+        for entry in json.loads(file.read_bytes()):
+            arguments = list(
+                _for_tools(list(map(moved, entry.get("arguments") or shlex.split(entry["command"]))))
+            )
+            entries.append(
+                {"directory": moved(entry["directory"]), "file": moved(entry["file"]), "arguments": arguments}
+            )
+    return entries
 
 
 def _default_target(clang: str) -> list[str]:

@@ -39,21 +39,34 @@ class MissingFile(UserError):
     """Its package takes the label for a source, since it names no other target."""
 
 
+def _no_output(repo_name: str, package: str, name: str) -> bytes:
+    raise UserError("read_output() cannot be used by a command that builds nothing")
+
+
 class Loader:
     """`module`, `package` and `declaration` are computations of the engine."""
 
-    def __init__(self, engine: Engine, repositories: Repositories, interpreter: Interpreter) -> None:
+    def __init__(
+        self,
+        engine: Engine,
+        repositories: Repositories,
+        interpreter: Interpreter,
+        output: Callable[[str, str, str], bytes] = _no_output,
+    ) -> None:
+        """`output` is the computation that builds the file of a repository, package and name, and reads it."""
+        self._output = output
         self.engine = engine
         self.repositories = repositories
         self._interpreter = interpreter
         self._compiles = compiles_rules()
         self._predeclared = PredeclaredNames()
-        self.facts = {"glob": self._find, **repositories.facts}
+        self.facts = {"glob": self._find, "output": output, **repositories.facts}
         self._native: dict[str, Any] = {
             **CORE_RULES,
             **{
                 name: Builtin(name, functools.partial(self._call_builder, name)) for name in PACKAGE_FUNCTIONS
             },
+            "read_output": Builtin("read_output", self._read_output_here),
             "module_name": Builtin("module_name", lambda: self._module_field("name")),
             "module_version": Builtin("module_version", lambda: self._module_field("version")),
         }
@@ -179,6 +192,21 @@ class Loader:
         """Where a rule is declared now."""
         found = self.engine.get(self.declaration, label)
         return found.location if isinstance(found, Rule) else None
+
+    def read_output(self, label: Label) -> str:
+        content: bytes = self.engine.get(self._output, label.repo_name, label.package, label.name)
+        try:
+            return content.decode("utf-8-sig")
+        except UnicodeDecodeError:
+            raise UserError(f"{label} is not UTF-8 text") from None
+
+    def _read_output_here(self, label: str | Label) -> str:
+        parsed = self._current("read_output").parser.parse(label)
+        try:
+            return self.read_output(parsed)
+        except Cycle:
+            hint = "declare it in another package, which needs nothing of this one"
+            raise UserError(f"{parsed} needs the package that reads it", hint=hint) from None
 
     def _symbol(self, file: Label, name: str) -> Any:
         return self.engine.get(self.module, file).symbol(name)

@@ -1,6 +1,6 @@
 """The messages between pool, worker and supervisor. They are plain data, as `marshal` requires."""
 
-from typing import Literal, NotRequired, TypeAlias, TypedDict
+from typing import Any, Literal, NotRequired, TypeAlias, TypedDict
 
 # SHA-256, size, executable.
 File: TypeAlias = tuple[str, int, bool]
@@ -9,6 +9,13 @@ Entry: TypeAlias = File | str
 # An entry and the path that holds it now.
 Source: TypeAlias = tuple[Entry, str]
 Output: TypeAlias = Entry | list[tuple[str, Entry]]
+
+# What lies at a path of a work folder: a kind of layer.py, a detail, and the path that holds its content now.
+# The detail of a generated file is a `File`, that of a link is its text, and that of a source is how often
+# it has had to be copied anew. A source has no path if it lies in the folder of the sources.
+WorkEntry: TypeAlias = tuple[str, Any, str]
+# The entries that are new or differ, and the paths that are gone.
+Difference: TypeAlias = tuple[dict[str, WorkEntry], list[str]]
 
 # An operator as Bash prints it, such as `2>>` or `2>&`, its target, and that as it was written.
 Redirection: TypeAlias = tuple[str, str, str]
@@ -28,6 +35,8 @@ class Settings(TypedDict):
     folder: str
     exec_root: str
     hidden: tuple[str, ...]
+    # For a worker whose commands have a work folder: where the shared copies of the sources are.
+    mirror: NotRequired[str]
 
 
 class Access(TypedDict):
@@ -61,7 +70,18 @@ class Command(TypedDict):
     worker: tuple[str, tuple[str, ...], bool, bytes] | None
 
 
+class WorkRequest(TypedDict):
+    source_root: str
+    # From those of this worker's last request.
+    sources: Difference
+    layers: Difference
+    outputs: tuple[str, ...]
+    # The output folder that takes the command's changes, if any.
+    layer: str
+
+
 class Request(TypedDict):
+    work: WorkRequest | None
     command: Command
     access: Access
     # How the inputs differ from those of this worker's last request.
@@ -82,12 +102,15 @@ class Ending(TypedDict):
     seconds: float
     timed_out: bool
     response: NotRequired[bytes | None]
+    # What `WorkTree.notice` gives.
+    work_opened: NotRequired[list[str]]
+    work_sources: NotRequired[dict[str, File | None]]
 
 
 Reply: TypeAlias = (
     # With the outputs, and the inputs that the command opened if that is known.
     tuple[Literal["ran"], Ending, dict[str, Output], list[str] | None]
     | tuple[Literal["changed"], list[str]]
-    # The worker exits after these: namespaces are refused, the system failed it, or it has a bug.
-    | tuple[Literal["refused", "failed", "crashed"], str]
+    # The worker exits after these: namespaces or watches are refused, the system failed it, or it has a bug.
+    | tuple[Literal["refused", "unwatchable", "failed", "crashed"], str]
 )

@@ -18,6 +18,11 @@ from pybuild.sandbox.worker_pool import NamespacesRefused, WorkerPool, access_of
 from pybuild.spawn import Spawn, SpawnResult
 from pybuild.system.bare_python import python_command
 
+# Beside the scratch folder.
+MIRROR = "mirror"
+# For the names of the output base, the scratch folder, the pool and the worker.
+_ROOM_FOR_WORKERS = 72
+
 
 class SandboxRunner:
     """`scratch` and `exec_root` must be on one file system. Nothing is started or made until `run`."""
@@ -34,7 +39,8 @@ class SandboxRunner:
         self._lock = threading.Lock()
         self._claim: Claim | None = None
         self._serials = itertools.count()
-        self._workers = WorkerPool(self._new_settings)
+        # By the sources of the work folder, since their workers hold all of those; "" for commands with none.
+        self._pools: dict[str, WorkerPool] = {}
 
     def run(self, spawn: Spawn, keep_failed: bool = False) -> SpawnResult:
         """Blocks until the outputs are in the execution root. Several threads may call it at once."""
@@ -45,7 +51,7 @@ class SandboxRunner:
             if self._isolation == "plain":
                 _refuse_moved_mounts(spawn)
             try:
-                return self._workers.run(spawn, keep)
+                return self._pool_for(spawn).run(spawn, keep)
             except NamespacesRefused as refusal:
                 self._fall_back(f"this system refuses user namespaces ({refusal})")
 
@@ -56,14 +62,31 @@ class SandboxRunner:
 
     def cancel(self) -> None:
         """Ends all running actions. The pool stays usable."""
-        self._workers.cancel()
+        for pool in list(self._pools.values()):
+            pool.cancel()
 
     def close(self) -> None:
-        self._workers.close()
+        for pool in list(self._pools.values()):
+            pool.close()
         with self._lock:
             claim, self._claim = self._claim, None
         if claim:
             claim.release()
+
+    def _pool_for(self, spawn: Spawn) -> WorkerPool:
+        sources = spawn.work.source_root if spawn.work else ""
+        with self._lock:
+            if sources not in self._pools:
+                settings = self._settings_with_work if sources else self._new_settings
+                self._pools[sources] = WorkerPool(settings, self._warn)
+            return self._pools[sources]
+
+    def _settings_with_work(self) -> Settings:
+        """Their folders' paths have one length in all of a user's workspaces, as relocation.py needs."""
+        settings, output_base = self._new_settings(), os.path.dirname(self._scratch)
+        length = len(os.fsencode(os.path.dirname(output_base))) + _ROOM_FOR_WORKERS
+        folder = os.fsdecode(os.fsencode(settings["folder"]).ljust(length, b"_"))
+        return {**settings, "folder": folder, "mirror": f"{output_base}/{MIRROR}"}
 
     def _new_settings(self) -> Settings:
         with self._lock:

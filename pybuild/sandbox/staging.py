@@ -43,7 +43,9 @@ def _check_name(path: str) -> None:
 class StagedTree:
     """Call `stage` before each action, `notice` right after it, and `restore` before the next."""
 
-    def __init__(self, root: str, input_cache: InputCache, isolated: bool) -> None:
+    def __init__(self, root: str, input_cache: InputCache, isolated: bool, left_alone: str = "") -> None:
+        """With a folder that is `left_alone` it takes no inotify instance, since that folder needs one."""
+        self._left_alone = left_alone
         os.mkdir(root)
         self.root = root
         # The attributes that every new folder has here, such as a security label.
@@ -66,7 +68,7 @@ class StagedTree:
         self._isolated = isolated
         self._watch: Watch | None = None
         with suppress(OSError):
-            self._watch = Watch(root)
+            self._watch = None if left_alone else Watch(root)
         self._watch_folder("")
 
     def stage(self, added: dict[str, Source], removed: list[str], folders: list[str]) -> list[str]:
@@ -129,6 +131,8 @@ class StagedTree:
                 path = prefix + entry.name
                 if path in self._folders and entry.is_dir(follow_symlinks=False):
                     folders.append(path)
+                    continue
+                if path == self._left_alone:
                     continue
                 stamp = self._stamps.get(path)
                 if stamp and path not in spoiled and stamp == _stamp(entry.stat(follow_symlinks=False)):

@@ -56,3 +56,61 @@ class Watch:
 
     def close(self) -> None:
         self._inotify.close()
+
+
+class Unwatchable(Exception):
+    """The user's inotify instances or watches are used up."""
+
+
+class Sightings:
+    """For a tree that is too large to search, and commands that open more files than the kernel queues."""
+
+    def __init__(self, root: str) -> None:
+        self._root = root
+        self._folders: dict[int, str] = {}
+        self._numbers: dict[str, int] = {}
+        try:
+            self._inotify = inotify.Inotify()
+        except OSError:
+            raise Unwatchable("fs.inotify.max_user_instances") from None
+        self.start()
+
+    def add(self, folder: str) -> None:
+        try:
+            number = self._inotify.add(
+                f"{self._root}/{folder}", inotify.NAMES | inotify.CONTENT | inotify.OPEN
+            )
+        except OSError:
+            raise Unwatchable("fs.inotify.max_user_watches") from None
+        self._folders[number], self._numbers[folder] = folder, number
+
+    def forget(self, folder: str) -> None:
+        self._folders.pop(self._numbers.pop(folder), None)
+
+    def start(self) -> None:
+        self._inotify.drain()
+        self._opened: set[str] = set()
+        self._touched: set[str] = set()
+        self._is_complete = True
+        # Those whose mode or times were set.
+        self.altered_folders: set[str] = set()
+
+    def catch_up(self) -> None:
+        for number, mask, name in self._inotify.events():
+            if (folder := self._folders.get(number)) is None:
+                self._is_complete = self._is_complete and not mask & inotify.OVERFLOW
+                continue
+            path = f"{folder}/{name}" if folder and name else folder or name
+            if mask & inotify.OPEN:
+                self._opened.add(path)
+            elif mask & inotify.NAMES:
+                self._touched.add(path)
+            elif mask & inotify.IS_FOLDER or not name:
+                self.altered_folders.add(path)
+            else:
+                self._touched.add(path)
+
+    def finish(self) -> tuple[set[str], set[str]] | None:
+        """The paths that were opened, and those that changed. None if events were lost."""
+        self.catch_up()
+        return (self._opened, self._touched) if self._is_complete else None

@@ -6,13 +6,14 @@ import errno
 import os
 import select
 
-from pybuild.sandbox import files, namespaces, outputs
+from pybuild.sandbox import files, layer, namespaces, outputs
 from pybuild.sandbox.channel import Channel
 from pybuild.sandbox.confinement import Confinement
 from pybuild.sandbox.files import parent_of
 from pybuild.sandbox.in_place import InPlaceInputs
 from pybuild.sandbox.input_cache import InputCache
 from pybuild.sandbox.staging import StagedTree
+from pybuild.sandbox.watch import Unwatchable
 from pybuild.store.removal import remove
 from pybuild.system import linux
 from pybuild.system.children import end_children
@@ -20,10 +21,13 @@ from pybuild.system.quick_imports import signal
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
+
     from pybuild.sandbox.protocol import Ending, Reply, Request, Settings, Source
 
 _MOST_CONFINEMENTS = 6
 _NEARLY_FULL = 64 << 20
+_SECONDS_BETWEEN_LOOKS = 0.01
 
 
 class _Confinements:
@@ -35,6 +39,8 @@ class _Confinements:
         self._pool = pool
         # Least recently used first.
         self._kept: dict[object, Confinement] = {}
+        # Is called again and again while a command runs.
+        self.meanwhile: Callable[[], None] | None = None
 
     def run(self, request: Request) -> tuple[Ending, Confinement]:
         access = request["access"]
@@ -71,9 +77,15 @@ class _Confinements:
 
     def _relay(self, confinement: Confinement) -> Ending:
         """Passes streamed output on until the command ends. Raises EOFError if either side is gone."""
-        while (
-            self._pool.incoming not in select.select([self._pool.incoming, confinement.fileno()], [], [])[0]
-        ):
+        ends, patience = (
+            [self._pool.incoming, confinement.fileno()],
+            self.meanwhile and _SECONDS_BETWEEN_LOOKS,
+        )
+        while self._pool.incoming not in (ready := select.select(ends, [], [], patience)[0]):
+            if self.meanwhile:
+                self.meanwhile()
+            if not ready:
+                continue
             # A cancellation must not leave half a message in a pipe.
             signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTERM])
             try:
@@ -111,8 +123,16 @@ def _serve_staged(settings: Settings, pool: Channel) -> None:
     folder, isolated = settings["folder"], settings["isolation"] == "namespaces"
     os.mkdir(folder)
     input_cache = InputCache(f"{folder}/inputs")
-    tree = StagedTree(f"{folder}/tree", input_cache, isolated)
+    tree = StagedTree(
+        f"{folder}/tree", input_cache, isolated, layer.WORK_FOLDER if "mirror" in settings else ""
+    )
     confinements = _Confinements(settings, tree.root, pool)
+    work = None
+    if "mirror" in settings:
+        from pybuild.sandbox.work import Work
+
+        work = Work(settings, tree.root)
+        confinements.meanwhile = work.tree.sightings.catch_up
     links: dict[str, Source] = {}
     while True:
         request: Request = pool.receive()
@@ -122,13 +142,19 @@ def _serve_staged(settings: Settings, pool: Channel) -> None:
             links[f"external/{name}"] = (target, "")
         added = request["added"] | links
         removed = [path for path in (*request["removed"], *last_links) if path not in added]
-        changed = tree.stage(added, removed, [*_needed_folders(request), request["command"]["cwd"]])
+        cwd = request["command"]["cwd"]
+        own_cwd = "" if work and files.is_within(cwd, layer.WORK_FOLDER) else cwd
+        changed = tree.stage(added, removed, [*_needed_folders(request), own_cwd])
+        if work:
+            changed += work.prepare(request, will_run=not changed)
         if changed:
             pool.send(("changed", changed))
             continue
         ending, confinement = confinements.run(request)
         opened = tree.notice()
         _check_space(folder, ending)
+        if work:
+            work.conclude(request, ending)
         found, notes = outputs.collect(tree.root, confinement.view, request)
         keep = request["keep_failed"] and ending["exit_code"] != 0
         outputs.deliver(tree.root, settings["exec_root"], found, keep)
@@ -141,6 +167,9 @@ def _serve_staged(settings: Settings, pool: Channel) -> None:
             if not request["command"]["worker"]:
                 confinement.empty_temporary_folders()
             input_cache.trim(request["store_limit"])
+            if work:
+                work.tree.restore()
+                work.tree.input_cache.trim(request["store_limit"])
         except OSError:
             return
 
@@ -195,6 +224,8 @@ def main(settings: Settings) -> None:
         pass  # The pool is gone, or a supervisor was killed and the pool will start afresh.
     except namespaces.Refused as refusal:
         pool.send(("refused", str(refusal)))
+    except Unwatchable as limit:
+        pool.send(("unwatchable", str(limit)))
     except OSError as error:
         pool.send(("failed", f"{error.strerror}: {error.filename or settings['exec_root']}"))
     except Exception:

@@ -4,6 +4,7 @@ import itertools
 import os
 import signal
 import subprocess
+import sys
 import threading
 import time
 from collections.abc import Callable
@@ -12,8 +13,20 @@ from contextlib import suppress
 from pybuild.errors import ExitCode, UserError
 from pybuild.sandbox.channel import Channel
 from pybuild.sandbox.plain_commands import plain_script
-from pybuild.sandbox.protocol import Access, Command, Entry, Output, Reply, Request, Settings
-from pybuild.spawn import Input, InputsChanged, Spawn, SpawnResult
+from pybuild.sandbox.protocol import (
+    Access,
+    Command,
+    Difference,
+    Entry,
+    Output,
+    Reply,
+    Request,
+    Settings,
+    WorkEntry,
+    WorkRequest,
+)
+from pybuild.sandbox.watch import Unwatchable
+from pybuild.spawn import Input, InputsChanged, Spawn, SpawnResult, WorkFiles
 from pybuild.store.content import Blob, Content, Link, Tree
 from pybuild.store.installation import Installation
 from pybuild.store.removal import remove
@@ -52,7 +65,7 @@ def access_of(spawn: Spawn, settings: Settings) -> Access:
         "installations": installations,
         "devices": spawn.devices,
         "network": spawn.network,
-        "mounts": spawn.host.mounts,
+        "mounts": (*spawn.host.mounts, *((path, path) for path in (spawn.work.shown if spawn.work else ()))),
         "blocked": spawn.host.blocked,
         "only_files": spawn.host.only_files,
         "stamp": spawn.host.stamp,
@@ -73,10 +86,19 @@ def _content(output: Output) -> Content:
     return _leaf(output)
 
 
+def _difference(old: dict[str, WorkEntry], new: dict[str, WorkEntry]) -> Difference:
+    if old is new:
+        return {}, []
+    return {path: entry for path, entry in new.items() if old.get(path) != entry}, list(
+        old.keys() - new.keys()
+    )
+
+
 class _Worker:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.inputs: dict[str, Input] = {}
+        self.work = WorkFiles("", {}, {}, (), (), "")
         self.cancelled = False
         self.process = subprocess.Popen(
             python_command("pybuild.sandbox.worker", settings),
@@ -97,6 +119,7 @@ class _Worker:
         """None if the worker died."""
         last, self.inputs = self.inputs, spawn.inputs.copy()
         request: Request = {
+            "work": spawn.work and self._work_request(spawn.work),
             "command": command_of(spawn),
             "access": access_of(spawn, self.settings),
             "added": {
@@ -124,6 +147,16 @@ class _Worker:
             return None
         return reply
 
+    def _work_request(self, work: WorkFiles) -> WorkRequest:
+        last, self.work = self.work, work
+        return {
+            "source_root": work.source_root,
+            "sources": _difference(last.sources, work.sources),
+            "layers": _difference(last.layers, work.layers),
+            "outputs": work.outputs,
+            "layer": work.layer,
+        }
+
     def lost_its_folder(self) -> bool:
         return bool(self.settings["folder"]) and not os.path.isdir(self.settings["folder"])
 
@@ -140,8 +173,13 @@ class _Worker:
 
 
 class WorkerPool:
-    def __init__(self, new_settings: Callable[[], Settings]) -> None:
+    def __init__(
+        self, new_settings: Callable[[], Settings], warn: Callable[[str], None] = lambda text: None
+    ) -> None:
         self._new_settings = new_settings
+        self._warn = warn
+        # As many as the kernel has watches for.
+        self._most_workers = sys.maxsize
         self._changed = threading.Condition()
         # The one that worked last is last.
         self._idle: list[_Worker] = []
@@ -151,7 +189,25 @@ class WorkerPool:
 
     def run(self, spawn: Spawn, keep: Callable[[Settings], bytes] | None = None) -> SpawnResult:
         """If the command fails, `keep` may take the tree from the worker's folder, and add to the log."""
-        started, cancellations = time.monotonic(), self._cancellations
+        cancellations = self._cancellations
+        while True:
+            try:
+                return self._run(spawn, keep, cancellations)
+            except Unwatchable as limit:
+                self._make_do_with_fewer(str(limit))
+
+    def _make_do_with_fewer(self, limit: str) -> None:
+        with self._changed:
+            hint = f"raise {limit} with sysctl, or exclude folders that the build does not need"
+            if self._most_workers == 1:
+                message = "cannot run actions: the kernel has too few watches for the sources"
+                raise UserError(message, hint=hint, exit_code=ExitCode.ENVIRONMENT)
+            if self._most_workers == sys.maxsize:
+                self._warn(f"the kernel has too few watches, so fewer commands run at once; {hint}")
+            self._most_workers = max(min(len(self._idle) + len(self._busy), self._most_workers - 1), 1)
+
+    def _run(self, spawn: Spawn, keep: Callable[[Settings], bytes] | None, cancellations: int) -> SpawnResult:
+        started = time.monotonic()
         for fresh in (False, True):
             worker = self._take(spawn, fresh, cancellations)
             if worker is None:
@@ -191,6 +247,7 @@ class WorkerPool:
             for worker in self._busy:
                 worker.cancelled = True
                 worker.process.terminate()
+            self._changed.notify_all()
 
     def close(self) -> None:
         with self._changed:
@@ -205,10 +262,12 @@ class WorkerPool:
 
     def _take(self, spawn: Spawn, fresh: bool, cancellations: int) -> _Worker | None:
         with self._changed:
+            while len(self._busy) >= self._most_workers and cancellations == self._cancellations:
+                self._changed.wait()
             if self._closed or cancellations != self._cancellations:
                 return None
             if self._idle and not fresh:
-                worker = self._most_alike(spawn.inputs)
+                worker = self._most_alike(spawn)
                 self._idle.remove(worker)
             else:
                 try:
@@ -218,9 +277,14 @@ class WorkerPool:
             self._busy.add(worker)
             return worker
 
-    def _most_alike(self, inputs: dict[str, Input]) -> _Worker:
+    def _most_alike(self, spawn: Spawn) -> _Worker:
         if len(self._idle) == 1:
             return self._idle[0]
+        if work := spawn.work:
+            return min(
+                reversed(self._idle), key=lambda worker: abs(len(worker.work.layers) - len(work.layers))
+            )
+        inputs = spawn.inputs
         sample = list(itertools.islice(inputs, 0, None, len(inputs) // _SAMPLE + 1))
 
         def files_to_move(worker: _Worker) -> float:
@@ -249,6 +313,8 @@ def _error(reply: Reply) -> Exception:
             return InputsChanged(paths)
         case ("refused", str(reason)):
             return NamespacesRefused(reason)
+        case ("unwatchable", str(limit)):
+            return Unwatchable(limit)
         case ("failed", str(reason)):
             full = reason.startswith(("No space left", "Disk quota"))
             hint = "the disk is full: free some space and build again" if full else None

@@ -21,6 +21,7 @@ from pybuild.api.file import File, Shape
 from pybuild.api.label import Label, join
 from pybuild.api.runfiles import Runfiles
 from pybuild.api.target import Target
+from pybuild.api.work_folder import WorkFolder
 from pybuild.repositories.catalog import Repository
 from pybuild.starlark.values import struct
 
@@ -31,7 +32,7 @@ _ACTIONS = (
     actions.SymlinkAction, actions.RunfilesAction, actions.ReportAction,
 )  # fmt: skip
 # These are stored field by field.
-_RECORDS: dict[str, Any] = {each.__name__: each for each in (*_ACTIONS, Analysis, Vector, Target)}
+_RECORDS: dict[str, Any] = {each.__name__: each for each in (*_ACTIONS, Analysis, Vector, Target, WorkFolder)}
 # What `build` and `test` read of a target.
 _TARGET_FIELDS = ("label", "configuration", "incompatible", "tests", "actual")
 _KINDS = (

@@ -9,7 +9,7 @@ from pybuild.api.action import Action, TestAction
 from pybuild.events import Events
 from pybuild.execution.command import Command, Outcome
 from pybuild.execution.executor import Executor
-from pybuild.execution.handler import Handler, Handling
+from pybuild.execution.handler import Handler, Handling, shown_log
 from pybuild.execution.internal import write_file
 from pybuild.execution.strategies import Strategy
 from pybuild.store.content import Tree, blob_of_bytes
@@ -80,9 +80,9 @@ class TestHandler(Handler):
             return super().keep(command, outcome)
         folder, log = (file.path for file in action.output_files)
         if command.dry_run:
-            blob = blob_of_bytes(result.log, executable=True)
+            blob = blob_of_bytes(shown_log(result.log, command), executable=True)
         else:
-            blob = write_file(f"{command.exec_root}/{log}", result.log)
+            blob = write_file(f"{command.exec_root}/{log}", shown_log(result.log, command))
             if folder not in result.outputs:
                 remove(f"{command.exec_root}/{folder}")
         outputs = {folder: result.outputs.get(folder, Tree(())), log: blob}

@@ -1,6 +1,8 @@
 """The aspect by which `pybuild install` learns what any target installs."""
 
 load("//rules/cc:sources.bzl", "is_shared_library")
+load("//rules/cmake:install.bzl", "install_archive")
+load("//rules/cmake:members.bzl", "MemberInfo")
 load(":defs.bzl", "ReleaseInfo")
 load(":parts.bzl", "PartInfo", "describe_headers", "describe_program", "loadable", "parts_aspect", "paths")
 load(":tool.bzl", "PATCHELF_ATTRS", "write_description")
@@ -10,7 +12,17 @@ _WITH_HEADERS = ("cc_library", "cc_library_fan_out", "cc_shared_library")
 def _groups(description, inputs):
     return [OutputGroupInfo(install_description = depset([description]), install_inputs = inputs)]
 
+def _install_project(info, ctx):
+    """CMake installs a project as a whole."""
+    if not info.is_whole:
+        return _groups(write_description(ctx, "install", {"instead": str(ctx.label.same_package_label("default")).lstrip("@")}), depset())
+    archive = install_archive(ctx, info.project, ctx.attr.install_prefix)
+    prefixes = [ctx.attr.install_prefix, info.project.graph["prefix"]]
+    return _groups(write_description(ctx, "install", {"archive": archive.path, "prefixes": prefixes}), depset([archive]))
+
 def _install(target, ctx):
+    if MemberInfo in target:
+        return [] if ctx.rule.attr.testonly else _install_project(target[MemberInfo], ctx)
     if ReleaseInfo in target:
         return _groups(target[ReleaseInfo].description, target[ReleaseInfo].inputs)
     if ctx.rule.attr.testonly:
@@ -33,7 +45,7 @@ def _install(target, ctx):
 
 install = aspect(
     implementation = _install,
-    attrs = PATCHELF_ATTRS,
+    attrs = PATCHELF_ATTRS | {"install_prefix": attr.string(doc = "The folder that it is all for.")},
     requires = [parts_aspect],
     apply_to_generating_rules = True,
 )

@@ -11,6 +11,8 @@ from pybuild.repositories.conda.package import Package, checked_channel, host_pl
 
 WORKSPACE_PIN = "pybuild-toolchain.json"
 REPIN_HINT = "'pybuild toolchain pin --llvm_version=N' writes a pin; delete a damaged one first"
+# The repositories that must have one version.
+OF_LLVM = ("llvm", "mlir", "llvm_sdk")
 
 # A gigabyte that only repeats what the shared libraries hold.
 _UNUSED = r"lib/(lib(LLVM|MLIR|lld)\w*\.a|objects-Release/.*)"
@@ -28,7 +30,9 @@ class Pin(NamedTuple):
     def environment(self, name: str) -> Environment:
         """A toolchain's programs find their files relative to themselves, so none records a prefix."""
         rooted = tuple(package.name for package in self.packages if package.name in _ROOTED)
-        return Environment(name, self.packages, _UNUSED, records_prefix=False, rooted=rooted)
+        # CMake's packages refuse an installation that lacks any file.
+        omitted = "" if name == "llvm_sdk" else _UNUSED
+        return Environment(name, self.packages, omitted, records_prefix=False, rooted=rooted)
 
     @property
     def identity(self) -> str:
@@ -55,7 +59,7 @@ def find_pin(name: str, pin_files: list[str]) -> Pin:
             return pin
         problem = f"@{name} is not pinned for {platform}"
         # Falling back on the default would give this platform another version than the others.
-        if any(name in repositories for repositories in pins.values()):
+        if any(name in each or (name == "llvm_sdk" and "llvm" in each) for each in pins.values()):
             break
     raise UserError(problem, Location(path), REPIN_HINT, ExitCode.ENVIRONMENT)
 

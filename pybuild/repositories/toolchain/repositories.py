@@ -23,6 +23,8 @@ NAMES = (
     "spirv_tools",
     "opencl",
     "pocl",
+    "cmake",
+    "llvm_sdk",
 )
 
 _SHARED_LIBRARY = re.compile(r"\w+/(lib[\w+-]+?)(-[\d.]+)?\.so[.\d]*")

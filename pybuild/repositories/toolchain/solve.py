@@ -34,6 +34,18 @@ _SPECS = {
     # 0.18 damages some of the libraries that it edits.
     "patchelf": ("patchelf !=0.18.*",),
     "auditwheel": ("auditwheel", "python=3.12"),
+    "cmake": ("cmake={cmake}", "ninja"),
+    # With all that the CMake packages of LLVM, Clang and MLIR name.
+    "llvm_sdk": (
+        "clangxx={llvm}",
+        "llvm-tools={llvm}",
+        "lld={llvm}",
+        "llvmdev={llvm}",
+        "clangdev={llvm}",
+        "mlir={llvm}",
+        "zlib",
+        "zstd",
+    ),
 }
 # Large packages that the solver brings along, and that nothing in the repository's BUILD file needs.
 _LEFT_OUT = {
@@ -42,19 +54,31 @@ _LEFT_OUT = {
     "rocm_device_libs": r"(?!rocm-device-libs).*",
 }
 DEFAULT_CUDA = "12.8"
+# The last that still configures projects that were written for versions before 3.5.
+DEFAULT_CMAKE = "3.31"
+PRODUCTS = {"llvm": "LLVM", "cuda": "CUDA", "cmake": "CMake"}
 _VERSION = re.compile(r"\d+(\.\d+){0,2}")
 
 
 def solve_pins(
-    names: Iterable[str], llvm_version: str, platform: str, cache_dir: str, cuda_version: str = DEFAULT_CUDA
+    names: Iterable[str],
+    llvm_version: str,
+    platform: str,
+    cache_dir: str,
+    cuda_version: str = DEFAULT_CUDA,
+    cmake_version: str = DEFAULT_CMAKE,
 ) -> dict[str, Pin]:
-    """Pins for the repositories `names`, the newest that agree with the two versions."""
-    if not _VERSION.fullmatch(cuda_version):
-        raise UserError(
-            f"'{cuda_version}' is not a CUDA version",
-            hint="give one such as 12 or 12.4",
-            exit_code=ExitCode.BAD_COMMAND_LINE,
-        )
+    """Pins for the repositories `names`, the newest that agree with the versions."""
+    for product, given, examples in (
+        ("CUDA", cuda_version, "12 or 12.4"),
+        ("CMake", cmake_version, "4 or 4.1"),
+    ):
+        if not _VERSION.fullmatch(given):
+            raise UserError(
+                f"'{given}' is not a {product} version",
+                hint=f"give one such as {examples}",
+                exit_code=ExitCode.BAD_COMMAND_LINE,
+            )
     if not _VERSION.fullmatch(llvm_version) or int(llvm_version.split(".")[0]) < OLDEST_LLVM:
         raise UserError(
             f"'{llvm_version}' is not a supported LLVM version",
@@ -63,12 +87,13 @@ def solve_pins(
         )
     pins, llvm = {}, llvm_version
     for name in (names := tuple(names)):
-        specs = tuple(spec.format(llvm=llvm, cuda=cuda_version, platform=platform) for spec in _SPECS[name])
+        versions = {"llvm": llvm, "cuda": cuda_version, "cmake": cmake_version}
+        specs = tuple(spec.format(**versions, platform=platform) for spec in _SPECS[name])
         try:
             solution = solve(Problem(specs, platform), cache_dir)
         except Unsolvable as error:
-            if name == "llvm" or names == ("cuda",):
-                wanted = f"LLVM {llvm}" if name == "llvm" else f"CUDA {cuda_version}"
+            if name == "llvm" or (name in versions and len(names) == 1):
+                wanted = f"{PRODUCTS[name]} {versions[name]}"
                 message = f"{DEFAULT_CHANNEL} has no {wanted} for {platform}: {error.message}"
                 raise UserError(message, exit_code=ExitCode.ENVIRONMENT) from None
             pins[name] = Pin(DEFAULT_CHANNEL, llvm, ())
