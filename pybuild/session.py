@@ -260,13 +260,13 @@ class Session:
                 self._link_outputs(analysis.configuration.short_id)
             with self._beside_the_collector():
                 execution = make(analysis.everything)
-            execution.steps[:0] = self._early.take_steps()
             if overwritten := self._early.forget_overwritten():
                 raise _ReadTooEarly(
                     f"{overwritten[0].short_path} comes out differently each time that it is made"
                 )
             if execution.errors or any(step.runner is not Runner.UP_TO_DATE for step in execution.steps):
                 self._store.guard.catch_up()
+        execution.steps[:0] = self._early.take_steps()
         if self._is_warming_up:
             raise WorkAhead
         self._has_built = (

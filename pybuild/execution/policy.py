@@ -128,6 +128,10 @@ def policy_of(action: SpawnAction, recipe: Recipe, flags: PolicyFlags, machine: 
     return _with_host(policy, action, recipe, flags, machine)
 
 
+def asks_for_no_sandbox(action: SpawnAction, flags: PolicyFlags) -> bool:
+    return not (flags.sandbox and action.requirements.isdisjoint(_UNSANDBOXED))
+
+
 def is_independent(tags: frozenset[str]) -> bool:
     """Whether they say that a command needs nothing of the host."""
     return "host-independent" in tags and "requires-host" not in tags

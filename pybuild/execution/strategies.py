@@ -172,9 +172,8 @@ class Remotely:
             )
             if result and command.work and was_refused(result):
                 if not self.refusals:
-                    self.events.warning(
-                        "the remote workers refuse user namespaces, so commands with a work folder run here"
-                    )
+                    said = result.log.decode(errors="replace").partition("\n")[0]
+                    self.events.warning(f"commands with a work folder run here, since a worker said: {said}")
                 self.refusals.append(command.action.path)
             elif result:
                 return result

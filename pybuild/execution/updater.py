@@ -18,7 +18,7 @@ from pybuild.execution.internal import InternalActions
 from pybuild.execution.journal import Journal, Record, pack, unpack
 from pybuild.execution.machine import Machine
 from pybuild.execution.options import ExecutionOptions, Runner, Step
-from pybuild.execution.policy import Policy, PolicyFlags, policy_of
+from pybuild.execution.policy import Policy, PolicyFlags, asks_for_no_sandbox, policy_of
 from pybuild.execution.reads import NO_READS, Reads
 from pybuild.execution.remote_access import RemoteAccess
 from pybuild.execution.runfiles import lay_out
@@ -59,6 +59,7 @@ class Updater:
     unsteady: dict[Node, str] = field(default_factory=dict)
     # Whether results were reused under an identity of the host that a thorough look has since corrected.
     host_was_mistaken: bool = False
+    has_warned_of_sandbox: bool = False
 
     def start(self, node: Node) -> Task | bool:
         subject = node.subject
@@ -219,6 +220,13 @@ class Updater:
         recipe = keys.recipe(action, expander_for(action, self.graph, self.call))
         if isinstance(action, SpawnAction):
             policy = policy_of(action, recipe, self.policy_flags, self.machine)
+            if (
+                action.work
+                and not self.has_warned_of_sandbox
+                and asks_for_no_sandbox(action, self.policy_flags)
+            ):
+                self.has_warned_of_sandbox = True
+                self.events.warning(f"{action.owner} has a work folder, so it runs in a sandbox all the same")
             return recipe | policy.keyed, policy
         if isinstance(action, RunfilesAction):
             # These are absolute paths, but the tree is never shared.

@@ -64,7 +64,7 @@ def run_python(ctx, setup, script, arguments, **options):
     """Runs a script of tool/, for a rule that has `PYTHON_ATTRS`. `options` are those of `ctx.actions.run`."""
     ctx.actions.run(
         executable = ctx.file._python,
-        arguments = ["-B", "-E", "-s", absolute(script)] + arguments,
+        arguments = ["-B", "-E", "-S", absolute(script)] + arguments,
         tools = setup.tools,
         **options
     )

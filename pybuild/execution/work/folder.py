@@ -21,6 +21,7 @@ from pybuild.store.content import Blob, token
 
 # The work folder, as commands and their results spell it.
 ABSOLUTE = re.compile(f"{ANY_ROOT}/{WORK_FOLDER}/")
+NOTHING: WorkEntry = ("", None, "")
 _MOST_LINKS = 40
 _NO_LAYERS = Stack({})
 
@@ -51,7 +52,7 @@ class Folder:
 
     def text(self, path: str) -> Text | None:
         """None unless it is a file."""
-        kind, detail, origin = self.entry(path) or ("", None, "")
+        kind, detail, origin = self.entry(path) or NOTHING
         if kind == SOURCE and (content := self.sources.content(path)):
             return Text(self.sources.origin(path), content)
         return Text(origin, Blob(*detail)) if kind == FILE else None
@@ -149,7 +150,7 @@ def _tokens(stack: Stack, layers: Layers, sources: Sources, reads: Reads) -> dic
             children = {child for index in indexes for child in index.children.get(path[:-1], ())}
             tokens[path] = digest_of_names(present(children))
             continue
-        kind, detail, _ = _entry(stack, sources, path) or ("", None, "")
+        kind, detail, _ = _entry(stack, sources, path) or NOTHING
         if kind == SOURCE:
             content = sources.content(path)
             tokens[path] = token(content) if content else ""

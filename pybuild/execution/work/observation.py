@@ -24,22 +24,24 @@ from pybuild.execution.scanning import (
     read_text,
     spelled_names,
 )
-from pybuild.execution.work.folder import ABSOLUTE
-from pybuild.sandbox.layer import FILE, REMOVED
+from pybuild.execution.work.folder import ABSOLUTE, NOTHING
+from pybuild.sandbox.layer import FILE, REMOVED, WORK_FOLDER
 from pybuild.sandbox.protocol import WorkEntry
-from pybuild.sandbox.relocation import ANY_ROOT
 from pybuild.spawn import SpawnResult
 from pybuild.store.content import Blob
 from pybuild.store.installation import SANDBOX_FOLDER
 
 _PATH_IN_COMMAND = re.compile(ABSOLUTE.pattern + r"""([^\s"';:,|&<>()\\]*)""")
+_HOST_PATH = re.compile(r"(?<![^\s:=])/[\w./+-]*")
 _LAST_NAME = re.compile(r"(?<![\w.+-])[\w.+-]++(?!/)")
 _LIBRARY = re.compile(r"(?<!\S)-l([\w.+-]+)")
 _WORD = re.compile(rb"[\w.+-]+")
 _WORD_WITH_A_DOT = re.compile(rb"(?<![\w+-])[\w+-]++(?:\.[\w+-]++)+")
 _PREPROCESSED = re.compile(r".*\.([ch](c|h|pp|xx|\+\+)?|[CHS]|cl|cuh?|hip|mm?|inc|inl|def|[it]pp|tcc)")
 _SCRIPT = re.compile(r".*(\.(cmake|py|sh|bash|pl|awk|mk|ninja|rsp)|/Makefile)")
-_IN_TOOLCHAIN = re.compile(rf"(?:{SANDBOX_FOLDER}|{ANY_ROOT}/external)/([^/]+)")
+# A compiler may follow the link by which a remote worker shows the execution root.
+_IN_WORK_FOLDER = re.compile(rf"/(.*?/)??{WORK_FOLDER}/")
+_IN_TOOLCHAIN = re.compile(rf"(?:{SANDBOX_FOLDER}|.*?/execroot_*/external)/([^/]+)")
 _LARGEST_SCANNED = 1 << 20
 
 
@@ -95,12 +97,12 @@ class _Observation:
     def _depfile(self) -> tuple[set[str], list[str]]:
         """Its paths in the work folder, and all others."""
         inside, elsewhere = set[str](), list[str]()
-        kind, _, origin = self._written.get(self._declared.depfile, ("", None, ""))
+        kind, _, origin = self._written.get(self._declared.depfile, NOTHING)
         if kind == FILE:
             with open(origin, "rb") as file:
                 names = parse_depfile(os.fsdecode(file.read()))
             for name in names:
-                if found := ABSOLUTE.match(name):
+                if found := _IN_WORK_FOLDER.match(name):
                     inside.add(os.path.normpath(name[found.end() :]))
                 elif name.startswith("/"):
                     elsewhere.append(name)
@@ -128,7 +130,9 @@ class _Observation:
         probed = probed_names([*headers, *filter(None, map(self._outside_text, self._elsewhere))])
         if probed is None:
             return None
-        names = [*opened, *self._elsewhere, *probed, *_LAST_NAME.findall(self._line)]
+        # A whole path counts as it is, or else is the host's.
+        relative = _HOST_PATH.sub(" ", _PATH_IN_COMMAND.sub(" ", self._line))
+        names = [*opened, *self._elsewhere, *probed, *_LAST_NAME.findall(relative)]
         names += (f"lib{name}.a" for name in _LIBRARY.findall(self._line))
         return codes.union(name_code(name) for name in names if not name.endswith("/"))
 

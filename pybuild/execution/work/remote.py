@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
-from pybuild.execution.work.folder import Folder
+from pybuild.execution.work.folder import NOTHING, Folder
 from pybuild.execution.work.sources import is_in_git
 from pybuild.sandbox.files import parent_of
 from pybuild.sandbox.layer import FOLDER, LINK, WORK_FOLDER
@@ -12,7 +12,7 @@ from pybuild.spawn import Input, Spawn, SpawnResult
 from pybuild.store.content import Blob, Link
 
 _SCRIPT = re.sub(r"(?m)^#.*\n", "", Path(__file__).with_name("remote.sh").read_text())
-_REFUSED = b"pybuild: this worker refuses namespaces\n"
+_REFUSED = b"pybuild: this worker cannot show the work folder at its path\n"
 
 
 def for_executor(spawn: Spawn, folder: Folder) -> Spawn:
@@ -20,7 +20,7 @@ def for_executor(spawn: Spawn, folder: Folder) -> Spawn:
     folders = {parent_of(path) for path in files.outputs}
     # Git's settings may hold a password.
     for path in (path for path in files.sources.keys() | files.layers.keys() if not is_in_git(path)):
-        kind, detail, _ = folder.entry(path) or ("", None, "")
+        kind, detail, _ = folder.entry(path) or NOTHING
         if kind == FOLDER:
             folders.add(path)
         elif kind == LINK:

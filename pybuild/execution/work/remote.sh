@@ -17,12 +17,19 @@ enter='set -e
   mount --rbind . .root/pybuild/execroot
   [ ! -d external ] || mount --rbind external .root/pybuild/installations
   exec chroot .root /bin/sh -c "$0" pybuild "$@"'
-start=': >/pybuild/execroot/.entered && cd "/pybuild/execroot/$2" && PATH=$1 && shift 2 && exec "$@"'
+start=': >/pybuild/execroot/.entered && cd "/pybuild/execroot/$2" && PATH=$1 && shift 2 && exec "$@" 2>&1'
 mkdir -p .root "$layer" "./$1"
 find pybuild-work | sort >.before
-unshare --map-root-user --mount /bin/sh -c "$enter" "$start" "$search" "$@"
+unshare --map-root-user --mount /bin/sh -c "$enter" "$start" "$search" "$@" 2>/dev/null
 status=$?
-[ -e .entered ] || echo 'pybuild: this worker refuses namespaces'
+# A container refuses namespaces, but its root is its own. Only one command at a time can make the folder.
+if [ ! -e .entered ] && mkdir /pybuild; then
+  ln -s "$PWD" /pybuild/execroot && ln -s execroot/external /pybuild/installations &&
+    /bin/sh -c "$start" pybuild "$search" "$@"
+  status=$?
+  rm -f /pybuild/execroot /pybuild/installations && rmdir /pybuild
+fi
+[ -e .entered ] || echo 'pybuild: this worker cannot show the work folder at its path'
 : >"$layer/list"
 find pybuild-work | sort | comm -13 .before - | while IFS= read -r new; do
   kind=file name=$((number += 1))-${new##*/}

@@ -27,10 +27,14 @@ class Environment(NamedTuple):
     records_prefix: bool = True
     # Where no prefix is recorded: the packages that are to look in the system's folders instead.
     rooted: tuple[str, ...] = ()
+    # There too: a folder whose programs are to be found in bin/ as well.
+    more_programs: str = ""
 
     @property
     def identity(self) -> str:
         words = [_LAYOUT, *(package.sha256 for package in self.packages), *self.rooted]
+        if self.more_programs:
+            words.append(self.more_programs)
         if self.records_prefix:
             words.append(f"@{self.name}")
         return hashlib.sha256(" ".join(words).encode()).hexdigest()

@@ -47,6 +47,9 @@ def make_prefix(
     else:
         _point_clang_at_itself(staged, files)
         _point_at_system(staged, [file for name in environment.rooted for file in files[name]])
+        for program in staged.glob(f"{environment.more_programs}/*") if environment.more_programs else ():
+            if not os.path.lexists(link := staged / "bin" / program.name):
+                link.symlink_to(os.path.relpath(program, link.parent))
         (staged / MARKER).write_text(listing)
         copies = {installation.path: staged}
     for folder, copy in copies.items():

@@ -30,9 +30,10 @@ class Pin(NamedTuple):
     def environment(self, name: str) -> Environment:
         """A toolchain's programs find their files relative to themselves, so none records a prefix."""
         rooted = tuple(package.name for package in self.packages if package.name in _ROOTED)
-        # CMake's packages refuse an installation that lacks any file.
-        omitted = "" if name == "llvm_sdk" else _UNUSED
-        return Environment(name, self.packages, omitted, records_prefix=False, rooted=rooted)
+        if name == "llvm_sdk":
+            # LLVM's CMake package refuses an installation that lacks a file, and wants FileCheck in bin/.
+            return Environment(name, self.packages, records_prefix=False, more_programs="libexec/llvm")
+        return Environment(name, self.packages, _UNUSED, records_prefix=False, rooted=rooted)
 
     @property
     def identity(self) -> str:

@@ -17,7 +17,7 @@ from typing import Any
 import ninja_file
 from ctest_files import read_tests
 from lit_targets import read_lit_tests
-from places import BUILD, OWN, PROBE, SOURCE, Mistake, inside, unique_label, work
+from places import BUILD, OWN, SOURCE, Mistake, inside, unique_label, work
 from steps import Steps
 
 from targets import API, Targets, read_model
@@ -31,6 +31,7 @@ keep the dependency among the sources, and set the option FETCHCONTENT_SOURCE_DI
 _NO_GIT = """\
 The project looked for git and found none, so it does not know its commit.
 Add git to a conda_repository, and give that to cmake_project as `packages`."""
+_NO_USAGE = "No library of this project can be in `deps`, since CMake refuses a program that links one:"
 _LIT = "#!/usr/bin/env python3\nimport sys\nsys.path.append({library!r})\nfrom lit.main import main\nmain()\n"
 _HOST_CERTIFICATES = ("/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt")
 # They have times and random names in them, and nothing reads them again.
@@ -87,6 +88,9 @@ def _configure(request: dict[str, Any], source: str) -> None:
         "CMAKE_IGNORE_PREFIX_PATH": f"{cmake};{os.path.realpath(cmake)}",
         "PYBUILD_IMPORTED": "ON" if request["imported"] else "OFF",
     }
+    if request["pinned"]:
+        # CMake would ask which distribution this is.
+        settings["CMAKE_INSTALL_LIBDIR"] = "lib"
     if request["pinned"] and not os.path.isdir(f"{source}/utils/lit"):
         settings["LLVM_EXTERNAL_LIT"] = f"{work()}/{OWN}/fallback/lit"
     if request["network"]:
@@ -109,13 +113,12 @@ def _configure(request: dict[str, Any], source: str) -> None:
     ]
     command.append(f"-DCMAKE_PROJECT_TOP_LEVEL_INCLUDES={';'.join(includes)}")
     code, said, complaints = _run(command)
-    if code and PROBE in complaints and not request["imported"]:
-        print(
-            f"No library of this project can be in `deps`, since CMake says of a program that links one:\n{complaints}"
-        )
+    if code and ("Configuring done" in said or "probes.cmake" in complaints) and not request["imported"]:
+        # It may be the probes that it cannot generate.
         Path(probes).write_text("")
         Path(OWN, "probes.txt").unlink(missing_ok=True)
-        code, said, complaints = _run(command)
+        with_probes, (code, said, complaints) = complaints, _run(command)
+        complaints += "" if code else f"{_NO_USAGE}\n{with_probes}"
     if code:
         print(said + complaints, end="")
         raise Mistake(_NO_NETWORK if _DOWNLOADS.search(said + complaints) and not request["network"] else "")

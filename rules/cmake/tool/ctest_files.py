@@ -22,6 +22,7 @@ _FIRST_ARGUMENT = re.compile(rf"\s*({_ARGUMENT}|\S+)", re.DOTALL)
 _BACKTRACE = re.compile(r'_BACKTRACE_TRIPLES "(?:\\.|[^"\\])*+"')
 # What the modules of GoogleTest, Catch2 and doctest add to the name of a program.
 _OF_DISCOVERY = re.compile(r"(\[\d+\]|[_-][0-9a-f]{7,})?(_include(-[0-9a-f]{7,})?)?\.cmake$")
+_TAG_WITH_A_MEANING = re.compile(r"manual|local|external|exclusive.*|(no|requires|block|depends-on|host)-.*")
 _PLAIN_TAG = re.compile(r"[^\w.+-]")
 
 
@@ -124,7 +125,8 @@ class _Companions:
 
 def _tags(test: _Test) -> list[str]:
     properties = test.properties
-    tags = sorted(_PLAIN_TAG.sub("_", label) for label in test.listed("LABELS"))
+    labels = sorted(_PLAIN_TAG.sub("_", label) for label in test.listed("LABELS"))
+    tags = [f"label-{label}" if _TAG_WITH_A_MEANING.fullmatch(label) else label for label in labels]
     tags += sorted(f"resources:{_PLAIN_TAG.sub('_', name)}:1" for name in test.listed("RESOURCE_LOCK"))
     if properties.get("RUN_SERIAL"):
         tags.append("exclusive-if-local")

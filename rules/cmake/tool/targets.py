@@ -84,7 +84,7 @@ class Targets:
         return label
 
     def _add_artifacts(self, target: Target) -> None:
-        for path in target.artifacts:
+        for path in target.artifacts if target.type != "OBJECT_LIBRARY" else ():
             if path.startswith("/") or path not in self._steps.makers:
                 continue
             maker, names = self._steps.makers[path], [path]
