@@ -2,7 +2,7 @@
 
 python benchmarks/cmake.py CHECKOUT [--targets NAME...] [--source_dir DIR] [--pin FILE] [-DNAME=VALUE...]
 
-The checkout is copied, and is not written to. With --pin, both take the LLVM that this pybuild-toolchain.json names.
+The checkout is copied. With --pin, both take the LLVM of that pybuild-toolchain.json.
 ccache must be on PATH. A second clone lies in another folder, and has the first one's cache.
 """
 
@@ -88,7 +88,7 @@ def ran(tool: Pybuild) -> tuple[float, list[str]]:
 
 
 def own_seconds(tool: Pybuild) -> float:
-    """The processor time of the resident process and its helpers, without the commands that they have run."""
+    """The processor time of the resident process and its helpers, without that of their commands."""
     processes, ticks = [tool.run("info", "server_pid").strip()], 0
     for process in processes:
         ticks += sum(map(int, Path(f"/proc/{process}/stat").read_text().rpartition(")")[2].split()[11:13]))
@@ -100,7 +100,7 @@ def own_seconds(tool: Pybuild) -> float:
 def compare(
     comparison: Comparison, folder: Path, arguments: argparse.Namespace, started: list[Pybuild]
 ) -> None:
-    # This machine has used pybuild before: its rules are compiled, and its system folders have been looked through.
+    # This machine has used pybuild before: its rules are compiled, and its host has been surveyed.
     write(folder / "empty/CMakeLists.txt", "cmake_minimum_required(VERSION 3.20)\nproject(empty NONE)\n")
     started.append(earlier := comparison.pybuild("earlier", folder / "empty", []))
     earlier.build()

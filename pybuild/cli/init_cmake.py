@@ -8,7 +8,7 @@ from pybuild.errors import ExitCode, UserError
 from pybuild.repositories.catalog import BUILD_FILES
 
 _MODULE = """\
-# CMake stays the source of truth. 'pybuild help @pybuild//rules:cmake.bzl%cmake_project' lists the attributes.
+# CMake stays the source of truth. The attributes are in pybuild's docs/cmake.md.
 cmake_project = use_repo_rule("@pybuild//rules:cmake.bzl", "cmake_project")
 
 cmake_project(
@@ -36,7 +36,7 @@ def files_for_cmake(root: str, definitions: tuple[str, ...], settings: dict[str,
     module = _MODULE.format(attributes="".join(f"    {line},\n" for line in lines))
     for name in ("MODULE.bazel", "WORKSPACE", "WORKSPACE.bazel", *BUILD_FILES):
         if os.path.isfile(f"{root}/{name}"):
-            hint = f"to build it with CMake too, put this in MODULE.bazel, and then name @project//...\n\n{module}"
+            hint = f"to build with CMake too, add this to MODULE.bazel and name @project//...\n\n{module}"
             raise _mistake(f"{root} has a {name} already", hint)
     files = {"MODULE.bazel": module, "BUILD.bazel": _BUILD}
     if packages := _packages_below(root):

@@ -10,7 +10,7 @@ from pybuild.sandbox.files import is_within
 
 
 def unpack(archive: str, prefixes: list[str], tree: str, warn: Callable[[str], None]) -> None:
-    """Its names are absolute paths. What lies below any of the `prefixes` goes to the same place in `tree`."""
+    """Its names are absolute paths. What lies below one of the `prefixes` goes into `tree`."""
     tops, elsewhere = sorted(map(os.path.normpath, filter(None, prefixes)), key=len, reverse=True), []
     os.makedirs(tree, exist_ok=True)
     with tarfile.open(archive) as members:

@@ -49,9 +49,8 @@ class CommandResults:
         is_remote = command.step.runner is Runner.REMOTE
         reads = reads_of(command, None if is_remote else ran)
         if command.work and reads is not None:
-            from pybuild.execution.work.observation import with_work
-
-            reads, has_all_paths = with_work(reads, command, ran)
+            work, has_all_paths = command.work.observed
+            reads = work._replace(whole_host=reads.whole_host, processor=reads.processor or work.processor)
             reusable = reusable and has_all_paths
         local = self.handler.local
         reusable = (

@@ -89,7 +89,7 @@ def database(found: list[Compile], exec_root: str) -> list[dict[str, Any]]:
 
 
 def given_databases(goals: Iterable[Goal]) -> list[File]:
-    """Copies of the generated files of a work folder, with a compile_commands.json in a folder at their top."""
+    """Copies of a work folder's generated files, with a compile_commands.json one folder down."""
     groups = (goal.target.info(OutputGroupInfo).get("compile_commands", EMPTY) for goal in goals)
     return [file for group in groups for file in group.to_list() if getattr(file.action, "work", None)]
 

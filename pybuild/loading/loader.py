@@ -53,7 +53,7 @@ class Loader:
         interpreter: Interpreter,
         output: Callable[[str, str, str], bytes] = _no_output,
     ) -> None:
-        """`output` is the computation that builds the file of a repository, package and name, and reads it."""
+        """`output` is the computation that builds and reads the file of a repository, package and name."""
         self._output = output
         self.engine = engine
         self.repositories = repositories

@@ -11,8 +11,8 @@ Source: TypeAlias = tuple[Entry, str]
 Output: TypeAlias = Entry | list[tuple[str, Entry]]
 
 # What lies at a path of a work folder: a kind of layer.py, a detail, and the path that holds its content now.
-# The detail of a generated file is a `File`, that of a link is its text, and that of a source is how often
-# it has had to be copied anew. A source has no path if it lies in the folder of the sources.
+# The detail of a generated file is a `File`, that of a link is its text, and that of a source is 0,
+# or else differs whenever it must be copied anew. A source has no path if it lies in the folder of the sources.
 WorkEntry: TypeAlias = tuple[str, Any, str]
 # The entries that are new or differ, and the paths that are gone.
 Difference: TypeAlias = tuple[dict[str, WorkEntry], list[str]]

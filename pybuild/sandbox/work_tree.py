@@ -78,7 +78,7 @@ class WorkTree:
         return lost
 
     def begin(self, folders: Iterable[str]) -> None:
-        """Makes these, as the first of the command's changes. If something is in the way, the command says so."""
+        """Makes these, as the command's first changes. If something is in the way, the command says so."""
         self.sightings.start()
         for folder in folders:
             if folder not in self._children and self._has_only_folders(folder):
@@ -87,7 +87,8 @@ class WorkTree:
     def notice(self) -> tuple[list[str], dict[str, File | None]]:
         """What the command opened or changed of what it found, and the content of the sources among that.
 
-        A folder that it listed ends in a slash. The content is None where it is not known.
+        A folder that it listed ends in a slash. The content is None where it is not known, and for any other
+        file that was not as it should be.
         """
         if os.lstat(self._root).st_ino != self._inode:
             raise FileNotFoundError(0, "A command has replaced its work folder", self._root)
@@ -104,12 +105,18 @@ class WorkTree:
             self._found = dict(self._search(self._changed))
         changed = set(self._staged_within(self._changed))
         read = (opened & self._staged.keys()) | changed | (opened & {""})
-        sources = {
-            path: self._digest(path, path in changed)
-            for path in read
-            if path and self._staged[path][0][0] == layer.SOURCE
+        kinds = {path: self._staged[path][0][0] for path in read if path}
+        contents = {
+            path: self._digest(path, path in changed) for path in kinds if kinds[path] == layer.SOURCE
         }
-        return [f"{path}/" if path in self._children else path for path in read], sources
+        # An earlier command may have written to it through a hard link that it then removed.
+        spoiled = [
+            p for p, kind in kinds.items() if kind == layer.FILE and not (p in changed or self._is_intact(p))
+        ]
+        self._changed += spoiled
+        return [f"{path}/" if path in self._children else path for path in read], contents | dict.fromkeys(
+            spoiled
+        )
 
     def keep_changes(self, folder: str) -> None:
         """Makes a layer of them."""
@@ -200,18 +207,18 @@ class WorkTree:
 
     def _take_out(self, top: str, is_gone: bool = False) -> None:
         for path in reversed(list(self._staged_within([top]))):
-            (kind, detail, _), _ = self._staged.pop(path)
+            kind, detail, _ = self._staged[path][0]
+            is_worth_keeping = kind == layer.FILE and not is_gone and self._is_intact(path)
+            del self._staged[path]
             self._children[parent_of(path)].remove(path)
             self._digests.pop(path, None)
             self._unsettled.add(path)
             if kind == layer.FOLDER:
                 del self._children[path]
                 self.sightings.forget(path)
-            if is_gone:
-                continue
-            if kind == layer.FILE:
+            if is_worth_keeping:
                 self.input_cache.put(detail, f"{self._root}/{path}")
-            else:
+            elif not is_gone:
                 remove(f"{self._root}/{path}")
 
     def _has_only_folders(self, folder: str) -> bool:
@@ -253,20 +260,25 @@ class WorkTree:
                 self.sightings.add(path)
         return {"", *self._staged}, touched
 
+    def _is_intact(self, path: str, place: str = "") -> bool:
+        try:
+            return _stamp(os.lstat(place or f"{self._root}/{path}")) == self._staged[path][1]
+        except OSError:
+            return False
+
     def _digest(self, path: str, is_changed: bool) -> File | None:
         """Of a source, as the command found it."""
-        entry, stamp = self._staged[path]
-        if not entry[1]:
-            # Every worker's commands can write to a shared copy.
-            place = self._mirror.path_of(self._origin(path, entry)) if is_changed else f"{self._root}/{path}"
-            try:
-                if is_changed or path not in self._digests:
-                    self._digests[path] = _digest_of(place)
-                if _stamp(os.lstat(place)) != stamp:
-                    return None
-            except OSError:
-                return None
-        return self._digests[path]
+        entry = self._staged[path][0]
+        if entry[1]:
+            return self._digests[path] if is_changed or self._is_intact(path) else None
+        # Every worker's commands can write to a shared copy.
+        place = self._mirror.path_of(self._origin(path, entry)) if is_changed else f"{self._root}/{path}"
+        with suppress(OSError):
+            if is_changed or path not in self._digests:
+                self._digests[path] = _digest_of(place)
+            if self._is_intact(path, place):
+                return self._digests[path]
+        return None
 
 
 def _digest_of(place: str) -> File:

@@ -113,8 +113,9 @@ def test_what_commands_write_is_kept_and_the_sources_stay(project, sandbox):
         file(RENAME ${S}/moved.txt ${S}/moved.txt.old)
         file(APPEND ${S}/edited.txt "by configure\\n")
         file(MAKE_DIRECTORY ${B}/empty)
-        add_custom_command(OUTPUT first VERBATIM COMMAND sh -c "echo side > side.txt; ln -s $PWD/side.txt link; \\
-            echo by first >> ${S}/edited.txt; rm ${S}/gone.txt; mkdir -p first/inner; chmod +x ${S}/runs.sh")
+        add_custom_command(OUTPUT first VERBATIM COMMAND sh -c "echo side > side.txt; \\
+            ln -s $PWD/side.txt link; echo by first >> ${S}/edited.txt; rm ${S}/gone.txt; \\
+            mkdir -p first/inner; chmod +x ${S}/runs.sh")
         add_custom_command(OUTPUT out.txt DEPENDS first COMMAND ${S}/runs.sh ${S}/make.sh ${S} > out.txt)
         add_custom_command(OUTPUT apart.txt COMMAND cat ${S}/edited.txt ${S}/gone.txt > apart.txt)
         add_custom_target(made ALL DEPENDS out.txt apart.txt)
@@ -180,7 +181,7 @@ def test_an_external_project_and_a_response_file(project):
 
 
 def test_errors_name_files_as_an_editor_opens_them(project, sandbox):
-    lists = 'file(WRITE ${B}/made.h "#warning made\\n")\nadd_library(l a.c)\ntarget_include_directories(l PRIVATE ${B})'
+    lists = 'file(WRITE ${B}/made.h "#warning made\\n")\ninclude_directories(${B})\nadd_library(l a.c)'
     workspace = project(lists, {"a.c": '#include "made.h"\nint a = b;\n'}, "C")
     message = workspace.fails(env=sandbox)
     assert f"\n{workspace.root}/a.c:2:9: error" in message

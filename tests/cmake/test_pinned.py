@@ -1,6 +1,5 @@
 """With the pinned toolchain, and beside pybuild's own rules."""
 
-
 from cmake.outcomes import statuses, steps
 
 PINNED = 'toolchain = "pinned"'
@@ -103,7 +102,8 @@ def test_libraries_and_programs_serve_other_rules(workspace):
     workspace.write({f"third_party/lib/{name}": text for name, text in sources.items()}).write({
         "MODULE.bazel": module,
         "BUILD": """
-            genrule(name = "g", outs = ["g.h"], cmd = "$(location @lib//:generator) >$@", tools = ["@lib//:generator"])
+            genrule(name = "g", outs = ["g.h"], cmd = "$(location @lib//:generator) >$@",
+                    tools = ["@lib//:generator"])
             cc_binary(name = "use", srcs = ["use.c", "g.h"], deps = ["@lib//:static", "@lib//:objects"])
         """,
         "use.c": """

@@ -70,7 +70,12 @@ def test_a_pass_is_reused_until_something_that_it_read_changes(project):
 
 
 def test_labels_and_test_tags_become_tags(project):
-    lists = "add_test(NAME a COMMAND true)\nadd_test(NAME b COMMAND true)\nset_tests_properties(b PROPERTIES LABELS slow)"
+    lists = """
+        add_test(NAME a COMMAND true)
+        add_test(NAME b COMMAND true)
+        set_tests_properties(a PROPERTIES LABELS manual)
+        set_tests_properties(b PROPERTIES LABELS slow)
+    """
     workspace = project(lists, attributes='test_tags = {"slow": ["manual"]}')
     assert names_of_tests_run(workspace.test()) == ["a"]
     assert "neither a test's name" in project(lists, attributes='test_tags = {"slo": []}').fails()

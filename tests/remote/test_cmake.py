@@ -35,6 +35,8 @@ def test_a_clone_takes_everything_from_a_remote_cache(protocol, clone):
 
 def test_compiles_run_on_a_remote_executor(casd, clone):
     workspace = clone(f"--remote_executor={casd.url}")
+    # `cc` leads through /etc, which its workers lack.
+    workspace.env["CC"] = "/usr/bin/gcc"
     result = workspace.test("//:all")
     assert {e["mnemonic"] for e in result.actions if e["runner"] == "remote"} == {"CMakeCompile"}, result.err
     assert workspace.write({"README.md": "edited"}).test("//:all").actions == []

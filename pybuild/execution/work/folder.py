@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 
 from pybuild.api.action import SpawnAction
 from pybuild.execution.host_files import UNREAD
-from pybuild.execution.reads import Reads
+from pybuild.execution.reads import NO_READS, Reads
 from pybuild.execution.scanning import Text
 from pybuild.execution.work.layers import Layers, Stack
 from pybuild.execution.work.names import digest_of_names
@@ -34,6 +34,8 @@ class Folder:
         self.sources = sources
         self.layers = layers
         self._workspace = workspace
+        # Once the command has run: what it read here, and whether all its declared paths exist.
+        self.observed = NO_READS, False
         self._tokens: dict[tuple[Reads, int], dict[str, str]] = {}
 
     def read_layers(self) -> None:
@@ -140,9 +142,7 @@ def _tokens(stack: Stack, layers: Layers, sources: Sources, reads: Reads) -> dic
         if links := [path for index in indexes for path in index.links]:
             folders = set("/".join({path.rpartition("/")[0] for path in reads.work}).split("/"))
             namesakes += (path for path in links if path.rpartition("/")[2] in folders)
-        tokens = {
-            path: f"-> {entry[1]}" if entry[0] == LINK else UNREAD for path, entry in present(namesakes)
-        }
+        tokens = {path: _unread(path, entry, sources) for path, entry in present(namesakes)}
     for path in reads.work:
         if is_in_git(path):
             tokens["the list of Git's files"] = listing.git_digest
@@ -157,3 +157,13 @@ def _tokens(stack: Stack, layers: Layers, sources: Sources, reads: Reads) -> dic
         else:
             tokens[path] = token(Blob(*detail)) if kind == FILE else f"-> {detail}" if kind == LINK else kind
     return dict(sorted(tokens.items()))
+
+
+def _unread(path: str, entry: WorkEntry, sources: Sources) -> str:
+    """What a command can learn by asking for a name: whether it is a link, a folder, a program or a file."""
+    kind, detail, _ = entry
+    if kind == SOURCE:
+        detail = sources.content(path)
+    if kind in (SOURCE, FILE):
+        return "program" if detail and detail[2] else UNREAD
+    return f"-> {detail}" if kind == LINK else kind

@@ -11,6 +11,7 @@ from pybuild.engine.files import Watcher
 from pybuild.errors import UserError
 from pybuild.execution.graph import Graph, Node
 from pybuild.execution.host import Places
+from pybuild.execution.host_files import file_clock
 from pybuild.execution.journal import Journal
 from pybuild.execution.reads import Reads
 from pybuild.execution.work.folder import Folder
@@ -39,6 +40,7 @@ class Folders:
         self._readers: dict[Selection, dict[Node, tuple[str, ...]]] = {}
         # Where each label led when it was last asked, and the link by which it did.
         self._roots: dict[Label, tuple[str, str]] = {}
+        self._start = file_clock()
         self._private: frozenset[str] = frozenset()
 
     def begin_build(self, blocked: tuple[str, ...]) -> None:
@@ -55,7 +57,7 @@ class Folders:
         assert action.work
         selection = self._selection(action.work)
         if selection not in self._sources:
-            self._sources[selection] = Sources(selection, self._journal, self._watcher)
+            self._sources[selection] = Sources(selection, self._journal, self._watcher, self._start)
             self._readers[selection] = {}
         return Folder(action, self._sources[selection], self._layers, self._places.workspace)
 

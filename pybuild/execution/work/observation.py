@@ -32,6 +32,8 @@ from pybuild.store.content import Blob
 from pybuild.store.installation import SANDBOX_FOLDER
 
 _PATH_IN_COMMAND = re.compile(ABSOLUTE.pattern + r"""([^\s"';:,|&<>()\\]*)""")
+_CHANGE_OF_FOLDER = re.compile(rf"\bcd {_PATH_IN_COMMAND.pattern}")
+_RELATIVE_PATH = re.compile(r"""(?<![^\s=:<>"'(@])[\w.][\w./+-]*""")
 _HOST_PATH = re.compile(r"(?<![^\s:=])/[\w./+-]*")
 _LAST_NAME = re.compile(r"(?<![\w.+-])[\w.+-]++(?!/)")
 _LIBRARY = re.compile(r"(?<!\S)-l([\w.+-]+)")
@@ -45,10 +47,10 @@ _IN_TOOLCHAIN = re.compile(rf"(?:{SANDBOX_FOLDER}|.*?/execroot_*/external)/([^/]
 _LARGEST_SCANNED = 1 << 20
 
 
-def with_work(reads: Reads, command: Command, ran: SpawnResult) -> tuple[Reads, bool]:
-    """Adds to `reads`. Also says whether all its declared paths exist, without which it is always run."""
+def observe(command: Command, ran: SpawnResult) -> tuple[Reads, bool]:
+    """Also says whether all its declared paths exist, without which it is always run."""
     observation = _Observation(command, ran)
-    return observation.added_to(reads), observation.has_all_paths()
+    return observation.reads(), observation.has_all_paths()
 
 
 class _Observation:
@@ -73,26 +75,36 @@ class _Observation:
         paths = (*self._declared.inputs, *self._declared.outputs)
         return all(exists(path) or exists(self._folder.resolve(path)) for path in paths)
 
-    def added_to(self, reads: Reads) -> Reads:
+    def reads(self) -> Reads:
         folder, declared = self._folder, self._declared
-        named = [os.path.normpath(path) for path in _PATH_IN_COMMAND.findall(self._line)]
-        paths = {*self._listed, *named, *declared.inputs, *declared.outputs}
+        paths = {*self._listed, *self._named(), *declared.inputs, *declared.outputs}
         if self._opened is None:
             paths.update(filter(None, map(folder.resolve, list(paths))))
         opened = set(self._opened or ()) | (self._listed if self._opened else paths)
         texts = {path: text for path in opened if (text := folder.text(path))}
         if self._opened is None and not self._is_depfile_enough(texts):
             paths.update(folder.sources.listing.entries, folder.stack.entries)
-            return reads._replace(work=tuple(sorted(paths)), sought=None)
+            return Reads(work=tuple(sorted(paths)))
         paths |= opened
         codes = None if declared.seeks_any_name else self._sought(opened, texts)
         paths.update(list(self._links_used(paths, codes)))
         scripts = (text for path, text in texts.items() if _SCRIPT.fullmatch(path))
-        return reads._replace(
+        return Reads(
             work=tuple(sorted(paths)),
             sought=None if codes is None else array("I", sorted(codes)).tobytes(),
-            processor=reads.processor or any(may_hold(text, NATIVE) for text in scripts),
+            processor=any(may_hold(text, NATIVE) for text in scripts),
         )
+
+    def _named(self) -> list[str]:
+        """The paths on its command line, with their folders. A relative one may start from any `cd`."""
+        starts = {self._declared.cwd, *_CHANGE_OF_FOLDER.findall(self._line)}
+        words = set(_RELATIVE_PATH.findall(self._line))
+        relative = [os.path.normpath(os.path.join(start, word)) for start in starts for word in words]
+        whole = list(map(os.path.normpath, _PATH_IN_COMMAND.findall(self._line)))
+        # A file can be made only where its folder is.
+        folders = _with_folders(path.rpartition("/")[0] for path in (*whole, *relative))
+        made_in = _with_folders(path.rpartition("/")[0] for path in self._written)
+        return [*whole, *folders, *filter(self._folder.entry, (*relative, *made_in))]
 
     def _depfile(self) -> tuple[set[str], list[str]]:
         """Its paths in the work folder, and all others."""

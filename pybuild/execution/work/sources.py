@@ -1,5 +1,6 @@
 """The sources of a work folder. All names are known, but only the files that commands read are hashed."""
 
+import contextlib
 import fnmatch
 import functools
 import os
@@ -10,6 +11,7 @@ from typing import NamedTuple
 from pybuild.engine.files import Watcher
 from pybuild.errors import UserError
 from pybuild.execution.disk import SourceReader
+from pybuild.execution.host_files import file_clock
 from pybuild.execution.journal import Journal
 from pybuild.execution.work import git
 from pybuild.execution.work.names import NameIndex, digest_of_names
@@ -67,7 +69,9 @@ def is_in_git(path: str) -> bool:
 class Sources:
     """What it says stays as it was first seen until `refresh` or `mend`, so a build's keys agree."""
 
-    def __init__(self, selection: Selection, journal: Journal, watcher: Watcher) -> None:
+    def __init__(self, selection: Selection, journal: Journal, watcher: Watcher, copied_since: int) -> None:
+        """No worker has a copy from before that time of the `file_clock`."""
+        self._copied_since = copied_since
         self.root = selection.root
         self._selection = selection
         self._journal = journal
@@ -82,14 +86,25 @@ class Sources:
         self._folders_at: dict[str, set[str]] = {}
         # The real path of each folder, and its entries.
         self._folders: dict[str, tuple[str, dict[str, WorkEntry] | None]] = {}
-        # How often each file has had to be copied anew.
+        # The version at which each file last had to be copied anew.
         self._edits: dict[str, int] = {}
         # What has changed under a build. The next one must look at its readers again.
         self._unsteady: set[str] = set()
         self._has_unsteady_names = False
-        # Counts the changes, for those who remember answers.
-        self.version = 0
+        # It rises with each change. Workers outlast this object, so it starts above any that they know.
+        self.version = file_clock()
         self._list_all()
+
+    @functools.cached_property
+    def for_workers(self) -> dict[str, WorkEntry]:
+        """A new dict after each change, since they compare it with their last."""
+        entries = self.listing.entries
+        edited = (path for path in self._edits if path in entries and entries[path][0] == SOURCE)
+        return entries | {path: (SOURCE, self._edits[path], entries[path][2]) for path in edited}
+
+    def copied_after(self, version: int) -> list[str]:
+        """The files of which workers had an outdated copy, as long as this was the version."""
+        return [path for path, since in self._edits.items() if since > version]
 
     def origin(self, path: str) -> str:
         entry = self.listing.entries.get(path)
@@ -99,6 +114,10 @@ class Sources:
         """None if it is no longer a file that can be read."""
         if path not in self._contents:
             self._contents[path] = self._read(path)
+            # Nobody has watched it so far, and a worker may have an older copy.
+            with contextlib.suppress(OSError):
+                if os.stat(self.origin(path)).st_ctime_ns >= self._copied_since:
+                    self._have_copied_anew([path])
         return self._contents[path]
 
     def refresh(self, changed: Collection[str] | None) -> tuple[set[str], bool]:
@@ -110,7 +129,11 @@ class Sources:
             self._list_all()
         edited = set()
         for path in {path for real in _among(self._files_at, changed) for path in self._files_at[real]}:
-            if self._contents[path] != (content := self._read(path)):
+            if (known := self._contents[path]) != (content := self._read(path)):
+                # Whether a file is a program counts for those who only know its name.
+                names_differ = names_differ or (known and known.executable) != (
+                    content and content.executable
+                )
                 self._contents[path] = content
                 edited.add(path)
         self._have_copied_anew(edited)
@@ -131,17 +154,9 @@ class Sources:
 
     def _have_copied_anew(self, paths: Collection[str]) -> None:
         if paths:
-            self._edits |= {path: self._edits.get(path, 0) + 1 for path in paths}
-            self._publish()
-
-    def _publish(self) -> None:
-        """`for_workers` is a new dict each time, since they compare it with their last."""
-        entries = self.listing.entries
-        edited = {path: count for path, count in self._edits.items() if entries.get(path, "-")[0] == SOURCE}
-        self.for_workers = entries | {
-            path: (SOURCE, count, entries[path][2]) for path, count in edited.items()
-        }
-        self.version += 1
+            self.version += 1
+            self._edits |= dict.fromkeys(paths, self.version)
+            vars(self).pop("for_workers", None)
 
     def _read(self, path: str) -> Blob | None:
         def watch(real: str, listing: bool) -> os.stat_result:
@@ -184,7 +199,8 @@ class Sources:
                 if entry[0] == FOLDER
             )
         self.listing = Listing(entries)
-        self._publish()
+        self.version += 1
+        vars(self).pop("for_workers", None)
 
     def _list(self, folder: str, real: str) -> dict[str, WorkEntry] | None:
         """None for a folder that is left out for what it holds."""

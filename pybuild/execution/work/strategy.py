@@ -19,6 +19,9 @@ class WithTrueSources:
     def run(self, command: Command) -> Running:
         if not (folder := command.work):
             return (yield from self.inner.run(command))
+        # Most builds have no work folder.
+        from pybuild.execution.work.observation import observe
+
         sources, outdated = folder.sources, list[str]()
         for _ in range(_MOST_RUNS):
             listing, version = sources.listing, sources.version
@@ -27,15 +30,17 @@ class WithTrueSources:
             except InputsChanged as changed:
                 sources.mend(outdated := _sources_among(changed.paths, command))
                 continue
-            seen = result.work_sources
+            seen = result.work_sources or {}
+            if outdated := [path for path, had in seen.items() if not had or had != sources.content(path)]:
+                sources.mend([path for path in outdated if path not in folder.stack.entries])
+                continue
+            folder.observed = observe(command, result)
+            # A file that counts without being opened may have been outdated too.
+            counted = folder.tokens(folder.observed[0])
             outdated = [
-                path
-                for path, content in (seen or {}).items()
-                if not content or content != sources.content(path)
+                path for path in sources.copied_after(version) if path in counted and path not in seen
             ]
-            if outdated:
-                sources.mend(outdated)
-            elif listing is sources.listing and (seen is not None or version == sources.version):
+            if listing is sources.listing and not outdated:
                 return result
         names = first_few([sources.origin(path) for path in outdated], 3) or sources.root
         raise UserError(f"{command.action.description}: {names} keeps changing while the build reads it")

@@ -26,8 +26,9 @@ _DOWNLOADS = re.compile(
     r"(?i)could(n't| not) resolve host|failed to clone|download failed|each download failed"
 )
 _NO_NETWORK = """\
-The project downloads something, and configuring has no network. Either give cmake_project `network = True`, or
-keep the dependency among the sources, and set the option FETCHCONTENT_SOURCE_DIR_<NAME> to "${sourceDir}/<folder>"."""
+The project downloads something, and configuring has no network. Give cmake_project `network = True`.
+Or keep the dependency among the sources, and set the option FETCHCONTENT_SOURCE_DIR_<NAME>
+to "${sourceDir}/<folder>"."""
 _NO_GIT = """\
 The project looked for git and found none, so it does not know its commit.
 Add git to a conda_repository, and give that to cmake_project as `packages`."""

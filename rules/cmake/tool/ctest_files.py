@@ -37,7 +37,7 @@ class _Test:
 
 
 def read_tests(ctest: str) -> Iterator[dict[str, Any]]:
-    """Tests that are discovered after the build are the cases of one test for each file that discovers them."""
+    """Those that are discovered after the build are cases of one test for each file that lists them."""
     top = f"{work()}/{BUILD}"
     if not os.path.exists(f"{top}/CTestTestfile.cmake"):
         return

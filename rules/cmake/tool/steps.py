@@ -117,7 +117,7 @@ class Steps:
         }
 
     def _files(self, paths: list[str]) -> list[str]:
-        """An alias stands for its inputs. One that has none is a file, and Ninja reruns its readers if it is missing."""
+        """An alias stands for its inputs. One with none is a file, whose readers run if it is missing."""
         pending, seen, files = list(paths), set(paths), []
         for path in pending:
             maker = self.makers.get(path)
@@ -131,7 +131,7 @@ class Steps:
     def _order_modules(self, nodes: list[Node], module_sources: Collection[str]) -> None:
         """Only a dyndep file, which is yet to be made, says which module needs which.
 
-        So the sources of one target that may define modules are compiled by one step, in that order. Its other
+        So a target's sources that may define modules are compiled by one step, in that order. Its other
         sources come after that step, and all come after those of the targets that it links.
         """
         users: dict[Node, list[Node]] = {}

@@ -32,7 +32,7 @@ class Probes:
         ]
 
     def usage(self, library: str) -> dict[str, Any]:
-        """Each path is `["work", path]`, `["host", path]`, or the name of a pinned repository with a path there."""
+        """Each path is `["work", path]`, `["host", path]`, or a pinned repository with a path there."""
         compile_edge, link_edge, objects, after = self._edges(self.libraries[library])
         plain_compile, plain_link, _, _ = self._edges("0")
         link: list[list[str]] = []
