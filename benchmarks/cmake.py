@@ -115,9 +115,7 @@ def compare(
     own = own_seconds(first)
     ninja, ninja_cold = comparison.ninja("ninja", toolchains)
     report("Cold", cold, "Ninja", ninja_cold)
-    print(
-        f"{len(commands)} commands; pybuild's own processor time is {1000 * own / len(commands):.1f} ms for each"
-    )
+    print(f"{len(commands)} commands; pybuild's own CPU time is {1000 * own / len(commands):.1f} ms for each")
     own_noop, ninja_noop = medians([first, ninja], 11, lambda _: None)
     report("No-op", own_noop, "Ninja", ninja_noop)
     for readme in first.root.glob("README*"):

@@ -61,6 +61,9 @@ clang_opencl_code(
     "--from", "origin", type=click.Choice(["cmake"]), help="Build the CMake project that is there, as it is."
 )
 @click.option("-D", "definitions", multiple=True, metavar="NAME=VALUE", help="For CMake: a cache variable.")
+@click.option(
+    "--path", default="", metavar="DIR", help="For CMake: where the project is, if it is not in FOLDER."
+)
 @click.option("--preset", default="", metavar="NAME", help="For CMake: a configure preset.")
 @click.option(
     "--source_dir", default="", metavar="DIR", help="For CMake: the folder of the top CMakeLists.txt."
@@ -89,7 +92,7 @@ def init(
     if origin and template:
         raise click.UsageError("--from takes a project that is there, so it does not go with --template")
     if not origin and (definitions or any(settings.values())):
-        raise click.UsageError("-D, --preset, --source_dir and --toolchain go with --from=cmake")
+        raise click.UsageError("-D, --path, --preset, --source_dir and --toolchain go with --from=cmake")
     sample = files_for_cmake(root, definitions, settings) if origin else {}
     if marker := next(filter(exists, ROOT_MARKERS), None):
         raise UserError(

@@ -15,19 +15,20 @@ cmake_project(
 {attributes})
 """
 _BUILD = 'load("@project//:targets.bzl", "cmake_targets")\n\ncmake_targets()\n'
+_OPTIONAL = ("source_dir", "preset", "toolchain")
 _DEFINITION = re.compile(r"([^=:]+(?::[A-Z]+)?)=(.*)", re.DOTALL)
 
 
 def files_for_cmake(root: str, definitions: tuple[str, ...], settings: dict[str, str]) -> dict[str, str]:
     """`settings` are further attributes of `cmake_project`; an empty one is left out."""
-    source = os.path.normpath(os.path.join(root, settings["source_dir"]))
+    path = os.path.relpath(settings["path"] or root, root)
+    source = os.path.normpath(os.path.join(root, path, settings["source_dir"]))
+    attributes = {"name": "project", "path": path} | {
+        name: settings[name] for name in _OPTIONAL if settings[name]
+    }
     if not os.path.isfile(f"{source}/CMakeLists.txt"):
         raise _mistake(f"there is no CMakeLists.txt in {source}", "--source_dir names the folder that has it")
-    lines = [
-        'name = "project"',
-        'path = "."',
-        *(f"{name} = {_text(value)}" for name, value in settings.items() if value),
-    ]
+    lines = [f"{name} = {_text(value)}" for name, value in attributes.items()]
     if options := [_option(definition, source) for definition in definitions]:
         entries = "".join(
             f"        {_text(name)}: {_text(value)},\n" for name, value in dict(options).items()
@@ -36,7 +37,7 @@ def files_for_cmake(root: str, definitions: tuple[str, ...], settings: dict[str,
     module = _MODULE.format(attributes="".join(f"    {line},\n" for line in lines))
     for name in ("MODULE.bazel", "WORKSPACE", "WORKSPACE.bazel", *BUILD_FILES):
         if os.path.isfile(f"{root}/{name}"):
-            hint = f"to build with CMake too, add this to MODULE.bazel and name @project//...\n\n{module}"
+            hint = "start the workspace beside it: pybuild init --from=cmake --path=. ../NAME"
             raise _mistake(f"{root} has a {name} already", hint)
     files = {"MODULE.bazel": module, "BUILD.bazel": _BUILD}
     if packages := _packages_below(root):

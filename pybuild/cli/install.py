@@ -155,6 +155,16 @@ def _is_empty_folder(path: str) -> bool:
     return os.path.isdir(path) and not os.path.islink(path) and not os.listdir(path)
 
 
+def _make_folders(tree: str, prefix: str, folder: str) -> None:
+    """A new one gets the mode that it has in the tree."""
+    if not folder:
+        os.makedirs(prefix, exist_ok=True)
+    elif not os.path.isdir(destination := os.path.join(prefix, folder)):
+        _make_folders(tree, prefix, os.path.dirname(folder))
+        os.mkdir(destination)
+        shutil.copymode(os.path.join(tree, folder), destination)
+
+
 def _move_into(tree: str, prefix: str) -> Iterator[str]:
     """Yields each name once it is in place. Nothing is replaced until all lies ready beside its place."""
     # A program that is started meanwhile finds its libraries.
@@ -164,11 +174,11 @@ def _move_into(tree: str, prefix: str) -> Iterator[str]:
         for name in names:
             destination = os.path.join(prefix, name)
             if _is_empty_folder(os.path.join(tree, name)):
-                os.makedirs(destination, exist_ok=True)
+                _make_folders(tree, prefix, name)
                 continue
             if os.path.isdir(destination) and not (os.path.islink(destination) or name.endswith(".runfiles")):
                 raise UserError(f"cannot install {destination}: a folder has that name")
-            os.makedirs(os.path.dirname(destination), exist_ok=True)
+            _make_folders(tree, prefix, os.path.dirname(name))
             staged[name] = temporary_beside(destination)
             shutil.move(os.path.join(tree, name), staged[name])
         for name in list(staged):

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import stat
 import tarfile
 from collections.abc import Callable
 
@@ -31,6 +32,7 @@ def _place(members: tarfile.TarFile, member: tarfile.TarInfo, place: str, tree: 
         raise UserError(f"cannot install {member.name}: a link on the way leads out of the prefix")
     os.makedirs(folder, exist_ok=True)
     if member.isdir():
+        os.chmod(place, member.mode | stat.S_IRWXU)
         return
     if os.path.lexists(place):
         raise UserError(f"two targets install {os.path.relpath(place, tree)}", hint="install them apart")
@@ -39,4 +41,4 @@ def _place(members: tarfile.TarFile, member: tarfile.TarInfo, place: str, tree: 
     elif content := members.extractfile(member):
         with open(place, "xb") as file:
             shutil.copyfileobj(content, file)
-        os.chmod(place, member.mode & 0o777)
+        os.chmod(place, member.mode)

@@ -33,6 +33,8 @@ class InotifyWatcher(Watcher):
         self._children: dict[str, set[str]] = {}
         self._folders: dict[int, set[str]] = {}
         self._polled: set[str] = set()
+        # The folders of `watch_all_in`.
+        self._whole: set[str] = set()
         self._is_rehearsal = False
 
     def close(self) -> None:
@@ -50,6 +52,11 @@ class InotifyWatcher(Watcher):
                 pass
         if listing and not self._watch_folder(path, NAMES):
             self._polled.add(path)
+
+    def watch_all_in(self, folder: str) -> None:
+        self.watch(folder, listing=True)
+        if not self._is_rehearsal and self._watch_folder(folder, NAMES | CONTENT):
+            self._whole.add(folder)
 
     def lstat(self, path: str) -> os.stat_result:
         if self._is_rehearsal:
@@ -85,7 +92,7 @@ class InotifyWatcher(Watcher):
         self._drop(changed - self._masks.keys())
         for watch, mask, name in events:
             for folder in self._folders.get(watch, ()) if name else ():
-                if mask & NAMES:
+                if mask & NAMES or folder in self._whole:
                     changed.add(folder)
                 self._forget(f"{folder}/{name}", folder, changed)
         self._files.forget(changed)

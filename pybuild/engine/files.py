@@ -28,6 +28,10 @@ class Watcher:
     def watch(self, path: str, listing: bool = False) -> None:
         """Called before each read of `path`; with `listing`, of the names and kinds in that folder."""
 
+    def watch_all_in(self, folder: str) -> None:
+        """Like `watch` with `listing`, and a write to any file there counts as a change of the folder too."""
+        self.watch(folder, listing=True)
+
     def lstat(self, path: str) -> os.stat_result:
         """Watches `path`, and then looks at it."""
         return os.lstat(path)

@@ -49,9 +49,12 @@ class CommandResults:
         is_remote = command.step.runner is Runner.REMOTE
         reads = reads_of(command, None if is_remote else ran)
         if command.work and reads is not None:
-            work, has_all_paths = command.work.observed
-            reads = work._replace(whole_host=reads.whole_host, processor=reads.processor or work.processor)
-            reusable = reusable and has_all_paths
+            from pybuild.execution.work.observation import Observation
+
+            observation = Observation(command, ran)
+            reads = observation.reads(reads)
+            if not observation.has_all_paths():
+                result, reusable = result._replace(log=result.log + observation.word_on_sources()), False
         local = self.handler.local
         reusable = (
             reusable and reads is not None and (is_remote or fits_key(command, ran, reads, started, local))

@@ -33,6 +33,8 @@ class LocalExecution:
 
     def begin_build(self) -> None:
         self._linked = False
+        if "_sandbox" in vars(self):
+            self._sandbox.begin_build()
 
     def run(self, spawn: Spawn, sandboxed: bool, keep_failed: bool) -> SpawnResult:
         if not sandboxed:

@@ -19,7 +19,8 @@ LIST = "list"
 
 # The detail of the first two is the name of the content in the layer, and that of a link is its text.
 FILE, PROGRAM, LINK, FOLDER, REMOVED = "file", "program", "link", "folder", "removed"
-# No layer has these: a file of the sources, and a folder of the host that is shown as it is.
+# No layer has these: a file of the sources, and a file that holds the path of a folder of the host,
+# which the sandbox shows.
 SOURCE, SHOWN = "source", "shown"
 
 

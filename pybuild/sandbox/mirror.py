@@ -12,6 +12,8 @@ import stat
 from pybuild.sandbox import files
 from pybuild.system.quick_imports import suppress
 
+# A time of modification, a size, and whether it is a program.
+Likeness = tuple[int, int, bool]
 _MOST_AT_ONCE = 1 << 30
 
 
@@ -23,14 +25,18 @@ class Mirror:
     def path_of(self, origin: str) -> str:
         return f"{self._folder}/{hashlib.sha1(os.fsencode(origin), usedforsecurity=False).hexdigest()}"
 
-    def link(self, origin: str, place: str) -> os.stat_result | None:
-        """None if the origin is no longer a file."""
+    def link(self, origin: str, place: str, expected: Likeness) -> os.stat_result | None:
+        """None if the origin is no longer as expected."""
         shared = self.path_of(origin)
         with suppress(OSError):
-            if _likeness(os.stat(origin)) == _likeness(status := os.stat(shared)):
+            status = os.stat(shared)
+            if (status.st_mtime_ns, status.st_size, is_program(status)) == (
+                _shown(expected[0]),
+                *expected[1:],
+            ):
                 os.link(shared, place)
                 return status
-        if not copy_source(origin, place):
+        if not copy_source(origin, place, expected):
             return None
         self.drop(origin)
         # Another worker may be first, and some file systems have no hard links.
@@ -43,18 +49,20 @@ class Mirror:
             os.unlink(self.path_of(origin))
 
 
-def copy_source(origin: str, place: str) -> bool:
-    """With its time, which a nested Make compares. False if the origin is no longer a file."""
+def copy_source(origin: str, place: str, expected: Likeness) -> bool:
+    """False if the origin is no longer as expected."""
     source = files.open_regular(origin)
     if source is None:
         return False
     try:
         status = os.fstat(source)
+        if (status.st_mtime_ns, status.st_size, is_program(status)) != expected:
+            return False
         target = os.open(place, os.O_WRONLY | os.O_CREAT | os.O_EXCL, writable_mode(is_program(status)))
         try:
             while os.sendfile(target, source, None, _MOST_AT_ONCE):
                 pass
-            os.utime(target, ns=(status.st_mtime_ns, status.st_mtime_ns))
+            os.utime(target, ns=(_shown(status.st_mtime_ns),) * 2)
         finally:
             os.close(target)
     finally:
@@ -70,5 +78,6 @@ def writable_mode(executable: bool) -> int:
     return 0o755 if executable else 0o644
 
 
-def _likeness(status: os.stat_result) -> tuple[int, int, bool]:
-    return status.st_size, status.st_mtime_ns, is_program(status)
+def _shown(time: int) -> int:
+    """A nested Make finds the sources in their order, and older than anything that a command has written."""
+    return time // 2

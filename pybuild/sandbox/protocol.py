@@ -11,8 +11,9 @@ Source: TypeAlias = tuple[Entry, str]
 Output: TypeAlias = Entry | list[tuple[str, Entry]]
 
 # What lies at a path of a work folder: a kind of layer.py, a detail, and the path that holds its content now.
-# The detail of a generated file is a `File`, that of a link is its text, and that of a source is 0,
-# or else differs whenever it must be copied anew. A source has no path if it lies in the folder of the sources.
+# A link's detail is its text, and a generated file's is a `File` followed by its time. A source's is its time
+# of modification, its size, whether it is a program, and 0 if workers may share one copy of it.
+# A source that lies where its path says has no other.
 WorkEntry: TypeAlias = tuple[str, Any, str]
 # The entries that are new or differ, and the paths that are gone.
 Difference: TypeAlias = tuple[dict[str, WorkEntry], list[str]]
@@ -37,6 +38,8 @@ class Settings(TypedDict):
     hidden: tuple[str, ...]
     # For a worker whose commands have a work folder: where the shared copies of the sources are.
     mirror: NotRequired[str]
+    # Whether it does without inotify there, and so takes every file for read.
+    is_unwatched: NotRequired[bool]
 
 
 class Access(TypedDict):

@@ -60,6 +60,10 @@ class SandboxRunner:
         """As `pybuild.host.identity` names it. It is sure only once an action has run."""
         return "namespaces" if self._isolation == "namespaces" else landlock.kind_of_plain_sandbox()
 
+    def begin_build(self) -> None:
+        for pool in list(self._pools.values()):
+            pool.begin_build()
+
     def cancel(self) -> None:
         """Ends all running actions. The pool stays usable."""
         for pool in list(self._pools.values()):

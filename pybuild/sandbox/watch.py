@@ -65,17 +65,19 @@ class Unwatchable(Exception):
 class Sightings:
     """For a tree that is too large to search, and commands that open more files than the kernel queues."""
 
-    def __init__(self, root: str) -> None:
+    def __init__(self, root: str, is_blind: bool) -> None:
         self._root = root
         self._folders: dict[int, str] = {}
         self._numbers: dict[str, int] = {}
         try:
-            self._inotify = inotify.Inotify()
+            self._inotify = None if is_blind else inotify.Inotify()
         except OSError:
             raise Unwatchable("fs.inotify.max_user_instances") from None
         self.start()
 
     def add(self, folder: str) -> None:
+        if not self._inotify:
+            return
         try:
             number = self._inotify.add(
                 f"{self._root}/{folder}", inotify.NAMES | inotify.CONTENT | inotify.OPEN
@@ -85,18 +87,19 @@ class Sightings:
         self._folders[number], self._numbers[folder] = folder, number
 
     def forget(self, folder: str) -> None:
-        self._folders.pop(self._numbers.pop(folder), None)
+        self._folders.pop(self._numbers.pop(folder, -1), None)
 
     def start(self) -> None:
-        self._inotify.drain()
+        if self._inotify:
+            self._inotify.drain()
         self._opened: set[str] = set()
         self._touched: set[str] = set()
-        self._is_complete = True
+        self._is_complete = self._inotify is not None
         # Those whose mode or times were set.
         self.altered_folders: set[str] = set()
 
     def catch_up(self) -> None:
-        for number, mask, name in self._inotify.events():
+        for number, mask, name in self._inotify.events() if self._inotify else ():
             if (folder := self._folders.get(number)) is None:
                 self._is_complete = self._is_complete and not mask & inotify.OVERFLOW
                 continue

@@ -6,7 +6,6 @@ import os
 
 from pybuild.sandbox import layer
 from pybuild.sandbox.files import is_within, parent_of
-from pybuild.sandbox.mirror import Mirror
 from pybuild.sandbox.relocation import Relocation
 from pybuild.sandbox.work_tree import WorkTree
 from pybuild.store.removal import remove
@@ -20,12 +19,7 @@ class Work:
     def __init__(self, settings: Settings, root: str) -> None:
         self._root = root
         self._relocation = Relocation(root) if settings["isolation"] == "plain" else None
-        self.tree = WorkTree(
-            f"{root}/{layer.WORK_FOLDER}",
-            f"{settings['folder']}/work-inputs",
-            Mirror(settings["mirror"]),
-            self._relocation,
-        )
+        self.tree = WorkTree(f"{root}/{layer.WORK_FOLDER}", settings, self._relocation)
 
     def prepare(self, request: Request, will_run: bool) -> list[str]:
         """Returns the files whose origin no longer holds their content, by their paths in the sandbox."""

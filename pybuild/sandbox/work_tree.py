@@ -17,11 +17,11 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable, Iterator
 
-    from pybuild.sandbox.protocol import Difference, File, WorkEntry, WorkRequest
+    from pybuild.sandbox.protocol import Difference, File, Settings, WorkEntry, WorkRequest
     from pybuild.sandbox.relocation import Relocation
 
-# 2000-01-01.
-_FIRST_SECOND = 946_684_800
+# It may hold a password, and layers go to shared caches.
+_NEVER_KEPT = "/.git/config"
 _FOLDER: WorkEntry = (layer.FOLDER, None, "")
 _LONGEST_NAME = 60
 
@@ -34,12 +34,12 @@ def _stamp(status: os.stat_result) -> tuple[int, ...]:
 class WorkTree:
     """Call `stage` and `begin` before each command, then `notice`, perhaps `keep_changes`, and `restore`."""
 
-    def __init__(self, root: str, spare: str, mirror: Mirror, relocation: Relocation | None) -> None:
+    def __init__(self, root: str, settings: Settings, relocation: Relocation | None) -> None:
         os.mkdir(root)
         self._root = root
         self._inode = os.lstat(root).st_ino
-        self.input_cache = InputCache(spare)
-        self._mirror = mirror
+        self.input_cache = InputCache(f"{settings['folder']}/work-inputs")
+        self._mirror = Mirror(settings["mirror"])
         self._relocation = relocation
         self._source_root = ""
         self._sources: dict[str, WorkEntry] = {}
@@ -53,7 +53,7 @@ class WorkTree:
         # The outermost paths that the last command changed, and all that is now at or below them.
         self._changed: list[str] = []
         self._found: dict[str, os.stat_result] = {}
-        self.sightings = Sightings(root)
+        self.sightings = Sightings(root, settings["is_unwatched"])
         self.sightings.add("")
 
     def stage(self, request: WorkRequest) -> list[str]:
@@ -128,7 +128,7 @@ class WorkTree:
                 changes.append((layer.FOLDER, path, ""))
             elif stat.S_ISLNK(status.st_mode):
                 changes.append((layer.LINK, path, os.readlink(place)))
-            elif stat.S_ISREG(status.st_mode):
+            elif stat.S_ISREG(status.st_mode) and not (path.endswith(_NEVER_KEPT) and path in self._sources):
                 name = f"{number}-{path.rpartition('/')[2][-_LONGEST_NAME:]}"
                 os.rename(place, f"{folder}/{name}")
                 changes.append((layer.PROGRAM if is_program(status) else layer.FILE, path, name))
@@ -168,19 +168,20 @@ class WorkTree:
             os.mkdir(place)
             self._children[path] = set()
             self.sightings.add(path)
-        elif kind == layer.SOURCE and not detail:
-            if not (status := self._mirror.link(self._origin(path, entry), place)):
+        elif kind == layer.SOURCE and not detail[3]:
+            if not (status := self._mirror.link(self._origin(path, entry), place, detail[:3])):
                 return False
             stamp = _stamp(status)
         else:
             if kind == layer.SOURCE:
-                # It has been edited, or a command writes to it.
+                # A command writes to it, or the shared copy was not what it seemed.
                 self._mirror.drop(origin := self._origin(path, entry))
-                if not copy_source(origin, place):
+                if not copy_source(origin, place, detail[:3]):
                     return False
                 self._digests[path] = _digest_of(place)
             elif kind == layer.SHOWN:
-                os.symlink(origin, place)
+                with open(place, "xb") as file:
+                    file.write(os.fsencode(f"{origin}\n"))
             elif kind == layer.LINK:
                 os.symlink(self._relocation.text_for_here(detail) if self._relocation else detail, place)
             elif not self.input_cache.take(detail, place) and not self._copy_in(detail, origin, place):
@@ -190,18 +191,16 @@ class WorkTree:
         self._children[parent_of(path)].add(path)
         return True
 
-    def _copy_in(self, file: File, origin: str, place: str) -> bool:
-        source = files.open_regular(origin)
+    def _copy_in(self, detail: tuple[str, int, bool, int], origin: str, place: str) -> bool:
+        source, (_, _, executable, second) = files.open_regular(origin), detail
         if source is None:
             return False
-        if files.copy(source, place, file[2]) != file:
+        if files.copy(source, place, executable) != detail[:3]:
             os.unlink(place)
             return False
         if self._relocation:
             self._relocation.file_for_here(place)
-        os.chmod(place, writable_mode(file[2]))
-        # Some programs take two files of the same second for equal.
-        second = _FIRST_SECOND + 2 * int(file[0][:6], 16)
+        os.chmod(place, writable_mode(executable))
         os.utime(place, (second, second))
         return True
 
@@ -269,7 +268,7 @@ class WorkTree:
     def _digest(self, path: str, is_changed: bool) -> File | None:
         """Of a source, as the command found it."""
         entry = self._staged[path][0]
-        if entry[1]:
+        if entry[1][3]:
             return self._digests[path] if is_changed or self._is_intact(path) else None
         # Every worker's commands can write to a shared copy.
         place = self._mirror.path_of(self._origin(path, entry)) if is_changed else f"{self._root}/{path}"

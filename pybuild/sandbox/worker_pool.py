@@ -180,6 +180,7 @@ class WorkerPool:
         self._warn = warn
         # As many as the kernel has watches for.
         self._most_workers = sys.maxsize
+        self._is_unwatched = False
         self._changed = threading.Condition()
         # The one that worked last is last.
         self._idle: list[_Worker] = []
@@ -191,18 +192,35 @@ class WorkerPool:
         """If the command fails, `keep` may take the tree from the worker's folder, and add to the log."""
         cancellations = self._cancellations
         while True:
+            limit_then = self._most_workers
             try:
                 return self._run(spawn, keep, cancellations)
             except Unwatchable as limit:
-                self._make_do_with_fewer(str(limit))
+                self._make_do(str(limit), was_alone=limit_then == 1)
 
-    def _make_do_with_fewer(self, limit: str) -> None:
+    def begin_build(self) -> None:
+        """Watches may have come free."""
         with self._changed:
-            hint = f"raise {limit} with sysctl, or exclude folders that the build does not need"
-            if self._most_workers == 1:
-                message = "cannot run actions: the kernel has too few watches for the sources"
-                raise UserError(message, hint=hint, exit_code=ExitCode.ENVIRONMENT)
-            if self._most_workers == sys.maxsize:
+            self._most_workers, self._is_unwatched = sys.maxsize, False
+            unwatched = [worker for worker in self._idle if worker.settings.get("is_unwatched")]
+            self._idle = [worker for worker in self._idle if worker not in unwatched]
+        for worker in unwatched:
+            worker.discard()
+
+    def _make_do(self, limit: str, was_alone: bool) -> None:
+        """With fewer workers, or else with none that watches."""
+        hint = f"raise {limit} with sysctl, exclude folders, or run 'pybuild shutdown' in other workspaces"
+        with self._changed:
+            if self._is_unwatched:
+                return
+            if was_alone:
+                self._most_workers, self._is_unwatched = sys.maxsize, True
+                self._changed.notify_all()
+                self._warn(
+                    f"the kernel has no watches for the sources, so any edit runs every command; {hint}"
+                )
+                return
+            if self._most_workers == sys.maxsize and self._busy:
                 self._warn(f"the kernel has too few watches, so fewer commands run at once; {hint}")
             self._most_workers = max(min(len(self._idle) + len(self._busy), self._most_workers - 1), 1)
 
@@ -271,7 +289,7 @@ class WorkerPool:
                 self._idle.remove(worker)
             else:
                 try:
-                    worker = _Worker(self._new_settings())
+                    worker = _Worker({**self._new_settings(), "is_unwatched": self._is_unwatched})
                 except OSError as error:
                     raise _error(("failed", f"{error.strerror}: {error.filename}")) from None
             self._busy.add(worker)

@@ -16,7 +16,7 @@ def configurer_script(ctx, name):
 def _cmake_configure(ctx):
     setup = create_setup(ctx)
     layer = ctx.actions.declare_directory("configured")
-    names = ("host_paths", "imported", "network", "options", "pinned", "preset", "source_dir")
+    names = ("host_paths", "imported", "network", "options", "pinned", "preset", "source_dir", "test_depends")
     request = {name: getattr(ctx.attr, name) for name in names} | {
         "cmake": prefix_of(ctx.file._cmake),
         "graph": absolute(ctx.outputs.graph),
@@ -56,6 +56,7 @@ cmake_configure = rule(
         "prefixes": attr.label_list(allow_files = True, doc = "A file of each pinned repository in which CMake looks."),
         "preset": attr.string(doc = "As `cmake_project` has it."),
         "source_dir": attr.string(doc = "As `cmake_project` has it."),
+        "test_depends": attr.string_list_dict(doc = "As `cmake_project` has it."),
         "_cmake": attr.label(default = "@cmake//:cmake", allow_single_file = True, cfg = "exec"),
     },
 )

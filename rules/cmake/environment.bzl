@@ -27,6 +27,7 @@ _VARIABLES = [
     "ROCM_PATH",
 ]
 _SYSTEM_FOLDERS = ("/bin/", "/etc/", "/lib/", "/lib64/", "/opt/", "/sbin/", "/usr/")
+_OF_A_SEARCH = ("_COMPILER", "_DIR", "_DIRS", "_EXECUTABLE", "_FILE", "_HOME", "_LIBRARIES", "_LIBRARY", "_PATH", "_ROOT")
 _USUAL_PATH = ["/usr/local/bin", "/usr/bin", "/bin"]
 
 # Shells differ in these, and no build needs them.
@@ -52,8 +53,9 @@ def hidden_paths(ctx, environment, options):
     CMake passes over one that it cannot see, and may then find another compiler or package.
     """
     hidden = {}
-    for name, value in environment.items() + options.items():
-        for path in value.replace(";", ":").split(":") if "INSTALL" not in name else ():
+    searched = [item for item in options.items() if item[0].partition(":")[0].endswith(_OF_A_SEARCH) and "INSTALL" not in item[0]]
+    for name, value in environment.items() + searched:
+        for path in value.replace(";", ":").split(":"):
             if path.startswith("/") and not (path + "/").startswith(_SYSTEM_FOLDERS) and ctx.path(path).exists:
                 hidden[path] = "%s names %s" % (name, path)
     return hidden

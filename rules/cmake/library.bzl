@@ -9,11 +9,11 @@ visibility("//rules/cmake")
 
 def _compilation_context(ctx, project, usage):
     own = [path for kind, path in usage["includes"] if kind == "work"]
-    headers = [copy_out(ctx, "_headers/" + ctx.label.name, "headers", layers_of(project, usage["after"]), own)] if own else []
+    headers = [copy_out(ctx, "_headers/" + ctx.label.name, "headers", layers_of(project, usage["after"]), own + usage["named"])] if own or usage["named"] else []
     return create_compilation_context(
         headers = depset(headers + project.setup.prefixes),
         defines = depset(usage["defines"]),
-        required_flags = depset(usage["flags"]),
+        required_flags = depset([flag.replace("%{headers}", headers[0].path) if headers else flag for flag in usage["flags"]]),
         includes = depset([headers[0].path + "/" + path for path in own]),
         system_includes = depset([
             path if kind == "host" else "external/%s/%s" % (kind, path)
@@ -33,7 +33,7 @@ def _linking_context(ctx, project, usage):
         if is_shared_library(file.basename):
             libraries[file] = create_library_to_link(dynamic_library = file)
         elif file.extension == "a":
-            libraries[file] = create_library_to_link(static_library = file, pic_static_library = file)
+            libraries[file] = create_library_to_link(static_library = file, pic_static_library = file, alwayslink = path in usage["whole"])
         else:
             objects.append(file)
     return create_linking_context(linker_inputs = depset([create_linker_input(

@@ -73,7 +73,7 @@ def _cmake_project(ctx):
         if not folder.is_dir:
             fail("the `path` of cmake_project must be a folder, and %s is none" % folder)
         ctx.symlink(folder, "source")
-    names = ("exclude", "network", "preset", "source_dir")
+    names = ("exclude", "network", "preset", "source_dir", "test_depends")
     _write_build_files(ctx, {name: getattr(attrs, name) for name in names}, dict(attrs.test_tags))
 
 def _cmake_package(ctx):
@@ -107,6 +107,7 @@ cmake_project = repository_rule(
         "exclude": attr.string_list(doc = "Files and folders that the build does not need, as patterns of a .gitignore."),
         "preset": attr.string(doc = "A configure preset of CMakePresets.json. Its generator and build folder do not count."),
         "network": attr.bool(doc = "Whether configuring and custom commands may use the network, as FetchContent does."),
+        "test_depends": attr.string_list_dict(doc = "For a test's name, the tests whose files it needs without saying so."),
         "test_tags": attr.string_list_dict(doc = "More tags for tests, by a test's name, by one of its LABELS, or for `*`."),
     },
 )

@@ -4,10 +4,11 @@ visibility("//rules/...")
 
 # The sandbox's own paths, which CMake writes into commands and files.
 _ROOT = "/pybuild/execroot/"
-_OWN = _ROOT + "pybuild-work/build/.pybuild/"
+BUILD_FOLDER = _ROOT + "pybuild-work/build"
+_OWN = BUILD_FOLDER + "/.pybuild/"
 
 # What editors and tools leave among the sources.
-_EXCLUDED = ["*.sw[op]", "*~", ".#*", "#*#", "__pycache__", "/.cache", "/.idea", "/compile_commands.json"]
+_EXCLUDED = ["*.sw[op]", "*~", ".#*", "#*#", "__pycache__", "/.cache", "/compile_commands.json"]
 
 PYTHON_ATTRS = {"_python": attr.label(default = "@python//:python", allow_single_file = True, cfg = "exec")}
 

@@ -1,7 +1,7 @@
 """One of CTest's tests, the cases that one program lists after the build, or a target that runs lit."""
 
 load(":members.bzl", "MEMBER_ATTRS", "member")
-load(":setup.bzl", "absolute", "work_folder")
+load(":setup.bzl", "BUILD_FOLDER", "absolute", "work_folder")
 load(":steps.bzl", "ProjectInfo", "layers_of")
 
 visibility("//rules/cmake")
@@ -14,6 +14,7 @@ def _cmake_test(ctx):
     layers = project.default if test["after"] == None else layers_of(project, test["after"])
     environment = {name: value for name, value in setup.env.items() if name != "HOME"} | {
         "CMAKE_TEST": json.encode([test["kind"]] + test["arguments"]),
+        "CMAKE_TEST_BUILD": BUILD_FOLDER,
         "CMAKE_TEST_PYTHON": absolute(ctx.file._python),
     }
     return [

@@ -18,7 +18,7 @@ LIBRARY = """
 """
 SOURCES = {
     "README": "read me",
-    "first/other.h": "",
+    "first/other.h": "/* */",
     "second/value.h": "#define VALUE 1\n",
     "src/answer.c": '#include "value.h"\nint answer(void) { return VALUE; }\n',
     "src/tool.c": '#include <stdio.h>\nint answer(void);\nint main(void) { printf("%d", answer()); }\n',
@@ -85,7 +85,7 @@ def test_a_stored_analysis_follows_the_project(project):
 def test_a_command_follows_what_it_never_declared(project, sandbox):
     script = 'cd "$1"; cat data/one.txt linked; ls parts; if [ -e optional.txt ]; then echo optional; fi'
     workspace = project(
-        SCRIPT, {"make.sh": script, "data/one.txt": "1\n", "data/two.txt": "2\n", "parts/a": ""}
+        SCRIPT, {"make.sh": script, "data/one.txt": "1\n", "data/two.txt": "2\n", "parts/a": "a"}
     )
     (workspace.root / "linked").symlink_to("data/one.txt")
     assert made(workspace, env=sandbox) == ("1\n1\na\n", ["out.txt"])
@@ -253,7 +253,7 @@ def test_install_gives_cmakes_tree(project, tmp_path):
     lists = """
         install(TARGETS answer tool)
         install(DIRECTORY second DESTINATION include)
-        install(DIRECTORY DESTINATION var/empty)
+        install(DIRECTORY DESTINATION var/empty DIRECTORY_PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE)
         install(FILES README DESTINATION ${CMAKE_INSTALL_PREFIX}/doc PERMISSIONS OWNER_READ)
         install(FILES README DESTINATION /etc)
         install(CODE [[file(WRITE $ENV{DESTDIR}${CMAKE_INSTALL_PREFIX}/where "${CMAKE_INSTALL_PREFIX}")]])
@@ -271,7 +271,7 @@ def test_install_gives_cmakes_tree(project, tmp_path):
         "lib/libanswer.so": "libanswer.so.1",
         "lib/libanswer.so.1": "libanswer.so.1.2",
         "lib/libanswer.so.1.2": 0o644,
-        "var/empty": 0o755,
+        "var/empty": 0o700,
         "where": 0o644,
     }
     assert (prefix / "where").read_text() == str(prefix)
@@ -298,7 +298,7 @@ def test_init_takes_options_and_a_preset(workspace):
         "name": "dev",
         "generator": "Unix Makefiles",
         "binaryDir": "out",
-        "cacheVariables": {"A": "preset"},
+        "cacheVariables": {"CMAKE_PROJECT_TOP_LEVEL_INCLUDES": "${sourceDir}/a.cmake"},
     }
     workspace.write({
         "top/CMakeLists.txt": """
@@ -308,6 +308,7 @@ def test_init_takes_options_and_a_preset(workspace):
             add_custom_target(${A}-${text})
         """,
         "top/CMakePresets.json": json.dumps({"version": 3, "configurePresets": [preset]}),
+        "top/a.cmake": "set(A preset)",
         "top/name": "named",
         "third_party/x/BUILD": "not for this build",
     })  # fmt: skip
@@ -315,7 +316,9 @@ def test_init_takes_options_and_a_preset(workspace):
     workspace.pybuild("init", *flags)
     assert str(workspace.root) not in (workspace.root / "MODULE.bazel").read_text()
     assert "//:preset-named" in workspace.pybuild("query", "//...").out
-    assert 'name = "project"' in workspace.pybuild("init", *flags, code=2).err
+    assert "--path=. ../NAME" in workspace.pybuild("init", *flags, code=2).err
+    workspace.pybuild("init", *flags, "--path=.", "../beside")
+    assert "//:preset-named" in workspace.process("query", "//...", cwd="../beside").out
 
 
 def test_the_sources_may_be_an_archive(workspace, tmp_path):
@@ -347,3 +350,41 @@ def test_a_library_that_cannot_be_linked_stops_nothing(project):
     assert "can be in `deps`" not in project(lists.format("c"), files, "CXX").build().err
     result = project(lists.format("No::such"), files, "CXX").build("//:c")
     assert "No library of this project can be in `deps`" in result.err
+
+
+def test_configuring_follows_a_mode_and_a_size(project):
+    lists = """
+        find_program(tool tool.sh PATHS ${S} NO_DEFAULT_PATH NO_CACHE)
+        file(SIZE ${S}/blob size)
+        file(WRITE ${S}/make.sh "basename ${tool}; echo ${size}")
+    """
+    workspace = project(lists + SCRIPT, {"tool.sh": "", "blob": "1"})
+    assert made(workspace)[0] == "tool-NOTFOUND\n1\n"
+    (workspace.root / "tool.sh").chmod(0o755)
+    assert made(workspace)[0] == "tool.sh\n1\n"
+    assert made(workspace.write({"blob": "12"}))[0] == "tool.sh\n2\n"
+
+
+def test_a_nested_make_sees_a_patch(project):
+    lists = """
+        add_custom_command(OUTPUT patched COMMAND echo new > ${S}/in COMMAND touch patched)
+        add_custom_command(OUTPUT out.txt DEPENDS patched COMMAND make -sC ${S} COMMAND cp ${S}/out out.txt)
+        add_custom_target(made ALL DEPENDS out.txt)
+    """
+    assert (
+        made(project(lists, {"Makefile": "out: in\n\tcp in out", "in": "old\n", "out": "old\n"}))[0]
+        == "new\n"
+    )
+
+
+def test_writes_that_cannot_have_their_meaning_are_told_of(project):
+    lists = """
+        foreach(name a b)
+          add_custom_command(OUTPUT ${name} COMMAND echo ${name} >> log COMMAND touch ${name})
+        endforeach()
+        add_custom_target(both DEPENDS a b COMMAND cat log)
+        add_custom_target(format COMMAND sed -i s/a/b/ ${S}/a.txt)
+    """
+    workspace = project(lists, {"a.txt": "a"})
+    assert "read build/log, which both 'Generating a' and 'Generating b' write" in workspace.fails("//:both")
+    assert f"only the sandbox's copy of {workspace.root}/a.txt" in workspace.build("//:format").err

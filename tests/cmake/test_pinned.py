@@ -73,7 +73,7 @@ def test_libraries_and_programs_serve_other_rules(workspace):
         cmake_project(name = "lib", path = "third_party/lib", options = {"VALUE": "4"})
     """
     lists = """
-        cmake_minimum_required(VERSION 3.20)
+        cmake_minimum_required(VERSION 3.24)
         project(lib C)
         configure_file(config.h.in include/config.h)
         add_library(hidden SHARED hidden.c)
@@ -85,18 +85,23 @@ def test_libraries_and_programs_serve_other_rules(workspace):
         target_compile_definitions(headers INTERFACE [[WORD="a b"]])
         add_library(objects OBJECT object.c)
         add_library(static STATIC static.c)
-        target_link_libraries(static PUBLIC shared headers m)
+        add_library(registers STATIC registers.c)
+        target_link_libraries(static PUBLIC shared headers m $<LINK_LIBRARY:WHOLE_ARCHIVE,registers>)
+        target_compile_options(headers INTERFACE "SHELL:-include ${CMAKE_SOURCE_DIR}/forced/f.h")
         add_executable(generator generator.c)
         target_link_libraries(generator shared)
     """
     sources = {
         "CMakeLists.txt": lists,
         "config.h.in": "#define VALUE @VALUE@\n",
-        "include/lib.h": '#include "config.h"\nint from_static(void);\nextern int object;\n',
+        "include/lib.h": '#include "config.h"\nint from_static(void);\n',
         "hidden.c": "int hidden(void) { return 1; }",
         "shared.c": "int hidden(void);\nint shared(void) { return hidden() + 1; }",
         "static.c": "int shared(void);\nint from_static(void) { return shared() + 1; }",
-        "object.c": "int object = 7;",
+        "object.c": "int object = 6;",
+        "registers.c": "extern int object;\n__attribute__((constructor)) static void f(void) { object++; }",
+        "forced/f.h": '#include "../private/object.txt"',
+        "private/object.txt": "extern int object;",
         "generator.c": '#include <stdio.h>\nint shared(void);\nint main(void) { printf("%d", shared()); }',
     }
     workspace.write({f"third_party/lib/{name}": text for name, text in sources.items()}).write({

@@ -24,8 +24,8 @@ def test_properties_keep_their_meaning(project, sandbox):
         check(slow "sleep 20" TIMEOUT 0.1)
         check(lacks_file true REQUIRED_FILES nothing)
         check(set_up "touch fixture" FIXTURES_SETUP f)
-        check(uses "cat fixture" FIXTURES_REQUIRED f)
-        check(clean_up "rm fixture" FIXTURES_CLEANUP f)
+        check(uses "mv fixture used" FIXTURES_REQUIRED f)
+        check(clean_up "rm used" FIXTURES_CLEANUP f)
         check(bad_set_up false FIXTURES_SETUP g)
         check(uses_bad true FIXTURES_REQUIRED g)
         check(second "cat first" DEPENDS first)
@@ -57,7 +57,7 @@ def test_a_pass_is_reused_until_something_that_it_read_changes(project):
         add_custom_command(OUTPUT b.txt COMMAND cp ${S}/b.in b.txt)
         add_custom_target(copies ALL DEPENDS b.txt)
     """
-    workspace = project(lists, {"a.txt": "good", "b.in": "good", "README": ""})
+    workspace = project(lists, {"a.txt": "good", "b.in": "good", "README": "some"})
     assert names_of_tests_run(workspace.test()) == ["a", "b"]
     assert names_of_tests_run(workspace.write({"README": "more"}).test()) == []
     assert names_of_tests_run(workspace.write({"b.in": "good too"}).test()) == ["b"]
@@ -101,3 +101,21 @@ def test_cases_that_are_discovered_after_the_build(project):
         "Suite.Skips": "SKIPPED",
     }
     workspace.test("//:lists_test", "--test_filter=Good")
+
+
+def test_what_a_folder_says_of_all_its_tests(project):
+    lists = """
+        set(DART_TESTING_TIMEOUT 1 CACHE STRING "")
+        include(CTest)
+        add_test(NAME slow COMMAND sleep 20)
+        add_test(NAME writes COMMAND touch file)
+        add_test(NAME reads COMMAND cat file)
+        file(WRITE ${B}/listed.cmake [[add_test(here cat CMakeCache.txt)
+        add_test(must_fail test "" = "")]])
+        file(WRITE ${B}/set.cmake "set_tests_properties(must_fail PROPERTIES WILL_FAIL ON)")
+        set_property(DIRECTORY APPEND PROPERTY TEST_INCLUDE_FILES ${B}/listed.cmake ${B}/set.cmake)
+    """
+    workspace = project(lists, attributes='test_depends = {"reads": ["writes"]}')
+    found = statuses(workspace.test(*DETAILED, code=3))
+    assert {name for name in found if found[name] == "FAILED"} == {"slow", "listed", "must_fail"}
+    assert {name for name in found if found[name] == "PASSED"} == {"writes", "reads", "here"}

@@ -18,7 +18,7 @@ RULES = """
 
     def _step(ctx):
         layer, text = ctx.actions.declare_directory(ctx.label.name + ".layer"), ctx.outputs.text
-        below, folder = _folder(ctx, exclude = ["*.tmp", "/skipped"])
+        below, folder = _folder(ctx, exclude = ["*.tmp", "/skipped", "out*/", "/d/*.md"])
         ctx.actions.run_shell(
             command = "({}) >/pybuild/execroot/{} 2>&1; true".format(ctx.attr.cmd, text.path),
             outputs = [layer, text],
@@ -122,11 +122,12 @@ def test_any_history_gives_what_one_shell_gives_in_a_fresh_copy(workspace, tmp_p
 
 
 def test_what_is_excluded_is_not_there_and_does_not_count(workspace):
-    files = dict.fromkeys(
-        ["tree/a.tmp", "tree/d/b.tmp", "tree/skipped/c", "tree/d/skipped", "tree/d/BUILD"], ""
-    )
-    chain(workspace.write(files), "find source | sort").build("//:s0")
-    assert workspace.read("s0.txt").split() == ["source", "source/d", "source/d/BUILD", "source/d/skipped"]
+    kept = ["d/BUILD", "d/e/kept.md", "d/outline", "d/skipped", "kept.tmp.d/a"]
+    files = [*kept, "a.tmp", "d/b.tmp", "skipped/c", "d/outputs/a", "d/a.md"]
+    chain(
+        workspace.write({f"tree/{name}": "" for name in files}), "find source -type f | LC_ALL=C sort"
+    ).build("//:s0")
+    assert workspace.read("s0.txt").split() == [f"source/{name}" for name in kept]
     assert workspace.write({"tree/new.tmp": ""}).build("//:s0").actions == []
 
 
@@ -219,3 +220,54 @@ def test_a_write_through_a_hard_link_reaches_no_other_command(workspace):
     workspace.write({"rules.bzl": RULES, "BUILD": build, "tree/a": "source\n"}).build("//:spoils")
     workspace.build("//:reads")
     assert workspace.read("reads.txt") == "made\nsource\n"
+
+
+@pytest.mark.parametrize("name", ["local settings", "icon@2x.png", "größe.txt", "名前", "link/behind"])
+def test_a_file_that_was_looked_for_in_vain(workspace, name):
+    script = f"cd source; test -s '{name}' && echo script"
+    whole = f"cat source/real/a; test -s '/pybuild/execroot/pybuild-work/source/{name}' && echo command"
+    chain(workspace.write({"tree/s.sh": script, "tree/real/a": ""}), "sh source/s.sh", whole)
+    (workspace.root / "tree/link").symlink_to("real")
+    workspace.build()
+    workspace.write({f"tree/{name}": ""}).build()
+    workspace.write({f"tree/{name}": "full"}).build()
+    assert workspace.read("s0.txt") + workspace.read("s1.txt") == "script\ncommand\n"
+
+
+def test_edits_to_files_that_nobody_had_read_cost_one_run(workspace):
+    files = [f"tree/{number}" for number in range(20)]
+    chain(
+        workspace.write(dict.fromkeys(files, "bad")),
+        "for f in source/*; do grep -q ok $f || exit; done; echo ok",
+    )
+    workspace.build()
+    workspace.write(dict.fromkeys(files, "ok")).build()
+    assert workspace.read("s0.txt") == "ok\n"
+
+
+def test_secrets_stay_out(workspace, tmp_path):
+    (tmp_path / "blocked").mkdir()
+    (tmp_path / "blocked/key").write_text("secret")
+    workspace.write({"tree/.git/config": "password", "tree/.git/HEAD": ""})
+    (workspace.root / "tree/key").symlink_to(tmp_path / "blocked/key")
+    chain(workspace, "echo more >>source/.git/config; ls source").build(
+        f"--sandbox_block_path={tmp_path}/blocked", "//:s0"
+    )
+    assert workspace.read("s0.txt") == ""
+    assert os.listdir(workspace.output("s0.layer")) == ["list"]
+
+
+def test_it_builds_with_no_watches(workspace):
+    chain(workspace.write({"tree/a": "1"}), "cp source/a b; rm source/a", "cat b; ls source")
+    limited = 'echo 0 >/proc/sys/user/max_inotify_watches && exec "$@"'
+
+    def build():
+        command = ["unshare", "-r", "sh", "-c", limited, "sh", *workspace.command("build", "//:s1")]
+        return subprocess.run(
+            command, cwd=workspace.root, env=workspace.env, capture_output=True, text=True, check=True
+        )
+
+    assert "any edit runs every command" in build().stderr
+    workspace.write({"tree/a": "2"})
+    build()
+    assert workspace.read("s1.txt") == "2"

@@ -120,8 +120,8 @@ runner.run({site.spawn(f"{lock.take}; setsid sleep 100 & sleep 100", devices=loc
 
 def test_dead_worker_is_replaced(site):
     inputs, lock = site.source("pkg/a", "a"), site.lock()
-    worker_pool = site.runner._workers
     site.says("true", inputs)
+    worker_pool = site.runner._workers if site.kind == "local" else site.runner._pools[""]
     worker_pool._idle[0].process.kill()
     assert site.says("cat pkg/a", inputs) == "a"
     run = site.start(f"{lock.take}; sleep 0.5; cat pkg/a", inputs, devices=lock.devices)

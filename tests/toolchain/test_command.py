@@ -38,7 +38,8 @@ def test_pin_writes_the_workspaces_file(workspace):
     workspace.process("toolchain", "pin", "--llvm_version=19")
     text = (workspace.root / "pybuild-toolchain.json").read_text()
     pins = json.loads(text)["platforms"]["linux-64"]
-    assert {name: pin["version"][:3] for name, pin in pins.items()} == {"llvm": "19.", "mlir": "19."}
+    versions = {name: pin["version"][:3] for name, pin in pins.items()}
+    assert versions == {"llvm": "19.", "llvm_sdk": "19.", "mlir": "19."}
     assert "://" not in text
     assert "not a supported" in workspace.pybuild("toolchain", "pin", "--llvm_version=new", code=2).err
 

@@ -7,12 +7,12 @@ import re
 from collections.abc import Iterable, Iterator
 
 from pybuild.api.action import SpawnAction
-from pybuild.execution.host_files import UNREAD
-from pybuild.execution.reads import NO_READS, Reads
+from pybuild.execution.reads import Reads
 from pybuild.execution.scanning import Text
+from pybuild.execution.work.git import is_in_git
 from pybuild.execution.work.layers import Layers, Stack
-from pybuild.execution.work.names import digest_of_names
-from pybuild.execution.work.sources import Sources, is_in_git
+from pybuild.execution.work.names import digest_of_names, outline
+from pybuild.execution.work.sources import Sources
 from pybuild.sandbox.layer import FILE, LINK, REMOVED, SOURCE, SOURCES, WORK_FOLDER
 from pybuild.sandbox.protocol import WorkEntry
 from pybuild.sandbox.relocation import ANY_ROOT
@@ -34,8 +34,6 @@ class Folder:
         self.sources = sources
         self.layers = layers
         self._workspace = workspace
-        # Once the command has run: what it read here, and whether all its declared paths exist.
-        self.observed = NO_READS, False
         self._tokens: dict[tuple[Reads, int], dict[str, str]] = {}
 
     def read_layers(self) -> None:
@@ -44,7 +42,7 @@ class Folder:
 
     def files(self) -> WorkFiles:
         sources, layer = self.sources, self._action.layer
-        entries = sources.for_workers, self.stack.entries
+        entries = sources.listing.entries, self.stack.entries
         return WorkFiles(
             sources.root, *entries, sources.listing.shown, self.declared.outputs, layer.path if layer else ""
         )
@@ -57,7 +55,12 @@ class Folder:
         kind, detail, origin = self.entry(path) or NOTHING
         if kind == SOURCE and (content := self.sources.content(path)):
             return Text(self.sources.origin(path), content)
-        return Text(origin, Blob(*detail)) if kind == FILE else None
+        return Text(origin, Blob(*detail[:3])) if kind == FILE else None
+
+    def named(self, codes: set[int]) -> Iterator[str]:
+        """The paths that have one of these `name_code`s."""
+        indexes = (self.layers.index, self.sources.listing.index) if codes else ()
+        return (path for index in indexes for path in index.named(codes) if self.entry(path))
 
     def links(self) -> Iterator[tuple[str, str | None]]:
         """Each with the path that it leads to in the end; None if that is outside."""
@@ -65,8 +68,8 @@ class Folder:
             if (entry := self.entry(path)) and entry[0] == LINK:
                 yield path, self.resolve(path)
 
-    def resolve(self, path: str) -> str | None:
-        """Follows the links on the way. None if it leads out of the work folder."""
+    def resolve(self, path: str, passed: set[str] | None = None) -> str | None:
+        """Follows links, and adds each path on the way to `passed`. None if it leads outside."""
         resolved, names, followed = list[str](), path.split("/")[::-1], 0
         while names:
             name = names.pop()
@@ -76,6 +79,8 @@ class Folder:
                 resolved.pop()
             elif name not in ("", "."):
                 resolved.append(name)
+                if passed is not None:
+                    passed.add("/".join(resolved))
                 if (entry := self.entry("/".join(resolved))) and entry[0] == LINK:
                     inside, followed = ABSOLUTE.match(entry[1]), followed + 1
                     if followed > _MOST_LINKS or (entry[1].startswith("/") and not inside):
@@ -142,7 +147,7 @@ def _tokens(stack: Stack, layers: Layers, sources: Sources, reads: Reads) -> dic
         if links := [path for index in indexes for path in index.links]:
             folders = set("/".join({path.rpartition("/")[0] for path in reads.work}).split("/"))
             namesakes += (path for path in links if path.rpartition("/")[2] in folders)
-        tokens = {path: _unread(path, entry, sources) for path, entry in present(namesakes)}
+        tokens = {path: outline(entry) for path, entry in present(namesakes)}
     for path in reads.work:
         if is_in_git(path):
             tokens["the list of Git's files"] = listing.git_digest
@@ -155,15 +160,7 @@ def _tokens(stack: Stack, layers: Layers, sources: Sources, reads: Reads) -> dic
             content = sources.content(path)
             tokens[path] = token(content) if content else ""
         else:
-            tokens[path] = token(Blob(*detail)) if kind == FILE else f"-> {detail}" if kind == LINK else kind
+            tokens[path] = (
+                token(Blob(*detail[:3])) if kind == FILE else f"-> {detail}" if kind == LINK else kind
+            )
     return dict(sorted(tokens.items()))
-
-
-def _unread(path: str, entry: WorkEntry, sources: Sources) -> str:
-    """What a command can learn by asking for a name: whether it is a link, a folder, a program or a file."""
-    kind, detail, _ = entry
-    if kind == SOURCE:
-        detail = sources.content(path)
-    if kind in (SOURCE, FILE):
-        return "program" if detail and detail[2] else UNREAD
-    return f"-> {detail}" if kind == LINK else kind

@@ -11,12 +11,12 @@ from pybuild.engine.files import Watcher
 from pybuild.errors import UserError
 from pybuild.execution.graph import Graph, Node
 from pybuild.execution.host import Places
-from pybuild.execution.host_files import file_clock
 from pybuild.execution.journal import Journal
 from pybuild.execution.reads import Reads
 from pybuild.execution.work.folder import Folder
 from pybuild.execution.work.layers import Layers
-from pybuild.execution.work.sources import Selection, Sources
+from pybuild.execution.work.listing import Selection
+from pybuild.execution.work.sources import Sources
 from pybuild.repositories.catalog import OUTPUT_LINKS
 
 
@@ -40,7 +40,6 @@ class Folders:
         self._readers: dict[Selection, dict[Node, tuple[str, ...]]] = {}
         # Where each label led when it was last asked, and the link by which it did.
         self._roots: dict[Label, tuple[str, str]] = {}
-        self._start = file_clock()
         self._private: frozenset[str] = frozenset()
 
     def begin_build(self, blocked: tuple[str, ...]) -> None:
@@ -57,7 +56,7 @@ class Folders:
         assert action.work
         selection = self._selection(action.work)
         if selection not in self._sources:
-            self._sources[selection] = Sources(selection, self._journal, self._watcher, self._start)
+            self._sources[selection] = Sources(selection, self._journal, self._watcher)
             self._readers[selection] = {}
         return Folder(action, self._sources[selection], self._layers, self._places.workspace)
 

@@ -5,7 +5,6 @@ from dataclasses import replace
 from pathlib import Path
 
 from pybuild.execution.work.folder import NOTHING, Folder
-from pybuild.execution.work.sources import is_in_git
 from pybuild.sandbox.files import parent_of
 from pybuild.sandbox.layer import FOLDER, LINK, WORK_FOLDER
 from pybuild.spawn import Input, Spawn, SpawnResult
@@ -18,8 +17,8 @@ _REFUSED = b"pybuild: this worker cannot show the work folder at its path\n"
 def for_executor(spawn: Spawn, folder: Folder) -> Spawn:
     files, inputs = folder.files(), dict(spawn.inputs)
     folders = {parent_of(path) for path in files.outputs}
-    # Git's settings may hold a password.
-    for path in (path for path in files.sources.keys() | files.layers.keys() if not is_in_git(path)):
+    # Hidden files, such as .env and Git's settings, may hold passwords.
+    for path in files.layers.keys() | {path for path in files.sources if "/." not in path}:
         kind, detail, _ = folder.entry(path) or NOTHING
         if kind == FOLDER:
             folders.add(path)

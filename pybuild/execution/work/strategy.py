@@ -8,7 +8,6 @@ from pybuild.execution.strategies import Running, Strategy
 from pybuild.sandbox.layer import FILE, WORK_FOLDER
 from pybuild.spawn import InputsChanged
 
-# A script may come to one outdated copy after another.
 _MOST_RUNS = 8
 
 
@@ -19,9 +18,6 @@ class WithTrueSources:
     def run(self, command: Command) -> Running:
         if not (folder := command.work):
             return (yield from self.inner.run(command))
-        # Most builds have no work folder.
-        from pybuild.execution.work.observation import observe
-
         sources, outdated = folder.sources, list[str]()
         for _ in range(_MOST_RUNS):
             listing, version = sources.listing, sources.version
@@ -30,17 +26,11 @@ class WithTrueSources:
             except InputsChanged as changed:
                 sources.mend(outdated := _sources_among(changed.paths, command))
                 continue
-            seen = result.work_sources or {}
-            if outdated := [path for path, had in seen.items() if not had or had != sources.content(path)]:
+            seen = result.work_sources
+            if outdated := [p for p, had in (seen or {}).items() if not had or had != sources.content(p)]:
                 sources.mend([path for path in outdated if path not in folder.stack.entries])
-                continue
-            folder.observed = observe(command, result)
-            # A file that counts without being opened may have been outdated too.
-            counted = folder.tokens(folder.observed[0])
-            outdated = [
-                path for path in sources.copied_after(version) if path in counted and path not in seen
-            ]
-            if listing is sources.listing and not outdated:
+            # A remote worker does not say what it read.
+            elif listing is sources.listing and (seen is not None or version == sources.version):
                 return result
         names = first_few([sources.origin(path) for path in outdated], 3) or sources.root
         raise UserError(f"{command.action.description}: {names} keeps changing while the build reads it")

@@ -22,9 +22,8 @@ from steps import Steps
 
 from targets import API, Targets, read_model
 
-_DOWNLOADS = re.compile(
-    r"(?i)could(n't| not) resolve host|failed to clone|download failed|each download failed"
-)
+_NO_PROXY = "the network is off"
+_DOWNLOADS = re.compile(rf"(?i){_NO_PROXY}|could(n't| not) resolve|failed to clone|download failed")
 _NO_NETWORK = """\
 The project downloads something, and configuring has no network. Give cmake_project `network = True`.
 Or keep the dependency among the sources, and set the option FETCHCONTENT_SOURCE_DIR_<NAME>
@@ -38,7 +37,19 @@ _HOST_CERTIFICATES = ("/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/
 # They have times and random names in them, and nothing reads them again.
 _NOISE = (f"{BUILD}/.cmake", f"{BUILD}/CMakeFiles/CMakeScratch", f"{BUILD}/Testing/Temporary")
 _LOGS = ("CMakeConfigureLog.yaml", "CMakeOutput.log", "CMakeError.log")
-_RESERVED = ("all", "all-targets", "*", "default", "build_folder", "BUILD", "BUILD.bazel", "MODULE.bazel")
+# Labels that mean something else, and folders of the outputs.
+_RESERVED: tuple[str, ...] = (
+    "all",
+    "all-targets",
+    "*",
+    "default",
+    "build_folder",
+    "BUILD",
+    "BUILD.bazel",
+    "MODULE.bazel",
+)
+_RESERVED += ("external", "_cmake", "_compile_commands", "_headers", "_install", "_release")
+_TOP_LEVEL_INCLUDES = "CMAKE_PROJECT_TOP_LEVEL_INCLUDES"
 
 
 def main(request: dict[str, Any]) -> None:
@@ -78,8 +89,8 @@ def _link_programs(request: dict[str, Any]) -> None:
         Path(OWN, "fallback/lit").chmod(0o755)
 
 
-def _configure(request: dict[str, Any], source: str) -> None:
-    cmake, here = request["cmake"], os.path.dirname(os.path.abspath(__file__))
+def _write_settings(request: dict[str, Any], source: str) -> str:
+    cmake = request["cmake"]
     settings = {
         "CMAKE_MAKE_PROGRAM": f"{cmake}/bin/ninja",
         # So that a program finds its libraries outside the sandbox too.
@@ -87,6 +98,8 @@ def _configure(request: dict[str, Any], source: str) -> None:
         "CMAKE_EXPORT_COMPILE_COMMANDS": "ON",
         # CMake would find the libraries that it is made of itself.
         "CMAKE_IGNORE_PREFIX_PATH": f"{cmake};{os.path.realpath(cmake)}",
+        # A test that builds a target would configure again first.
+        "CMAKE_SUPPRESS_REGENERATION": "ON",
         "PYBUILD_IMPORTED": "ON" if request["imported"] else "OFF",
     }
     if request["pinned"]:
@@ -101,18 +114,30 @@ def _configure(request: dict[str, Any], source: str) -> None:
     # Unlike -D, this does not make CMake warn of those that the project has no use for.
     lines = (f'set({name} [==[{value}]==] CACHE STRING "")\n' for name, value in settings.items())
     Path(OWN, "settings.cmake").write_text("".join(lines))
-    # A later run of CMake in this build folder needs it too.
-    probes = shutil.copyfile(f"{here}/probes.cmake", f"{work()}/{OWN}/probes.cmake")
+    return f"{work()}/{OWN}/settings.cmake"
+
+
+def _command(request: dict[str, Any], source: str, probes: str) -> list[str]:
+    command = [f"{request['cmake']}/bin/cmake", "-S", source, "-B", f"{work()}/{BUILD}", "-G", "Ninja"]
     options = {name: value.replace("${sourceDir}", source) for name, value in request["options"].items()}
-    includes = filter(None, (options.pop("CMAKE_PROJECT_TOP_LEVEL_INCLUDES", ""), probes))
-    command = [f"{cmake}/bin/cmake", "-S", source, "-B", f"{work()}/{BUILD}", "-G", "Ninja"]
-    command += [f"--preset={request['preset']}"] if request["preset"] else []
-    command += [
-        "-C",
-        f"{work()}/{OWN}/settings.cmake",
-        *(f"-D{name}={value}" for name, value in options.items()),
-    ]
-    command.append(f"-DCMAKE_PROJECT_TOP_LEVEL_INCLUDES={';'.join(includes)}")
+    includes = [options.pop(name) for name in list(options) if name.partition(":")[0] == _TOP_LEVEL_INCLUDES]
+    if request["preset"]:
+        command.append(f"--preset={request['preset']}")
+        # With -N it only prints the preset's variables.
+        variables = subprocess.run([*command, "-N"], capture_output=True, text=True, check=False).stdout
+        includes = includes or re.findall(rf'(?m)^ +{_TOP_LEVEL_INCLUDES}(?::\w+)?="(.*)"$', variables)
+    options[_TOP_LEVEL_INCLUDES] = ";".join(filter(None, (*includes, probes)))
+    return [*command, "-C", _write_settings(request, source), *(f"-D{n}={v}" for n, v in options.items())]
+
+
+def _configure(request: dict[str, Any], source: str) -> None:
+    # A later run of CMake in this build folder needs it too.
+    probes = f"{work()}/{OWN}/probes.cmake"
+    shutil.copyfile(Path(__file__).with_name("probes.cmake"), probes)
+    if not request["network"]:
+        # CMake would try for 85 seconds to reach a host. It gives up at once on a proxy that makes no sense.
+        os.environ["all_proxy"] = _NO_PROXY
+    command = _command(request, source, probes)
     code, said, complaints = _run(command)
     if code and ("Configuring done" in said or "probes.cmake" in complaints) and not request["imported"]:
         # It may be the probes that it cannot generate.
@@ -153,7 +178,7 @@ def _describe(request: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
     taken = set(_RESERVED)
     targets = Targets(steps, [target for target in model.targets if target.name not in lit], taken)
     tests = {}
-    for test in (*lit.values(), *read_tests(f"{request['cmake']}/bin/ctest")):
+    for test in (*lit.values(), *read_tests(f"{request['cmake']}/bin/ctest", request["test_depends"])):
         test["after"] = steps.numbers(test["needs"]) if "needs" in test else None
         tests[unique_label(test["name"], taken, "_test")] = test
     cache = os.fsdecode(Path("CMakeCache.txt").read_bytes())

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import json
 import os
 import re
@@ -21,7 +22,19 @@ _COMMAND = re.compile(
 _FIRST_ARGUMENT = re.compile(rf"\s*({_ARGUMENT}|\S+)", re.DOTALL)
 _BACKTRACE = re.compile(r'_BACKTRACE_TRIPLES "(?:\\.|[^"\\])*+"')
 # What the modules of GoogleTest, Catch2 and doctest add to the name of a program.
-_OF_DISCOVERY = re.compile(r"(\[\d+\]|[_-][0-9a-f]{7,})?(_include(-[0-9a-f]{7,})?)?\.cmake$")
+_OF_A_PROGRAM = re.compile(r"(\[\d+\]|[_-][0-9a-f]{7,})?_include(-[0-9a-f]{7,})?\.cmake$")
+# CTest is started elsewhere, and would run them there.
+_IN_FOLDER = """\
+function(add_test name)
+  set(words "")
+  math(EXPR last "${ARGC} - 1")
+  foreach(index RANGE ${last})
+    string(APPEND words " \\"\\${ARGV${index}}\\"")
+  endforeach()
+  cmake_language(EVAL CODE "_add_test(${words})")
+  set_tests_properties("${name}" PROPERTIES WORKING_DIRECTORY FOLDER)
+endfunction()
+"""
 _TAG_WITH_A_MEANING = re.compile(r"manual|local|external|exclusive.*|(no|requires|block|depends-on|host)-.*")
 _PLAIN_TAG = re.compile(r"[^\w.+-]")
 
@@ -36,13 +49,13 @@ class _Test:
         return set(self.properties.get(name, ()))
 
 
-def read_tests(ctest: str) -> Iterator[dict[str, Any]]:
+def read_tests(ctest: str, more_depends: dict[str, list[str]]) -> Iterator[dict[str, Any]]:
     """Those that are discovered after the build are cases of one test for each file that lists them."""
     top = f"{work()}/{BUILD}"
     if not os.path.exists(f"{top}/CTestTestfile.cmake"):
         return
     declared: list[_Test] = []
-    includes: list[str] = []
+    includes: dict[str, list[str]] = {}
     _read_folder(top, declared, includes)
     asked = subprocess.run([ctest, "--show-only=json-v1"], cwd=top, capture_output=True, check=False)
     if asked.returncode:
@@ -57,25 +70,32 @@ def read_tests(ctest: str) -> Iterator[dict[str, Any]]:
         if listed.get(test.name):
             test.properties = listed[test.name].pop(0)
             tests.append(test)
+    if unknown := {*more_depends, *itertools.chain(*more_depends.values())} - {test.name for test in tests}:
+        raise Mistake(f"`test_depends` has {min(unknown)!r}, which is no test's name")
+    for test in tests:
+        test.properties["DEPENDS"] = [*test.listed("DEPENDS"), *more_depends.get(test.name, ())]
     companions = _Companions(tests)
     for test in tests:
         text = "".join(command for each in companions.of(test) for command in each.commands)
         yield {"name": test.name, "kind": "ctest", "arguments": [test.name, text], "tags": _tags(test)}
     fixtures = [test for test in tests if test.listed("FIXTURES_SETUP") or test.listed("FIXTURES_CLEANUP")]
-    for path in includes:
-        text = (
-            "".join(command for test in fixtures for command in test.commands) + f"include({_quoted(path)})\n"
-        )
-        arguments = [text, *(test.name for test in fixtures)]
-        yield {
-            "name": _OF_DISCOVERY.sub("", os.path.basename(path)),
-            "kind": "cases",
-            "arguments": arguments,
-            "tags": [],
-        }
+    for folder, paths in includes.items():
+        yield from _discovered(folder, paths, fixtures)
 
 
-def _read_folder(folder: str, tests: list[_Test], includes: list[str]) -> None:
+def _discovered(folder: str, paths: list[str], fixtures: list[_Test]) -> Iterator[dict[str, Any]]:
+    """A file that is not of one program may set properties of any case, so each test has all of those."""
+    start = "".join(command for test in fixtures for command in test.commands)
+    start += _IN_FOLDER.replace("FOLDER", _quoted(folder))
+    of_programs = [path for path in paths if _OF_A_PROGRAM.search(path)]
+    for own in of_programs or paths[:1]:
+        files = (path for path in paths if path == own or path not in of_programs)
+        text = start + "".join(f"include({_quoted(path)})\n" for path in files)
+        name = _OF_A_PROGRAM.sub("", os.path.basename(own)).removesuffix(".cmake")
+        yield {"name": name, "kind": "cases", "arguments": [text, *(t.name for t in fixtures)], "tags": []}
+
+
+def _read_folder(folder: str, tests: list[_Test], includes: dict[str, list[str]]) -> None:
     file = Path(folder, "CTestTestfile.cmake")
     own: dict[str, _Test] = {}
     conditions = 0
@@ -94,7 +114,7 @@ def _read_folder(folder: str, tests: list[_Test], includes: list[str]) -> None:
             # With its line numbers, an edit above a test would run it again.
             own[value].commands.append(_BACKTRACE.sub('_BACKTRACE_TRIPLES ""', found[0]) + "\n")
         elif name == "include":
-            includes.append(os.path.join(folder, value))
+            includes.setdefault(folder, []).append(os.path.join(folder, value))
         elif name == "subdirs":
             _read_folder(os.path.normpath(os.path.join(folder, value)), tests, includes)
 
@@ -117,8 +137,8 @@ class _Companions:
             required, cleaned = each.listed("FIXTURES_REQUIRED"), each.listed("FIXTURES_CLEANUP")
             keys = [("FIXTURES_SETUP", name) for name in required | cleaned]
             keys += (("FIXTURES_CLEANUP", name) for name in required)
-            # CTest itself has a clean-up depend on all that use the fixture.
-            keys += (("DEPENDS", name) for name in each.listed("DEPENDS") if not cleaned)
+            # CTest has a clean-up depend on all that use the fixture. Only its own verdict needs them.
+            keys += (("DEPENDS", name) for name in each.listed("DEPENDS") if each is test or not cleaned)
             found += {other for key in keys for other in self._by.get(key, ())}.difference(found)
         return sorted(found, key=self._positions.__getitem__)
 

@@ -16,14 +16,16 @@ from xml.etree import ElementTree
 
 SKIPPED = 77
 # GoogleTest would take these for its own, and a verdict such as WILL_FAIL is CTest's to give.
-_NOT_PASSED_ON = ("CMAKE_TEST", "CMAKE_TEST_PYTHON", "TEST_PREMATURE_EXIT_FILE")
+_NOT_PASSED_ON = ("CMAKE_TEST", "CMAKE_TEST_BUILD", "CMAKE_TEST_PYTHON", "TEST_PREMATURE_EXIT_FILE")
 
 
 def run_one(options: list[str], name: str, text: str) -> int:
     """`text` also has the tests that must run beside it."""
     is_alone = len(re.findall(r"(?m)^ *add_test\(", text)) == 1
     results = _run_ctest(text, options, keeps_xml=is_alone)
-    case = next((case for case in results.iter("testcase") if case.get("name") == name), None)
+    case = next(
+        (case for case in results.iter("testcase") if case.get("name", "").split() == name.split()), None
+    )
     if case is None:
         print(f"CTest did not run {name}")
         return 1
@@ -72,6 +74,14 @@ def _run_ctest(text: str, options: list[str], keeps_xml: bool) -> ElementTree.El
     folder = Path(os.environ["TEST_TMPDIR"], ".ctest")
     folder.mkdir()
     (folder / "CTestTestfile.cmake").write_bytes(os.fsencode(text))
+    build = Path(os.environ["CMAKE_TEST_BUILD"])
+    if (build / "CTestCustom.cmake").exists():
+        (folder / "CTestCustom.cmake").symlink_to(build / "CTestCustom.cmake")
+    # Its other lines would lead CTest to the whole project's tests.
+    if (settings := build / "DartConfiguration.tcl").exists():
+        (folder / settings.name).write_bytes(
+            b"".join(re.findall(rb"(?m)^TimeOut:.*\n", settings.read_bytes()))
+        )
     environment = _environment()
     if not keeps_xml:
         del environment["XML_OUTPUT_FILE"]
