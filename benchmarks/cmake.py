@@ -35,6 +35,7 @@ class Comparison:
         tool = Pybuild(self._clone(name, checkout), self._arguments.jobs)
         tool.environment["XDG_CACHE_HOME"] = str(self._cache)
         tool.arguments[1:2] = [f"//:{target}" for target in targets] or ["//..."]
+        tool.arguments.append(f"--registry={self._folder.as_uri()}")
         tool.run("init", "--from=cmake", *settings)
         if self._arguments.pin:
             shutil.copy(self._arguments.pin, tool.root / "pybuild-toolchain.json")
