@@ -35,8 +35,10 @@ def _guard(finished: threading.Event, give_up: Callable[[], None]) -> None:
     evaluation, size = None, 0
     while not finished.wait(_TICK_SECONDS):
         earlier, earlier_size = evaluation, size
-        evaluation, size = Interpreter.running, resident_bytes()
-        if evaluation is None or evaluation is not earlier:
+        if (evaluation := Interpreter.running) is None:
+            continue
+        size = resident_bytes()
+        if evaluation is not earlier:
             continue
         # A sum, since other evaluations may run in between.
         evaluation.bytes_taken += size - earlier_size

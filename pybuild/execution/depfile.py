@@ -12,10 +12,11 @@ def parse_depfile(text: str) -> list[str]:
     """The prerequisites of every rule in a file of Make's syntax, as clang and gcc write it."""
     names: list[str] = []
     for line in re.sub(r"\\\r?\n", " ", text).split("\n"):
-        words = _WORD.findall(line)
+        has_escapes = "\\" in line or "$" in line
+        words = _WORD.findall(line) if has_escapes else line.split()
         # A colon inside a name is not escaped, so only one that ends a word ends the targets.
         colon = next((index for index, word in enumerate(words) if word.endswith(":")), -1)
-        names += [_ESCAPE.sub(_unescape, word) for word in words[colon + 1 :]]
+        names += [_ESCAPE.sub(_unescape, word) if has_escapes else word for word in words[colon + 1 :]]
     return names
 
 

@@ -73,6 +73,8 @@ class Sightings:
             self._inotify = None if is_blind else inotify.Inotify()
         except OSError:
             raise Unwatchable("fs.inotify.max_user_instances") from None
+        # To wait for events.
+        self.descriptors = [self._inotify.descriptor] if self._inotify else []
         self.start()
 
     def add(self, folder: str) -> None:

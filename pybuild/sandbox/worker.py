@@ -21,13 +21,13 @@ from pybuild.system.quick_imports import signal
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
-
     from pybuild.sandbox.protocol import Ending, Reply, Request, Settings, Source
+    from pybuild.sandbox.watch import Sightings
 
 _MOST_CONFINEMENTS = 6
 _NEARLY_FULL = 64 << 20
-_SECONDS_BETWEEN_LOOKS = 0.01
+# Too short for a command to fill the kernel's queue of events.
+_SECONDS_BETWEEN_LOOKS = 0.025
 
 
 class _Confinements:
@@ -39,8 +39,8 @@ class _Confinements:
         self._pool = pool
         # Least recently used first.
         self._kept: dict[object, Confinement] = {}
-        # Is called again and again while a command runs.
-        self.meanwhile: Callable[[], None] | None = None
+        # Of a work folder. They are taken in while a command runs.
+        self.sightings: Sightings | None = None
 
     def run(self, request: Request) -> tuple[Ending, Confinement]:
         access = request["access"]
@@ -77,15 +77,7 @@ class _Confinements:
 
     def _relay(self, confinement: Confinement) -> Ending:
         """Passes streamed output on until the command ends. Raises EOFError if either side is gone."""
-        ends, patience = (
-            [self._pool.incoming, confinement.fileno()],
-            self.meanwhile and _SECONDS_BETWEEN_LOOKS,
-        )
-        while self._pool.incoming not in (ready := select.select(ends, [], [], patience)[0]):
-            if self.meanwhile:
-                self.meanwhile()
-            if not ready:
-                continue
+        while self._pool.incoming not in self._wait_for([self._pool.incoming, confinement.fileno()]):
             # A cancellation must not leave half a message in a pipe.
             signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTERM])
             try:
@@ -95,6 +87,17 @@ class _Confinements:
             finally:
                 signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGTERM])
         raise EOFError
+
+    def _wait_for(self, ends: list[int]) -> list[int]:
+        """Those that are ready. Events are left to gather, since it costs much to wake for each."""
+        events = self.sightings.descriptors if self.sightings else []
+        while True:
+            select.select(ends + events, [], [])
+            ready = select.select(ends, [], [], _SECONDS_BETWEEN_LOOKS)[0]
+            if self.sightings:
+                self.sightings.catch_up()
+            if ready:
+                return ready
 
 
 def _needed_folders(request: Request) -> list[str]:
@@ -132,7 +135,7 @@ def _serve_staged(settings: Settings, pool: Channel) -> None:
         from pybuild.sandbox.work import Work
 
         work = Work(settings, tree.root)
-        confinements.meanwhile = work.tree.sightings.catch_up
+        confinements.sightings = work.tree.sightings
     links: dict[str, Source] = {}
     while True:
         request: Request = pool.receive()

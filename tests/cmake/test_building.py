@@ -1,9 +1,12 @@
 """Each edge is an action that runs again exactly when it must."""
 
+import functools
 import json
 import os
 import subprocess
 import tarfile
+import threading
+from http.server import HTTPServer, SimpleHTTPRequestHandler
 
 from cmake.outcomes import steps
 from harness import rewrite_in_disguise
@@ -214,6 +217,25 @@ def test_a_download_says_what_to_do(project):
     assert "FETCHCONTENT_SOURCE_DIR_<NAME>" in project(lists, files).fails()
     option = 'options = {"FETCHCONTENT_SOURCE_DIR_PART": "${sourceDir}/vendored"}'
     project(lists, files, attributes=option).build("//:part")
+
+
+def test_a_download_works_only_with_the_network(project, sandbox, tmp_path):
+    (tmp_path / "CMakeLists.txt").write_text("add_custom_target(part)")
+    with tarfile.open(tmp_path / "part.tar", "w") as archive:
+        archive.add(tmp_path / "CMakeLists.txt", "part/CMakeLists.txt")
+    handler = functools.partial(SimpleHTTPRequestHandler, directory=tmp_path)
+    with HTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever).start()
+        lists = f"""
+            include(FetchContent)
+            FetchContent_Declare(part URL http://127.0.0.1:{server.server_port}/part.tar)
+            FetchContent_MakeAvailable(part)
+        """
+        try:
+            assert "`network = True`" in project(lists).fails(env=sandbox)
+            project(lists, attributes="network = True").build("//:part", env=sandbox)
+        finally:
+            server.shutdown()
 
 
 def test_git_describes_each_commit(project, sandbox):

@@ -136,7 +136,7 @@ def _configure(request: dict[str, Any], source: str) -> None:
     shutil.copyfile(Path(__file__).with_name("probes.cmake"), probes)
     if not request["network"]:
         # CMake would try for 85 seconds to reach a host. It gives up at once on a proxy that makes no sense.
-        os.environ["all_proxy"] = _NO_PROXY
+        os.environ["ALL_PROXY"] = _NO_PROXY
     command = _command(request, source, probes)
     code, said, complaints = _run(command)
     if code and ("Configuring done" in said or "probes.cmake" in complaints) and not request["imported"]:
