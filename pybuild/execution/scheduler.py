@@ -138,7 +138,7 @@ class Scheduler:
 
     def _next_result(self) -> _Finished | None:
         try:
-            finished = self._finished.get(timeout=0.05)
+            finished = self._finished.get(timeout=0.1)
         except queue.Empty:
             return None
         with self._lock:

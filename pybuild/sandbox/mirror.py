@@ -30,15 +30,12 @@ class Mirror:
         shared = self.path_of(origin)
         with suppress(OSError):
             status = os.stat(shared)
-            if (status.st_mtime_ns, status.st_size, is_program(status)) == (
-                _shown(expected[0]),
-                *expected[1:],
-            ):
+            if _likeness(status) == (_shown(expected[0]), *expected[1:]):
                 os.link(shared, place)
                 return status
+            os.unlink(shared)
         if not copy_source(origin, place, expected):
             return None
-        self.drop(origin)
         # Another worker may be first, and some file systems have no hard links.
         with suppress(OSError):
             os.link(place, shared)
@@ -56,7 +53,7 @@ def copy_source(origin: str, place: str, expected: Likeness) -> bool:
         return False
     try:
         status = os.fstat(source)
-        if (status.st_mtime_ns, status.st_size, is_program(status)) != expected:
+        if _likeness(status) != expected:
             return False
         target = os.open(place, os.O_WRONLY | os.O_CREAT | os.O_EXCL, writable_mode(is_program(status)))
         try:
@@ -76,6 +73,10 @@ def is_program(status: os.stat_result) -> bool:
 
 def writable_mode(executable: bool) -> int:
     return 0o755 if executable else 0o644
+
+
+def _likeness(status: os.stat_result) -> Likeness:
+    return status.st_mtime_ns, status.st_size, is_program(status)
 
 
 def _shown(time: int) -> int:
