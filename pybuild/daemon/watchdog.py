@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from pybuild.starlark.evaluation import time_limit
 from pybuild.starlark.interpreter import Interpreter
 
-_TICK_SECONDS, _IDLE_TICK_SECONDS = 0.05, 0.2
+_TICK_SECONDS = 0.05
 # Starlark's own time limit gives the better message, so it gets the first chance.
 _GRACE_SECONDS = 3
 
@@ -33,7 +33,7 @@ def guarding_starlark(give_up: Callable[[], None]) -> Iterator[None]:
 def _guard(finished: threading.Event, give_up: Callable[[], None]) -> None:
     most_bytes = int(os.environ.get("PYBUILD_STARLARK_MEMORY", 2 << 30))
     evaluation, size = None, 0
-    while not finished.wait(_TICK_SECONDS if evaluation else _IDLE_TICK_SECONDS):
+    while not finished.wait(_TICK_SECONDS):
         earlier, earlier_size = evaluation, size
         if (evaluation := Interpreter.running) is None:
             continue
