@@ -7,7 +7,6 @@ from typing import Any
 from pybuild.execution.caches import Cache
 from pybuild.execution.command import Command, Outcome
 from pybuild.execution.handler import Handler
-from pybuild.execution.host_files import file_clock
 from pybuild.execution.internal import make_executable
 from pybuild.execution.local import LocalExecution
 from pybuild.execution.observation import reads_of
@@ -19,6 +18,7 @@ from pybuild.execution.scheduler import Job
 from pybuild.execution.strategies import Strategy
 from pybuild.spawn import SpawnResult
 from pybuild.store.content import ActionResult
+from pybuild.system import file_clock
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,7 +43,7 @@ class CommandResults:
         return self.handler.keep(command, (yield from self._run(command)))
 
     def _run(self, command: Command) -> Generator[Job, Any, Outcome]:
-        started = file_clock()
+        started = file_clock.now()
         ran, reusable = yield from self.handler.run(command, self.strategy)
         result = make_executable(ActionResult(ran.outputs, ran.log, ran.seconds), command.exec_root)
         is_remote = command.step.runner is Runner.REMOTE

@@ -3,7 +3,6 @@
 import os
 import stat
 import sys
-import time
 from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import Any, NamedTuple
 
@@ -26,11 +25,6 @@ class _Fact(NamedTuple):
     # The real paths that it rests on, and when the last of them changed.
     paths: list[str]
     changed_at: int
-
-
-def file_clock() -> int:
-    """No file that changes from now on gets an earlier time. Linux calls it CLOCK_REALTIME_COARSE."""
-    return time.clock_gettime_ns(5)
 
 
 class HostFiles:

@@ -14,7 +14,6 @@ from typing import Any
 from pybuild.api.file import File
 from pybuild.execution.command import Command
 from pybuild.execution.command_results import fits_key
-from pybuild.execution.host_files import file_clock
 from pybuild.execution.keys import Ingredients, SharedKey
 from pybuild.execution.local import LocalExecution
 from pybuild.execution.observation import reads_of
@@ -24,6 +23,7 @@ from pybuild.execution.scheduler import Job
 from pybuild.execution.strategies import Running, Strategy
 from pybuild.spawn import Input, InputsChanged, SpawnResult
 from pybuild.store.content import Blob, blob_of_file
+from pybuild.system import file_clock
 
 # The journal's identity for a result of a shortcut. Only a build that takes shortcuts reuses one.
 IDENTITY = "shortcut"
@@ -91,7 +91,7 @@ class Shortcuts:
             return None
 
         self._prepared += 1
-        started = file_clock()
+        started = file_clock.now()
         ran = yield from self.inner.run(step)
         shelf.make_room()
         if outputs := _outputs(ran, (state, depfile)):

@@ -15,6 +15,7 @@ from pybuild.repositories.same_files import have_same_files
 from pybuild.repositories.store import Store
 from pybuild.store.materialize import write_whole
 from pybuild.store.removal import remove
+from pybuild.system import file_clock
 
 _FORMAT = 2
 # A file that is written to during each of so many runs is taken to be written by the rule itself.
@@ -132,6 +133,8 @@ class Records:
     ) -> _Record:
         with self._store.in_place(home, last and last.folder) as folder:
             started = time.time_ns()
+            # Or a write in the first moments would be dated before the start.
+            file_clock.wait_until_after(started)
             with self._engine.recording(replay.is_fact) as read:
                 result = evaluate(folder)
             question = asked if self._held_still(subject, read, started) else None

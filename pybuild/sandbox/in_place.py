@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import os
-import time
 
 from pybuild.sandbox import files
 from pybuild.sandbox.files import parent_of
 from pybuild.store.removal import remove
+from pybuild.system import file_clock
 from pybuild.system.quick_imports import suppress
 
 TYPE_CHECKING = False
@@ -18,8 +18,6 @@ if TYPE_CHECKING:
     # to a link that names it.
     Stamp = tuple[tuple[int, ...], int, int, int]
 
-# The clock that the kernel stamps files by.
-_CLOCK_REALTIME_COARSE = 5
 _SPARE = ".pybuild-spare-"
 
 
@@ -35,12 +33,6 @@ def _stamp(origin: str) -> Stamp | None:
 def _holds(origin: str, file: File) -> bool:
     source = files.open_regular(origin)
     return source is not None and files.digest(source) == file[:2]
-
-
-def _wait_for_tick_after(moment: int) -> None:
-    """A write within the tick of the last change would leave the stamp as it is."""
-    while 0 <= moment - time.clock_gettime_ns(_CLOCK_REALTIME_COARSE) < 50_000_000:
-        time.sleep(0.001)
 
 
 class InPlaceInputs:
@@ -87,7 +79,8 @@ class InPlaceInputs:
         if stamp is None:
             return False
         if self._verified.get(path) != stamp:
-            _wait_for_tick_after(stamp[2])
+            # A write within the tick of the last change would leave the stamp as it is.
+            file_clock.wait_until_after(stamp[2])
             if not _holds(origin, file):
                 return False
             self._verified[path] = stamp

@@ -7,7 +7,6 @@ from collections.abc import Collection, Iterable, Iterator
 from pybuild.engine.files import Watcher
 from pybuild.errors import UserError
 from pybuild.execution.disk import SourceReader
-from pybuild.execution.host_files import file_clock
 from pybuild.execution.journal import Journal
 from pybuild.execution.work.git import is_in_git
 from pybuild.execution.work.listing import Lister, Selection
@@ -15,6 +14,7 @@ from pybuild.execution.work.names import NameIndex, digest_of_names, outline
 from pybuild.sandbox.layer import FOLDER, SHOWN, SOURCE, SOURCES
 from pybuild.sandbox.protocol import WorkEntry
 from pybuild.store.content import Blob
+from pybuild.system import file_clock
 
 
 class Listing:
@@ -66,7 +66,7 @@ class Sources:
         self._edited: set[str] = set()
         self._have_names_changed = False
         # It rises with each change. Workers outlast this object, so it starts above any that they know.
-        self.version = file_clock()
+        self.version = file_clock.now()
         self._list_all()
 
     def origin(self, path: str) -> str:
