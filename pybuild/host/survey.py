@@ -84,15 +84,27 @@ class Survey:
             return False
         return self.folders[folder][0] == (status.st_ino, status.st_ctime_ns)
 
+    def is_as_remembered(self, folder: str, real: str) -> bool:
+        """Whether reading it again would find nothing new."""
+        stamp, entries, _ = self._list(folder, real)
+        return (stamp, marshal.dumps(entries, _BY_VALUE)) == self.folders[folder][:2]
+
+    def remembered(self) -> list[tuple[str, str]]:
+        """The path and the real path of each folder."""
+        found = [(folder, real) for folder, real in self._roots.items() if folder in self.folders]
+        for folder, real in found:
+            inner = self.folders[folder][3]
+            found += ((f"{folder}/{n}", f"{real}/{n}") for n in inner if f"{folder}/{n}" not in self._roots)
+        return found
+
     def times_for_quick_look(self) -> dict[str, int]:
         """The time of change of each real path that a walk with `is_as_packaged` rests on."""
-        times, pending = {}, list(self._roots.items())
-        for folder, real in pending:
-            (_, changed_at), entries, _, inner, _ = self.folders[folder]
+        times = {}
+        for folder, real in self.remembered():
+            (_, changed_at), entries, _, _, _ = self.folders[folder]
             times[real] = changed_at
             if not _is_packaged(folder, real):
                 times.update((f"{real}/{entry[0]}".rstrip("/"), entry[4]) for entry in marshal.loads(entries))
-            pending += ((f"{folder}/{n}", f"{real}/{n}") for n in inner if f"{folder}/{n}" not in self._roots)
         # A folder that cannot be listed has no time.
         return {path: changed_at for path, changed_at in times.items() if changed_at}
 

@@ -15,7 +15,7 @@ from pybuild import inotify
 from pybuild.host import glance
 from pybuild.host.survey import Survey
 from pybuild.sandbox.channel import Channel
-from pybuild.system import checked_file
+from pybuild.system import checked_file, forks
 from pybuild.system.quick_imports import suppress
 
 TYPE_CHECKING = False
@@ -47,6 +47,8 @@ if TYPE_CHECKING:
 # Raising it retires the memos, and every identity.
 _VERSION = 1
 _MOST_CHANGES_NOTED = 100
+# With fewer folders, more processes save less than they cost.
+_FEWEST_TO_SHARE = 1000
 
 
 class _Watches:
@@ -85,7 +87,8 @@ class _Watches:
 class _Surveyor:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self._parent = os.getppid()
+        # Of this process, and of those that it forks.
+        self._parents = (os.getppid(), os.getpid())
         self._sandbox = glance.kind_of_sandbox(settings["namespaces"])
         self._watches = _Watches(settings["events"])
         # Times of change mean nothing on another machine, to which CI may have carried the cache.
@@ -104,12 +107,12 @@ class _Surveyor:
             self._survey = Survey(self._settings["roots"], self._settings["hidden"], folders)
         survey, watches = self._survey, self._watches
         watches.take_events()
+        confirmed = self._confirm(survey) if thorough else set()
 
         def is_unchanged(folder: str, real: str) -> bool:
-            if folder in watches.quiet:
+            if folder in watches.quiet or folder in confirmed:
                 return True
-            if os.getppid() != self._parent:
-                os._exit(0)
+            self._end_if_unwanted()
             if not thorough and folder not in watches.known and survey.is_as_packaged(folder, real):
                 return True
             watches.add(folder, real)
@@ -121,6 +124,27 @@ class _Surveyor:
             self._remember(survey, changes)
         is_watched = survey.folders.keys() <= watches.quiet
         return self._answer(self._identity, is_watched, sorted(touched)[:_MOST_CHANGES_NOTED])
+
+    def _confirm(self, survey: Survey) -> set[str]:
+        """Looks on several cores for the folders that are as remembered, which the walk then passes."""
+        watches = self._watches
+        if len(survey.folders.keys() - watches.quiet) < _FEWEST_TO_SHARE or forks.count() == 1:
+            return set()
+        doubtful = [(folder, real) for folder, real in survey.remembered() if folder not in watches.quiet]
+        for folder, real in doubtful:
+            watches.add(folder, real)
+
+        def is_as_remembered(paths: tuple[str, str]) -> bool:
+            self._end_if_unwanted()
+            return survey.is_as_remembered(*paths)
+
+        confirmed = {folder for folder, _ in forks.passing(is_as_remembered, doubtful)}
+        watches.quiet -= {folder for folder, _ in doubtful} - confirmed
+        return confirmed
+
+    def _end_if_unwanted(self) -> None:
+        if os.getppid() not in self._parents:
+            os._exit(0)
 
     def _answer(self, identity: str, is_watched: bool, touched: list[str]) -> Answer:
         return {

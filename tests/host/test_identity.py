@@ -56,6 +56,28 @@ def test_a_change_is_seen_though_size_and_time_stay(workspace, sdk, state, name,
 
 
 @pytest.mark.parametrize("watch", ["inotify", "scan"])
+def test_a_change_is_seen_among_so_many_folders_that_several_processes_look(workspace, sdk, watch):
+    def built():
+        return workspace.build(env={"PYBUILD_WATCH": watch}).ran
+
+    for number in range(1200):
+        (sdk / f"{number:04}").mkdir()
+        (sdk / f"{number:04}/x").write_text("1")
+    prepare(workspace, sdk, "cat /sdk/000?/x")
+    assert built() == ["//:g"]
+    # Neighbours go to different processes.
+    for number in range(4):
+        workspace.restart()
+        rewrite_in_disguise(sdk / f"{number:04}/x", b"2")
+        assert built() == ["//:g"]
+    workspace.restart()
+    assert built() == []
+    rewrite_in_disguise(sdk / "0009/x", b"3")
+    assert built() == ["//:g"]
+    assert workspace.read("g.txt") == "2222111113"
+
+
+@pytest.mark.parametrize("watch", ["inotify", "scan"])
 def test_folders_that_come_go_and_are_replaced_are_seen(workspace, sdk, watch):
     def built():
         workspace.build(env={"PYBUILD_WATCH": watch})
