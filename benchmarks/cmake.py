@@ -92,7 +92,10 @@ def own_seconds(tool: Pybuild) -> float:
     """The processor time of the resident process and its helpers, without that of their commands."""
     processes, ticks = [tool.run("info", "server_pid").strip()], 0
     for process in processes:
-        ticks += sum(map(int, Path(f"/proc/{process}/stat").read_text().rpartition(")")[2].split()[11:13]))
+        fields = Path(f"/proc/{process}/stat").read_text().rpartition(")")[2].split()
+        # The surveyor's ended children count too, since they are no commands.
+        is_surveyor = "pybuild.host.surveyor" in Path(f"/proc/{process}/cmdline").read_text()
+        ticks += sum(map(int, fields[11 : 15 if is_surveyor else 13]))
         for children in Path(f"/proc/{process}/task").glob("*/children"):
             processes += children.read_text().split()
     return ticks / os.sysconf("SC_CLK_TCK")
