@@ -12,10 +12,10 @@ import marshal
 import os
 
 from pybuild import inotify
-from pybuild.host import glance
+from pybuild.host import forks, glance
 from pybuild.host.survey import Survey
 from pybuild.sandbox.channel import Channel
-from pybuild.system import checked_file, forks
+from pybuild.system import checked_file
 from pybuild.system.quick_imports import suppress
 
 TYPE_CHECKING = False
