@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
     T = TypeVar("T")
 
-# Beyond this, the kernel's locks take what more would save.
+# Analysis and other builds need cores too.
 _MOST_PROCESSES = 4
 
 

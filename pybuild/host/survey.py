@@ -67,9 +67,7 @@ class Survey:
         for folder, real in pending:
             if not is_unchanged(folder, real) or folder not in self.folders:
                 self._read(folder, real)
-            for name in self.folders[folder][3]:
-                if (inner := f"{folder}/{name}") not in self._roots:
-                    pending.append((inner, f"{real}/{name}"))
+            pending += self._inside(folder, real)
         for folder in self.folders.keys() - {folder for folder, _ in pending}:
             del self.folders[folder]
             self._touched.add(folder)
@@ -87,14 +85,13 @@ class Survey:
     def is_as_remembered(self, folder: str, real: str) -> bool:
         """Whether reading it again would find nothing new."""
         stamp, entries, _ = self._list(folder, real)
-        return (stamp, marshal.dumps(entries, _BY_VALUE)) == self.folders[folder][:2]
+        return self._matches_memo(folder, stamp, entries)
 
     def remembered(self) -> list[tuple[str, str]]:
         """The path and the real path of each folder."""
         found = [(folder, real) for folder, real in self._roots.items() if folder in self.folders]
         for folder, real in found:
-            inner = self.folders[folder][3]
-            found += ((f"{folder}/{n}", f"{real}/{n}") for n in inner if f"{folder}/{n}" not in self._roots)
+            found += self._inside(folder, real)
         return found
 
     def times_for_quick_look(self) -> dict[str, int]:
@@ -123,11 +120,19 @@ class Survey:
         self._changes, self._touched = {}, set()
         return taken
 
+    def _inside(self, folder: str, real: str) -> list[tuple[str, str]]:
+        """The path and the real path of each folder in it that is not a root itself."""
+        paths = ((f"{folder}/{name}", f"{real}/{name}") for name in self.folders[folder][3])
+        return [(inner, inner_real) for inner, inner_real in paths if inner not in self._roots]
+
+    def _matches_memo(self, folder: str, stamp: tuple[int, int], entries: list[Entry]) -> bool:
+        return (stamp, marshal.dumps(entries, _BY_VALUE)) == self.folders[folder][:2]
+
     def _read(self, folder: str, real: str) -> None:
-        old_stamp, old_entries, old_read, _, _ = self.folders.get(folder, _NO_FOLDER)
+        _, old_entries, old_read, _, _ = self.folders.get(folder, _NO_FOLDER)
         is_new = folder not in self.folders
         stamp, entries, is_whole = self._list(folder, real)
-        if (stamp, marshal.dumps(entries, _BY_VALUE)) == (old_stamp, old_entries) and not is_new:
+        if not is_new and self._matches_memo(folder, stamp, entries):
             return
         newest = max([stamp[1], *(entry[4] for entry in entries)])
         if abs(time.time_ns() - newest) < _TICK_NANOSECONDS:

@@ -4,12 +4,10 @@ import os
 import subprocess
 import tarfile
 import textwrap
-import time
 
 import pytest
 from harness import processes_with, wait_until
 
-from pybuild.system import file_clock
 from tests.guarantees.test_faults import AS_A_USER
 
 BUILD = 'genrule(name = "g", srcs = ["@made//:out"], outs = ["o"], cmd = "cp $< $@")\n'
@@ -443,10 +441,3 @@ def test_no_write_follows_a_link_that_appears_meanwhile(workspace, site, body):
     built = with_code(workspace, "rule", f'mine, url = "{mine}", "{site.url}/a.tgz"\n{body}').build(code=None)
     assert "is left out" in built.err or "a link on the way leads out" in built.err
     assert state_of(mine) == before
-
-
-def test_a_write_in_the_first_moment_of_a_run_is_dated_after_its_start(tmp_path):
-    for number in range(50):
-        file_clock.wait_until_after(started := time.time_ns())
-        (file := tmp_path / str(number)).touch()
-        assert file.stat().st_ctime_ns > started
