@@ -1,11 +1,10 @@
 """The targets of @llvm and @mlir that compilers are built on."""
 
-load("//rules/cc:defs.bzl", "CcInfo", "cc_common", "cc_import")
+load("//rules/cc:defs.bzl", "CcInfo", "cc_import")
+load(":build_flags.bzl", "BuildInfo", "llvm_flags")
 load(":td_library.bzl", "td_library")
 
 _PRIVATE = ["//visibility:private"]
-
-_BuildInfo = provider(doc = "Which LLVM `@llvm` is.", fields = ["name"])
 
 def _name(version, pinned):
     return "the %s LLVM %s" % ("pinned" if pinned else "installed", version)
@@ -19,27 +18,8 @@ _unusable = rule(
     attrs = {"reason": attr.string(doc = "The error.")},
 )
 
-def _llvm_flags_impl(ctx):
-    # LLVM's and MLIR's headers call functions that only a build with assertions has, and leave out
-    # bookkeeping that such a build relies on.
-    has_assertions = "ASSERTIONS" in ctx.attr.options
-    defines = ctx.attr.defines + ([] if has_assertions else ["NDEBUG"])
-    flags = (["-UNDEBUG"] if has_assertions else []) + ([] if "RTTI" in ctx.attr.options else ["-fno-rtti"])
-    context = cc_common.create_compilation_context(defines = depset(defines), required_flags = depset(flags))
-    return [CcInfo(compilation_context = context), _BuildInfo(name = ctx.attr.llvm)]
-
-_llvm_flags = rule(
-    implementation = _llvm_flags_impl,
-    doc = "Makes dependents agree with the way in which LLVM was built.",
-    attrs = {
-        "llvm": attr.string(doc = "What to call it in an error."),
-        "options": attr.string_list(doc = "Its CMake options `LLVM_ENABLE_*` that are on."),
-        "defines": attr.string_list(doc = "Its macros."),
-    },
-)
-
 def _same_llvm_impl(ctx):
-    found = ctx.attr._flags[_BuildInfo].name
+    found = ctx.attr._flags[BuildInfo].name
     if found != ctx.attr.llvm:
         fail("@mlir goes with %s, but @llvm is %s; install MLIR beside that, or leave out --llvm" % (ctx.attr.llvm, found))
     return [CcInfo()]
@@ -74,7 +54,7 @@ def _td_files(toolchain, file):
 def llvm_libraries(version, pinned, libraries, built_with):
     """Declares `@llvm//:LLVM` and `@llvm//:td_files`. The arguments are the values of version.bzl."""
     name = _name(version, pinned)
-    _llvm_flags(
+    llvm_flags(
         name = "build_flags",
         llvm = name,
         options = built_with.get("options"),
