@@ -118,22 +118,28 @@ def _validations(target: Target, rule: Rule) -> Any:
 
 def runfiles_tree(program: File, runfiles: Runfiles, modules: ModuleGraph) -> File:
     tree = File(program.root_path, program.path + ".runfiles", program.owner, Shape.RUNFILES)
+    present = {""}
+    if any(modules.mapping("").values()):
+        present.update(file.owner.repo_name for file in runfiles.files.to_list())
     RunfilesAction(
         owner=program.owner,
         mnemonic="SymlinkTree",
         output_files=(tree,),
         required=runfiles.all_files(),
         runfiles=runfiles,
-        repo_mapping=_repo_mapping(runfiles, modules),
+        repo_mapping=_repo_mapping(present, modules),
+        other_names={
+            other: name
+            for name in sorted(present)
+            for other in modules.bazel_names(name)
+            if other not in present
+        },
     )
     return tree
 
 
-def _repo_mapping(runfiles: Runfiles, modules: ModuleGraph) -> bytes:
+def _repo_mapping(present: set[str], modules: ModuleGraph) -> bytes:
     """Lines of `viewer,name,folder`, for each name of a repository here that is not also its folder's."""
-    present = {""}
-    if any(modules.mapping("").values()):
-        present.update(file.owner.repo_name for file in runfiles.files.to_list())
     lines = [
         f"{viewer},{name},{canonical or MAIN_RUNFILES}\n"
         for viewer in present

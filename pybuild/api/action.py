@@ -209,6 +209,8 @@ class RunfilesAction(Action):
     runfiles: Runfiles
     # The content of `_repo_mapping`, which tells runfiles libraries each repository's names for the others.
     repo_mapping: bytes = b""
+    # Links at the top of the tree, each to the folder of a repository.
+    other_names: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass(eq=False, slots=True, kw_only=True)

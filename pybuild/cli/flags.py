@@ -84,6 +84,10 @@ repository_flags = group(
     config_flag,
     click.option("--nodaemon", is_flag=True, expose_value=False, help="Run without the resident process."),
     click.option("--llvm", metavar="DIR", help="Use the LLVM installed here instead of the pinned one."),
+    switch(
+        "prebuilt_llvm_project",
+        help="Take @llvm-project's labels from the LLVM in use, and compile none of it.",
+    ),
     repeated(
         "override_repository", "Take a repository from a local folder.", Assignment(), metavar="NAME=DIR"
     ),
@@ -335,6 +339,7 @@ def repository_options(flags: Flags) -> RepositoryOptions:
         refetch=flags.get("refetch", ""),
         credential_helpers=credential_helpers(flags),
         overridden_modules=tuple(name for name, path in variables(flags["override_module"]).items() if path),
+        prebuilt_llvm_project=flags["prebuilt_llvm_project"],
     )
 
 

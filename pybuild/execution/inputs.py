@@ -10,7 +10,7 @@ from pybuild.api.args import Expander
 from pybuild.api.file import MAIN_RUNFILES, File, Shape
 from pybuild.errors import UserError
 from pybuild.execution.graph import Graph
-from pybuild.execution.runfiles import REPO_MAPPING
+from pybuild.execution.runfiles import REPO_MAPPING, free_names
 from pybuild.spawn import Input
 from pybuild.store.content import Blob, Link, Tree, blob_of_bytes
 from pybuild.store.installation import Installation
@@ -163,6 +163,8 @@ def _add_runfiles(inputs: Inputs, tree: File, graph: Graph, exec_root: str) -> N
                 inputs.files[path] = Input(_link(path, _installed_path(file)), "")
         else:
             _add(inputs, file, path, graph, exec_root, renamed=name != file.runfiles_path)
+    for other, name in free_names(action, layout).items():
+        inputs.files[f"{tree.path}/{other}"] = Input(Link(name), "")
     # A command may start in this folder, so it must be there even if nothing is in it.
     if not any(name.startswith(MAIN_RUNFILES + "/") for name in layout):
         inputs.empty_dirs.add(f"{tree.path}/{MAIN_RUNFILES}")

@@ -19,7 +19,7 @@ from pybuild.errors import UserError
 from pybuild.execution.graph import Graph
 from pybuild.execution.inputs import real_file
 from pybuild.execution.keys import Recipe
-from pybuild.execution.runfiles import REPO_MAPPING, lay_out
+from pybuild.execution.runfiles import REPO_MAPPING, free_names, lay_out
 from pybuild.spawn import InputsChanged
 from pybuild.store import seal
 from pybuild.store.content import ActionResult, Blob, Content, Link, Tree, blob_of_bytes
@@ -123,6 +123,7 @@ class InternalActions:
 
     def _runfiles(self, action: RunfilesAction) -> Content:
         links = lay_out(action, self.graph, self.exec_root).links
+        links |= free_names(action, links)
         entries: dict[str, Blob | Link] = {name: Link(destination) for name, destination in links.items()}
         if mapping := action.repo_mapping:
             entries[REPO_MAPPING] = blob_of_bytes(mapping)

@@ -65,6 +65,7 @@ def recipe(action: Action, expander: Expander) -> Recipe:
                 made["target"] = target.origin or target.path
         case RunfilesAction():
             made["mapping"] = action.repo_mapping.decode()
+            made["other names"] = action.other_names
         case ReportAction():
             made["formats"] = action.formats
     return made

@@ -52,6 +52,12 @@ def lay_out(action: RunfilesAction, graph: Graph, exec_root: str) -> Layout:
     return layout
 
 
+def free_names(action: RunfilesAction, paths: Iterable[str]) -> dict[str, str]:
+    """The other names of repositories, less those at which a rule has put something of its own."""
+    taken = {path.partition("/")[0] for path in paths} if action.other_names else set()
+    return {other: name for other, name in action.other_names.items() if other not in taken and name in taken}
+
+
 def _identity(file: File, graph: Graph) -> object:
     return file.path if file.installation else graph.content_of(file)
 

@@ -22,6 +22,7 @@ from pybuild.repositories.services import Services
 from pybuild.repositories.settings import Settings, read_settings
 from pybuild.repositories.source import Local, Source
 from pybuild.repositories.toolchain import repositories as toolchains
+from pybuild.repositories.toolchain.llvm_project import PrebuiltProject
 from pybuild.starlark.callbacks import Module as BzlFile
 from pybuild.starlark.interpreter import Interpreter
 from pybuild.store.installation import Installation
@@ -90,7 +91,7 @@ class Repositories:
             interpreter,
             load,
         )
-        self._graph = ModuleGraph(self.services, toolchains.NAMES)
+        self._graph = ModuleGraph(self.services, toolchains.REPOSITORIES)
         self.roots: dict[str, str] = {}
         # The computations through which loading learns of repositories; see pybuild.engine.replay.
         self.facts: Functions = {
@@ -130,7 +131,14 @@ class Repositories:
     def expect(self, names: Iterable[str]) -> None:
         """Starts to fetch, side by side, repositories that are sure to be needed."""
         new = [name for name in dict.fromkeys(names) if name and name not in self.roots]
-        if len(new := [name for name in new if name not in (*self.services.builtin, *toolchains.NAMES)]) > 1:
+        if (
+            len(
+                new := [
+                    name for name in new if name not in (*self.services.builtin, *toolchains.REPOSITORIES)
+                ]
+            )
+            > 1
+        ):
             with self._engine.aside():
                 for name in new:
                     # Whatever is wrong is said when the repository is needed.
@@ -148,6 +156,8 @@ class Repositories:
 
     def absence(self, name: str) -> str | None:
         """A hint for something that is not in this repository, if the repository is the reason."""
+        if self._graph.is_prebuilt(name):
+            return "--prebuilt_llvm_project gives only what an installed LLVM has; see docs/llvm-project.md"
         if name == "pybuild" or name not in self.services.builtin or name in self._graph.overrides():
             return None
         return f"@{name} is pybuild's stand-in, which has only a part of the real one; see docs/bazel.md"
@@ -196,6 +206,8 @@ class Repositories:
         return {name: self.facts[name] for name in ("repository", "build_file", "name")}
 
     def _source(self, name: str) -> Source:
+        if self._graph.is_prebuilt(name):
+            return PrebuiltProject(self.services, self._graph, name)
         origin = self._graph.origin(name)
         if isinstance(origin, ids.BuiltIn):
             return Toolchain(self.services, self._graph, name)

@@ -125,6 +125,8 @@ class Rule(Source):
         values = self._values(rule)
         if rule.local:
             services.records.depend_on_process()
+        else:
+            services.about_to_fetch(self.name)
         if rule.configure:
             services.records.depend_on_configuring()
         context = RepositoryContext(services, self.name, folder, values)

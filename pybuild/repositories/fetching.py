@@ -32,6 +32,7 @@ class RepositoryOptions(NamedTuple):
     credential_helpers: HelperOptions = HelperOptions()
     # The names in `overrides` whose folder gives the module file too.
     overridden_modules: tuple[str, ...] = ()
+    prebuilt_llvm_project: bool = False
 
 
 class Fetching:

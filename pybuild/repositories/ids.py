@@ -56,6 +56,10 @@ class Unknown:
 
 RepositoryId = Main | BuiltIn | OfModule | OfRule | OfExtension | Part | Unknown
 
+LLVM_PROJECT = "llvm-project"
+# By convention LLVM's sources have this name, and a rule of theirs makes the other repository of them.
+LLVM_SOURCES = "llvm-raw"
+
 _OF_EXTENSION = re.compile(r"(?:(.+)\+)?\+([^+]+)\+([^+]+)")
 _PART = re.compile(r"(pybuild|pybuild\+[^+]+|rules_python\+\+pip\+[^+]+)\+([^+]+)")
 
@@ -77,6 +81,21 @@ def own_name(canonical: str) -> str:
 def without_mark(name: str) -> str:
     """pybuild's name for a module that Bazel calls `name+` or `name~`."""
     return name.rstrip("+~")
+
+
+def is_llvm_project(canonical: str) -> bool:
+    return own_name(without_mark(canonical)) in (LLVM_PROJECT, LLVM_SOURCES)
+
+
+def bazel_spellings(repository: OfModule | OfRule, rule: str = "", position: int = 0) -> list[str]:
+    """Its canonical names in Bazel 9, and in Bazel 8, which has the rule's `position` for its name."""
+    if isinstance(repository, OfModule):
+        return [f"{repository.name}+"]
+    owner = repository.owner and f"{without_mark(repository.owner)}+"
+    return [
+        f"{owner}+{part}+{repository.name}"
+        for part in (rule, f"_repo_rules{position + 1 if position else ''}")
+    ]
 
 
 def label_expression(name: str) -> str:

@@ -19,6 +19,7 @@ from pybuild.repositories.python_versions import pythons_of
 from pybuild.repositories.services import Services
 from pybuild.repositories.source import Provided, Source
 from pybuild.repositories.toolchain import repositories as toolchains
+from pybuild.repositories.toolchain.own_llvm import own_llvm
 from pybuild.repositories.toolchain.pins import WORKSPACE_PIN
 from pybuild.repositories.toolchain.python import Pythons, repository_of
 
@@ -61,7 +62,7 @@ class Toolchain(Source):
                 f"{services.builtin['pybuild']}/rules",
                 services.fetching,
                 pin_file if services.files.status(pin_file) else None,
-                services.option("system_llvm"),
+                own_llvm(services, self.graph) if self.name in ("llvm", "mlir") else None,
             )
         )
 

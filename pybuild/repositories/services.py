@@ -10,6 +10,7 @@ from pybuild.engine.memo import Engine, function_of, memoized
 from pybuild.engine.replay import Functions
 from pybuild.errors import UserError, did_you_mean
 from pybuild.events import Events
+from pybuild.repositories import ids
 from pybuild.repositories.fetching import Fetching, RepositoryOptions
 from pybuild.repositories.records import Records
 from pybuild.repositories.source import Provided
@@ -94,6 +95,13 @@ class Services:
     def environment_of_programs(self) -> dict[str, str]:
         kept = {name: value for name, value in self.environment().items() if name not in _OF_GIT_HOOKS}
         return kept | {"GIT_TERMINAL_PROMPT": "0"}
+
+    def about_to_fetch(self, name: str) -> None:
+        if ids.is_llvm_project(name):
+            self.events.warning(
+                f"@{name} is LLVM's source, which takes hours to compile; "
+                "with --prebuilt_llvm_project, its labels lead to an LLVM that is already built"
+            )
 
     def path(self, label: Label) -> str:
         return os.path.normpath(join(self._root_of(label.repo_name), join(label.package, label.name)))

@@ -37,9 +37,11 @@ def stays_pinned(flags):
     text = " " + " ".join([flag for flag in flags if flag != "-fuse-ld=lld"])
     return not any([start in text for start in _REACHING_OUT])
 
+PinnedToolInfo = provider(doc = "Marks a program that is a link to one of LLVM's or MLIR's.", fields = [])
+
 def is_pinned_tool(target):
     """Whether a program that the user names is LLVM's, MLIR's or a `cc_binary`. A script could use anything."""
-    return target.label.repo_name in ("llvm", "mlir") or CcInfo in target
+    return target.label.repo_name in ("llvm", "mlir") or CcInfo in target or PinnedToolInfo in target
 
 def link_depfile(ctx, output, flags, linker):
     """Declares the depfile of a link whose `flags` may lead it to files of the host. Otherwise returns None.

@@ -2,18 +2,9 @@
 
 load(":test.bzl", _lit_test = "lit_test")
 
-_MLIR_TOOLS = [Label("@mlir//:mlir-opt"), Label("@mlir//:mlir-runner"), Label("@mlir//:mlir-translate")]
-
-_MLIR_LIBRARIES = {
-    "%mlir_c_runner_utils": Label("@mlir//:libmlir_c_runner_utils"),
-    "%mlir_runner_utils": Label("@mlir//:libmlir_runner_utils"),
-}
+_MLIR_LIBRARIES = {"%" + name: "%%{build}/lib/lib%s.so" % name for name in ("mlir_c_runner_utils", "mlir_runner_utils")}
 
 _LOCAL_CONFIG = "lit.local.cfg"
-
-def _add_missing(labels, more):
-    present = [native.package_relative_label(label) for label in labels] if type(labels) == "list" else []
-    return labels + [label for label in more if label not in present]
 
 def _local_configs(src):
     """Returns this package's lit.local.cfg files that lie beside or above `src`."""
@@ -48,18 +39,14 @@ def lit_test(name, src, tools = [], data = [], substitutions = {}, config_values
     """
     if type(config_values) != "dict":
         fail("the config_values of `%s` must be a dict, not a %s" % (name, type(config_values)))
-    if type(src) != "select" and str(src).endswith(".mlir"):
-        # A project's own mlir-opt takes the place of the toolchain's.
-        own = [native.package_relative_label(tool).name for tool in tools] if type(tools) == "list" else []
-        tools = tools + [tool for tool in _MLIR_TOOLS if tool.name not in own]
-        data = _add_missing(data, _MLIR_LIBRARIES.values())
-        substitutions = {key: "$(location %s)" % label for key, label in _MLIR_LIBRARIES.items()} | substitutions
+    is_mlir = type(src) != "select" and str(src).endswith(".mlir")
     _lit_test(
         name = name,
         src = src,
         tools = tools,
         data = data,
-        substitutions = substitutions,
+        mlir_files = [Label("@mlir//:lit_files")] if is_mlir else [],
+        substitutions = _MLIR_LIBRARIES | substitutions if is_mlir else substitutions,
         config_values = {key: json.encode(value) for key, value in config_values.items()},
         local_configs = [":" + path for path in _local_configs(src)],
         **kwargs

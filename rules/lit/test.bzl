@@ -11,6 +11,9 @@ visibility("//rules/...")
 def _programs(ctx):
     """Returns the programs that RUN lines can name, by that name."""
     programs = {file.basename: file for file in ctx.files._llvm_helpers}
+
+    # The runner was renamed in LLVM 20.
+    programs |= {file.basename.replace("-cpu-", "-"): file for file in ctx.files.mlir_files if ".so" not in file.basename}
     named_by = {}
     for target in ctx.attr.tools:
         runnable = target[DefaultInfo].files_to_run
@@ -41,9 +44,9 @@ def _lit_test(ctx):
     ctx.actions.write(plan, json.encode({
         "source": ctx.file.src.short_path,
         "config": ctx.file.config.short_path if ctx.file.config else None,
-        "llvm": ctx.file._opt.short_path.rpartition("/")[0],
+        "llvm": ctx.file._any_program.short_path.rpartition("/")[0],
         "programs": {name: file.short_path for name, file in programs.items()},
-        "libraries": [file.short_path for file in ctx.files.data + ctx.files.plugins if ".so" in file.basename],
+        "libraries": [file.short_path for file in ctx.files.mlir_files + ctx.files.data + ctx.files.plugins if ".so" in file.basename],
         "plugins": [(plugin.library.short_path, plugin.entry_points.short_path) for plugin in plugins],
         "plugin_options": PLUGIN_OPTIONS,
         "config_values": {name: _config_value(ctx, json.decode(text)) for name, text in ctx.attr.config_values.items()},
@@ -57,7 +60,7 @@ def _lit_test(ctx):
     words = [quote(run_path(python)), "-BEs"] + [quote(run_path(file)) for file in (script, plan)]
     launcher = write_launcher(ctx, ["exec %s \"$@\"" % " ".join(words)])
 
-    files = [python, script, plan, ctx.file.src, ctx.file._opt] + ctx.files._modules + programs.values()
+    files = [python, script, plan, ctx.file.src, ctx.file._any_program] + ctx.files.mlir_files + ctx.files._modules + programs.values()
     files += ctx.files.config + ctx.files.local_configs + ctx.files.data + [plugin.entry_points for plugin in plugins]
     targets = ctx.attr.tools + ctx.attr.data + ctx.attr.plugins
     runfiles = ctx.runfiles(files).merge_all([target[DefaultInfo].default_runfiles for target in targets])
@@ -91,12 +94,13 @@ lit_test = rule(
             providers = [PluginInfo],
         ),
         "env": attr.string_dict(doc = "Environment variables."),
+        "mlir_files": attr.label_list(doc = "MLIR's programs and libraries. The macro sets this.", allow_files = True),
+        "_any_program": attr.label(default = "@llvm//:any_program", allow_single_file = True),
         "_llvm_helpers": attr.label_list(
-            default = ["@llvm//:FileCheck", "@llvm//:count", "@llvm//:not", "@llvm//:split-file"],
+            default = ["@llvm//:FileCheck", "@llvm//:clang", "@llvm//:count", "@llvm//:not", "@llvm//:split-file"],
             allow_files = True,
         ),
         "_modules": attr.label_list(default = [":build_tree.py", ":load_into_clang.sh", ":site_config.py"], allow_files = True),
-        "_opt": attr.label(default = "@llvm//:opt", allow_single_file = True),
         "_python": attr.label(default = "@python//:python", allow_single_file = True),
         "_run_lit": attr.label(default = Label("//rules/lit:run_lit.py"), allow_single_file = True),
     },

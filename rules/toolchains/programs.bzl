@@ -10,15 +10,17 @@ _missing = rule(
     executable = True,
 )
 
-def toolchain_files(toolchain, found, expected):
+def toolchain_files(toolchain, found, expected, borrowed = {}):
     """Declares a label for each file.
 
     Args:
       toolchain: what to call the installation in an error.
       found: paths in the repository, by the name of their label.
       expected: names that get a label even if they were not found.
+      borrowed: labels in other repositories, by the name that is to stand for each here.
     """
     native.exports_files({path: None for path in found.values()}.keys())
+    found = found | borrowed
     for name, path in found.items():
         native.alias(name = name, actual = path)
     for name in expected:

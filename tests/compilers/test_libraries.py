@@ -68,7 +68,7 @@ def test_a_build_with_assertions_and_without_rtti(user, own_llvm):
 @pytest.mark.parametrize(
     ("missing", "message"),
     [
-        ("lib/libLLVM.so", "-DLLVM_BUILD_LLVM_DYLIB=ON"),
+        ("lib/libLLVM.so", "neither libLLVM.so nor the static libraries"),
         ("include/llvm/Config/llvm-config.h", "install its development package"),
         ("lib/cmake/llvm/LLVMConfig.cmake", "install its development package"),
     ],

@@ -10,6 +10,7 @@ import pytest
 from pybuild.errors import UserError
 from pybuild.repositories.fetching import Fetching, RepositoryOptions
 from pybuild.repositories.toolchain import installed
+from pybuild.repositories.toolchain.own_llvm import in_folder
 from pybuild.repositories.toolchain.repositories import provide
 
 RULES = Path(__file__).parents[2] / "rules"
@@ -33,7 +34,7 @@ def llvm(tmp_path):
 
 def repository(folder, name="llvm"):
     cache = str(folder.parent / "cache")
-    return provide(name, str(RULES), Fetching(RepositoryOptions(cache)), system_llvm=str(folder))
+    return provide(name, str(RULES), Fetching(RepositoryOptions(cache)), own=in_folder(str(folder), cache))
 
 
 def identity(folder):
@@ -124,7 +125,7 @@ def test_it_serves_as_mlir_when_it_has_the_programs(llvm):
 
 
 def test_an_unusable_folder_is_explained(llvm):
-    with pytest.raises(UserError, match="has no bin/clang"):
+    with pytest.raises(UserError, match="has neither bin/clang nor lib/cmake"):
         repository(llvm.parent / "absent")
     write(llvm / "bin/clang", "#!/bin/sh\necho 'clang version 14.0.6'\n")
     with pytest.raises(UserError, match="it is LLVM 14, and pybuild needs 16 or later"):

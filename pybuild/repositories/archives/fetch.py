@@ -89,6 +89,7 @@ class Fetched(Source):
         from pybuild.repositories.archives.steps import Steps
 
         services, downloader = self.services, self.services.fetching.downloader
+        services.about_to_fetch(self.name)
         steps = Steps(
             f"@{self.name}", services.workspace, services.environment_of_programs(), services.fetching
         )

@@ -21,7 +21,7 @@ _LAYOUT = "1"
 class Environment(NamedTuple):
     name: str
     packages: tuple[Package, ...]
-    # A pattern for the paths to leave out. It is not in the identity, so it goes with one `_LAYOUT`.
+    # A pattern for the paths to leave out.
     omitted: str = ""
     # Whether to write the prefix into the files that have a place for it, as conda does.
     records_prefix: bool = True
@@ -33,8 +33,7 @@ class Environment(NamedTuple):
     @property
     def identity(self) -> str:
         words = [_LAYOUT, *(package.sha256 for package in self.packages), *self.rooted]
-        if self.more_programs:
-            words.append(self.more_programs)
+        words += filter(None, (self.more_programs, self.omitted))
         if self.records_prefix:
             words.append(f"@{self.name}")
         return hashlib.sha256(" ".join(words).encode()).hexdigest()

@@ -39,7 +39,8 @@ class Bzlmod:
         if not apparent or (apparent == namer.root and apparent in namer.shipped):
             return ""
         is_given = apparent in self._root.overrides() and apparent not in self.mapping("").values()
-        return apparent if is_given or namer.is_built_in(apparent) else unknown
+        is_everywhere = is_given or namer.is_built_in(apparent) or self._root.is_prebuilt(apparent)
+        return apparent if is_everywhere else unknown
 
     @memoized
     def mapping(self, canonical: str) -> Mapping[str, str]:
@@ -85,6 +86,16 @@ class Bzlmod:
                     return request
         raise UserError(f"there is no repository with the canonical name '@@{canonical}'")
 
+    def bazel_names(self, canonical: str) -> list[str]:
+        match repository := self.namer().identify(canonical):
+            case ids.OfModule():
+                return ids.bazel_spellings(repository)
+            case ids.OfRule(owner, name) if module := self._members.module(owner):
+                rules = {each: (call.file, call.function) for each, call in module.repositories.items()}
+                position = list(dict.fromkeys(rules.values())).index(rules[name])
+                return ids.bazel_spellings(repository, rules[name][1], position)
+        return []
+
     def named_repositories(self) -> list[tuple[str, str]]:
         return [(name, owner) for owner in self._members.modules() for name in self.mapping(owner)]
 
@@ -96,6 +107,9 @@ class Bzlmod:
     def _invisible(self, apparent: str, viewer: str) -> UserError:
         mapping, namer = self.mapping(viewer), self.namer()
         place = f"@{viewer}" if viewer else "the main repository"
+        if apparent == ids.LLVM_PROJECT:
+            hint = "--prebuilt_llvm_project gives every repository one, from an LLVM that is already built"
+            return UserError(f"no repository '@{apparent}' is visible from {place}", hint=hint)
         renamed = [f"the module is called '@{name}' there" for name in mapping if mapping[name] == apparent]
         return UserError(
             f"no repository '@{apparent}' is visible from {place}",

@@ -13,7 +13,7 @@ from pybuild.engine.memo import Cycle, function_of, memoized
 from pybuild.errors import UserError
 from pybuild.repositories import ids
 from pybuild.repositories.modules.bzlmod import Bzlmod
-from pybuild.repositories.modules.declarations import Call, Declared, Dependency, Registration
+from pybuild.repositories.modules.declarations import Call, Declared, Dependency, Module, Registration
 from pybuild.repositories.modules.members import Members
 from pybuild.repositories.modules.root import Root
 from pybuild.repositories.services import Services
@@ -31,12 +31,20 @@ class ModuleGraph:
         self._engine = services.engine
         root = Root(services, toolchains)
         self.root, self.overrides = root.module, root.overrides
-        self.reads_workspace_file = root.reads_workspace_file
+        self.reads_workspace_file, self.is_prebuilt = root.reads_workspace_file, root.is_prebuilt
         self.members = Members(services, root, self.canonical_name)
         self._bzlmod = Bzlmod(services, self.members)
         # All that loading and analysis ask of it.
         asked = map(
-            function_of, (self._name, self.mapping, self.name_and_version, self.toolchains, self.targets)
+            function_of,
+            (
+                self._name,
+                self.mapping,
+                self.name_and_version,
+                self.toolchains,
+                self.targets,
+                self.bazel_names,
+            ),
         )
         self.facts = {function.__name__.lstrip("_"): function for function in asked}
 
@@ -102,6 +110,16 @@ class ModuleGraph:
     @memoized
     def targets(self) -> list[str]:
         return self.root().targets
+
+    @memoized
+    def bazel_names(self, canonical: str) -> list[str]:
+        """Bazel's other canonical names for it, which scripts spell out to find it among runfiles."""
+        names = [] if self.reads_workspace_file() else self._bzlmod.bazel_names(canonical)
+        return [name for name in names if name != canonical]
+
+    def start_of_workspace_file(self) -> Module:
+        """What WORKSPACE declares before it needs a repository, also where MODULE.bazel is read instead."""
+        return self._workspace_file.module("") or Module()
 
     def named_repositories(self) -> list[str]:
         """The canonical name of each repository that a module, or WORKSPACE, declares or imports."""

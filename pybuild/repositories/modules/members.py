@@ -34,6 +34,8 @@ class Members:
         """None for a repository that is no module."""
         if not canonical:
             return self.root.module()
+        if self.root.is_prebuilt(canonical):
+            return None
         if self.root.reads_override(canonical):
             module = self.root.read(self.root.overrides()[canonical])
             return None if module == Module() else module

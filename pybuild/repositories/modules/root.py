@@ -55,6 +55,11 @@ class Root:
         canonical = self.namer().of_module(module)
         return not canonical or (self.namer().is_built_in(canonical) and canonical not in self.overrides())
 
+    def is_prebuilt(self, canonical: str) -> bool:
+        """Whether --prebuilt_llvm_project replaces it."""
+        is_asked = ids.is_llvm_project(canonical) and self._services.option("prebuilt_llvm_project")
+        return is_asked and canonical not in self.overrides()
+
     @memoized
     def overrides(self) -> Mapping[str, str]:
         """The folders of --override_repository and --override_module, by canonical name."""

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from pybuild import programs as helpers
 from pybuild.errors import ExitCode, UserError
+from pybuild.repositories.toolchain.llvm_config import CONFIG_FILES, stated_version
 from pybuild.store.buckets import Bucket
 from pybuild.store.content import blob_of_file
 from pybuild.store.materialize import write_whole
@@ -20,7 +21,7 @@ PROGRAM_FOLDERS = ("bin", "libexec/llvm")
 
 # The folder may be /usr, so only what belongs to LLVM counts.
 _PROGRAM = re.compile(
-    r"(clang|llvm-|mlir-|lld|lli|ld\.lld|wasm-ld).*|(opt|llc|FileCheck|not|count|split-file)(-\d+)?|.*\.cfg"
+    r"(clang|llvm-|mlir-|tblgen-|lld|lli|ld\.lld|wasm-ld).*|(opt|llc|FileCheck|not|count|split-file)(-\d+)?|.*\.cfg"
 )
 _LIBRARY = re.compile(r"(lib)?(LLVM|MLIR|LTO|clang|mlir|omp|c\+\+|unwind|Polly|lld).*\.(so[.\d]*|a)")
 _HEADERS = re.compile(r"(llvm|mlir|clang|lld|flang|polly|omp|c\+\+|_*(lib)?unwind|_*cxxabi).*")
@@ -28,9 +29,13 @@ _HEADERS = re.compile(r"(llvm|mlir|clang|lld|flang|polly|omp|c\+\+|_*(lib)?unwin
 _SYSTEM_PREFIXES = ("/", "/usr", "/usr/local")
 _RESOURCE_FOLDERS = ("lib/clang", "lib64/clang")
 # It names the memo, and changes with what the identity covers.
-_SURVEY_VERSION = 2
+_SURVEY_VERSION = 3
 # A file this young could change again without its time stamp moving.
 _SETTLED_NS = 100_000_000
+
+
+class Unusable(Exception):
+    """Says why a folder is no LLVM that pybuild can use."""
 
 
 class InstalledLlvm(NamedTuple):
@@ -57,6 +62,8 @@ def identify(folder: str, cache_dir: str) -> InstalledLlvm:
         llvm = _survey(folder)
     except OSError as error:
         raise _unusable(folder, f"{error.filename}: {error.strerror}") from None
+    except Unusable as problem:
+        raise _unusable(folder, str(problem)) from None
     if all(stamp[0] < settled for stamp in llvm.stamps.values() if stamp):
         # The memo only saves time, so a cache that cannot be written is no error.
         with contextlib.suppress(OSError):
@@ -73,18 +80,25 @@ def files_in(prefix: str, *folders: str) -> list[str]:
     return found
 
 
-def _survey(folder: str) -> InstalledLlvm:
+def describe(folder: str) -> InstalledLlvm:
+    """All but the identity and its stamps."""
+
     def matching(pattern: re.Pattern[str], *folders: str) -> list[str]:
         named = (path for path in files_in(folder, *folders) if pattern.fullmatch(os.path.basename(path)))
         return [path for path in named if os.path.isfile(f"{folder}/{path}")]
 
     programs, libraries = matching(_PROGRAM, *PROGRAM_FOLDERS), matching(_LIBRARY, "lib", "lib64")
-    if "bin/clang" not in programs:
-        raise _unusable(folder, "it has no bin/clang")
-    version = _version(folder)
+    version = stated_version(folder) or _version_of_clang(folder)
+    if (major := int(version.partition(".")[0])) < OLDEST_LLVM:
+        raise Unusable(f"it is LLVM {major}, and pybuild needs {OLDEST_LLVM} or later")
+    return InstalledLlvm("", version, programs, libraries, {})
+
+
+def _survey(folder: str) -> InstalledLlvm:
+    _, version, programs, libraries, _ = describe(folder)
 
     # A folder's stamp moves when a file is added to it, and ld.so.cache's when a library is.
-    listed = (*PROGRAM_FOLDERS, "lib", "lib64", "include", "tools", *programs, *libraries)
+    listed = (*PROGRAM_FOLDERS, "lib", "lib64", "include", "tools", *programs, *libraries, *CONFIG_FILES)
     paths = {path: f"{folder}/{path}" for path in listed}
     for top in (*_RESOURCE_FOLDERS, *_header_trees(folder)):
         paths.update(_tree(top, f"{folder}/{top}"))
@@ -118,13 +132,13 @@ def _tree(name: str, path: str, ancestors: tuple[str, ...] = ()) -> Iterator[tup
             yield from _tree(f"{name}/{entry}", f"{real}/{entry}", (*ancestors, real))
 
 
-def _version(folder: str) -> str:
+def _version_of_clang(folder: str) -> str:
+    if not os.path.isfile(f"{folder}/bin/clang"):
+        raise Unusable(f"it has neither bin/clang nor {CONFIG_FILES[0]}")
     output = _output_of([f"{folder}/bin/clang", "--version"])
     found = re.search(r"clang version (\d+)(\.\d+)*", output)
     if not found:
-        raise _unusable(folder, f"`clang --version` printed {output.strip()[:300]!r}")
-    if int(found[1]) < OLDEST_LLVM:
-        raise _unusable(folder, f"it is LLVM {found[1]}, and pybuild needs {OLDEST_LLVM} or later")
+        raise Unusable(f"`clang --version` printed {output.strip()[:300]!r}")
     return found[0].split()[-1]
 
 

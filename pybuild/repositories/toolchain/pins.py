@@ -8,6 +8,7 @@ from pybuild.errors import ExitCode, Location, UserError
 from pybuild.repositories.conda.document import read_document, write_document
 from pybuild.repositories.conda.environment import Environment
 from pybuild.repositories.conda.package import Package, checked_channel, host_platform, read_package
+from pybuild.repositories.toolchain.exports import KEPT_ARCHIVES
 
 WORKSPACE_PIN = "pybuild-toolchain.json"
 REPIN_HINT = "'pybuild toolchain pin --llvm_version=N' writes a pin; delete a damaged one first"
@@ -15,7 +16,7 @@ REPIN_HINT = "'pybuild toolchain pin --llvm_version=N' writes a pin; delete a da
 OF_LLVM = ("llvm", "mlir", "llvm_sdk")
 
 # A gigabyte that only repeats what the shared libraries hold.
-_UNUSED = r"lib/(lib(LLVM|MLIR|lld)\w*\.a|objects-Release/.*)"
+_UNUSED = rf"lib/(lib(?!({KEPT_ARCHIVES})\.a)(LLVM|MLIR|lld)\w*\.a|objects-Release/.*)"
 # OpenCL's loader must find the vendors' drivers in /etc/OpenCL/vendors.
 _ROOTED = ("ocl-icd",)
 

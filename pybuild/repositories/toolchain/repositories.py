@@ -2,13 +2,17 @@
 
 import os
 import re
+from collections.abc import Mapping
+from pathlib import Path
 
 from pybuild.repositories.build_file import literal
 from pybuild.repositories.conda.install import install
 from pybuild.repositories.fetching import Fetching
 from pybuild.repositories.source import Provided
-from pybuild.repositories.toolchain.installed import PROGRAM_FOLDERS, files_in, identify
-from pybuild.repositories.toolchain.llvm_config import CONFIG_FILES, built_with
+from pybuild.repositories.toolchain import exports
+from pybuild.repositories.toolchain.installed import PROGRAM_FOLDERS, files_in
+from pybuild.repositories.toolchain.llvm_config import built_with
+from pybuild.repositories.toolchain.own_llvm import OwnLlvm
 from pybuild.repositories.toolchain.pins import Pin, default_pin_file, find_pin
 from pybuild.store.installation import Installation
 
@@ -26,46 +30,43 @@ NAMES = (
     "cmake",
     "llvm_sdk",
 )
+# What @llvm would be. It lends its compiler to an LLVM that was built without one.
+PINNED_LLVM = "pinned_llvm"
+REPOSITORIES = (*NAMES, PINNED_LLVM)
 
 _SHARED_LIBRARY = re.compile(r"\w+/(lib[\w+-]+?)(-[\d.]+)?\.so[.\d]*")
 
 
 def provide(
-    name: str, rules_dir: str, fetching: Fetching, pin_file: str | None = None, system_llvm: str | None = None
+    name: str, rules_dir: str, fetching: Fetching, pin_file: str | None = None, own: OwnLlvm | None = None
 ) -> Provided:
-    """The repository `name`, fetched if need be."""
-    build_file = os.path.join(rules_dir, "toolchains", f"{name}.BUILD")
-    watched = [build_file]
+    """The repository `name`, fetched if need be. `own` is @llvm, and @mlir too if it has MLIR."""
+    kind = "llvm" if name == PINNED_LLVM else name
+    build_file = os.path.join(rules_dir, "toolchains", f"{kind}.BUILD")
+    watched = [build_file, *(own.watched if own else ())]
 
-    if system_llvm and name in ("llvm", "mlir"):
-        folder = os.path.realpath(system_llvm)
-        llvm = identify(folder, fetching.options.cache_dir)
-        watched += [
-            os.path.abspath(system_llvm),
-            *llvm.stamps,
-            *(f"{folder}/{path}" for path in CONFIG_FILES),
-        ]
-        if name == "llvm" or "bin/mlir-opt" in llvm.programs:
-            installation = Installation(name, llvm.identity, folder, relocatable=False)
-            files = _overlay(build_file, installation, llvm.version, llvm.programs, llvm.libraries)
-            return Provided(folder, files, installation, tuple(watched))
+    if own and (name == "llvm" or {"bin/mlir-opt", "bin/mlir-tblgen"} & set(own.contents.programs)):
+        identity, version, programs, libraries, _ = own.contents
+        installation = Installation(name, identity, own.folder, own.relocatable)
+        files = _overlay(build_file, own.folder, version, programs, libraries, is_pinned=False)
+        return Provided(own.folder, files, installation, tuple(watched))
 
     pin_files = [path for path in (pin_file, default_pin_file(rules_dir)) if path]
-    provided = provide_pinned(name, find_pin(name, pin_files), build_file, fetching)
+    provided = provide_pinned(name, find_pin(kind, pin_files), build_file, fetching)
     return provided._replace(watched=(*watched, *pin_files))
 
 
 def provide_pinned(name: str, pin: Pin, build_file: str, fetching: Fetching) -> Provided:
     installation = install(pin.environment(name), f"@{name} {pin.version}", fetching)
     programs, libraries = files_in(installation.path, *PROGRAM_FOLDERS), files_in(installation.path, "lib")
-    files = _overlay(build_file, installation, pin.version, programs, libraries)
+    files = _overlay(build_file, installation.path, pin.version, programs, libraries, is_pinned=True)
     return Provided(installation.path, files, installation, (build_file,))
 
 
 def _overlay(
-    build_file: str, installation: Installation, version: str, programs: list[str], libraries: list[str]
+    build_file: str, folder: str, version: str, programs: list[str], libraries: list[str], is_pinned: bool
 ) -> dict[str, str]:
-    """The BUILD file, and version.bzl, from which it and the rules learn what the folder holds."""
+    """The BUILD file, and the .bzl files from which it and the rules learn what the folder holds."""
     shared_libraries = {}
     # Of the names for one library, the shortest comes last and wins.
     for path in sorted(libraries, key=len, reverse=True):
@@ -75,13 +76,26 @@ def _overlay(
     values = {
         f"{stem}_VERSION": version,
         f"{stem}_MAJOR": int(version.partition(".")[0]),
-        "PINNED": installation.relocatable,
+        "PINNED": is_pinned,
         "PROGRAMS": {path.rpartition("/")[2]: path for path in programs if not path.endswith(".cfg")},
         "LIBRARIES": shared_libraries,
     }
-    if installation.name == "llvm":
-        values["BUILT_WITH"] = built_with(installation.path)
+    if stem == "LLVM":
+        values["BUILT_WITH"] = built_with(folder)
     with open(build_file, encoding="utf-8") as file:
-        build = file.read()
-    constants = (f"{name} = {literal(value)}\n" for name, value in values.items())
-    return {"BUILD": build, "version.bzl": "".join(constants)}
+        files = {"BUILD": file.read(), "version.bzl": _constants(values)}
+    if stem in ("LLVM", "MLIR"):
+        files["exports.bzl"] = _constants({"EXPORTS": exports.libraries(folder, stem, shared_libraries)})
+    if stem == "MLIR":
+        files["interface.bzl"] = _constants({"INTERFACE": _interface(Path(folder, "include/mlir"))})
+    return files
+
+
+def _interface(headers: Path) -> list[str]:
+    """The files after which LLVM's Bazel files name their targets."""
+    found = (*headers.glob("*/*.h"), *headers.rglob("*.td"))
+    return sorted(str(path.relative_to(headers)) for path in found)
+
+
+def _constants(values: Mapping[str, object]) -> str:
+    return "".join(f"{name} = {literal(value)}\n" for name, value in values.items())

@@ -1,0 +1,71 @@
+"""An LLVM in the pinned one's place: a folder given by --llvm, or an archive that MODULE.bazel names."""
+
+import hashlib
+import os
+from typing import NamedTuple
+
+from pybuild.errors import UserError, did_you_mean
+from pybuild.repositories.modules.declarations import Call
+from pybuild.repositories.modules.graph import ModuleGraph
+from pybuild.repositories.services import Services
+from pybuild.repositories.toolchain import installed
+from pybuild.repositories.toolchain.exports import export_files
+
+
+class OwnLlvm(NamedTuple):
+    folder: str
+    contents: installed.InstalledLlvm
+    relocatable: bool
+    watched: tuple[str, ...] = ()
+
+
+def own_llvm(services: Services, graph: ModuleGraph) -> OwnLlvm | None:
+    if given := services.option("system_llvm"):
+        return in_folder(given, services.fetching.options.cache_dir)
+    tags = [
+        tag
+        for extension, usage in graph.members.names("").usages
+        if (extension.file.repo_name, extension.name) == ("pybuild", "llvm")
+        for tag in usage.tags
+    ]
+    if not tags:
+        return None
+    if len(tags) > 1:
+        raise UserError("a workspace has one LLVM, and this is a second", tags[1].location)
+    try:
+        return _in_archive(services, tags[0])
+    except UserError as error:
+        raise error.at(tags[0].location) from None
+
+
+def in_folder(given: str, cache_dir: str) -> OwnLlvm:
+    folder = os.path.realpath(given)
+    contents = installed.identify(folder, cache_dir)
+    described = export_files(folder, "LLVM") + export_files(folder, "MLIR")
+    # A folder's status tells of a new file.
+    folders = {f"{folder}/lib/cmake", *map(os.path.dirname, described)}
+    watched = (os.path.abspath(given), *contents.stamps, *described, *sorted(folders))
+    return OwnLlvm(folder, contents, False, watched)
+
+
+def _in_archive(services: Services, tag: Call) -> OwnLlvm:
+    # Few workspaces name one, and these are slow to import.
+    from pybuild.repositories.archives.fetch import Fetched
+    from pybuild.repositories.archives.recipe import Archive, Attributes, Recipe
+
+    if tag.function != "archive":
+        raise UserError(f"there is no llvm.{tag.function}", hint=did_you_mean(tag.function, ["archive"]))
+    attributes = Attributes(tag._replace(function="llvm.archive"), lambda _: b"")
+    source = Archive(attributes.download(), attributes.take("type", ""))
+    recipe = Recipe(source, attributes.take("strip_prefix", ""))
+    attributes.finish()
+    if not source.download.checksum:
+        raise UserError("llvm.archive needs 'sha256' or 'integrity', which stands for the LLVM in every key")
+
+    folder = Fetched(services, "llvm", recipe).provide().root
+    identity = hashlib.sha256(f"{source.download.checksum} {recipe.strip_prefix}".encode()).hexdigest()
+    try:
+        return OwnLlvm(folder, installed.describe(folder)._replace(identity=identity), True)
+    except installed.Unusable as problem:
+        hint = "strip_prefix must name the folder that holds bin/ and lib/"
+        raise UserError(f"the archive is not a usable LLVM: {problem}", hint=hint) from None

@@ -1,0 +1,5 @@
+load("@@pybuild//rules/llvm:project.bzl", "programs")
+
+package(default_visibility = ["//visibility:public"])
+
+programs("@@llvm", ["clang"])
