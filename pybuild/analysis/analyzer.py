@@ -223,7 +223,10 @@ class Analyzer:
             if configuration["allow_analysis_failures"]:
                 raise
             # A mistyped name is the likelier cause.
-            raise self.absent_files.first_named(target.dependencies) or error from None
+            absent = self.absent_files.first_named(target.dependencies)
+            if absent and not absent.hint:
+                absent.hint = f"the rule then fails: {error.message}"
+            raise absent or error from None
         finish_rule(target, rule, ctx, self.loader.repositories.modules())
         if self.on_actions:
             self.on_actions(target.actions)

@@ -21,7 +21,8 @@ LAUNCHER_ATTRS = LIBRARY_ATTRS | INTERPRETER_ATTRS | SITE_ATTRS | {
 }
 
 _MAIN_ATTRS = LAUNCHER_ATTRS | {
-    "main": attr.label(allow_single_file = [".py"], doc = "The module to run, if not `<name>.py`."),
+    # It takes any file, since only then may the label name none.
+    "main": attr.label(allow_single_file = True, doc = "The file of `srcs` to run, or the end of its path, if not `<name>.py`."),
     "legacy_create_init": attr.int(
         default = -1,
         values = [-1, 0, 1],
@@ -105,14 +106,15 @@ def python_program(ctx, main, *, deps, arguments = [], helpers = [], create_init
     ] + coverage_providers(ctx, ["srcs"])
 
 def _main(ctx):
-    if ctx.file.main:
-        if ctx.file.main not in ctx.files.srcs:
-            fail("main: %s is not in srcs" % ctx.file.main.short_path)
+    if ctx.file.main in ctx.files.srcs:
         return ctx.file.main
-    name = ctx.label.name + ".py"
+    name = ctx.attr.main.label.name if ctx.attr.main else ctx.label.name + ".py"
     found = [file for file in ctx.files.srcs if ("/" + file.short_path).endswith("/" + name)]
+    if ctx.attr.main and not found:
+        fail("main: %s is not in srcs" % name)
     if len(found) != 1:
-        fail("srcs has %d files named %s: say which module to run with `main`" % (len(found), name))
+        listed = ", ".join([file.short_path for file in found or ctx.files.srcs])
+        fail("srcs has %d files named %s: say which module to run with `main`, among: %s" % (len(found), name, listed))
     return found[0]
 
 def _py_binary(ctx):
