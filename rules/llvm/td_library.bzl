@@ -23,10 +23,12 @@ DEPS_ATTR = attr.label_list(
 )
 
 def _include_folders(ctx, include):
-    folder = normalize(include if include.startswith("/") else ctx.label.package + "/" + include)
-    if folder == None:
-        fail("includes: '%s' is outside the repository" % include)
-    return [normalize("/".join([root, ctx.label.workspace_root, folder])) or "." for root in [""] + bin_dirs(ctx)]
+    """An entry may climb above its repository, as to reach another. Above the execution root no input lies."""
+    folder = "/".join([ctx.label.workspace_root, "" if include.startswith("/") else ctx.label.package, include])
+    if normalize(folder) == None:
+        ctx.warn("includes: '%s' has no effect: it leads out of the workspace" % include)
+        return []
+    return [normalize(root + "/" + folder) or "." for root in [""] + bin_dirs(ctx)]
 
 def td_info(ctx, sources, includes):
     """Returns the `TdInfo` of `sources` and of the rule's `deps`. Its own `includes` are searched first."""

@@ -57,6 +57,25 @@ def test_where_include_looks(workspace):
     assert all(f"def {name}" in workspace.read("p/all.txt") for name in ("Beside", "Rooted", "Made", "INPUT"))
 
 
+def test_includes_may_climb_above_the_repository(workspace):
+    workspace.write(
+        {
+            "MODULE.bazel": 'bazel_dep(name = "o")\nlocal_path_override(module_name = "o", path = "o")',
+            "o/MODULE.bazel": 'module(name = "o")',
+            "o/BUILD": LOAD
+            + 'td_library(name = "o", includes = ["../.."], visibility = ["//visibility:public"])',
+            "BUILD": LOAD
+            + 'td_library(name = "td", srcs = ["p/base.td"], includes = [".."], deps = ["@o"])\n'
+            + records("a", "a.td", 'deps = [":td"]'),
+            "p/base.td": "def Base;\n",
+            "a.td": 'include "p/base.td"\n',
+        }
+    )
+    said = workspace.build("//:a").err
+    assert "'..' has no effect: it leads out of the workspace" in said and "'../..'" not in said
+    assert "def Base" in workspace.read("a.txt")
+
+
 def test_a_library_of_generated_headers(workspace):
     workspace.write(
         {
