@@ -80,3 +80,75 @@ def test_an_installation_that_cannot_be_linked(user, own_llvm, missing, message)
 
 def test_the_pinned_mlir_does_not_go_with_another_llvm(user, own_llvm):
     assert "but @llvm is the installed LLVM 20.1.0" in user.fails("//:dialect", f"--llvm={own_llvm.root}")
+
+
+def test_a_generator_of_ones_own(workspace):
+    workspace.share_cache().write({
+        "BUILD": """
+            load("@pybuild//rules:defs.bzl", "gentbl_filegroup")
+
+            cc_binary(name = "generator", srcs = ["generator.cc"], deps = ["@mlir//:MLIRTblgenLib"])
+
+            gentbl_filegroup(
+                name = "names",
+                tblgen = ":generator",
+                td_file = "Ops.td",
+                tbl_outs = {"names.txt": ["-gen-names"]},
+                deps = ["@mlir//:td_files"],
+            )
+        """,
+        "generator.cc": """
+            #include "llvm/TableGen/Record.h"
+            #include "mlir/TableGen/GenInfo.h"
+            #include "mlir/TableGen/Operator.h"
+            #include "mlir/Tools/mlir-tblgen/MlirTblgenMain.h"
+            mlir::GenRegistration names("gen-names", "", [](const auto &records, auto &out) {
+              for (auto *op : records.getAllDerivedDefinitions("Op"))
+                out << mlir::tblgen::Operator(op).getOperationName() << " ";
+              return false;
+            });
+            int main(int argc, char **argv) { return mlir::MlirTblgenMain(argc, argv); }
+        """,
+        "Ops.td": 'include "mlir/Dialect/Func/IR/FuncOps.td"\n',
+    }).build("//:names")  # fmt: skip
+    assert {"func.call", "func.return"} <= set(workspace.read("names.txt").split())
+
+
+def test_a_shared_library_that_exports_the_c_api(workspace):
+    workspace.write({
+        "BUILD": """
+            cc_binary(name = "libapi.so", linkshared = True, deps = ["@mlir//:obj.MLIRCAPIFunc"])
+            cc_test(name = "parses", srcs = ["parses.c", "libapi.so"], deps = ["@mlir//:headers"])
+        """,
+        "parses.c": """
+            #include "mlir-c/Dialect/Func.h"
+            int main(void) {
+              MlirContext context = mlirContextCreate();
+              mlirDialectHandleRegisterDialect(mlirGetDialectHandle__func__(), context);
+              MlirStringRef text = mlirStringRefCreateFromCString("func.func private @f()");
+              return mlirModuleIsNull(mlirModuleCreateParse(context, text));
+            }
+        """,
+    })  # fmt: skip
+    assert "1 passed" in workspace.test("//:parses").err
+
+
+def test_patterns_in_pdll(workspace):
+    workspace.write({
+        "BUILD": """
+            load("@pybuild//rules:defs.bzl", "gentbl_cc_library")
+
+            gentbl_cc_library(
+                name = "patterns",
+                tbl_outs = {"Patterns.h.inc": ["-x=cpp"]},
+                tblgen = "@mlir//:mlir-pdll",
+                td_file = "Patterns.pdll",
+                deps = ["@mlir//:td_files"],
+            )
+        """,
+        "Patterns.pdll": """
+            #include "mlir/Dialect/Arith/IR/ArithOps.td"
+            Pattern SameTwice => replace op<arith.andi>(x: Value, x) with x;
+        """,
+    }).build("//:patterns_filegroup")  # fmt: skip
+    assert "populateGeneratedPDLLPatterns" in workspace.read("Patterns.h.inc")
