@@ -82,7 +82,7 @@ class Here:
         if command.work:
             spawn = replace(spawn, work=command.work.files())
         host = command.machine.host
-        if policy.host or not all(tool.relocatable for tool in spawn.installations):
+        if policy.host or any(tool.needs_host for tool in spawn.installations):
             return (yield from self._run_with_host(command, spawn))
         shown = host.whole if any(policy.host_paths) else host.essentials
         result = yield from self._run(command, replace(spawn, host=shown))

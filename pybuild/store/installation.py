@@ -19,6 +19,8 @@ class Installation(NamedTuple):
     # a sandbox of namespaces shows, and the one that a remote executor does. Otherwise they are "".
     sandbox_copy: str = ""
     remote_copy: str = ""
+    # It was built for some system's libraries and headers, and does not bring them along.
+    needs_host: bool = False
 
     @property
     def folders(self) -> list[str]:

@@ -72,11 +72,11 @@ def _libraries(name, toolchain, exports, header, includes, header_deps, deps):
         # A generator has no use for the rest of MLIR, and starts sooner without it.
         needs += header_deps + ["@llvm//:LLVM", "@llvm//:LLVMTableGen"] if each in _MLIR_GENERATORS else [":" + name]
         needs = {label: None for label in needs}.keys()
-        cc_library(name = each, srcs = [library["file"]], linkopts = _as_needed(library["linkopts"]), deps = needs, **common)
+        cc_library(name = each, srcs = library["files"], linkopts = _as_needed(library["linkopts"]), deps = needs, **common)
         if each.startswith("MLIRCAPI"):
             # For a shared library that is to export all of it.
             whole = [":obj." + label[1:] if label.startswith(":MLIRCAPI") else label for label in needs]
-            cc_library(name = "obj." + each, srcs = [library["file"]], alwayslink = True, deps = whole, **common)
+            cc_library(name = "obj." + each, srcs = library["files"], alwayslink = True, deps = whole, **common)
 
 def _td_files(toolchain, file):
     if native.glob([file], allow_empty = True):

@@ -49,7 +49,9 @@ def test_it_replaces_the_sources_however_they_are_declared(workspace, files):
 
 @pytest.mark.parametrize(("tag", "is_other"), [("llvmorg-21.1.8", False), ("llvmorg-20.1.0", True)])
 def test_only_another_version_is_warned_of(workspace, tag, is_other):
-    result = workspace.write(RECORDS | {"MODULE.bazel": MODULE.format(tag)}).build("--nobuild", "//:ops", FLAG)
+    result = workspace.write(RECORDS | {"MODULE.bazel": MODULE.format(tag)}).build(
+        "--nobuild", "//:ops", FLAG
+    )
     assert ("pins LLVM 20.1.0" in result.err, "WARNING" in result.err) == (is_other, is_other)
 
 
@@ -72,7 +74,9 @@ def test_a_program_with_headers_by_their_paths_in_llvms_repository(workspace):
             #include "llvm/include/llvm/Config/llvm-config.h"
             #include "mlir-c/BuiltinTypes.h"
             #include "mlir/include/mlir-c/IR.h"
-            int main() { return mlirIntegerTypeGetWidth(mlirIntegerTypeGet(mlirContextCreate(), LLVM_VERSION_MAJOR)); }
+            int main() {
+              return mlirIntegerTypeGetWidth(mlirIntegerTypeGet(mlirContextCreate(), LLVM_VERSION_MAJOR));
+            }
         """,
     })  # fmt: skip
     workspace.pybuild("run", "//:width", FLAG, code=21)

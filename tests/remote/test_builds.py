@@ -2,7 +2,9 @@
 
 import hashlib
 import os
+import shutil
 import uuid
+from pathlib import Path
 
 import pytest
 from remote import servers
@@ -273,3 +275,21 @@ def test_a_result_from_outside_the_sandbox_serves_no_sandboxed_action(make_works
         second = make_workspace("second").write(files)
         assert second.build(*flags).ran == []
         assert "undeclared" in second.write({"BUILD": build % "[]"}).fails(*flags)
+
+
+def test_an_llvm_from_an_archive_travels_to_the_workers(casd, clone, make_workspace, text, tmp_path):
+    own = {
+        "bin/opt": f"#!/bin/sh\necho {text}\n",
+        "lib/cmake/llvm/LLVMConfig.cmake": "set(LLVM_PACKAGE_VERSION 22.0.0git)\n",
+    }
+    archive = Path(shutil.make_archive(tmp_path / "llvm", "gztar", make_workspace("llvm").write(own).root))
+    digest = hashlib.sha256(archive.read_bytes()).hexdigest()
+    workspace = clone(None, f"--remote_executor={casd.url}").write({
+        "MODULE.bazel": f"""
+            llvm = use_extension("@pybuild//rules:extensions.bzl", "llvm")
+            llvm.archive(url = "{archive.as_uri()}", sha256 = "{digest}")
+        """,
+        "BUILD": 'genrule(name = "a", srcs = ["@llvm//:opt"], outs = ["said"], cmd = "$< >$@")',
+    })  # fmt: skip
+    assert [entry["runner"] for entry in workspace.build("//:a").actions] == ["remote"]
+    assert workspace.read("said") == f"{text}\n"

@@ -11,10 +11,9 @@ from pybuild.repositories.toolchain.llvm_config import is_on, settings_of
 
 # Libraries that libLLVM.so and libMLIR.so leave out, and that the pinned toolchain keeps as archives.
 KEPT_ARCHIVES = r"LLVMTableGen|MLIR(CAPI\w+|TableGen|TblgenLib|MlirOptMain|JitRunner|SparseTensorRuntime)"
-# With those that serve one program each. Some need a system library that nothing else does.
+# With those that serve one program each.
 _APART = re.compile(
-    KEPT_ARCHIVES
-    + r"|LLVM((TableGen|Testing|Exegesis)\w*|CFIVerify|Debuginfod|Diff|OptDriver|WindowsManifest)"
+    KEPT_ARCHIVES + r"|LLVM((TableGen|Testing|Exegesis)\w*|CFIVerify|Debuginfod|Diff|OptDriver)"
 )
 # Each holds a second copy of other libraries.
 _BUNDLES = ("LLVM", "MLIR", "MLIRExecutionEngineShared", "MLIRPythonCAPI")
@@ -24,7 +23,8 @@ _PROPERTIES = re.compile(r"^set_target_properties\((\w+) PROPERTIES\n(.*?)^ *\)"
 _LOCATION = re.compile(r'IMPORTED_LOCATION\w* "\$\{_IMPORT_PREFIX\}/(.*)"')
 _LINKS = re.compile(r'INTERFACE_LINK_LIBRARIES "(.*)"')
 _LINK_ONLY = re.compile(r"\\\$<LINK_ONLY:(.*?)>")
-# The packages that LLVMConfig.cmake looks for.
+# The packages that LLVMConfig.cmake looks for. Every system has the two that are named by their files,
+# and many lack their development packages.
 _SYSTEM_LIBRARIES = {
     "CURL": "curl",
     "FFI": "ffi",
@@ -32,9 +32,9 @@ _SYSTEM_LIBRARIES = {
     "LibXml2": "xml2",
     "Terminfo": "tinfo",
     "Threads": "pthread",
-    "ZLIB": "z",
+    "ZLIB": ":libz.so.1",
     "httplib": "cpp-httplib",
-    "zstd": "zstd",
+    "zstd": ":libzstd.so.1",
 }
 
 
@@ -51,35 +51,42 @@ def export_files(prefix: str, project: str) -> list[str]:
 def libraries(prefix: str, project: str, shared: Mapping[str, str]) -> dict[str, object]:
     """The value of `EXPORTS` in exports.bzl. `shared` has the paths of the shared libraries, by name.
 
-    The `parts` are linked as one, from `files`. Each library that is `apart` is linked when it is asked for.
+    The `parts` are linked as one, from `files`. What is `apart` adds to that, for those who ask for it.
     """
-    found = _read(prefix, project)
-    parts = [name for name in found if not _APART.fullmatch(name)]
-    present = {name: found[name] for name in parts if found[name].path}
-    if f"lib{project}" in shared and not _bundles_clash(prefix):
-        linked = [_Library(shared[f"lib{project}"], [])]
-        # libMLIR.so leaves out the JIT, which before MLIR 20 is only an archive.
-        if project == "MLIR" and (engine := shared.get("libMLIRExecutionEngineShared")):
-            linked.append(_Library(engine, []))
-        elif "MLIRExecutionEngine" in present:
-            linked.append(present["MLIRExecutionEngine"])
+    is_shared = f"lib{project}" in shared and not _bundles_clash(prefix)
+    found = _read(prefix, [project] if is_shared else _FILES)
+    own = [name for name in found if name.startswith(project) and name not in _BUNDLES]
+    parts = [name for name in own if not _APART.fullmatch(name)]
+    # Every program needs these. Any other must not be asked of those who have no use for it.
+    common = [] if is_shared else _system_flags(_needed_by("LLVMSupport", found), found)
+
+    def addition(name: str, files: list[str]) -> dict[str, list[str]]:
+        needed = [name] if is_shared else _needed_by(name, found)
+        others = [found[each].path for each in needed if not each.startswith(tuple(_FILES))]
+        return {
+            "files": files + list(filter(None, others)),
+            "needs": [each for each in found[name].links if _APART.fullmatch(each)],
+            "linkopts": [flag for flag in _system_flags(needed, found) if flag not in common],
+        }
+
+    apart = {
+        name: addition(name, [found[name].path]) for name in own if name not in parts and found[name].path
+    }
+    if is_shared:
+        files = [shared[f"lib{project}"]]
+        if project == "MLIR":
+            # libMLIR.so leaves out the JIT, which before MLIR 20 is only an archive.
+            archive = found.get("MLIRExecutionEngine", _Library("", [])).path
+            files.append(shared.get("libMLIRExecutionEngineShared", archive))
     else:
-        linked = [
-            present[name] for name in _users_first({name: each.links for name, each in present.items()})
-        ]
+        files = [found[name].path for name in _users_first({name: found[name].links for name in parts})]
+        additions = {name: addition(name, []) for name in parts}
+        apart |= {name: each for name, each in additions.items() if each["files"] or each["linkopts"]}
     return {
-        "parts": parts,
-        "files": [library.path for library in linked],
-        "linkopts": _system_flags(linked),
-        "apart": {
-            name: {
-                "file": library.path,
-                "needs": [each for each in library.links if _APART.fullmatch(each)],
-                "linkopts": _system_flags([library]),
-            }
-            for name, library in found.items()
-            if library.path and _APART.fullmatch(name)
-        },
+        "parts": [name for name in parts if name not in apart],
+        "files": list(filter(None, files)),
+        "linkopts": common if project == "LLVM" else [],
+        "apart": apart,
     }
 
 
@@ -88,21 +95,25 @@ def _bundles_clash(prefix: str) -> bool:
     return not is_on(settings_of(prefix), "LLVM_LINK_LLVM_DYLIB") and bool(export_files(prefix, "MLIR"))
 
 
-def _read(prefix: str, project: str) -> dict[str, _Library]:
+def _read(prefix: str, projects: Iterable[str]) -> dict[str, _Library]:
     paths: dict[str, str] = {}
     links: dict[str, list[str]] = {}
-    for file in export_files(prefix, project):
+    for file in (file for project in projects for file in export_files(prefix, project)):
         for name, properties in _PROPERTIES.findall(Path(file).read_text(encoding="utf-8", errors="replace")):
             if location := _LOCATION.search(properties):
                 paths[name] = location[1]
             if listed := _LINKS.search(properties):
                 links[name] = _LINK_ONLY.sub(r"\1", listed[1]).split(";")
     present = {name: path for name, path in paths.items() if os.path.isfile(f"{prefix}/{path}")}
-    return {
-        name: _Library(present.get(name, ""), links.get(name, []))
-        for name in paths | links
-        if name.startswith(project) and name not in _BUNDLES
-    }
+    return {name: _Library(present.get(name, ""), links.get(name, [])) for name in paths | links}
+
+
+def _needed_by(name: str, found: Mapping[str, _Library]) -> list[str]:
+    """The library and all the exported ones that it needs, nearest first."""
+    needed = [name] if name in found else []
+    for each in needed:
+        needed += (link for link in found[each].links if link in found and link not in needed)
+    return needed
 
 
 def _users_first(links: dict[str, list[str]]) -> list[str]:
@@ -114,11 +125,9 @@ def _users_first(links: dict[str, list[str]]) -> list[str]:
     return [name for name in reversed(order) if name in links]
 
 
-def _system_flags(users: Iterable[_Library]) -> list[str]:
-    words = (word for library in users for word in library.links)
-    return list(
-        dict.fromkeys(_flag(word) for word in words if word and not word.lower().startswith(("llvm", "mlir")))
-    )
+def _system_flags(users: Iterable[str], found: Mapping[str, _Library]) -> list[str]:
+    words = (word for name in users for word in found[name].links if word and word not in found)
+    return list(dict.fromkeys(_flag(word) for word in words if not word.startswith(tuple(_FILES))))
 
 
 def _flag(word: str) -> str:

@@ -47,7 +47,7 @@ def provide(
 
     if own and (name == "llvm" or {"bin/mlir-opt", "bin/mlir-tblgen"} & set(own.contents.programs)):
         identity, version, programs, libraries, _ = own.contents
-        installation = Installation(name, identity, own.folder, own.relocatable)
+        installation = Installation(name, identity, own.folder, own.relocatable, needs_host=True)
         files = _overlay(build_file, own.folder, version, programs, libraries, is_pinned=False)
         return Provided(own.folder, files, installation, tuple(watched))
 
