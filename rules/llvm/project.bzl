@@ -79,5 +79,7 @@ def mlir_package(exports, found, shared_libraries, interface):
         _link(name = name + ".so", actual = "@@mlir//:" + name, tags = ["manual"])
         cc_import(name = name.removeprefix("lib"), shared_library = "@@mlir//:" + name, deps = [":headers"], tags = ["manual"])
     _aliases(["LLVMSupportHeaders", "mlir_c_runner_utils_hdrs", "mlir_runner_utils_hdrs"], ":headers")
+    for path in ["include/mlir/" + path for path in interface if path.endswith(".td")]:
+        native.alias(name = path, actual = "@@mlir//:" + path, tags = ["manual"])
     _aliases(td_group_names(interface), "@@mlir//:td_files")
     _aliases(mlir_library_names(exports, interface), ":MLIR")

@@ -9,10 +9,11 @@ FileCheckLib FrontendDebug IPO ObjCARC Scalar common_transforms config ir_header
 """
 
 _MLIR_LIBRARIES = """
-AllExtensions AllPassesAndDialects AllToLLVMIRTranslations AllTranslations BufferizationInterfaces CallOpInterfaces
-ConversionPasses ConvertToLLVM ConvertToSPIRV FromLLVMIRTranslation GPUCommonTransforms GPUToLLVMSPVTransforms
-GPUToVulkanTransforms MeshShardingInterface MlirLspServerLib MlirLspServerSupportLib MlirOptLib MlirPdllLspServerLib
-MlirReduceLib OpenMPCommon Reducer SPIRVCommonConversion ToLLVMIRTranslation config
+AllExtensions AllPassesAndDialects AllToLLVMIRTranslations AllTranslations ArmSMEEnums ArmSMEOpInterfaces
+BufferizationInterfaces CallOpInterfaces ConversionPasses ConvertToEmitCInterface ConvertToLLVM ConvertToSPIRV
+FromLLVMIRTranslation GPUCommonTransforms GPUToLLVMSPVTransforms GPUToVulkanTransforms MeshShardingInterface
+MlirLspServerLib MlirLspServerSupportLib MlirOptLib MlirPdllLspServerLib MlirReduceLib OpenMPCommon Reducer
+SPIRVCommonConversion SparseTensorEnums ToLLVMIRTranslation TransformIRDLExtension config
 """
 
 # Those that are linked apart, and whose name in CMake is another.
@@ -22,6 +23,7 @@ MLIR_RENAMED = {"MlirJitRunner": "MLIRJitRunner", "MlirTableGenMain": "MLIRTblge
 _TD_GROUPS = """
 ArithOpsInterfaces Attr BasicPtxBuilderInt Bytecode DialectUtils OpenAccOps QuantizationOps Reducer RewritePassBase
 TransformDebugExtension TransformDialectTransforms TransformLoopExtension TransformPDLExtension VCIX VectorTransforms
+XeGPUAttr
 """
 
 def _stem(path):

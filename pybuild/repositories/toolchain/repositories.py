@@ -3,7 +3,6 @@
 import os
 import re
 from collections.abc import Mapping
-from pathlib import Path
 
 from pybuild.repositories.build_file import literal
 from pybuild.repositories.conda.install import install
@@ -87,14 +86,17 @@ def _overlay(
     if stem in ("LLVM", "MLIR"):
         files["exports.bzl"] = _constants({"EXPORTS": exports.libraries(folder, stem, shared_libraries)})
     if stem == "MLIR":
-        files["interface.bzl"] = _constants({"INTERFACE": _interface(Path(folder, "include/mlir"))})
+        files["interface.bzl"] = _constants({"INTERFACE": _interface(f"{folder}/include/mlir")})
     return files
 
 
-def _interface(headers: Path) -> list[str]:
+def _interface(headers: str) -> list[str]:
     """The files after which LLVM's Bazel files name their targets."""
-    found = (*headers.glob("*/*.h"), *headers.rglob("*.td"))
-    return sorted(str(path.relative_to(headers)) for path in found)
+    paths = (f"{folder}/{name}" for folder, _, names in os.walk(headers) for name in names)
+    inner = (path.removeprefix(f"{headers}/") for path in paths)
+    return sorted(
+        path for path in inner if path.endswith(".td") or (path.endswith(".h") and path.count("/") == 1)
+    )
 
 
 def _constants(values: Mapping[str, object]) -> str:
