@@ -1,4 +1,4 @@
-load("@llvm//:version.bzl", "PINNED")
+load("@llvm//:version.bzl", "PINNED", "PROGRAMS")
 load("@platforms//host:constraints.bzl", "HOST_CPU")
 load(":current.bzl", "cc_toolchain_alias")
 load(":flags.bzl", "clang_toolchain")
@@ -21,6 +21,7 @@ config_setting(
 # `:toolchain` is for the rules that can use no other. Only that one warns of a registered toolchain.
 [clang_toolchain(
     name = name,
+    borrowed = "clang" not in PROGRAMS,
     coverage_tools = select({
         ":coverage": [
             "@llvm//:llvm-cov",

@@ -152,7 +152,10 @@ def _clang_toolchain(ctx):
         fail("the platform is not this machine's, and clang needs a triple: add --target='llvm -mtriple=...'")
 
     sysroot = "%s/%s-conda-linux-gnu/sysroot" % (clang.owner.workspace_root, HOST_CPU) if runs_here and ctx.attr.pinned else None
-    if runs_here:
+    if runs_here and ctx.attr.borrowed:
+        # Left to itself, the pinned clang takes its own C library and libstdc++, and not those of this LLVM.
+        system = ["--target=%s-unknown-linux-gnu" % HOST_CPU, "--sysroot=/", "--gcc-toolchain=/usr"]
+    elif runs_here:
         # Clang finds its libstdc++ only under its own spelling of the triple, so none is passed.
         system = ["--sysroot=" + sysroot] if sysroot else []
     else:
@@ -216,6 +219,7 @@ clang_toolchain = rule(
     doc = "Gives the `CcToolchainInfo` of `@llvm`.",
     attrs = {
         "pinned": attr.bool(doc = "Whether `@llvm` comes from conda-forge, with a C library of its own."),
+        "borrowed": attr.bool(doc = "Whether `@llvm` has no clang of its own, and uses the pinned one."),
         "runtime": attr.label(allow_single_file = True, doc = "Its libstdc++, if it is pinned."),
         "foreign_platform": attr.bool(doc = "Whether `--platforms` names another CPU or system than this machine's."),
         "coverage_tools": attr.label_list(allow_files = True, doc = "The programs that read what coverage counts."),
