@@ -32,6 +32,19 @@ def plugins_attribute(doc):
     """Returns the attribute `plugins`, for a rule whose actions load them."""
     return attr.label_list(doc = doc, providers = [PluginInfo], cfg = "exec")
 
+def declare_options(ctx, flags):
+    """Returns the `flags` and `inputs` with which clang knows the options of the rule's `plugins`, if `flags` may have one.
+
+    It reads `-mllvm` before it loads a `-fpass-plugin`, and after a `-fplugin`, whose passes it does not run.
+    """
+    if not [flag for flag in flags if flag.startswith(("-mllvm", "-Xclang=-mllvm", "@"))]:
+        return NO_PLUGINS
+    plugins = [target[PluginInfo] for target in getattr(ctx.attr, "plugins", [])]
+    return struct(
+        flags = ["-fplugin=" + plugin.library.path for plugin in plugins],
+        inputs = [file for plugin in plugins for file in plugin.files],
+    )
+
 def load_plugins(ctx, program, *, all_must_fit = True):
     """Returns the `flags` with which `program` loads the rule's `plugins`, and the `inputs` that it then needs.
 

@@ -2,7 +2,7 @@
 
 load("//rules/general:defaults.bzl", "last_value", "yield_to")
 load("//rules/general:host.bzl", "CLANG_ENV")
-load("//rules/llvm:loading.bzl", "load_plugins", "plugins_attribute")
+load("//rules/llvm:loading.bzl", "declare_options", "load_plugins", "plugins_attribute")
 load("//rules/target:fan_out.bzl", "FAN_OUT_ATTRS", "per_target", "target_variants")
 load("//rules/general:coverage.bzl", "coverage_providers")
 load(":compile.bzl", "COMPILE_ATTRS", "FLUSH_SUBNORMALS", "MODULES", "compile_sources", "user_flags")
@@ -128,7 +128,7 @@ def generate_code(ctx, kernel, output):
     defaults = device.flags + kernel.flags + ["-O%d" % device.opt_level, "-Wno-unused-command-line-argument"]
     defaults += [] if device.arch in ("nvptx", "spir", "spirv") else ["-fPIC"]
     chosen = _code_generation(user_flags(ctx))
-    arguments = yield_to(defaults, chosen) + chosen + form + ["-x", "ir", kernel.module.path, "-o", output.path]
+    arguments = yield_to(defaults, chosen) + declare_options(ctx, chosen).flags + chosen + form + ["-x", "ir", kernel.module.path, "-o", output.path]
     action = {
         "inputs": [kernel.module] + kernel.inputs,
         "outputs": [output],

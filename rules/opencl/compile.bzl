@@ -6,7 +6,7 @@ load("//rules/general:depfile.bzl", "INCLUDING", "run_clang", "screen_flags")
 load("//rules/general:host.bzl", "CLANG_ENV", "PINNED", "pinned_if")
 load("//rules/general:paths.bzl", "shared_name")
 load("//rules/general:words.bzl", "long_arguments", "operand")
-load("//rules/llvm:loading.bzl", "NO_PLUGINS")
+load("//rules/llvm:loading.bzl", "NO_PLUGINS", "declare_options")
 load("//rules/target:bin_dirs.bzl", "bin_dirs")
 load(":fork_server.bzl", "FORK_SERVER_ATTRS", "through_fork_server")
 load(":info.bzl", "names_opencl_header")
@@ -93,18 +93,20 @@ def compile_sources(ctx, device, info, flags = [], builtin_bitcode = [], plugins
     for own_flags, group in _group_by_flags(ctx, sources).items():
         asked = user_flags(ctx) + list(own_flags)
         user = screen_flags(ctx, [flag for flag in asked if flag != FLUSH_SUBNORMALS or device.arch == "amdgcn"])
-        options, inputs, header_flags = yield_to(defaults, user.kept) + user.kept, builtin_bitcode + plugins.inputs, []
+        declared = declare_options(ctx, user.kept)
+        options = yield_to(defaults, user.kept) + declared.flags + user.kept
+        inputs, header_flags = builtin_bitcode + plugins.inputs + declared.inputs, []
 
         # Precompiling costs more than it saves for options that only one file will ever have.
         if precompile and (len(group) > 1 or not own_flags) and user.can_prune and not _reads_files(options):
-            header = _precompile_header(ctx, options)
+            header = _precompile_header(ctx, options, declared.inputs)
             header_flags, inputs = _to_cc1("-include-pch", header.path), inputs + [header]
         optimizer = ["-Xclang", "-disable-llvm-passes"] if device.arch == "nvptx" else plugins.flags
         shared = long_arguments(ctx).add_all(options + header_flags + search + builtins + optimizer)
         for source in group:
             modules[source] = _compile(ctx, device, source, shared, inputs, headers, user)
             if device.arch == "nvptx":
-                modules[source] = _optimize_for_nvptx(ctx, device, source, modules[source], options, plugins, headers, user)
+                modules[source] = _optimize_for_nvptx(ctx, device, source, modules[source], options, plugins, plugins.inputs + declared.inputs, headers, user)
     preprocessor = preprocessor_for(ctx, info, headers, user_flags(ctx)) if any([source.extension == "ll" for source in sources]) else None
     return [modules.get(source) or as_bitcode(ctx, device, source, preprocessor) for source in sources]
 
@@ -118,7 +120,9 @@ def preprocessor_for(ctx, info, headers, copts = []):
     """What `as_bitcode` gives to the preprocessor, for a .ll file that needs it."""
     user = screen_flags(ctx, copts)
     defines = ["-D" + define for define in info.defines.to_list()]
-    return struct(flags = defines + user.kept + _search_flags(ctx, info), headers = headers, user = user)
+    declared = declare_options(ctx, user.kept)
+    flags = defines + declared.flags + user.kept + _search_flags(ctx, info)
+    return struct(flags = flags, inputs = declared.inputs, headers = headers, user = user)
 
 def user_flags(ctx):
     """Those of `--copt` and `copts`."""
@@ -152,7 +156,7 @@ def as_bitcode(ctx, device, source, preprocessor):
         ctx,
         executable = "bash",
         arguments = files + [str(len(device.flags))] + device.flags + preprocessor.flags,
-        inputs = [source],
+        inputs = [source] + preprocessor.inputs,
         tools = [ctx.file._assemble, ctx.executable._clang],
         headers = preprocessor.headers,
         output = output,
@@ -185,13 +189,14 @@ def _to_cc1(option, value):
 def _reads_files(options):
     return any([option.startswith(INCLUDING) for option in options])
 
-def _precompile_header(ctx, options):
+def _precompile_header(ctx, options, inputs):
     """opencl-c.h, parsed. Every target with these options registers this same action, so it runs once."""
     header = ctx.actions.declare_shareable_artifact("_opencl/%s.pch" % shared_name(ctx, options))
     output = ["-Xclang", "-emit-pch", "-Xclang", "-fno-pch-timestamp", "/dev/null", "-o", header.path]
     ctx.actions.run(
         executable = ctx.executable._clang,
         arguments = [long_arguments(ctx).add_all(options)] + output,
+        inputs = inputs,
         outputs = [header],
         env = CLANG_ENV,
         execution_requirements = PINNED,
@@ -217,7 +222,7 @@ def _compile(ctx, device, source, shared, inputs, headers, user):
     )
     return output
 
-def _optimize_for_nvptx(ctx, device, source, module, options, plugins, headers, user):
+def _optimize_for_nvptx(ctx, device, source, module, options, plugins, inputs, headers, user):
     output = scratch_file(ctx, device.folder + source.path + ".optimized")
 
     # It is the default for OpenCL C, and not for bitcode.
@@ -228,7 +233,7 @@ def _optimize_for_nvptx(ctx, device, source, module, options, plugins, headers, 
         [ctx.file._clang, module, output] + options + level + plugins.flags,
         tools = [ctx.file._clang],
         # The options may then name one of the headers, as a response file.
-        inputs = depset([module] + plugins.inputs, transitive = [] if user.can_prune else [headers]),
+        inputs = depset([module] + inputs, transitive = [] if user.can_prune else [headers]),
         outputs = [output],
         execution_requirements = pinned_if(user.is_pinned),
         mnemonic = "OpenClOptimize",

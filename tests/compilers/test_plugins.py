@@ -24,13 +24,15 @@ llvm_plugin(name = "Notes", srcs = ["Notes.cpp"], copts = ["-O0"], deps = ["@mli
         #include "llvm/Passes/PassPlugin.h"
         using namespace llvm;
 
+        static cl::opt<int> times("add-times", cl::init(1));
+
         template <int amount> struct Add : PassInfoMixin<Add<amount>> {
           PreservedAnalyses run(Module &module, ModuleAnalysisManager &) {
             for (Function &function : module)
               for (Instruction &instruction : instructions(function))
                 for (Use &use : instruction.operands())
                   if (auto *number = dyn_cast<ConstantInt>(use); number && number->getSExtValue() / 1000 == 1)
-                    use = ConstantInt::get(number->getType(), number->getSExtValue() + amount);
+                    use = ConstantInt::get(number->getType(), number->getSExtValue() + times * amount);
             return PreservedAnalyses::none();
           }
         };
@@ -85,6 +87,14 @@ clang_opencl_test(name = "library_test", srcs = ["calls.cl"], check = "calls.cl"
 
 clang_opencl_test(name = "own", srcs = ["own.cl"], check = "own.cl", passes = ["add-100"], plugins = [ADD])
 
+OPTION = ["-mllvm", "-add-times=3"]
+
+opencl_bc_lib(name = "thrice", srcs = ["library.cl", "empty.ll"], copts = OPTION, plugins = [ADD])
+
+clang_opencl_test(
+    name = "option", srcs = ["sum.cl"], check = "sum.cl", copts = OPTION, plugins = [ADD], deps = [":thrice"]
+)
+
 jit_test(
     name = "jit_test",
     srcs = ["main.mlir"],
@@ -106,6 +116,8 @@ def test_a_projects_passes_run_in_the_pipelines(workspace):
             "BUILD": LOAD + PIPELINES,
             "library.cl": "int get(void) { return 1000; }\n",
             "calls.cl": "int get(void);\nkernel void k(global int *p) { *p = get(); } // CHECK: 0x44d\n",
+            "empty.ll": "",
+            "sum.cl": "int get(void);\nkernel void k(global int *p) { *p = get(); } // CHECK: 0x3ee\n",
             "own.cl": "kernel void k(global int *p) { *p = 1000; } // CHECK: 0x44d\n",
             "main.mlir": """
                 func.func @main() -> i32 {
@@ -118,7 +130,8 @@ def test_a_projects_passes_run_in_the_pipelines(workspace):
             """,
         }
     )
-    assert "3 passed" in workspace.test("//:all", "--test_output=errors").err
+    assert "4 passed" in workspace.test("//:all", "--test_output=errors").err
+    workspace.build("//:thrice", "--target=nvptx -mcpu=sm_80")
     assert "//plugins:Add has nothing for mlir-opt" in workspace.fails("//:for_llvm")
     assert "//plugins:Notes has nothing for " in workspace.fails("//:for_mlir")
 
