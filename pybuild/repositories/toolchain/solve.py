@@ -26,7 +26,8 @@ _SPECS = {
         "cuda-cuobjdump",
         "libcurand-dev",
     ),
-    "clang_tools": ("clang-tools={llvm}",),
+    # They look for stddef.h and clang's other headers beside themselves.
+    "clang_tools": ("clang-tools={llvm}", "clang-{major}={llvm}"),
     "rocm_device_libs": ("rocm-device-libs=6",),
     "spirv_tools": ("spirv-tools",),
     "opencl": ("ocl-icd", "opencl-headers"),
@@ -50,7 +51,7 @@ _SPECS = {
 # Large packages that the solver brings along, and that nothing in the repository's BUILD file needs.
 _LEFT_OUT = {
     "cuda": r"libcurand",
-    "clang_tools": r"libclang13|clang-format.*",
+    "clang_tools": r"libclang13|clang-format.*|compiler-rt.*",
     "rocm_device_libs": r"(?!rocm-device-libs).*",
 }
 DEFAULT_CUDA = "12.8"
@@ -88,7 +89,8 @@ def solve_pins(
     pins, llvm = {}, llvm_version
     for name in (names := tuple(names)):
         versions = {"llvm": llvm, "cuda": cuda_version, "cmake": cmake_version}
-        specs = tuple(spec.format(**versions, platform=platform) for spec in _SPECS[name])
+        major = llvm.partition(".")[0]
+        specs = tuple(spec.format(**versions, major=major, platform=platform) for spec in _SPECS[name])
         try:
             solution = solve(Problem(specs, platform), cache_dir)
         except Unsolvable as error:
