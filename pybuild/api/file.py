@@ -26,7 +26,7 @@ class File(HostObject):
     __slots__ = ("action", "installation", "origin", "owner", "path", "root_path", "shape")
     starlark_type = "File"
     fields = (
-        "basename", "dirname", "extension", "is_directory", "is_source", "is_symlink",
+        "basename", "dirname", "extension", "in_installation", "is_directory", "is_source", "is_symlink",
         "owner", "path", "root", "short_path", "tree_relative_path",
     )  # fmt: skip
 
@@ -55,6 +55,10 @@ class File(HostObject):
     def extension(self) -> str:
         _, dot, extension = self.basename.rpartition(".")
         return extension if dot else ""
+
+    @property
+    def in_installation(self) -> bool:
+        return self.installation is not None
 
     @property
     def is_source(self) -> bool:

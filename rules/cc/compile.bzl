@@ -8,7 +8,7 @@ load("//rules/general:paths.bzl", "fit_name")
 load("//rules/general:words.bzl", "foldable", "long_arguments", "operand")
 load(":features.bzl", "feature_flags")
 load(":layering.bzl", "CHECKING", "can_trim", "module_flags", "own_headers", "trim_module_map", "write_module_map")
-load(":precompiled_header.bzl", "include_precompiled")
+load(":precompiled_header.bzl", "include_as_text", "include_precompiled")
 load(":shortcut.bzl", "shortcut_for")
 
 visibility("//rules/...")
@@ -35,11 +35,11 @@ def compile_flags(toolchain, language):
         return toolchain.cxx_flags
     return toolchain.c_flags if language == "c" else toolchain.assembler_flags
 
-def include_flags(ctx, context):
-    """Returns an `Args` with the search paths and macros of a `CompilationContext`."""
+def include_flags(ctx, context, *, required = True):
+    """Returns an `Args` with the search paths and macros of a `CompilationContext`, and its `required_flags` if asked."""
     args = long_arguments(ctx)
     for values, form in [
-        (context.required_flags, "%s"),
+        (context.required_flags if required else None, "%s"),
         (context.defines, "-D%s"),
         (context.local_defines, "-D%s"),
         (context.quote_includes, "-iquote%s"),
@@ -52,7 +52,7 @@ def include_flags(ctx, context):
 
 def _precompiling_flags(own, header):
     """Is `include_flags`, as a list: the macros of one `CompilationContext`, and the search paths of another."""
-    return own.required_flags.to_list() + [
+    return [
         option + value
         for option, values in [
             ("-D", own.defines),
@@ -133,7 +133,8 @@ def compile_source(ctx, toolchain, source, output, context, *, flags = [], defau
     if "layering_check" in ctx.features:
         ctx.warn("the feature 'layering_check' has no effect on this kind of rule")
     features = feature_flags(ctx, toolchain, bitcode = "-emit-llvm" in defaults + flags)
-    options = _options(ctx, toolchain, language, features, defaults, include_flags(ctx, context), flags)
+    includes = include_flags(ctx, context, required = False)
+    options = _options(ctx, toolchain, language, features, defaults + context.required_flags.to_list(), includes, flags)
     _compile(ctx, toolchain, source, output, options, context.headers, inputs, "OpenClCompile" if language == "cl" else "CppCompile")
 
 def _declare_objects(ctx, toolchain, name, sources):
@@ -172,24 +173,26 @@ def compile_sources(ctx, toolchain, name, sources, context, *, own, direct, copt
         compile_objects(ctx, toolchain, name, units, context, inputs = inputs, precompiled = precompiled, own = own, direct = direct)
         return objects
 
-    features, includes = feature_flags(ctx, toolchain), include_flags(ctx, context)
+    features, includes = feature_flags(ctx, toolchain), include_flags(ctx, context, required = False)
+    required = context.required_flags.to_list() if context.required_flags else []
     module_map = write_module_map(ctx, name, context, own = own, direct = direct) if "layering_check" in ctx.features else None
     mapped = own_headers(own) if module_map else None
     options, header = {}, None
     for source, output in zip(sources, objects):
         language = language_of(source)
         if language not in options:
-            options[language] = _options(ctx, toolchain, language, features, [], includes, flags.get(language, copts))
+            options[language] = _options(ctx, toolchain, language, features, required, includes, flags.get(language, copts))
         chosen, more_flags, more_inputs = options[language], [], inputs
         special = cpp.per_file_copts(ctx.label, source) if cpp.has_per_file_copts else []
         if special:
-            chosen = _options(ctx, toolchain, language, features, [], includes, flags.get(language, copts) + special)
+            chosen = _options(ctx, toolchain, language, features, required, includes, flags.get(language, copts) + special)
         if module_map and language in flags:
-            trimmed = trim_module_map(ctx, toolchain, module_map, source, output, mapped) if chosen.trims_map else module_map
+            trimmed = trim_module_map(ctx, toolchain, module_map, source, output, mapped, chosen.trims_map)
             more_flags, more_inputs = CHECKING + module_flags(ctx, trimmed), inputs + [trimmed]
-        if precompiled and language == "c++":
-            if special:
-                fail("--per_file_copt matches %s, which must have the flags of its precompiled header" % source.short_path)
+        if precompiled and language == "c++" and special:
+            # Precompiling costs more than it saves for flags that only one file has.
+            more_flags = more_flags + include_as_text(precompiled)
+        elif precompiled and language == "c++":
             if not header:
                 words = chosen.before_includes + _precompiling_flags(context, precompiled.context) + chosen.after_includes
                 header = include_precompiled(ctx, toolchain, precompiled, words + (CHECKING if module_map else []), inputs, chosen.lists_reads)

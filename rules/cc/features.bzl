@@ -19,6 +19,7 @@ def _sanitizer(name):
 
 _FEATURES = {feature: _sanitizer(name) for feature, name in SANITIZERS.items()} | {
     "thin_lto": struct(compile = ["-flto=thin"], link = ["-flto=thin"], suits_bitcode = False),
+    "llvm_assertions": struct(compile = ["-UNDEBUG"], link = [], suits_bitcode = True),
     "fully_static_link": struct(compile = [], link = ["-static"], suits_bitcode = True),
     "treat_warnings_as_errors": struct(compile = ["-Werror"], link = ["-Wl,--fatal-warnings"], suits_bitcode = True),
 }

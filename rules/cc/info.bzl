@@ -10,7 +10,7 @@ CompilationContext = provider(
         "headers": "Every header that a dependent may reach.",
         "defines": "Macros for the library and all its dependents.",
         "local_defines": "Macros for the library alone.",
-        "required_flags": "Flags that all dependents need, such as `-fno-rtti`. Bazel has no such field.",
+        "required_flags": "Flags that all dependents need, such as `-fno-rtti`. The user's flags follow them. Bazel has no such field.",
         "includes": "Folders for `-I`.",
         "quote_includes": "Folders for `-iquote`.",
         "system_includes": "Folders for `-isystem`.",

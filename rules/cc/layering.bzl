@@ -2,6 +2,9 @@
 
 Clang checks that, given a module map. Each checked target has one map that says it all, so that its
 dependencies need none. A header may be in several modules, and one that the target may use is enough.
+
+An installation declares one header for thousands. So the map also has its folders, in comments, and trim_map.awk
+adds what each source may find in them.
 """
 
 load("//rules/general:depfile.bzl", "INCLUDING")
@@ -16,6 +19,12 @@ _UNSEEN_INCLUDES = INCLUDING + ("@",)
 def module_name(ctx):
     """Returns what clang's errors call the target."""
     return str(ctx.label).removeprefix("@@").replace("\\", "_").replace("\"", "_")
+
+def _offered_folders(own, direct):
+    """A library that offers one header of an installation offers all that its search paths hold."""
+    offers = [(own, own.direct_headers)] + [(each, offered_headers([each]).to_list()) for each in direct]
+    installed = [each for each, headers in offers if [header for header in headers if header.in_installation]]
+    return depset(transitive = [folders for each in installed for folders in (each.includes, each.system_includes)]).to_list()
 
 def write_module_map(ctx, name, context, *, own, direct, from_cwd = True, uses = []):
     """Returns the module map for the sources of a target, a File.
@@ -32,9 +41,9 @@ def write_module_map(ctx, name, context, *, own, direct, from_cwd = True, uses =
     output = ctx.actions.declare_file("_objs/%s/layering.cppmap" % name)
     root = "" if from_cwd else "../" * output.path.count("/")
     modules = [
-        ("direct dependencies", offered_headers(direct), []),
-        ("all dependencies", context.headers, []),
-        (module_name(ctx), own.direct_headers + own.direct_textual_headers, ["direct dependencies"] + uses),
+        ("direct dependencies", offered_headers(direct), _offered_folders(own, direct), []),
+        ("all dependencies", context.headers, [each for each in context.system_includes.to_list() if each.startswith("external/")], []),
+        (module_name(ctx), own.direct_headers + own.direct_textual_headers, [], ["direct dependencies"] + uses),
     ]
     lines = ctx.actions.args().set_param_file_format("multiline")
 
@@ -45,9 +54,10 @@ def write_module_map(ctx, name, context, *, own, direct, from_cwd = True, uses =
         format_each = "  private textual header \"" + root + "%s\"",
     )
     lines.add("}")
-    for module, headers, used in modules:
+    for module, headers, folders, used in modules:
         lines.add("module \"%s\" {" % module)
         lines.add_all(headers, format_each = "  textual header \"" + root + "%s\"")
+        lines.add_all(folders, format_each = "  // folder " + root + "%s")
         lines.add_all(used, format_each = "  use \"%s\"")
         lines.add("}")
     ctx.actions.write(output, lines)
@@ -61,10 +71,10 @@ def own_headers(context):
     """Returns a depset of the headers of a target itself, given its `CompilationContext`."""
     return depset(context.direct_headers + context.direct_textual_headers)
 
-def trim_module_map(ctx, toolchain, module_map, source, output, headers):
+def trim_module_map(ctx, toolchain, module_map, source, output, headers, trims):
     """Returns the part of a target's map that concerns `source`, so that a header that it never names compiles nothing.
 
-    `output` is its object, and `headers` are the target's `own_headers`.
+    `output` is its object, and `headers` are the target's `own_headers`. Unless it `trims`, no header is left out.
     """
 
     # Paths in a map may be relative to its folder.
@@ -73,7 +83,7 @@ def trim_module_map(ctx, toolchain, module_map, source, output, headers):
     ctx.actions.run_shell(
         # On Debian `awk` is a link through /etc, which a remote worker may not show.
         command = 'for awk in awk mawk gawk; do ! hash $awk 2>/dev/null || break; done; exec $awk "$@"',
-        arguments = ["-f"] + [operand(file.path) for file in (toolchain.trim_map, module_map, source, trimmed, depfile)],
+        arguments = ["-f"] + [operand(file.path) for file in (toolchain.trim_map, module_map, source, trimmed, depfile)] + ([] if trims else ["whole"]),
         inputs = [toolchain.trim_map, module_map, source],
         outputs = [trimmed, depfile],
         depfile = depfile,

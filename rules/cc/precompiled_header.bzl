@@ -51,6 +51,10 @@ def precompiled_header_among(deps):
         fail("deps: a target can have one precompiled header, and %s and %s are two" % (found[0].label, found[1].label))
     return found[0][PrecompiledHeaderInfo] if found else None
 
+def include_as_text(info):
+    """Returns the flags with which a compile starts with the header of a `PrecompiledHeaderInfo`, and parses it."""
+    return ["-include", operand(info.header.path)]
+
 def include_precompiled(ctx, toolchain, info, flags, inputs, can_prune):
     """Returns the `flags` and `inputs` with which a compile starts from a precompiled header.
 
@@ -64,7 +68,7 @@ def include_precompiled(ctx, toolchain, info, flags, inputs, can_prune):
     """
 
     # Clang skips this if the precompiled header has it. Editors cannot read that, and have only this.
-    include = ["-include", operand(info.header.path)]
+    include = include_as_text(info)
     if not can_prune or any([flag.startswith(INCLUDING) for flag in flags]):
         ctx.warn("%s is included as text: with this target's flags it cannot be precompiled" % info.header.short_path)
         return struct(flags = include, inputs = [])

@@ -1,8 +1,10 @@
-# usage: awk -f trim_map.awk MAP SOURCE OUTPUT DEPFILE
+# usage: awk -f trim_map.awk MAP SOURCE OUTPUT DEPFILE [whole]
 # Copies a module map from layering.bzl, less the headers that one source cannot be asked about. clang checks only the
 # includes in the source and in its target's own headers, so those that none of these names are left out.
+# A folder stands for the names that they include. clang passes over those that the folder lacks.
 
 BEGIN {
+  is_unclear = ARGV[5] == "whole"
   while ((getline line < ARGV[1]) > 0) {
     lines[++count] = line
     if (line ~ /^module /) modules++
@@ -18,7 +20,11 @@ BEGIN {
   printf "output:" > ARGV[4]
   files[found = 1] = ARGV[2]
   for (at = 1; at <= found; at++) scan(files[at])
-  for (at = 1; at <= count; at++) if (is_unclear || !(at in names) || names[at] in named) print lines[at] > ARGV[3]
+  for (at = 1; at <= count; at++) {
+    if (sub(/^  \/\/ folder /, "", lines[at]))
+      for (each = 1; each <= spellings; each++) print "  textual header \"" lines[at] "/" spelled[each] "\"" > ARGV[3]
+    else if (is_unclear || !(at in names) || names[at] in named) print lines[at] > ARGV[3]
+  }
 }
 
 function base_name(path) {
@@ -40,6 +46,7 @@ function scan(file,    line, name, each) {
       name = substr(line, RSTART, RLENGTH)
       line = substr(line, RSTART + RLENGTH)
       sub(/^[^"<]*["<]/, "", name)
+      if (name !~ /\\/ && !is_spelled[name]++) spelled[++spellings] = name
       name = base_name(name)
       if (name in named) continue
       named[name] = 1

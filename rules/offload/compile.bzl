@@ -37,11 +37,11 @@ def _compile(ctx, unit, chip, source, output, *, side, flags, options, inputs):
 
     # Both sides name a file's static variables after -cuid. clang's own choice depends on the folder.
     both = ["-cuid=%s:%s" % (ctx.label, source.short_path), "--no-offload-new-driver", "--offload-arch=" + chip.arch]
-    ours = ["-x", unit.language] + stages.base + unit.flags + both + (["-fgpu-rdc"] if ctx.attr.rdc else []) + flags
+    ours = ["-x", unit.language] + stages.base + chip.context.required_flags.to_list() + unit.flags + both + (["-fgpu-rdc"] if ctx.attr.rdc else []) + flags
     run_clang(
         ctx,
         executable = unit.toolchain.clang,
-        arguments = yield_to(ours, chosen) + chosen + [include_flags(ctx, chip.context), operand(source.path), "-o", output.path],
+        arguments = yield_to(ours, chosen) + chosen + [include_flags(ctx, chip.context, required = False), operand(source.path), "-o", output.path],
         inputs = [source] + inputs + ctx.files.additional_compiler_inputs,
         headers = chip.context.headers,
         output = output,

@@ -1,5 +1,7 @@
 """The feature `layering_check`."""
 
+import re
+
 import pytest
 
 BUILD = """
@@ -56,6 +58,22 @@ def test_a_target_includes_only_what_its_direct_dependencies_offer(layered):
         layered.build("//:a", "--features=-layering_check")
         layered.write({file: before})
     assert "use of private header" in layered.write({"b.cc": including("private.h")}).fails("//:a")
+
+
+def test_an_installations_headers_belong_to_the_libraries_that_search_them(workspace):
+    build = """
+        package(features = ["layering_check"])
+        cc_library(name = "middle", hdrs = ["middle.h"], deps = ["@mlir//:MLIR"])
+        cc_library(name = "mlir", srcs = ["a.cc"], deps = ["@mlir//:MLIR"])
+        cc_library(name = "llvm", srcs = ["a.cc"], deps = [":middle", "@llvm//:LLVM"])
+        cc_library(name = "neither", srcs = ["a.cc"], copts = ["-include", "stddef.h"], deps = [":middle"])
+    """
+    of_mlir, of_llvm = "mlir/Config/mlir-config.h", ["llvm-c/ExternC.h", "llvm/Support/Debug.h"]
+    workspace.write({"BUILD": build, "middle.h": including(of_mlir), "a.cc": including("middle.h")})
+    workspace.build("//:llvm", "//:neither")
+    workspace.write({"a.cc": including(of_mlir, *of_llvm)}).build("//:mlir")
+    assert re.findall("exporting '(.*)'", workspace.fails("//:llvm")) == [of_mlir]
+    assert re.findall("exporting '(.*)'", workspace.fails("//:neither")) == [of_mlir, *of_llvm]
 
 
 def test_a_header_in_a_system_folder_may_include_a_private_one(workspace):

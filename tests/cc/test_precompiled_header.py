@@ -72,6 +72,10 @@ def test_flags_that_come_before_it(program):
     assert "common.h is included as text" in program.pybuild("run", "//:ten", code=6).err
 
 
+def test_a_source_with_flags_of_its_own_does_without(program):
+    assert precompiled(program.pybuild("run", "//:one", "--per_file_copt=part.cc@-DFACTOR=2", code=9)) == 1
+
+
 def test_an_editor_gets_the_text(program):
     program.pybuild("compdb", "//:one")
     entries = json.loads((program.root / "compile_commands.json").read_text())

@@ -28,7 +28,7 @@ def enabled_features(ctx, toolchain):
     for name in ctx.features:
         if name in _NOT_CARRIED_OUT:
             ctx.warn("the feature '%s' has no effect: the C++ rules do not have it" % name)
-        elif enabled.is_enabled(name) or is_satisfied_anyway(name):
+        elif enabled.is_enabled(name) or is_satisfied_anyway(name) or name == "llvm_assertions":
             continue
         elif name in SANITIZERS or name in UNSUPPORTED_SANITIZERS:
             fail("the toolchain %s does not enable the feature '%s'" % (label, name))
@@ -80,15 +80,15 @@ def compile_objects(ctx, toolchain, name, units, context, *, inputs, precompiled
     if precompiled:
         ctx.warn("%s is included as text: only pybuild's own clang precompiles it" % precompiled.header.short_path)
         first["c++"] += ["-include", operand(precompiled.header.path)]
-    required = context.required_flags.to_list()
+    required = context.required_flags.to_list() + (["-UNDEBUG"] if "llvm_assertions" in ctx.features else [])
 
     for unit in units:
         source, output, action = unit.source, unit.output, _COMPILE_ACTIONS[unit.language]
-        flags = screen_flags(ctx, registered.target_flags + first.get(unit.language, cpp.copts) + required + unit.flags)
+        flags = screen_flags(ctx, required + registered.target_flags + first.get(unit.language, cpp.copts) + unit.flags)
         variables = shared | {"output_file": output.path, "source_file": operand(source.path), "user_compile_flags": flags.kept}
         maps = []
         if module_map:
-            trimmed = trim_module_map(ctx, toolchain, module_map, source, output, mapped) if can_trim(flags.kept) else module_map
+            trimmed = trim_module_map(ctx, toolchain, module_map, source, output, mapped, can_trim(flags.kept))
             maps = [trimmed, registered.module_map]
             variables["module_map_file"] = maps[0].path
         if flags.can_prune and unit.language != "assembler":
