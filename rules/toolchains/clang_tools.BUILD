@@ -12,3 +12,12 @@ toolchain_files(
     found = PROGRAMS,
     toolchain = "clang-tools " + CLANG_TOOLS_VERSION,
 )
+
+# It shows where clang's own headers are. An older pin lacks them.
+filegroup(
+    name = "stddef",
+    srcs = glob(
+        ["lib/clang/*/include/stddef.h"],
+        allow_empty = True,
+    ),
+)

@@ -21,6 +21,14 @@ def test_it_passes_at_once_and_an_edit_rebuilds_little(mlir_template):
     }
 
 
+def test_it_has_assertions_outside_opt(mlir_template):
+    run = ["run", "//tools:calc-opt", "--", mlir_template.root / "test/syntax.mlir", "--calc-to-arith"]
+    assert "lowering %0 = calc.square" in mlir_template.pybuild(*run, "--debug-only=calc-to-arith").err
+    commands = mlir_template.pybuild("aquery", "mnemonic(CppCompile, //...)", "-c", "opt").out
+    assert "-DNDEBUG" in commands and "-UNDEBUG" not in commands
+    mlir_template.build("//:tidy", "--nobuild")
+
+
 def test_clangd_understands_it(mlir_template):
     mlir_template.pybuild("compdb")
     command = ["clangd-16", f"--check={mlir_template.root}/calc/LowerToArith.cpp", "--check-locations=false"]

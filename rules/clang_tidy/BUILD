@@ -1,0 +1,4 @@
+exports_files([
+    "check_file.py",
+    "report.py",
+])
