@@ -7,7 +7,7 @@ load("//rules/general:host.bzl", "CLANG_ENV", "names_absolute_path", "pinned_if"
 load("//rules/general:paths.bzl", "fit_name")
 load("//rules/general:words.bzl", "foldable", "long_arguments", "operand")
 load(":features.bzl", "feature_flags")
-load(":layering.bzl", "CHECKING", "can_trim", "module_flags", "own_headers", "trim_module_map", "write_module_map")
+load(":layering.bzl", "CHECKING", "can_trim", "module_flags", "trim_module_map", "trimming_inputs", "write_module_map")
 load(":precompiled_header.bzl", "include_as_text", "include_precompiled")
 load(":shortcut.bzl", "shortcut_for")
 
@@ -176,7 +176,7 @@ def compile_sources(ctx, toolchain, name, sources, context, *, own, direct, copt
     features, includes = feature_flags(ctx, toolchain), include_flags(ctx, context, required = False)
     required = context.required_flags.to_list() if context.required_flags else []
     module_map = write_module_map(ctx, name, context, own = own, direct = direct) if "layering_check" in ctx.features else None
-    mapped = own_headers(own) if module_map else None
+    mapped = trimming_inputs(own, direct) if module_map else None
     options, header = {}, None
     for source, output in zip(sources, objects):
         language = language_of(source)

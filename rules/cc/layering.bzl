@@ -67,14 +67,17 @@ def can_trim(flags):
     """Whether a source that has these flags of the user's reads only the headers that it names."""
     return not [flag for flag in flags if type(flag) != "string" or flag.startswith(_UNSEEN_INCLUDES)]
 
-def own_headers(context):
-    """Returns a depset of the headers of a target itself, given its `CompilationContext`."""
-    return depset(context.direct_headers + context.direct_textual_headers)
+def trimming_inputs(own, direct):
+    """Returns a target's own `headers`, and the `installed` ones that `direct` offer, given their `CompilationContext`s."""
+    return struct(
+        headers = depset(own.direct_headers + own.direct_textual_headers),
+        installed = [header for header in offered_headers(direct).to_list() if header.in_installation],
+    )
 
-def trim_module_map(ctx, toolchain, module_map, source, output, headers, trims):
+def trim_module_map(ctx, toolchain, module_map, source, output, inputs, trims):
     """Returns the part of a target's map that concerns `source`, so that a header that it never names compiles nothing.
 
-    `output` is its object, and `headers` are the target's `own_headers`. Unless it `trims`, no header is left out.
+    `output` is its object, and `inputs` are the target's `trimming_inputs`. Unless it `trims`, no header is left out.
     """
 
     # Paths in a map may be relative to its folder.
@@ -84,10 +87,10 @@ def trim_module_map(ctx, toolchain, module_map, source, output, headers, trims):
         # On Debian `awk` is a link through /etc, which a remote worker may not show.
         command = 'for awk in awk mawk gawk; do ! hash $awk 2>/dev/null || break; done; exec $awk "$@"',
         arguments = ["-f"] + [operand(file.path) for file in (toolchain.trim_map, module_map, source, trimmed, depfile)] + ([] if trims else ["whole"]),
-        inputs = [toolchain.trim_map, module_map, source],
+        inputs = [toolchain.trim_map, module_map, source] + inputs.installed,
         outputs = [trimmed, depfile],
         depfile = depfile,
-        depfile_inputs = headers,
+        depfile_inputs = inputs.headers,
         env = {"LC_ALL": "C"},
         execution_requirements = PINNED,
         mnemonic = "CppModuleMap",

@@ -21,10 +21,28 @@ BEGIN {
   files[found = 1] = ARGV[2]
   for (at = 1; at <= found; at++) scan(files[at])
   for (at = 1; at <= count; at++) {
-    if (sub(/^  \/\/ folder /, "", lines[at]))
-      for (each = 1; each <= spellings; each++) print "  textual header \"" lines[at] "/" spelled[each] "\"" > ARGV[3]
+    if (lines[at] ~ /^module /) is_offered = lines[at] ~ /"direct dependencies"/
+    if (sub(/^  \/\/ folder /, "", lines[at])) expand(lines[at])
     else if (is_unclear || !(at in names) || names[at] in named) print lines[at] > ARGV[3]
   }
+}
+
+# Two installations may have one header, as MLIR's has LLVM's. If an offered folder has it, either copy will do.
+function expand(folder,    each, name) {
+  for (each = 1; each <= spellings; each++) {
+    name = spelled[each]
+    if (is_offered && is_installed(folder "/" name)) is_held[name] = 1
+    if (is_offered || !(name in is_held)) print "  textual header \"" folder "/" name "\"" > ARGV[3]
+  }
+}
+
+function is_installed(path,    line, status) {
+  sub(/^([.][.]\/)*/, "", path)
+  # A name without an extension may be a folder's, and to read that would end awk.
+  if (path !~ /^external\/.*[^.\/][.][A-Za-z]+$/) return 0
+  status = getline line < path
+  close(path)
+  return status >= 0
 }
 
 function base_name(path) {

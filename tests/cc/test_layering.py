@@ -68,9 +68,13 @@ def test_an_installations_headers_belong_to_the_libraries_that_search_them(works
         cc_library(name = "llvm", srcs = ["a.cc"], deps = [":middle", "@llvm//:LLVM"])
         cc_library(name = "neither", srcs = ["a.cc"], copts = ["-include", "stddef.h"], deps = [":middle"])
     """
-    of_mlir, of_llvm = "mlir/Config/mlir-config.h", ["llvm-c/ExternC.h", "llvm/Support/Debug.h"]
+    of_mlir, of_llvm = (
+        "mlir/Config/mlir-config.h",
+        ["llvm/Support/DataTypes.h", "llvm/Support/Debug.h", "llvm-c/ExternC.h"],
+    )
     workspace.write({"BUILD": build, "middle.h": including(of_mlir), "a.cc": including("middle.h")})
-    workspace.build("//:llvm", "//:neither")
+    workspace.build("//:neither")
+    workspace.write({"a.cc": including("middle.h", *of_llvm)}).build("//:llvm")
     workspace.write({"a.cc": including(of_mlir, *of_llvm)}).build("//:mlir")
     assert re.findall("exporting '(.*)'", workspace.fails("//:llvm")) == [of_mlir]
     assert re.findall("exporting '(.*)'", workspace.fails("//:neither")) == [of_mlir, *of_llvm]

@@ -1,7 +1,7 @@
 """Compiles, archives and links with a `cc_toolchain`, by giving its features the variables of each action."""
 
 load("//rules/cc:features.bzl", "is_satisfied_anyway")
-load("//rules/cc:layering.bzl", "can_trim", "module_name", "own_headers", "trim_module_map", "write_module_map")
+load("//rules/cc:layering.bzl", "can_trim", "module_name", "trim_module_map", "trimming_inputs", "write_module_map")
 load("//rules/cc:sanitizers.bzl", "SANITIZERS", "UNSUPPORTED_SANITIZERS")
 load("//rules/general:depfile.bzl", "screen_flags")
 load("//rules/general:host.bzl", "CLANG_ENV", "link_depfile")
@@ -66,7 +66,7 @@ def compile_objects(ctx, toolchain, name, units, context, *, inputs, precompiled
     registered, cpp = toolchain.registered, ctx.fragments.cpp
     enabled = enabled_features(ctx, toolchain)
     layering, module_map = _layering(ctx, toolchain, enabled, name, context, own, direct)
-    mapped = own_headers(own) if module_map else None
+    mapped = trimming_inputs(own, direct) if module_map else None
     shared = layering | {
         "framework_include_paths": [],
         "include_paths": context.includes.to_list(),
