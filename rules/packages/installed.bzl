@@ -2,6 +2,8 @@
 
 load("//rules/cc:info.bzl", "CcInfo", "create_compilation_context", "create_library_to_link", "create_linker_input", "create_linking_context", "merge_cc_infos")
 load("//rules/python:info.bzl", "PyInfo", "SITE_ATTRS", "SITE_FOLDER", "ScriptsInfo", "site_runfiles")
+load("//rules/python:one_mlir.bzl", "mlir_in_bindings")
+load(":mlir_bindings.bzl", "MlirBindingsInfo")
 
 def _library(file):
     if file.extension == "a":
@@ -20,6 +22,15 @@ def _cc_info(ctx):
     )
     return merge_cc_infos(cc_infos = [own] + [dep[CcInfo] for dep in ctx.attr.cc_deps]) if ctx.attr.cc_deps else own
 
+def _py_info(ctx, imports):
+    title = ctx.attr.title
+    return PyInfo(
+        transitive_sources = depset(),
+        imports = depset(imports, transitive = [dep[PyInfo].imports for dep in ctx.attr.py_deps]),
+        installed = depset([(title, tuple(ctx.attr.distributions))] if title and imports else []),
+        mlir_copies = depset([mlir_in_bindings(ctx.attr.mlir_bindings[MlirBindingsInfo].title)] if ctx.attr.mlir_bindings else []),
+    )
+
 def _installed_package(ctx):
     runfiles, imports = ctx.runfiles([ctx.file.anchor]), []
     if ctx.attr.site_packages:
@@ -31,15 +42,12 @@ def _installed_package(ctx):
             runfiles = runfiles.merge_all([dep[DefaultInfo].default_runfiles for dep in ctx.attr.py_deps]),
         ),
         _cc_info(ctx),
-        PyInfo(
-            transitive_sources = depset(),
-            imports = depset(imports, transitive = [dep[PyInfo].imports for dep in ctx.attr.py_deps]),
-        ),
+        _py_info(ctx, imports),
         ScriptsInfo(
             scripts = {file.basename: file for file in ctx.files.scripts},
             programs = {file.basename: file for file in ctx.files.programs},
         ),
-    ]
+    ] + ([ctx.attr.mlir_bindings[MlirBindingsInfo]] if ctx.attr.mlir_bindings else [])
 
 installed_package = rule(
     implementation = _installed_package,
@@ -50,6 +58,9 @@ installed_package = rule(
             mandatory = True,
             doc = "Any file of the installation. An action that has it sees all the rest.",
         ),
+        "title": attr.string(doc = "What to call it in a message."),
+        "distributions": attr.string_list(doc = "The names by which pip knows its modules."),
+        "mlir_bindings": attr.label(providers = [MlirBindingsInfo], doc = "MLIR's Python bindings, if it has or needs them."),
         "includes": attr.string_list(doc = "Folders of headers."),
         "defines": attr.string_list(doc = "Macros for its dependents."),
         "libraries": attr.label_list(allow_files = True, doc = "The libraries to link, in order."),

@@ -1,21 +1,27 @@
 """py_extension: a Python module that is written in C or C++."""
 
-load("//rules/cc:defs.bzl", "cc_binary")
+load("//rules/cc:defs.bzl", "CcInfo", "cc_binary")
 load("//rules/shell:runfiles.bzl", "gather_runfiles")
-load(":info.bzl", "PyInfo", "SITE_ATTRS", "SITE_FOLDER", "site_runfiles")
+load(":info.bzl", "PyInfo", "SITE_ATTRS", "SITE_FOLDER", "merge_py_infos", "site_runfiles")
 load(":library.bzl", "LIBRARY_ATTRS", "import_folders")
+load(":one_mlir.bzl", "mlir_in_libraries")
 
 visibility("//rules/...")
 
+CXX_RUNTIME_ATTRS = SITE_ATTRS | {"_cxx_runtime": attr.label(default = Label("//rules/python/cxx_runtime"))}
+
+def cxx_runtime_runfiles(ctx):
+    """Returns what makes Python load the toolchain's libstdc++, for a rule that has `CXX_RUNTIME_ATTRS`."""
+    return site_runfiles(ctx, {"toolchain": file for file in ctx.files._cxx_runtime})
+
 def _py_module(ctx):
-    deps = [dep[PyInfo] for dep in ctx.attr.deps]
-    runtimes = {"toolchain": file for file in ctx.files._cxx_runtime}
     runfiles = gather_runfiles(ctx, [ctx.attr.module] + ctx.attr.deps, ctx.files.module)
     return [
-        DefaultInfo(files = depset(ctx.files.module), runfiles = runfiles.merge(site_runfiles(ctx, runtimes))),
-        PyInfo(
-            transitive_sources = depset(transitive = [dep.transitive_sources for dep in deps]),
-            imports = depset(import_folders(ctx) + [SITE_FOLDER], transitive = [dep.imports for dep in deps]),
+        DefaultInfo(files = depset(ctx.files.module), runfiles = runfiles.merge(cxx_runtime_runfiles(ctx))),
+        merge_py_infos(
+            [dep[PyInfo] for dep in ctx.attr.deps],
+            imports = import_folders(ctx) + [SITE_FOLDER],
+            mlir_copies = mlir_in_libraries(ctx.label, [dep[CcInfo] for dep in ctx.attr.cc_deps if CcInfo in dep]),
             uses_shared_libraries = True,
         ),
     ]
@@ -23,9 +29,9 @@ def _py_module(ctx):
 py_module = rule(
     implementation = _py_module,
     doc = "Makes a Python library of a shared library.",
-    attrs = {name: LIBRARY_ATTRS[name] for name in ("data", "deps", "imports")} | SITE_ATTRS | {
+    attrs = {name: LIBRARY_ATTRS[name] for name in ("data", "deps", "imports")} | CXX_RUNTIME_ATTRS | {
         "module": attr.label(mandatory = True, doc = "The shared library."),
-        "_cxx_runtime": attr.label(default = Label("//rules/python/cxx_runtime")),
+        "cc_deps": attr.label_list(allow_files = True, doc = "The C++ libraries that it links."),
     },
     provides = [PyInfo],
 )
@@ -51,4 +57,4 @@ def py_extension(*, name, deps = [], py_deps = [], imports = [], data = [], copt
         linkshared = True,
         **attributes
     )
-    py_module(name = name, module = name + ".so", deps = py_deps, imports = imports, data = data, **common)
+    py_module(name = name, module = name + ".so", cc_deps = deps, deps = py_deps, imports = imports, data = data, **common)

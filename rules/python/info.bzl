@@ -2,11 +2,13 @@
 
 visibility("//rules/...")
 
-def _py_info_fields(*, transitive_sources, imports = None, uses_shared_libraries = False):
+def _py_info_fields(*, transitive_sources, imports = None, uses_shared_libraries = False, installed = None, mlir_copies = None):
     return {
         "transitive_sources": transitive_sources,
         "imports": imports or depset(),
         "uses_shared_libraries": uses_shared_libraries,
+        "installed": installed or depset(),
+        "mlir_copies": mlir_copies or depset(),
     }
 
 PyInfo, _new_py_info = provider(
@@ -15,9 +17,21 @@ PyInfo, _new_py_info = provider(
         "transitive_sources": "A depset of its modules and those of its dependencies.",
         "imports": "A depset of folders for `sys.path`, relative to the root of the runfiles.",
         "uses_shared_libraries": "Bazel's field; nothing reads it.",
+        "installed": "A depset of the installed packages that its modules import, for `py_wheel`. Bazel lacks this.",
+        "mlir_copies": "A depset of the copies of MLIR that importing it may load. Bazel lacks this.",
     },
     init = _py_info_fields,
 )
+
+def merge_py_infos(infos, *, sources = [], imports = [], mlir_copies = [], uses_shared_libraries = False):
+    """Returns the `PyInfo` of a target that depends on `infos`. The other arguments are lists of what it adds."""
+    return PyInfo(
+        transitive_sources = depset(sources, transitive = [info.transitive_sources for info in infos]),
+        imports = depset(imports, transitive = [info.imports for info in infos]),
+        uses_shared_libraries = uses_shared_libraries,
+        installed = depset(transitive = [info.installed for info in infos]),
+        mlir_copies = depset(mlir_copies, transitive = [info.mlir_copies for info in infos]),
+    )
 
 ScriptsInfo = provider(
     doc = "The commands that a wheel installs.",

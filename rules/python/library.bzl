@@ -3,7 +3,8 @@
 load("//rules/general:coverage.bzl", "coverage_providers")
 load("//rules/general:paths.bzl", "normalize")
 load("//rules/shell:runfiles.bzl", "gather_runfiles")
-load(":info.bzl", "PyInfo")
+load(":info.bzl", "PyInfo", "merge_py_infos")
+load(":one_mlir.bzl", "mlir_in_data")
 
 visibility("//rules/...")
 
@@ -28,10 +29,7 @@ def import_folders(ctx):
 def py_info(ctx, deps):
     """Returns the `PyInfo` of a rule that has `LIBRARY_ATTRS` and depends on the targets `deps`."""
     infos = [dep[PyInfo] for dep in deps]
-    return PyInfo(
-        transitive_sources = depset(ctx.files.srcs, transitive = [info.transitive_sources for info in infos]),
-        imports = depset(import_folders(ctx), transitive = [info.imports for info in infos]),
-    )
+    return merge_py_infos(infos, sources = ctx.files.srcs, imports = import_folders(ctx), mlir_copies = mlir_in_data(ctx.attr.data))
 
 def _py_library(ctx):
     runfiles = gather_runfiles(ctx, ctx.attr.deps, ctx.files.srcs)

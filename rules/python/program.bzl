@@ -7,6 +7,7 @@ load("//rules/shell:runfiles.bzl", "PROGRAM_ATTRS", "TEST_ATTRS", "gather_runfil
 load(":info.bzl", "SITE_ATTRS", "SITE_FOLDER", "site_runfiles")
 load(":interpreter.bzl", "INTERPRETER_ATTRS", "InterpreterInfo")
 load(":library.bzl", "LIBRARY_ATTRS", "py_info")
+load(":one_mlir.bzl", "check_one_mlir")
 load(":version.bzl", "asked_version", "to_python_version")
 
 visibility("//rules/...")
@@ -65,6 +66,7 @@ def python_program(ctx, main, *, deps, arguments = [], helpers = [], create_init
       checker: A script to show a test's `main` to, if that looks as if it ran no test.
     """
     info, python = py_info(ctx, deps), _interpreter(ctx)
+    check_one_mlir(info)
     program = ctx.actions.declare_file(ctx.label.name)
     runfiles = gather_runfiles(ctx, deps, [program]).merge(ctx.runfiles(transitive_files = info.transitive_sources))
     files, imports = runfiles.files.to_list(), info.imports.to_list()

@@ -4,7 +4,9 @@ load("@platforms//host:constraints.bzl", "HOST_CPU")
 load("//rules/cc:headers.bzl", "path_in_repository")
 load("//rules/cc:sources.bzl", "is_shared_library")
 load("//rules/general:host.bzl", "PINNED")
+load("//rules/python:info.bzl", "PyInfo", "merge_py_infos")
 load("//rules/python:interpreter.bzl", "INTERPRETER_ATTRS", "InterpreterInfo")
+load("//rules/python:one_mlir.bzl", "check_one_mlir")
 load("//rules/shell:runfiles.bzl", "gather_runfiles")
 load(":parts.bzl", "loadable", "paths")
 load(":tool.bzl", "TOOL_ATTRS", "run_tool", "write_description")
@@ -15,6 +17,8 @@ PyWheelInfo = provider(
     fields = {"wheel": "The File.", "name_file": "A File that holds its name."},
 )
 
+_PackageInfo = provider(doc = "A `py_package`, which is no library itself.", fields = {"py_info": "That of its `deps`."})
+
 _DATA_FOLDERS = ("data", "headers", "platlib", "purelib", "scripts")
 
 # The pinned toolchain links against this version of glibc.
@@ -22,6 +26,10 @@ _PINNED_PLATFORM = "manylinux_2_28_"
 
 def _is_in_packages(path, packages):
     return any([path.startswith((package + "/", package + ".")) for package in packages])
+
+def _py_info(deps):
+    libraries = [dep[PyInfo] for dep in deps if PyInfo in dep]
+    return merge_py_infos(libraries + [dep[_PackageInfo].py_info for dep in deps if _PackageInfo in dep])
 
 def _py_package(ctx):
     runfiles = gather_runfiles(ctx, ctx.attr.deps)
@@ -39,7 +47,7 @@ def _py_package(ctx):
             ctx.warn("packages: no file of %s is in '%s'" % (ctx.label, package.replace("/", ".")))
     if packages:
         files = [file for file in files if _is_in_packages(path_in_repository(file), packages)]
-    return [DefaultInfo(files = depset(files), runfiles = runfiles)]
+    return [DefaultInfo(files = depset(files), runfiles = runfiles), _PackageInfo(py_info = _py_info(ctx.attr.deps))]
 
 py_package = rule(
     implementation = _py_package,
@@ -99,6 +107,8 @@ def _py_wheel(ctx):
     for listed, in_file in (("requires", "requires_file"), ("extra_requires", "extra_requires_files")):
         if getattr(attrs, listed) and getattr(attrs, in_file):
             fail("give %s or %s, not both" % (listed, in_file))
+    py_info = _py_info(attrs.deps)
+    check_one_mlir(py_info)
     given_version = ctx.expand_make_variables("version", attrs.version, {})
     stem = escape_distribution(attrs.distribution) + "-" + normalize_version(given_version)
     placed = [(_stripped(path_in_repository(file), attrs.strip_path_prefixes), file) for file in ctx.files.deps]
@@ -117,6 +127,7 @@ def _py_wheel(ctx):
         "entry_points": _entry_points(ctx),
         "extra_requires_files": [[extra, _one_file("extra_requires_files", target).path] for target, extra in attrs.extra_requires_files.items()],
         "files": [[place, file.path] for place, file in placed],
+        "installed": py_info.installed.to_list(),
         "loadable": paths(loaded),
         "requires_file": ctx.file.requires_file.path if ctx.file.requires_file else None,
         "stem": stem,

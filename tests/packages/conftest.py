@@ -19,9 +19,9 @@ def index(tmp_path):
 def make_user(make_workspace, channels, index):
     """Makes workspaces that know only the test's channels and index."""
 
-    def make(name="workspace", home="home"):
+    def make(name="workspace", home="home", **options):
         workspace = make_workspace(name, home)
-        workspace.store = keep_packages_private(workspace)
+        workspace.store = keep_packages_private(workspace, **options)
         workspace.env = {name: value for name, value in workspace.env.items() if not name.startswith("PIP_")}
         workspace.env["CONDA_CHANNEL_ALIAS"] = channels.folder.as_uri()
         workspace.env |= {"PIP_CONFIG_FILE": os.devnull, "PIP_INDEX_URL": index.folder.as_uri()}

@@ -95,14 +95,14 @@ class Index:
         return f"{name}=={version} \\\n    --hash=sha256:{digest}\n"
 
 
-def keep_packages_private(workspace):
-    """Gives it a store of its own, with only the compiler and the interpreter of the real one."""
+def keep_packages_private(workspace, toolchains=("llvm", "python")):
+    """Gives it a store of its own, with only these toolchains of the real one."""
     store = workspace.home / ".cache/pybuild/toolchains"
     if store.is_symlink():
-        workspace.pybuild("toolchain", "fetch", "llvm", "python")
+        workspace.pybuild("toolchain", "fetch", *toolchains)
         store.unlink()
         store.mkdir()
         pins = read_pins(default_pin_file(f"{CHECKOUT}/rules"))[host_platform()]
-        for identity in pins["llvm"].identity, pins["python"].identity:
+        for identity in (pins[name].identity for name in toolchains):
             (store / identity).symlink_to(TOOLCHAINS / identity)
     return store

@@ -1,5 +1,6 @@
 """What a conda_repository gives its dependents."""
 
+import re
 import shutil
 import subprocess
 
@@ -135,3 +136,28 @@ def test_packages_of_conda_forge(workspace):
     assert "yyparse" in workspace.read("parser.c")
     assert "@deps//fmt:fmt" in workspace.pybuild("query", "@deps//...").out
     assert "did you mean 'fmt'" in workspace.fails("@deps//fmtt")
+
+
+def test_a_wheel_names_the_python_packages_that_it_leaves_out(make_user, channels):
+    user = make_user(toolchains=("python", "auditwheel", "patchelf"))
+    site = "lib/python3.12/site-packages"
+    channels.add("py-known", files={f"{site}/known.py": "", f"{site}/Known_Name-1.0.dist-info/METADATA": ""})
+    channels.add("nameless", files={f"{site}/nameless.py": ""})
+    channels.add("plain")
+    build = """
+        load("@rules_python//python:packaging.bzl", "py_package", "py_wheel")
+        py_library(name = "inner", deps = ["@deps//py-known", "@deps//nameless", "@deps//plain"])
+        py_library(name = "lib", srcs = ["lib.py"], deps = [":inner"])
+        py_package(name = "files", deps = [":lib"])
+        py_wheel(name = "forgets", distribution = "a", version = "1", deps = [":files"])
+        py_wheel(name = "asks", distribution = "b", version = "1", deps = [":lib"],
+                 requires = ["known.name >=1", "nameless"])
+    """
+    ask(user, "py-known", "nameless", "plain").write({"BUILD": build, "lib.py": ""}).pybuild("lock")
+    for _ in ("built", "from the disk cache"):
+        user.pybuild("clean")
+        found = re.findall(r"WARNING: (.*), and neither holds nor requires it: (.*)", user.build().err)
+        assert sorted(found) == [
+            ("//:forgets needs @deps//nameless", "pip has no name for it"),
+            ("//:forgets needs @deps//py-known", 'add "known-name" to requires'),
+        ]

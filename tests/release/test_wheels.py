@@ -8,6 +8,7 @@ import sys
 import zipfile
 
 import pytest
+from harness import CHECKOUT, OUTPUTS
 from packaging.version import Version
 
 LOAD = """
@@ -54,6 +55,20 @@ py_library(name = "demo", srcs = ["__init__.py"], deps = [":_native"], visibilit
 }  # fmt: skip
 
 
+def install(workspace, elsewhere, wheel):
+    """Into the environment `env`, whose Python 3.12 is a copy of the pinned one, less its libstdc++."""
+    pinned = workspace.pybuild("toolchain", "fetch", "python").out.split(maxsplit=1)[1].strip()
+    shutil.copytree(
+        pinned,
+        elsewhere.world / "python",
+        symlinks=True,
+        ignore=shutil.ignore_patterns("libstdc++*", "include"),
+    )
+    elsewhere("python/bin/python3", "-m", "venv", "--without-pip", "env")
+    pip = [sys.executable, "-m", "pip", "--python", elsewhere.world / "env/bin/python"]
+    subprocess.run([*pip, "install", "--quiet", "--no-index", "--no-compile", wheel], check=True)
+
+
 def test_a_wheel_with_an_extension_installs_imports_and_has_a_true_tag(workspace, elsewhere):
     workspace.share_cache().write(NATIVE).build("//:wheel.dist")
     (built,) = workspace.output("wheel_dist").iterdir()
@@ -73,17 +88,7 @@ def test_a_wheel_with_an_extension_installs_imports_and_has_a_true_tag(workspace
     verdict = re.search(r'platform tag: "manylinux_2_(\d+)_x86_64"', " ".join(audit.stdout.split()))
     assert verdict and int(verdict[1]) <= 28, audit.stdout + audit.stderr
 
-    # The consumer's Python 3.12 is a copy of the pinned one, less its libstdc++.
-    pinned = workspace.pybuild("toolchain", "fetch", "python").out.split(maxsplit=1)[1].strip()
-    shutil.copytree(
-        pinned,
-        elsewhere.world / "python",
-        symlinks=True,
-        ignore=shutil.ignore_patterns("libstdc++*", "include"),
-    )
-    elsewhere("python/bin/python3", "-m", "venv", "--without-pip", "env")
-    pip = [sys.executable, "-m", "pip", "--python", elsewhere.world / "env/bin/python"]
-    subprocess.run([*pip, "install", "--quiet", "--no-index", wheel], check=True)
+    install(workspace, elsewhere, wheel)
     assert elsewhere("env/bin/demo") == "42\n"
     for mode in ("RTLD_LOCAL", "RTLD_GLOBAL"):
         first = f"import ctypes; ctypes.CDLL('libstdc++.so.6', ctypes.{mode}); import demo; demo.main()"
@@ -91,6 +96,25 @@ def test_a_wheel_with_an_extension_installs_imports_and_has_a_true_tag(workspace
 
     assert re.search(r"manylinux1_x86_64 is not true, since .* needs GLIBC_", workspace.fails("//:old"))
     assert "'win_amd64' is not true" in workspace.fails("//:other")
+
+
+def test_a_dialects_wheel_works_without_the_build(workspace, elsewhere):
+    shutil.copytree(CHECKOUT / "examples/mlir_python", workspace.root, ignore=OUTPUTS, dirs_exist_ok=True)
+    with open(workspace.root / "python/BUILD", "a") as build:
+        build.write("""
+py_wheel(name = "quick", distribution = "quick", version = "1", deps = [":calc_mlir"], compress = False,
+         strip_path_prefixes = ["python"], extra_requires = {"arrays": ["numpy"]}, tags = ["no-cache"])
+""")
+    said = workspace.share_cache().build("//python:quick").err
+    assert re.findall(r"needs (\S+), and neither", said) == ["@deps//pyyaml"]
+    install(workspace, elsewhere, workspace.output("python/quick-1-cp312-cp312-manylinux_2_28_x86_64.whl"))
+    code = """if True:
+        from calc_mlir import ir
+        text = "func.func @f(%x: f32) { %y = calc.round up %x : f32  calc.done %y : f32 }"
+        module = ir.Module.parse(text, ir.Context())
+        print(*(type(each).__name__ for each in module.body.operations[0].entry_block))
+    """
+    assert elsewhere("env/bin/python", "-c", code) == "RoundOp DoneOp\n"
 
 
 def test_a_pure_wheel_has_its_metadata_and_the_same_bytes_anywhere(make_workspace, tmp_path):

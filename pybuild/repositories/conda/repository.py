@@ -3,6 +3,7 @@
 import json
 import os
 import re
+from collections.abc import Iterable
 
 from pybuild.repositories.build_file import (
     HEADER,
@@ -12,9 +13,11 @@ from pybuild.repositories.build_file import (
     module_includes,
     rule,
 )
+from pybuild.repositories.conda import mlir_bindings
 from pybuild.repositories.conda.environment import CONTENTS, MARKER, STARTERS, Environment
 from pybuild.repositories.conda.install import install
 from pybuild.repositories.conda.lock import Request, locked_packages
+from pybuild.repositories.conda.package import Package
 from pybuild.repositories.conda.pkg_config import read_flags
 from pybuild.repositories.fetching import Fetching
 from pybuild.repositories.source import Provided
@@ -24,6 +27,7 @@ _RUNTIME = re.compile(r"lib(gcc|stdcxx|gomp|gfortran\d*|python)(-ng)?|_openmp_mu
 _LIBRARY = re.compile(r"lib/lib([^/]+)\.(so|a)")
 _PKG_CONFIG = re.compile(r"(lib|share)/pkgconfig/[^/]+\.pc")
 _SITE_PACKAGES = re.compile(r"(lib/python[^/]+/site-packages)/")
+_DISTRIBUTION = re.compile(r"lib/python[^/]+/site-packages/([^/-]+)-[^/]+\.(?:dist|egg)-info(?:/.*)?")
 _NOT_DATA = re.compile(r"(bin|include)/.*|lib/(lib[^/]*|python[^/]+/.*)|.*[:\\].*")
 _CXX_RUNTIME = "lib/libstdc++.so.6"
 
@@ -31,7 +35,7 @@ _CXX_RUNTIME = "lib/libstdc++.so.6"
 def provide(request: Request, lock_file: str, fetching: Fetching) -> Provided:
     environment = Environment(request.name, locked_packages(lock_file, request))
     installation = install(environment, request.title, fetching)
-    files = _Prefix(installation.path).build_files()
+    files = _Prefix(installation.path, request.title, environment.packages).build_files()
     return Provided(installation.path, files, installation)
 
 
@@ -43,6 +47,8 @@ class _Contents:
         self.flags = read_flags(prefix, filter(_PKG_CONFIG.fullmatch, files))
         self.includes = [*self.flags.includes, *module_includes(files)]
         self.site_packages = next((found[1] for found in map(_SITE_PACKAGES.match, files) if found), "")
+        self.distributions = sorted({found[1] for found in map(_DISTRIBUTION.fullmatch, files) if found})
+        self.mlir_library = mlir_bindings.library_among(files)
         # By the name that follows `-l`. A shared library sorts after its archive, and so wins.
         self.libraries = {found[1]: found[0] for found in map(_LIBRARY.fullmatch, sorted(files)) if found}
         # Those that its .pc files name, else all: some packages have extras that replace `malloc`.
@@ -51,11 +57,13 @@ class _Contents:
 
 
 class _Prefix:
-    def __init__(self, path: str) -> None:
+    def __init__(self, path: str, title: str, packages: Iterable[Package]) -> None:
+        self._title, self._versions = title, {package.name: package.version for package in packages}
         with open(f"{path}/{CONTENTS}", "rb") as file:
             self._packages = {name: _Contents(path, **entry) for name, entry in json.load(file).items()}
         self._programs = sorted(name for name in os.listdir(f"{path}/{STARTERS}") if ":" not in name)
         self._has_cxx_runtime = os.path.exists(f"{path}/{_CXX_RUNTIME}")
+        self._mlir = next((name for name, package in self._packages.items() if package.mlir_library), "")
 
     def build_files(self) -> dict[str, str]:
         programs = (rule("alias", name=name, actual=f"//:{STARTERS}/{name}") for name in self._programs)
@@ -80,6 +88,18 @@ class _Prefix:
         visit(name)
         return order[::-1]
 
+    def _mlir_bindings(self, name: str) -> str:
+        own = self._packages[name]
+        needed = {other: self._packages[other] for other in own.depends if other in self._packages}
+        return mlir_bindings.declaration(
+            title=f"{self._title}//{name}",
+            version=self._versions[name],
+            files=own.files,
+            needed_files=[path for each in needed.values() for path in each.files],
+            py_deps=[f"//{other}" for other, each in needed.items() if each.distributions],
+            label=self._label,
+        )
+
     def _build_file(self, name: str) -> str:
         own, closure, anchor = self._packages[name], self._closure(name), self._label(MARKER)
         site_packages = next((each.site_packages for each in closure if each.site_packages), "")
@@ -93,10 +113,16 @@ class _Prefix:
         sources = [self._label(path) for path in own.files if path.endswith(NANOBIND_RUNTIME)]
         runtime = binding_runtime(sources, own.includes, anchor)
         text = HEADER + runtime
+        if own.mlir_library:
+            text = mlir_bindings.LOAD + text + self._mlir_bindings(name)
+        has_mlir = any(each.mlir_library for each in closure)
         text += rule(
             "installed_package",
             name=name,
             **common,
+            title=f"{self._title}//{name}",
+            distributions=own.distributions,
+            mlir_bindings=f"//{self._mlir}:{mlir_bindings.TARGET}" if has_mlir else None,
             libraries=[
                 self._label(path) for path in dict.fromkeys(p for each in closure for p in each.linked)
             ],

@@ -74,6 +74,8 @@ def make_wheel(wheel: dict[str, Any], output: str) -> None:
     )
     libraries.add()
     tree.add(f"{info}/METADATA", Text(wheel_metadata.metadata(wheel)))
+    for warning in wheel_metadata.left_out(wheel):
+        print(f"WARNING: {warning}", file=sys.stderr)
     is_pure = libraries.is_pure and wheel["tags"][2] == "any"
     tree.add(f"{info}/WHEEL", Text(wheel_metadata.wheel_file(wheel["tags"], is_pure)))
     if wheel["entry_points"]:

@@ -90,6 +90,22 @@ def metadata(wheel: dict[str, Any]) -> str:
     return text
 
 
+def left_out(wheel: dict[str, Any]) -> Iterator[str]:
+    """Tells of each installed package that the wheel's modules import and its metadata does not ask for."""
+    required = {
+        canonicalize_name(Requirement(text).name)
+        for field, text in _fields(wheel)
+        if field == "Requires-Dist"
+    }
+    for title, distributions in wheel["installed"]:
+        names = [canonicalize_name(name) for name in (*distributions, title.rpartition("/")[2])]
+        if required.isdisjoint(names):
+            fix = f'add "{names[0]}" to requires' if distributions else "pip has no name for it"
+            if names == ["mlir-python-bindings"]:
+                fix = "mlir_python_package makes a copy of it that a wheel can hold"
+            yield f"{wheel['label']} needs {title}, and neither holds nor requires it: {fix}"
+
+
 def wheel_file(tags: list[str], is_pure: bool) -> str:
     lines = ["Wheel-Version: 1.0", "Generator: pybuild", f"Root-Is-Purelib: {str(is_pure).lower()}"]
     lines += (f"Tag: {'-'.join(tag)}" for tag in itertools.product(*(part.split(".") for part in tags)))

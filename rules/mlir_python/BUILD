@@ -1,0 +1,6 @@
+# The rules for a dialect's Python bindings.
+
+exports_files(glob([
+    "*.py",
+    "*.sh",
+]))
