@@ -1,7 +1,6 @@
 """mlir_python_package: a copy of MLIR's Python bindings under a name of the project's, with its dialects inside."""
 
 load("//rules/cc:defs.bzl", "CcInfo")
-load("//rules/general:coverage.bzl", "coverage_providers")
 load("//rules/general:host.bzl", "PINNED")
 load("//rules/general:paths.bzl", "runfiles_path")
 load("//rules/packages:mlir_bindings.bzl", "MlirBindingsInfo")
@@ -90,7 +89,8 @@ def _package(ctx):
     return [
         DefaultInfo(files = depset(files), runfiles = runfiles.merge(cxx_runtime_runfiles(ctx))),
         info,
-    ] + coverage_providers(ctx, ["srcs"])
+        coverage_common.instrumented_files_info(ctx, source_attributes = ["srcs"], dependency_attributes = ["data", "deps", "extensions"]),
+    ]
 
 mlir_python_package_rule = rule(
     implementation = _package,
