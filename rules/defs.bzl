@@ -12,6 +12,7 @@ load(
     _cc_shared_library = "cc_shared_library",
     _cc_test = "cc_test",
 )
+load("//rules/clang_tidy:defs.bzl", _clang_tidy_test = "clang_tidy_test")
 load("//rules/cuda:defs.bzl", _cuda_library = "cuda_library")
 load("//rules/embed:defs.bzl", _cc_embed = "cc_embed")
 load("//rules/general:filegroup.bzl", _filegroup = "filegroup")
@@ -51,6 +52,12 @@ load(
     _gentbl_filegroup = "gentbl_filegroup",
     _llvm_plugin = "llvm_plugin",
     _td_library = "td_library",
+)
+load(
+    "//rules/mlir_python:defs.bzl",
+    _mlir_python_dialect = "mlir_python_dialect",
+    _mlir_python_extension = "mlir_python_extension",
+    _mlir_python_package = "mlir_python_package",
 )
 load(
     "//rules/opencl:defs.bzl",
@@ -97,6 +104,8 @@ load("//rules/testing:defs.bzl", _test_report = "test_report")
 
 CcInfo = _CcInfo
 CcSharedLibraryInfo = _CcSharedLibraryInfo
+clang_tidy_test = _clang_tidy_test
+
 cc_binary = _cc_binary
 cc_common = _cc_common
 cc_import = _cc_import
@@ -140,6 +149,10 @@ gentbl_cc_library = _gentbl_cc_library
 gentbl_filegroup = _gentbl_filegroup
 llvm_plugin = _llvm_plugin
 td_library = _td_library
+
+mlir_python_dialect = _mlir_python_dialect
+mlir_python_extension = _mlir_python_extension
+mlir_python_package = _mlir_python_package
 
 OpenClInfo = _OpenClInfo
 clang_opencl_code = _clang_opencl_code

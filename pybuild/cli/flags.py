@@ -104,6 +104,11 @@ repository_flags = group(
         default="30m",
         help="How long its answer is kept, if it does not say.",
     ),
+    switch(
+        "incompatible_disallow_empty_glob",
+        default=True,
+        help="With --no before it, a glob may match nothing, as in Bazel 7.",
+    ),
     switch("repository_disable_download", help="Fail instead of downloading anything."),
     repeated("repo_env", "Give repository rules and module extensions a variable.", metavar="NAME=VALUE"),
     switch(
@@ -340,6 +345,7 @@ def repository_options(flags: Flags) -> RepositoryOptions:
         credential_helpers=credential_helpers(flags),
         overridden_modules=tuple(name for name, path in variables(flags["override_module"]).items() if path),
         prebuilt_llvm_project=flags["prebuilt_llvm_project"],
+        allows_empty_globs=not flags["incompatible_disallow_empty_glob"],
     )
 
 

@@ -67,7 +67,7 @@ class Globber:
     def find(self, include: list[str], exclude: list[str], kinds: set[str], allow_empty: bool) -> list[str]:
         """The sorted paths of the given kinds: "file", "folder" and "package"."""
         found: set[str] = set()
-        hint = "pass allow_empty = True if that is expected"
+        hint = "pass allow_empty = True if that is expected, or --noincompatible_disallow_empty_glob for all"
         for pattern in include:
             matched = [path for path, kind in self._walk(_segments(pattern)) if kind in kinds]
             if not matched and not allow_empty:

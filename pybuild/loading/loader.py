@@ -218,9 +218,11 @@ class Loader:
         include: list[str],
         exclude: list[str],
         kinds: set[str],
-        allow_empty: bool,
+        allow_empty: bool | None,
     ) -> list[str]:
         """A key of its own, so that a file which it does not match disturbs nothing."""
+        if allow_empty is None:
+            allow_empty = self.repositories.allows_empty_globs()
         question = (tuple(include), tuple(exclude), tuple(sorted(kinds)), allow_empty)
         return list(self.engine.get(self._find, repo_name, package, *question))
 

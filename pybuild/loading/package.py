@@ -37,7 +37,7 @@ PACKAGE_FUNCTIONS = (
 )  # fmt: skip
 
 # Takes the patterns to include and to exclude, the kinds of entry, and whether none will do.
-Find = Callable[[list[str], list[str], set[str], bool], list[str]]
+Find = Callable[[list[str], list[str], set[str], bool | None], list[str]]
 
 
 @dataclass(eq=False)
@@ -85,7 +85,7 @@ class PackageBuilder:
         include: list[str] | None = None,
         exclude: list[str] | None = None,
         exclude_directories: int = 1,
-        allow_empty: bool = False,
+        allow_empty: bool | None = None,
     ) -> list[str]:
         self._macros.refuse_inside("glob")
         kinds = {"file"} if exclude_directories else {"file", "folder"}

@@ -100,6 +100,7 @@ class Repositories:
             "exists": function_of(self.exists),
             "build_file": function_of(self.build_file),
             "python": function_of(self.check_python),
+            "empty_globs": function_of(self.allows_empty_globs),
             **self._graph.facts,
         }
 
@@ -150,6 +151,10 @@ class Repositories:
         """For a repository that has Python programs: warns once if its module asks for another Python."""
         if mismatch := passed_over(self.services, self._graph, name):
             self._events.warning(str(mismatch))
+
+    @memoized
+    def allows_empty_globs(self) -> bool:
+        return bool(self.services.option("allows_empty_globs"))
 
     def parser(self, repo_name: str, package: str) -> LabelParser:
         return LabelParser(repo_name, package, self._graph.canonical_name)

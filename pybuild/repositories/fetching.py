@@ -33,6 +33,8 @@ class RepositoryOptions(NamedTuple):
     # The names in `overrides` whose folder gives the module file too.
     overridden_modules: tuple[str, ...] = ()
     prebuilt_llvm_project: bool = False
+    # The default of `allow_empty` in `glob`.
+    allows_empty_globs: bool = False
 
 
 class Fetching:

@@ -48,7 +48,7 @@ def _lit_test(ctx):
         "programs": {name: file.short_path for name, file in programs.items()},
         "libraries": [file.short_path for file in ctx.files.mlir_files + ctx.files.data + ctx.files.plugins if ".so" in file.basename],
         "plugins": [(plugin.library.short_path, plugin.entry_points.short_path) for plugin in plugins],
-        "plugin_options": PLUGIN_OPTIONS,
+        "plugin_options": PLUGIN_OPTIONS if all([plugin.suits_clang for plugin in plugins]) else PLUGIN_OPTIONS | {"clang": {}},
         "config_values": {name: _config_value(ctx, json.decode(text)) for name, text in ctx.attr.config_values.items()},
         "substitutions": {name: _expand(ctx, text) for name, text in ctx.attr.substitutions.items()},
         "features": ["system-linux", HOST_CPU, "target=" + triple] + ctx.attr.available_features,

@@ -12,6 +12,7 @@ PluginInfo = provider(
         "entry_points": "A file that lists those of `ENTRY_POINTS` that it defines, one to a line.",
         "files": "A list of those two and of the libraries that it loads.",
         "chooser": "choose_plugins.sh, so that no rule with `plugins` needs an attribute for it.",
+        "suits_clang": "False if clang is borrowed from another LLVM than the plugin's.",
     },
 )
 
@@ -55,6 +56,8 @@ def load_plugins(ctx, program, *, all_must_fit = True):
     """
     if not ctx.attr.plugins:
         return NO_PLUGINS
+    if program == "clang" and not ctx.attr.plugins[0][PluginInfo].suits_clang:
+        fail("plugins: your LLVM has no clang, and the pinned one cannot load its plugins; add clang to LLVM_ENABLE_PROJECTS")
     options = PLUGIN_OPTIONS[program]
     response = ctx.actions.declare_file("_objs/%s/%s.plugins" % (ctx.label.name, program))
     complaint = "has nothing for %s, which calls %s" % (program, " or ".join(options))

@@ -10,9 +10,12 @@ visibility("//rules/...")
 
 _COMMON = ("tags", "testonly", "visibility", "deprecation", "target_compatible_with", "features")
 
+def _is_in_the_program(library):
+    return library.repo_name in ("llvm", "mlir") and "MLIRCAPI" not in library.name
+
 def _without_llvm(info):
     """The program that loads a plugin has LLVM and MLIR already, perhaps statically. A second copy would clash."""
-    parts = [part for part in info.linking_context.linker_inputs.to_list() if part.owner.repo_name not in ("llvm", "mlir")]
+    parts = [part for part in info.linking_context.linker_inputs.to_list() if not _is_in_the_program(part.owner)]
     return CcInfo(linking_context = cc_common.create_linking_context(linker_inputs = depset(parts)))
 
 def _llvm_plugin(ctx):
@@ -40,7 +43,13 @@ def _llvm_plugin(ctx):
     runfiles = ctx.runfiles([library] + loaded).merge(ctx.attr.code[DefaultInfo].default_runfiles)
     return [
         DefaultInfo(files = depset([library]), runfiles = runfiles),
-        PluginInfo(library = library, entry_points = entry_points, files = [library, entry_points] + loaded, chooser = ctx.file._chooser),
+        PluginInfo(
+            library = library,
+            entry_points = entry_points,
+            files = [library, entry_points] + loaded,
+            chooser = ctx.file._chooser,
+            suits_clang = toolchain.clang.owner.repo_name == "llvm",
+        ),
         OutputGroupInfo(_validation = depset([entry_points])),
     ]
 

@@ -28,6 +28,15 @@ def test_a_macro_sees_its_callers_package(workspace):
     assert workspace.read("p/q/one.txt") == "1\n"
 
 
+def test_a_flag_allows_empty_globs(workspace):
+    workspace.write({"BUILD": 'filegroup(name = "x", srcs = glob(["*.c"]))'})
+    workspace.build("//:x", "--noincompatible_disallow_empty_glob")
+    workspace.restart()
+    assert "matches nothing" in workspace.fails("//:x")
+    workspace.write({"BUILD": 'filegroup(name = "x", srcs = glob(["*.c"], allow_empty = False))'})
+    assert "matches nothing" in workspace.fails("//:x", "--noincompatible_disallow_empty_glob")
+
+
 def test_glob(workspace):
     globs = {
         'glob(["*.c"])': '["a.c", "b.c"]',

@@ -83,3 +83,13 @@ def test_all_of_its_libraries_link_as_one(workspace, tmp_path):
         """,
     })  # fmt: skip
     assert "1 passed" in workspace.test("//:targets", f"--llvm={tmp_path}/static").err
+
+
+def test_the_borrowed_clang_is_given_no_plugin(workspace, archive):
+    build = """
+        load("@pybuild//rules:defs.bzl", "llvm_plugin", "opencl_bc_lib")
+        llvm_plugin(name = "Pass", srcs = ["hex.cc"], deps = ["@llvm//:LLVM"])
+        opencl_bc_lib(name = "math", srcs = ["math.cl"], plugins = [":Pass"])
+    """
+    said = workspace.write(naming(archive) | {"BUILD": build, "math.cl": ""}).fails("//:math")
+    assert "cannot load its plugins" in said

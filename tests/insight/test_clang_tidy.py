@@ -7,7 +7,7 @@ import pytest
 
 BUILD = """
 load("@pybuild//rules:defs.bzl", "cc_precompiled_header")
-load("@pybuild//rules/clang_tidy:defs.bzl", "clang_tidy_test")
+load("@pybuild//rules:defs.bzl", "clang_tidy_test")
 
 genrule(name = "made", outs = ["made.h"], cmd = "echo 'inline int *made() { return 0; }' > $@")
 cc_precompiled_header(name = "common", hdr = "common.h")

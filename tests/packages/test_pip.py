@@ -183,3 +183,21 @@ def test_one_that_cannot_be_reproduced_is_refused(user, index, options, message)
 def test_a_bad_line_is_named(line, message):
     with pytest.raises(UserError, match=f"(?s)r.txt:3: .*{message}"):
         read_requirements(f"six==1 \\\n --hash=sha256:ab\n{line}".encode(), "r.txt", "3.12.1")
+
+
+def test_a_wheel_names_the_wheels_that_it_does_not_require(make_user, index):
+    user = make_user(toolchains=("python", "auditwheel", "patchelf"))
+    lines = index.wheel("left-out", metadata="Requires-Dist: indirect\n")
+    lines += index.wheel("indirect") + index.wheel("asked")
+    module = """
+        pip = use_extension("@rules_python//python/extensions:pip.bzl", "pip")
+        pip.parse(hub_name = "pypi", python_version = "3.12", requirements_lock = "//:requirements.txt")
+        use_repo(pip, "pypi")
+    """
+    build = """
+        load("@rules_python//python:packaging.bzl", "py_wheel")
+        py_library(name = "lib", deps = ["@pypi//left_out", "@pypi//asked"])
+        py_wheel(name = "w", distribution = "w", version = "1", deps = [":lib"], requires = ["Asked"])
+    """
+    said = user.write({"MODULE.bazel": module, "requirements.txt": lines, "BUILD": build}).build().err
+    assert said.count("WARNING") == 1 and 'add "left-out" to requires' in said

@@ -6,8 +6,7 @@ import pytest
 from harness import CHECKOUT, OUTPUTS
 
 LOAD = """
-load("@pybuild//rules/mlir_python:defs.bzl", "mlir_python_dialect", "mlir_python_extension")
-load("@pybuild//rules/mlir_python:defs.bzl", "mlir_python_package")
+load("@pybuild//rules:defs.bzl", "mlir_python_dialect", "mlir_python_extension", "mlir_python_package")
 load("@rules_python//python:packaging.bzl", "py_wheel")
 BINDINGS = "@deps//mlir-python-bindings"
 """

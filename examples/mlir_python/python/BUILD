@@ -1,4 +1,4 @@
-load("@pybuild//rules/mlir_python:defs.bzl", "mlir_python_dialect", "mlir_python_extension", "mlir_python_package")
+load("@pybuild//rules:defs.bzl", "mlir_python_dialect", "mlir_python_extension", "mlir_python_package")
 load("@rules_python//python:packaging.bzl", "py_wheel")
 
 mlir_python_dialect(

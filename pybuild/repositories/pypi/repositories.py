@@ -70,6 +70,8 @@ def provide(name: str, wheels: WheelSet, repository: Callable[[str], str]) -> Pr
         "installed_package",
         name="pkg",
         **common,
+        title=name,
+        distributions=[name],
         py_deps=[f"@@{repository(other)}//:alone" for other in closure if other != name],
         includes=wheel.includes,
         cc_deps=[":binding_runtime"] if runtime else [],
