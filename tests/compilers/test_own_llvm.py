@@ -85,11 +85,14 @@ def test_all_of_its_libraries_link_as_one(workspace, tmp_path):
     assert "1 passed" in workspace.test("//:targets", f"--llvm={tmp_path}/static").err
 
 
-def test_the_borrowed_clang_is_given_no_plugin(workspace, archive):
+def test_the_borrowed_clang_is_given_no_plugin(workspace, tmp_path):
     build = """
         load("@pybuild//rules:defs.bzl", "llvm_plugin", "opencl_bc_lib")
         llvm_plugin(name = "Pass", srcs = ["hex.cc"], deps = ["@llvm//:LLVM"])
         opencl_bc_lib(name = "math", srcs = ["math.cl"], plugins = [":Pass"])
     """
-    said = workspace.write(naming(archive) | {"BUILD": build, "math.cl": ""}).fails("//:math")
+    for part in ("include", "lib", "bin/llvm-as", "bin/llvm-dis", "bin/llvm-link", "bin/opt"):
+        (tmp_path / "own" / part).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / "own" / part).symlink_to(DEBIAN / part)
+    said = workspace.write(USER | {"BUILD": build, "math.cl": ""}).fails("//:math", f"--llvm={tmp_path}/own")
     assert "cannot load its plugins" in said

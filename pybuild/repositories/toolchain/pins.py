@@ -17,6 +17,7 @@ OF_LLVM = ("llvm", "mlir", "llvm_sdk")
 
 # A gigabyte that only repeats what the shared libraries hold.
 _UNUSED = rf"lib/(lib(?!({KEPT_ARCHIVES})\.a)(LLVM|MLIR|lld)\w*\.a|objects-Release/.*)"
+_WITH_ARCHIVES = ("llvmdev", "mlir", "lld")
 # OpenCL's loader must find the vendors' drivers in /etc/OpenCL/vendors.
 _ROOTED = ("ocl-icd",)
 
@@ -34,7 +35,8 @@ class Pin(NamedTuple):
         if name == "llvm_sdk":
             # LLVM's CMake package refuses an installation that lacks a file, and wants FileCheck in bin/.
             return Environment(name, self.packages, records_prefix=False, more_programs="libexec/llvm")
-        return Environment(name, self.packages, _UNUSED, records_prefix=False, rooted=rooted)
+        omitted = _UNUSED if any(package.name in _WITH_ARCHIVES for package in self.packages) else ""
+        return Environment(name, self.packages, omitted, records_prefix=False, rooted=rooted)
 
     @property
     def identity(self) -> str:
