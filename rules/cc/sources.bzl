@@ -44,8 +44,9 @@ SOURCE_ATTRS = CURRENT_TOOLCHAIN_ATTRS | {
 }
 
 def is_shared_library(name):
-    """Whether a file name is like `libx.so` or `libx.so.1.2`."""
-    return name.rstrip("0123456789.").endswith(".so")
+    """Whether a file name is like `libx.so`, `libx.so.1.2` or `libx.so.22.0git`."""
+    _, found, version = name.rpartition(".so.")
+    return name.endswith(".so") or (bool(found) and all([part[:1].isdigit() for part in version.split(".")]))
 
 def _kind(file):
     if language_of(file):

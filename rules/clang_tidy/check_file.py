@@ -31,16 +31,25 @@ def _flags_for(command: list[str], depfile: str) -> list[str]:
     return flags
 
 
-def _in_workspace(path: str, source: str) -> str:
+def _moved_headers(command: list[str], source: str) -> dict[str, Any]:
+    """An overlay under which a header that `strip_include_prefix` has moved goes by its own path."""
+    root = os.path.realpath(source).removesuffix(source)
+    folders = [word.removeprefix("-I") for word in command if "/_virtual_includes/" in word]
+    real = {path: os.path.realpath(path) for folder in folders for path in Path(folder).rglob("*")}
+    files = [
+        {"type": "file", "name": str(path.absolute()), "external-contents": own.removeprefix(root)}
+        for path, own in real.items()
+        if path.is_symlink() and own.startswith(root)
+    ]
+    return {"version": 0, "use-external-names": True, "roots": files}
+
+
+def _in_workspace(path: str) -> str:
     """The path by which an editor opens a file, from the root of the workspace."""
-    if "/_virtual_includes/" in path:
-        root = os.path.realpath(source).removesuffix(source)
-        real = os.path.realpath(path)
-        path = real.removeprefix(root) if real.startswith(root) else path
     return os.path.normpath(path).removeprefix(os.getcwd() + "/")
 
 
-def _findings(output: str, source: str) -> list[dict[str, Any]]:
+def _findings(output: str) -> list[dict[str, Any]]:
     """Each has its `text`, and the `files` that it and its notes point into."""
     findings: list[dict[str, Any]] = []
     for line in output.splitlines():
@@ -52,7 +61,7 @@ def _findings(output: str, source: str) -> list[dict[str, Any]]:
         if not findings:
             continue
         if message and message["file"]:
-            findings[-1]["files"].append(_in_workspace(message["file"], source))
+            findings[-1]["files"].append(_in_workspace(message["file"]))
             line = findings[-1]["files"][-1] + line[message.start("line") :]
         findings[-1]["text"] += line + "\n"
     return findings
@@ -68,14 +77,16 @@ def main(result: str, depfile: str, operand: str, *words: str) -> str | None:
             "arguments": command + _flags_for(command, depfile),
         }
         Path(folder, "compile_commands.json").write_text(json.dumps([entry]), encoding="utf-8")
+        overlay = Path(folder, "overlay.json")
+        overlay.write_text(json.dumps(_moved_headers(command, source), ensure_ascii=False), encoding="utf-8")
         ran = subprocess.run(
-            [*tool, "--quiet", "--use-color=false", "-p", folder, operand],
+            [*tool, f"--vfsoverlay={overlay}", "--quiet", "--use-color=false", "-p", folder, operand],
             capture_output=True,
             encoding="utf-8",
             errors="replace",
         )
 
-    findings, is_off = _findings(ran.stdout, source), "Error: no checks enabled" in ran.stderr
+    findings, is_off = _findings(ran.stdout), "Error: no checks enabled" in ran.stderr
     if is_off:
         Path(depfile).write_text("findings:\n", encoding="utf-8")
     has_finished = is_off or ran.returncode == 0 or (ran.returncode == 1 and findings)

@@ -12,6 +12,7 @@ SHELL_SYNTAX = re.compile(r"[^\w./+-]")
 
 _SHARED_LIBRARY = re.compile(r"(.*\.so)[.\d]*")
 _LOADER = '#!/bin/sh\nexec {program} {options} "$@"\n'
+_ABSENT = '#!/bin/sh\necho "the LLVM in use has no {name}; install it there" >&2\nexit 127\n'
 _CLANG_LOADER = "#!/bin/bash\nprogram={program} options=({options})\n"
 
 
@@ -49,6 +50,10 @@ def lay_out(scratch: Path, plan: dict[str, Any]) -> Tree:
             (build / folder / name).symlink_to(file)
     plugins = {locate(library): locate(listing).read_text().split() for library, listing in plan["plugins"]}
     _load_plugins(plugins, plan["plugin_options"], build / "bin")
+    # Otherwise RUN lines would find the system's, which is of another LLVM.
+    for name in set(plan["promised"]) - programs.keys():
+        (build / "bin" / name).write_text(_ABSENT.format(name=name), encoding="utf-8")
+        (build / "bin" / name).chmod(0o755)
     return Tree(runfiles, workspace, source, build, llvm_bin.parent)
 
 

@@ -46,6 +46,7 @@ def _lit_test(ctx):
         "config": ctx.file.config.short_path if ctx.file.config else None,
         "llvm": ctx.file._any_program.short_path.rpartition("/")[0],
         "programs": {name: file.short_path for name, file in programs.items()},
+        "promised": ["opt"] + (["mlir-opt", "mlir-runner", "mlir-translate"] if ctx.attr.mlir_files else []),
         "libraries": [file.short_path for file in ctx.files.mlir_files + ctx.files.data + ctx.files.plugins if ".so" in file.basename],
         "plugins": [(plugin.library.short_path, plugin.entry_points.short_path) for plugin in plugins],
         "plugin_options": PLUGIN_OPTIONS if all([plugin.suits_clang for plugin in plugins]) else PLUGIN_OPTIONS | {"clang": {}},

@@ -4,6 +4,7 @@ exports_files([
     "assertions/find_layouts.awk",
     "assertions/write_headers.sh",
     "choose_plugins.sh",
+    "forward_headers.sh",
     "list_entry_points.sh",
 ])
 

@@ -5,7 +5,7 @@ load("//rules/general:host.bzl", "PINNED")
 
 visibility("//rules/...")
 
-BuildInfo = provider(doc = "Which LLVM `@llvm` is.", fields = ["name"])
+BuildInfo = provider(doc = "Which LLVM `@llvm` is.", fields = ["name", "adapted_headers"])
 
 _ANCHOR = "include/llvm/Config/llvm-config.h"
 _ADDITIONS = "/assertions/additions/"
@@ -42,7 +42,7 @@ def _llvm_flags_impl(ctx):
         # These are searched before LLVM's own, which are `system_includes`.
         includes = depset([folder.path for folder in adapted]),
     )
-    return [CcInfo(compilation_context = context), BuildInfo(name = ctx.attr.llvm)]
+    return [CcInfo(compilation_context = context), BuildInfo(name = ctx.attr.llvm, adapted_headers = adapted)]
 
 _llvm_flags = rule(
     implementation = _llvm_flags_impl,

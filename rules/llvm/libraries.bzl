@@ -63,7 +63,8 @@ def _libraries(name, toolchain, exports, header, includes, header_deps, deps):
     if exports["files"]:
         cc_library(name = name, srcs = exports["files"], linkopts = _as_needed(exports["linkopts"]), deps = header_deps + deps, **common)
     else:
-        reason = "%s has neither lib%s.so nor the static libraries; install them, as `ninja install` does" % (toolchain, name)
+        reason = "%s has neither lib%s.so nor static libraries that its lib/cmake names" % (toolchain, name)
+        reason += "; use the folder that `ninja install` writes, and not the build folder"
         _unusable(name = name, reason = reason, tags = _MANUAL)
 
     for each, library in apart.items():
@@ -92,7 +93,6 @@ def llvm_libraries(version, pinned, built_with, exports):
         llvm = name,
         options = built_with.get("options"),
         defines = built_with.get("defines"),
-        visibility = ["@mlir//:__pkg__"],
     )
 
     # Without LLVMConfig.cmake, the flags would be a guess.

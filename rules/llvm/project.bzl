@@ -1,7 +1,8 @@
 """The packages of the stand-in for @llvm-project. Each of their labels leads into `@llvm` or `@mlir`."""
 
 load("//rules/cc:defs.bzl", "CcInfo", "cc_common", "cc_import")
-load("//rules/general:host.bzl", "PinnedToolInfo")
+load("//rules/general:host.bzl", "PINNED", "PinnedToolInfo")
+load(":build_flags.bzl", "BuildInfo")
 load(":project_names.bzl", "MLIR_RENAMED", "llvm_library_names", "mlir_library_names", "td_group_names")
 
 _PRIVATE = ["//visibility:private"]
@@ -19,15 +20,35 @@ _link = rule(
 )
 
 def _source_paths_impl(ctx):
-    link = ctx.actions.declare_file("include")
+    # Not at the top of the repository, which would be searched before the forwarders.
+    link = ctx.actions.declare_file("source_tree/%s/include" % ctx.label.package)
     ctx.actions.symlink(output = link, target_file = ctx.file.folder)
-    root = link.dirname.rpartition("/")[0]
-    return [CcInfo(compilation_context = cc_common.create_compilation_context(headers = depset([link]), quote_includes = depset([root])))]
+
+    # Without NDEBUG, the installation's own copies of these would not suit its libraries.
+    adapted = ctx.attr._flags[BuildInfo].adapted_headers
+    forwarders = ctx.actions.declare_directory("forwarders")
+    ctx.actions.run_shell(
+        command = "source " + ctx.file._forward.path,
+        arguments = [forwarders.path] + [folder.path for folder in adapted],
+        inputs = adapted + [ctx.file._forward],
+        outputs = [forwarders],
+        execution_requirements = PINNED,
+        mnemonic = "LlvmHeaders",
+        progress_message = "Naming the headers of %{label}",
+    )
+    return [CcInfo(compilation_context = cc_common.create_compilation_context(
+        headers = depset([link, forwarders]),
+        quote_includes = depset([forwarders.path, link.dirname.rpartition("/")[0]]),
+    ))]
 
 _source_paths = rule(
     implementation = _source_paths_impl,
     doc = "Lets a source name a header by its path in LLVM's repository, as in `mlir/include/mlir/IR/Types.h`.",
-    attrs = {"folder": attr.label(doc = "The installation's include/.", allow_single_file = True, mandatory = True)},
+    attrs = {
+        "folder": attr.label(doc = "The installation's include/.", allow_single_file = True, mandatory = True),
+        "_flags": attr.label(default = "@llvm//:build_flags"),
+        "_forward": attr.label(default = ":forward_headers.sh", allow_single_file = True),
+    },
 )
 
 def programs(repository, names):

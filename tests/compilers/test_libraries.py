@@ -56,6 +56,20 @@ def test_debians_llvm(user):
     user.pybuild("run", "//:version", "--llvm=/usr/lib/llvm-16", code=16)
 
 
+def test_a_library_for_each_part_of_an_unreleased_version(user, own_llvm):
+    (own_llvm.root / "lib/libLLVM.so").unlink()
+    own_llvm.write({
+        "lib/libLLVMCore.so.22.0git": "",
+        "lib/cmake/llvm/LLVMExports-release.cmake": """
+            set_target_properties(LLVMCore PROPERTIES
+              IMPORTED_LOCATION_RELEASE "${_IMPORT_PREFIX}/lib/libLLVMCore.so.22.0git"
+            )
+        """,
+    })  # fmt: skip
+    link = user.pybuild("aquery", "mnemonic(CppLink, //:version)", f"--llvm={own_llvm.root}").out
+    assert "-l:libLLVMCore.so.22.0git" in link
+
+
 def test_a_build_with_assertions_and_without_rtti(user, own_llvm):
     flags = command(user, "-c", "opt", f"--llvm={own_llvm.root}")
     assert "-fno-rtti" in flags and "-D_GLIBCXX_USE_CXX11_ABI=0" in flags
@@ -68,7 +82,7 @@ def test_a_build_with_assertions_and_without_rtti(user, own_llvm):
 @pytest.mark.parametrize(
     ("missing", "message"),
     [
-        ("lib/libLLVM.so", "neither libLLVM.so nor the static libraries"),
+        ("lib/libLLVM.so", "neither libLLVM.so nor static libraries"),
         ("include/llvm/Config/llvm-config.h", "install its development package"),
         ("lib/cmake/llvm/LLVMConfig.cmake", "install its development package"),
     ],

@@ -119,3 +119,25 @@ def test_every_label_analyzes_and_another_is_explained(workspace):
     assert {"@llvm-project//mlir:AllPassesAndDialects", "@llvm-project//clang:clang"} <= set(labels)
     workspace.build("--nobuild", FLAG, *labels)
     assert "only what an installed LLVM has" in workspace.fails("@llvm-project//mlir/test:TestDialect", FLAG)
+
+
+def test_assertions_change_no_class_however_its_header_is_named(workspace):
+    workspace.write({
+        "BUILD": 'cc_library(name = "a", srcs = ["a.cc"], deps = ["@llvm-project//mlir:IR"])',
+        "a.cc": """
+            #include "llvm/include/llvm/ADT/Statistic.h"
+            #include "llvm/include/llvm/Support/Debug.h"
+            static_assert(sizeof(llvm::Statistic) == 1);
+        """,
+    })  # fmt: skip
+    assert "a.o" in " ".join(workspace.build("//:a", FLAG, "--features=llvm_assertions").made)
+
+
+def test_a_repository_that_only_a_flag_gives_is_among_runfiles(workspace, make_workspace):
+    given = make_workspace("given").write({"BUILD": 'exports_files(["f"])', "f": "text"})
+    workspace.write({
+        "MODULE.bazel": 'module(name = "m")\nbazel_dep(name = "rules_cc")',
+        "BUILD": 'sh_binary(name = "s", srcs = ["s.sh"], data = ["@@+given//:f"])',
+        "s.sh": "#!/bin/sh\ncat ../+given/f\n",
+    })  # fmt: skip
+    assert workspace.pybuild("run", "//:s", f"--override_repository=+given={given.root}").out == "text"

@@ -96,3 +96,10 @@ def test_the_borrowed_clang_is_given_no_plugin(workspace, tmp_path):
         (tmp_path / "own" / part).symlink_to(DEBIAN / part)
     said = workspace.write(USER | {"BUILD": build, "math.cl": ""}).fails("//:math", f"--llvm={tmp_path}/own")
     assert "cannot load its plugins" in said
+
+
+def test_lit_does_not_take_the_systems_opt_for_one_that_it_lacks(workspace, archive):
+    build = 'load("@pybuild//rules:defs.bzl", "lit_test")\nlit_test(name = "t", src = "t.ll")'
+    workspace.write(naming(archive) | {"BUILD": build, "t.ll": "; RUN: opt --version\n"})
+    failed = workspace.test("//:t", "--test_output=errors", code=3)
+    assert "the LLVM in use has no opt" in failed.out + failed.err

@@ -73,6 +73,13 @@ def test_each_file_has_a_result_and_an_edit_checks_its_readers(workspace, strate
     assert len(checked(run({".clang-tidy": "Checks: '-*,misc-static-assert'\n"}, 0))) == 3
 
 
+def test_the_filter_of_headers_sees_a_moved_header_by_its_own_path(workspace):
+    config = "Checks: '-*,modernize-use-nullptr'\nHeaderFilterRegex: 'src/moved'\n"
+    project(workspace).write({".clang-tidy": config, "src/moved.h": "int *moved = 0;\n"})
+    workspace.test("//:tidy", code=3)
+    assert cases(workspace)["src/moved.h"] == "failure"
+
+
 def test_what_is_left_out(workspace):
     project(workspace, 'configs = [".clang-tidy", "sub/.clang-tidy"], exclude = ["inc", "tool.cc"]')
     workspace.write({"sub/.clang-tidy": "Checks: '-*'\n", "inc/base.h": "int *b = 0;\n"}).test("//:tidy")

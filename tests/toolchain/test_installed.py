@@ -130,3 +130,26 @@ def test_an_unusable_folder_is_explained(llvm):
     write(llvm / "bin/clang", "#!/bin/sh\necho 'clang version 14.0.6'\n")
     with pytest.raises(UserError, match="it is LLVM 14, and pybuild needs 16 or later"):
         repository(llvm)
+
+
+def test_any_library_that_cmake_exports_counts_and_is_linked(llvm):
+    exports = """
+set_target_properties(LLVMSupport PROPERTIES
+  IMPORTED_LOCATION_RELEASE "${_IMPORT_PREFIX}/lib/libLLVMSupport.so.22.0git"
+  )
+set_target_properties(LLVMExtensions PROPERTIES
+  INTERFACE_LINK_LIBRARIES "LLVMSupport;Bye"
+)
+set_target_properties(Bye PROPERTIES
+  IMPORTED_LOCATION_RELEASE "${_IMPORT_PREFIX}/lib/libBye.a"
+  )
+"""
+    write(llvm / "lib/cmake/llvm/LLVMExports.cmake", exports)
+    write(llvm / "lib/libLLVMSupport.so.22.0git", "")
+    write(llvm / "lib/libBye.a", "one")
+    settle()
+    before = repository(llvm)
+    assert '"LLVMExtensions": {"files": ["lib/libBye.a"]' in before.overlay["exports.bzl"]
+    write(llvm / "lib/libBye.a", "two")
+    assert identity(llvm) != before.installation.identity
+    assert str(llvm / "lib/libBye.a") in before.watched

@@ -90,7 +90,9 @@ class Bzlmod:
         match repository := self.namer().identify(canonical):
             case ids.OfModule():
                 return ids.bazel_spellings(repository)
-            case ids.OfRule(owner, name) if module := self._members.module(owner):
+            case ids.OfRule(owner, name) if (
+                module := self._members.module(owner)
+            ) and name in module.repositories:
                 rules = {each: (call.file, call.function) for each, call in module.repositories.items()}
                 position = list(dict.fromkeys(rules.values())).index(rules[name])
                 return ids.bazel_spellings(repository, rules[name][1], position)

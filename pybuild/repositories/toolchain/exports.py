@@ -48,6 +48,13 @@ def export_files(prefix: str, project: str) -> list[str]:
     return sorted(map(str, Path(prefix).glob(_FILES[project])))
 
 
+def exported_paths(prefix: str) -> list[str]:
+    """The export files and all that they name, relative to the prefix, whether it is there or not."""
+    files = [file for project in _FILES for file in export_files(prefix, project)]
+    named = (path for file in files for path in _LOCATION.findall(_text_of(file)))
+    return [*(os.path.relpath(file, prefix) for file in files), *named]
+
+
 def libraries(prefix: str, project: str, shared: Mapping[str, str]) -> dict[str, object]:
     """The value of `EXPORTS` in exports.bzl. `shared` has the paths of the shared libraries, by name.
 
@@ -92,19 +99,26 @@ def libraries(prefix: str, project: str, shared: Mapping[str, str]) -> dict[str,
 
 def _bundles_clash(prefix: str) -> bool:
     """A libMLIR.so that was not linked against libLLVM.so has its own LLVM, and the two abort."""
-    return not is_on(settings_of(prefix), "LLVM_LINK_LLVM_DYLIB") and bool(export_files(prefix, "MLIR"))
+    has_both = all(any(Path(prefix).glob(f"lib*/{name}")) for name in ("libMLIR.so*", "libLLVMSupport.a"))
+    return has_both and not is_on(settings_of(prefix), "LLVM_LINK_LLVM_DYLIB")
+
+
+def _text_of(file: str) -> str:
+    return Path(file).read_text(encoding="utf-8", errors="replace")
 
 
 def _read(prefix: str, projects: Iterable[str]) -> dict[str, _Library]:
     paths: dict[str, str] = {}
     links: dict[str, list[str]] = {}
     for file in (file for project in projects for file in export_files(prefix, project)):
-        for name, properties in _PROPERTIES.findall(Path(file).read_text(encoding="utf-8", errors="replace")):
+        for name, properties in _PROPERTIES.findall(_text_of(file)):
             if location := _LOCATION.search(properties):
                 paths[name] = location[1]
             if listed := _LINKS.search(properties):
                 links[name] = _LINK_ONLY.sub(r"\1", listed[1]).split(";")
-    present = {name: path for name, path in paths.items() if os.path.isfile(f"{prefix}/{path}")}
+    # Plugins, such as LLVMgold.so, are exported too.
+    linkable = {name: path for name, path in paths.items() if os.path.basename(path).startswith("lib")}
+    present = {name: path for name, path in linkable.items() if os.path.isfile(f"{prefix}/{path}")}
     return {name: _Library(present.get(name, ""), links.get(name, [])) for name in paths | links}
 
 

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from pybuild import programs as helpers
 from pybuild.errors import ExitCode, UserError
+from pybuild.repositories.toolchain.exports import exported_paths
 from pybuild.repositories.toolchain.llvm_config import CONFIG_FILES, stated_version
 from pybuild.store.buckets import Bucket
 from pybuild.store.content import blob_of_file
@@ -23,7 +24,7 @@ PROGRAM_FOLDERS = ("bin", "libexec/llvm")
 _PROGRAM = re.compile(
     r"(clang|llvm-|mlir-|tblgen-|lld|lli|ld\.lld|wasm-ld).*|(opt|llc|FileCheck|not|count|split-file)(-\d+)?|.*\.cfg"
 )
-_LIBRARY = re.compile(r"(lib)?(LLVM|MLIR|LTO|clang|mlir|omp|c\+\+|unwind|Polly|lld).*\.(so[.\d]*|a)")
+_LIBRARY = re.compile(r"(lib)?(LLVM|MLIR|LTO|clang|mlir|omp|c\+\+|unwind|Polly|lld).*\.(so(\.\d\w*)*|a)")
 _HEADERS = re.compile(r"(llvm|mlir|clang|lld|flang|polly|omp|c\+\+|_*(lib)?unwind|_*cxxabi).*")
 # Their include/ holds the headers of every library on the machine.
 _SYSTEM_PREFIXES = ("/", "/usr", "/usr/local")
@@ -98,7 +99,9 @@ def _survey(folder: str) -> InstalledLlvm:
     _, version, programs, libraries, _ = describe(folder)
 
     # A folder's stamp moves when a file is added to it, and ld.so.cache's when a library is.
-    listed = (*PROGRAM_FOLDERS, "lib", "lib64", "include", "tools", *programs, *libraries, *CONFIG_FILES)
+    listed = (*PROGRAM_FOLDERS, "lib", "lib64", "include", "tools", *programs, *libraries)
+    described = (*CONFIG_FILES, *exported_paths(folder))
+    listed += (*described, *map(os.path.dirname, described), "lib/cmake")
     paths = {path: f"{folder}/{path}" for path in listed}
     for top in (*_RESOURCE_FOLDERS, *_header_trees(folder)):
         paths.update(_tree(top, f"{folder}/{top}"))

@@ -9,7 +9,6 @@ from pybuild.repositories.modules.declarations import Call
 from pybuild.repositories.modules.graph import ModuleGraph
 from pybuild.repositories.services import Services
 from pybuild.repositories.toolchain import installed
-from pybuild.repositories.toolchain.exports import export_files
 
 
 class OwnLlvm(NamedTuple):
@@ -41,11 +40,7 @@ def own_llvm(services: Services, graph: ModuleGraph) -> OwnLlvm | None:
 def in_folder(given: str, cache_dir: str) -> OwnLlvm:
     folder = os.path.realpath(given)
     contents = installed.identify(folder, cache_dir)
-    described = export_files(folder, "LLVM") + export_files(folder, "MLIR")
-    # A folder's status tells of a new file.
-    folders = {f"{folder}/lib/cmake", *map(os.path.dirname, described)}
-    watched = (os.path.abspath(given), *contents.stamps, *described, *sorted(folders))
-    return OwnLlvm(folder, contents, False, watched)
+    return OwnLlvm(folder, contents, False, (os.path.abspath(given), *contents.stamps))
 
 
 def _in_archive(services: Services, tag: Call) -> OwnLlvm:

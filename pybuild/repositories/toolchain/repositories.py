@@ -33,7 +33,7 @@ NAMES = (
 PINNED_LLVM = "pinned_llvm"
 REPOSITORIES = (*NAMES, PINNED_LLVM)
 
-_SHARED_LIBRARY = re.compile(r"\w+/(lib[\w+-]+?)(-[\d.]+)?\.so[.\d]*")
+_SHARED_LIBRARY = re.compile(r"\w+/(lib[\w+-]+?)(-[\d.]+)?\.so(\.\d\w*)*")
 
 
 def provide(
