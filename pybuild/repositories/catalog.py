@@ -131,15 +131,10 @@ class Repositories:
 
     def expect(self, names: Iterable[str]) -> None:
         """Starts to fetch, side by side, repositories that are sure to be needed."""
+        passed_by = (*self.services.builtin, *toolchains.REPOSITORIES)
         new = [name for name in dict.fromkeys(names) if name and name not in self.roots]
-        if (
-            len(
-                new := [
-                    name for name in new if name not in (*self.services.builtin, *toolchains.REPOSITORIES)
-                ]
-            )
-            > 1
-        ):
+        new = [name for name in new if name not in passed_by]
+        if len(new) > 1:
             with self._engine.aside():
                 for name in new:
                     # Whatever is wrong is said when the repository is needed.

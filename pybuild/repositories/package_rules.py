@@ -19,6 +19,7 @@ from pybuild.repositories.python_versions import pythons_of
 from pybuild.repositories.services import Services
 from pybuild.repositories.source import Provided, Source
 from pybuild.repositories.toolchain import repositories as toolchains
+from pybuild.repositories.toolchain.llvm_project import with_interface
 from pybuild.repositories.toolchain.own_llvm import own_llvm
 from pybuild.repositories.toolchain.pins import WORKSPACE_PIN
 from pybuild.repositories.toolchain.python import Pythons, repository_of
@@ -56,15 +57,16 @@ class Toolchain(Source):
             pythons = pythons_of(services, self.graph)
             return services.watched(_interpreter("python", pythons.default, pythons, services))
         pin_file = f"{services.workspace}/{WORKSPACE_PIN}"
-        return services.watched(
-            toolchains.provide(
-                self.name,
-                f"{services.builtin['pybuild']}/rules",
-                services.fetching,
-                pin_file if services.files.status(pin_file) else None,
-                own_llvm(services, self.graph) if self.name in ("llvm", "mlir") else None,
-            )
+        provided = toolchains.provide(
+            self.name,
+            f"{services.builtin['pybuild']}/rules",
+            services.fetching,
+            pin_file if services.files.status(pin_file) else None,
+            own_llvm(services, self.graph) if self.name in ("llvm", "mlir") else None,
         )
+        if self.name == "mlir" and services.option("prebuilt_llvm_project"):
+            provided = with_interface(provided)
+        return services.watched(provided)
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,6 @@ The tags are read here and not by their extension, which runs only if one of its
 """
 
 import re
-from collections.abc import Iterator
 
 from pybuild.api.label import LabelParser
 from pybuild.errors import UserError, did_you_mean
@@ -78,7 +77,7 @@ def _asked_by(
 ) -> tuple[list[Asked], list[Asked], list[Asked]]:
     """The versions of a module's toolchains, those that it calls the default, and those of its hubs."""
     toolchains, defaults = [], []
-    for tag in _tags(graph, module, "python"):
+    for tag in graph.members.tags(module, "rules_python", "python"):
         try:
             _check(tag)
             asked = _version(services, graph, module, tag)
@@ -90,14 +89,10 @@ def _asked_by(
             toolchains.append(asked)
         if tag.function == "defaults" or tag.attributes.get("is_default"):
             defaults.append(asked)
-    parses = [tag for tag in _tags(graph, module, "pip") if tag.function == "parse" and strict]
+    parses = [
+        tag for tag in graph.members.tags(module, "rules_python", "pip") if tag.function == "parse" and strict
+    ]
     return toolchains, defaults, [_version(services, graph, module, tag) for tag in parses]
-
-
-def _tags(graph: ModuleGraph, module: str, name: str) -> Iterator[Call]:
-    for extension, usage in graph.members.names(module).usages:
-        if (extension.file.repo_name, extension.name) == ("rules_python", name):
-            yield from usage.tags
 
 
 def _check(tag: Call) -> None:

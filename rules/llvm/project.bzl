@@ -90,7 +90,7 @@ def mlir_package(exports, found, shared_libraries, interface):
         _library(short, "@@mlir//:" + name, paths)
         if short.startswith("CAPI"):
             _library(short + "Objects", "@@mlir//:obj." + name, paths)
-            _aliases([short + "Headers"], ":headers")
+            native.alias(name = short + "Headers", actual = ":headers", tags = ["manual"])
     for name, actual in MLIR_RENAMED.items():
         _library(name, "@@mlir//:" + actual, paths)
 

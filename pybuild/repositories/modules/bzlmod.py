@@ -87,16 +87,16 @@ class Bzlmod:
         raise UserError(f"there is no repository with the canonical name '@@{canonical}'")
 
     def bazel_names(self, canonical: str) -> list[str]:
-        match repository := self.namer().identify(canonical):
-            case ids.OfModule():
-                return ids.bazel_spellings(repository)
-            case ids.OfRule(owner, name) if (
-                module := self._members.module(owner)
-            ) and name in module.repositories:
-                rules = {each: (call.file, call.function) for each, call in module.repositories.items()}
-                position = list(dict.fromkeys(rules.values())).index(rules[name])
-                return ids.bazel_spellings(repository, rules[name][1], position)
-        return []
+        repository = self.namer().identify(canonical)
+        if isinstance(repository, ids.OfModule):
+            return ids.bazel_spellings(repository)
+        if not isinstance(repository, ids.OfRule):
+            return []
+        calls = (self._members.module(repository.owner) or Module()).repositories
+        if not (call := calls.get(repository.name)):
+            return []
+        rules = list(dict.fromkeys((each.file, each.function) for each in calls.values()))
+        return ids.bazel_spellings(repository, call.function, rules.index((call.file, call.function)))
 
     def named_repositories(self) -> list[tuple[str, str]]:
         return [(name, owner) for owner in self._members.modules() for name in self.mapping(owner)]

@@ -113,9 +113,8 @@ class ModuleGraph:
 
     @memoized
     def bazel_names(self, canonical: str) -> list[str]:
-        """Bazel's other canonical names for it, which scripts spell out to find it among runfiles."""
-        names = [] if self.reads_workspace_file() else self._bzlmod.bazel_names(canonical)
-        return [name for name in names if name != canonical]
+        """Bazel's canonical names for it, which scripts spell out to find it among runfiles."""
+        return [] if self.reads_workspace_file() else self._bzlmod.bazel_names(canonical)
 
     def start_of_workspace_file(self) -> Module:
         """What WORKSPACE declares before it needs a repository, also where MODULE.bazel is read instead."""

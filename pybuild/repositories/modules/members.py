@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from pybuild.api.label import LabelParser
 from pybuild.engine.memo import memoized
 from pybuild.repositories import ids
-from pybuild.repositories.modules.declarations import Module
+from pybuild.repositories.modules.declarations import Call, Module
 from pybuild.repositories.modules.root import Names, Root
 from pybuild.repositories.services import Services
 
@@ -68,3 +68,12 @@ class Members:
     @memoized
     def names(self, canonical: str) -> Names:
         return self.root.names(self.module(canonical) or Module(), canonical)
+
+    def tags(self, canonical: str, repository: str, extension: str) -> list[Call]:
+        """Those that a module gives to the extension of that name in a built-in repository."""
+        return [
+            tag
+            for used, usage in self.names(canonical).usages
+            if (used.file.repo_name, used.name) == (repository, extension)
+            for tag in usage.tags
+        ]

@@ -44,13 +44,13 @@ class _Library(NamedTuple):
     links: list[str]
 
 
-def export_files(prefix: str, project: str) -> list[str]:
+def _export_files(prefix: str, project: str) -> list[str]:
     return sorted(map(str, Path(prefix).glob(_FILES[project])))
 
 
 def exported_paths(prefix: str) -> list[str]:
     """The export files and all that they name, relative to the prefix, whether it is there or not."""
-    files = [file for project in _FILES for file in export_files(prefix, project)]
+    files = [file for project in _FILES for file in _export_files(prefix, project)]
     named = (path for file in files for path in _LOCATION.findall(_text_of(file)))
     return [*(os.path.relpath(file, prefix) for file in files), *named]
 
@@ -110,7 +110,7 @@ def _text_of(file: str) -> str:
 def _read(prefix: str, projects: Iterable[str]) -> dict[str, _Library]:
     paths: dict[str, str] = {}
     links: dict[str, list[str]] = {}
-    for file in (file for project in projects for file in export_files(prefix, project)):
+    for file in (file for project in projects for file in _export_files(prefix, project)):
         for name, properties in _PROPERTIES.findall(_text_of(file)):
             if location := _LOCATION.search(properties):
                 paths[name] = location[1]

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pybuild.api.label import Label
 from pybuild.errors import UserError
 from pybuild.repositories import ids
+from pybuild.repositories.build_file import literal
 from pybuild.repositories.modules.declarations import Call, Declared, Dependency
 from pybuild.repositories.modules.graph import ModuleGraph
 from pybuild.repositories.services import Services
@@ -64,6 +65,17 @@ class PrebuiltProject(Source):
         # Under Bazel 7, a project with a MODULE.bazel may still take LLVM from its WORKSPACE.
         with contextlib.suppress(UserError):
             yield from _words_of(self.graph.start_of_workspace_file().repositories.get(ids.LLVM_SOURCES))
+
+
+def with_interface(mlir: Provided) -> Provided:
+    """Adds to @mlir a list of the files after which LLVM's Bazel files name their targets."""
+    headers = f"{mlir.root}/include/mlir"
+    paths = (f"{folder}/{name}" for folder, _, names in os.walk(headers) for name in names)
+    inner = (path.removeprefix(f"{headers}/") for path in paths)
+    named = sorted(
+        path for path in inner if path.endswith(".td") or (path.endswith(".h") and path.count("/") == 1)
+    )
+    return mlir._replace(overlay={**mlir.overlay, "interface.bzl": f"INTERFACE = {literal(named)}\n"})
 
 
 def _words_of(call: Call | None) -> Iterator[str]:

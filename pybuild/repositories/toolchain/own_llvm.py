@@ -21,12 +21,7 @@ class OwnLlvm(NamedTuple):
 def own_llvm(services: Services, graph: ModuleGraph) -> OwnLlvm | None:
     if given := services.option("system_llvm"):
         return in_folder(given, services.fetching.options.cache_dir)
-    tags = [
-        tag
-        for extension, usage in graph.members.names("").usages
-        if (extension.file.repo_name, extension.name) == ("pybuild", "llvm")
-        for tag in usage.tags
-    ]
+    tags = graph.members.tags("", "pybuild", "llvm")
     if not tags:
         return None
     if len(tags) > 1:

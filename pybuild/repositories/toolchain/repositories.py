@@ -85,18 +85,7 @@ def _overlay(
         files = {"BUILD": file.read(), "version.bzl": _constants(values)}
     if stem in ("LLVM", "MLIR"):
         files["exports.bzl"] = _constants({"EXPORTS": exports.libraries(folder, stem, shared_libraries)})
-    if stem == "MLIR":
-        files["interface.bzl"] = _constants({"INTERFACE": _interface(f"{folder}/include/mlir")})
     return files
-
-
-def _interface(headers: str) -> list[str]:
-    """The files after which LLVM's Bazel files name their targets."""
-    paths = (f"{folder}/{name}" for folder, _, names in os.walk(headers) for name in names)
-    inner = (path.removeprefix(f"{headers}/") for path in paths)
-    return sorted(
-        path for path in inner if path.endswith(".td") or (path.endswith(".h") and path.count("/") == 1)
-    )
 
 
 def _constants(values: Mapping[str, object]) -> str:

@@ -2,6 +2,7 @@
 
 load("//rules/cc:features.bzl", "is_satisfied_anyway")
 load("//rules/cc:layering.bzl", "can_trim", "module_name", "trim_module_map", "trimming_inputs", "write_module_map")
+load("//rules/cc:precompiled_header.bzl", "include_as_text")
 load("//rules/cc:sanitizers.bzl", "SANITIZERS", "UNSUPPORTED_SANITIZERS")
 load("//rules/general:depfile.bzl", "screen_flags")
 load("//rules/general:host.bzl", "CLANG_ENV", "link_depfile")
@@ -79,7 +80,7 @@ def compile_objects(ctx, toolchain, name, units, context, *, inputs, precompiled
     first = {"c": cpp.copts + cpp.conlyopts, "c++": cpp.copts + cpp.cxxopts}
     if precompiled:
         ctx.warn("%s is included as text: only pybuild's own clang precompiles it" % precompiled.header.short_path)
-        first["c++"] += ["-include", operand(precompiled.header.path)]
+        first["c++"] += include_as_text(precompiled)
     required = context.required_flags.to_list() + (["-UNDEBUG"] if "llvm_assertions" in ctx.features else [])
 
     for unit in units:
