@@ -115,7 +115,16 @@ class Analyzer:
             self._status_files,
             self._read_source,
             self.loader.read_output,
+            self._environment_file,
         )
+
+    def _environment_file(
+        self, interpreter: str, packages: tuple[str, ...], path: str
+    ) -> tuple[File, tuple[str, ...]]:
+        members, warnings = self.loader.repositories.choose_environment(interpreter, packages)
+        if not self.loader.repositories.exists(members.name, path):
+            raise UserError(f"the Python environment has no file {path}")
+        return self._source_file(Label(members.name, "", path)), warnings
 
     def _read_source(self, label: Label) -> bytes | None:
         repositories = self.loader.repositories

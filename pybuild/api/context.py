@@ -41,6 +41,8 @@ class Surroundings(NamedTuple):
     status_files: dict[str, File]
     read_source: Callable[[Label], bytes | None]
     read_output: Callable[[Label], str]
+    # A file of the environment that has an interpreter's repository and packages, and warnings.
+    environment_file: Callable[[str, tuple[str, ...], str], tuple[File, tuple[str, ...]]]
 
 
 class Toolchains(HostObject):
@@ -74,8 +76,8 @@ class Context(AttributeViews):
     )  # fmt: skip
     methods = (
         "coverage_instrumented", "expand_location", "expand_make_variables", "package_relative_label",
-        "read_output", "resolve_command", "resolve_tools", "runfiles", "target_platform_has_constraint",
-        "tokenize", "warn",
+        "python_environment", "read_output", "resolve_command", "resolve_tools", "runfiles",
+        "target_platform_has_constraint", "tokenize", "warn",
     )  # fmt: skip
     workspace_name = MAIN_RUNFILES
 
@@ -224,6 +226,14 @@ class Context(AttributeViews):
 
     def read_output(self, label: str | Label) -> str:
         return self.surroundings.read_output(self._parser.parse(label))
+
+    def python_environment(self, interpreter: File, packages: list[str], path: str = "bin/python3") -> File:
+        file, warnings = self.surroundings.environment_file(
+            interpreter.owner.repo_name, tuple(packages), path
+        )
+        for warning in warnings:
+            self.warn(warning)
+        return file
 
     def _subrule_value(self, name: str) -> Any:
         attribute, value = self._attributes[name], self._value(name)

@@ -13,6 +13,8 @@ from pybuild.engine.replay import Functions
 from pybuild.errors import UserError
 from pybuild.events import Events
 from pybuild.repositories import ids
+from pybuild.repositories.environments.members import Choice, Members, choose
+from pybuild.repositories.environments.source import Combined
 from pybuild.repositories.fetching import RepositoryOptions as RepositoryOptions
 from pybuild.repositories.modules.declarations import Dependency
 from pybuild.repositories.modules.graph import ModuleGraph
@@ -93,6 +95,8 @@ class Repositories:
         )
         self._graph = ModuleGraph(self.services, toolchains.REPOSITORIES)
         self.roots: dict[str, str] = {}
+        # By name, which is a digest of the members.
+        self._environments: dict[str, Members] = {}
         # The computations through which loading learns of repositories; see pybuild.engine.replay.
         self.facts: Functions = {
             "repository": self._repository,
@@ -100,6 +104,7 @@ class Repositories:
             "exists": function_of(self.exists),
             "build_file": function_of(self.build_file),
             "python": function_of(self.check_python),
+            "environment": function_of(self.choose_environment),
             "empty_globs": function_of(self.allows_empty_globs),
             **self._graph.facts,
         }
@@ -146,6 +151,13 @@ class Repositories:
         """For a repository that has Python programs: warns once if its module asks for another Python."""
         if mismatch := passed_over(self.services, self._graph, name):
             self._events.warning(str(mismatch))
+
+    @memoized
+    def choose_environment(self, interpreter: str, packages: tuple[str, ...]) -> Choice:
+        """From here on, `get` knows the environment's name."""
+        choice = choose(interpreter, packages, lambda name: self.get(name).installation)
+        self._environments[choice.members.name] = choice.members
+        return choice
 
     @memoized
     def allows_empty_globs(self) -> bool:
@@ -206,6 +218,9 @@ class Repositories:
         return {name: self.facts[name] for name in ("repository", "build_file", "name")}
 
     def _source(self, name: str) -> Source:
+        if members := self._environments.get(name):
+            sources = (self.get(each).installation for each in members.repositories)
+            return Combined(self.services, members, {source.name: source for source in sources if source})
         if self._graph.is_prebuilt(name):
             return PrebuiltProject(self.services, self._graph, name)
         origin = self._graph.origin(name)

@@ -83,6 +83,11 @@ def without_mark(name: str) -> str:
     return name.rstrip("+~")
 
 
+def is_pybuilds(canonical: str) -> bool:
+    """Whether it only serves @pybuild's Python rules."""
+    return canonical.startswith("pybuild+")
+
+
 def is_llvm_project(canonical: str) -> bool:
     return own_name(without_mark(canonical)) in (LLVM_PROJECT, LLVM_SOURCES)
 

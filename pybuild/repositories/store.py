@@ -9,7 +9,7 @@ import fcntl
 import os
 import stat
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 
 from pybuild.errors import ExitCode, UserError, WorkAhead, first_few
@@ -85,10 +85,19 @@ class Store:
             finally:
                 remove(scratch)
 
-    def publish(self, staged: Path, folder: str, check: Callable[[], None] = lambda: None) -> None:
-        """Makes `folder` hold what `staged` does, and seals it, unless `check` raises once that is read."""
+    def publish(self, staged: Path, folder: str, will_be_linked: bool = False) -> None:
+        """Makes `folder` hold what `staged` does, and seals it."""
         wanted = seal.survey(str(staged))
+        self._put(staged, folder, wanted._replace(is_linked=wanted.is_linked or will_be_linked))
+
+    def publish_all(self, staged: Mapping[str, Path], check: Callable[[], None]) -> None:
+        """Publishes each folder, unless `check` raises once all are read."""
+        wanted = {folder: seal.survey(str(path)) for folder, path in staged.items()}
         check()
+        for folder, path in staged.items():
+            self._put(path, folder, wanted[folder])
+
+    def _put(self, staged: Path, folder: str, wanted: Seal) -> None:
         if os.path.isdir(folder) and seal.may_change(folder):
             # First, so that nothing half mended is ever taken for sound.
             wanted.save(folder)

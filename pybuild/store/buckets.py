@@ -15,6 +15,7 @@ class Bucket(Enum):
     WHEELS = "toolchains/wheels"
     WHEEL_CHOICES = "toolchains/wheels/chosen"
     INSTALLED_LLVMS = "toolchains/installed"
+    ENVIRONMENTS = "python-environments"
     REPOSITORIES = "repositories"
     DOWNLOADS = "downloads"
     REGISTRIES = "registries"

@@ -7,6 +7,7 @@ when a file gains a hard link or the folder is copied, so then the content decid
 import contextlib
 import json
 import os
+import shutil
 import stat
 from typing import NamedTuple
 
@@ -20,6 +21,9 @@ from pybuild.workspace import cache_dir
 SUFFIX = ".seal1"
 FOLDER = "folder"
 _WRITABLE = 0o222
+# The stamp and content of each file that this process has read, by device and inode. A file of a wheel has a
+# name in every environment that holds it, and each new name moves the stamp that all their seals have.
+_read: dict[tuple[int, int], tuple[int, str]] = {}
 
 
 class Damaged(Exception):
@@ -43,7 +47,7 @@ class Seal(NamedTuple):
     paths: list[str]
     stamps: list[int]
     contents: list[str]
-    # Whether a file has a name outside, through which it can be written.
+    # Whether a file has a name outside, through which it can be written, or is meant to get one.
     is_linked: bool
 
     def folders(self) -> list[str]:
@@ -103,7 +107,7 @@ def survey(folder: str, known: Seal | None = None) -> Seal:
     vouched = (
         dict(zip(zip(known.paths, known.stamps, strict=True), known.contents, strict=True)) if known else {}
     )
-    paths, stamps, contents, is_linked = [], [], [], False
+    paths, stamps, contents, is_linked = [], [], [], bool(known and known.is_linked)
     pending, is_ours, listed = ["."], may_change(folder), set(known.paths if known else ())
     for path in pending:
         # Python checks what it has cached against the source, and nobody here could remove it.
@@ -127,6 +131,28 @@ def survey(folder: str, known: Seal | None = None) -> Seal:
         contents.append(content)
         is_linked |= has_other_names
     return Seal(paths, stamps, contents, is_linked)
+
+
+def link(source: str, destination: str) -> None:
+    """Gives a file another name, and keeps what is known of its content."""
+    before = os.lstat(source)
+    try:
+        os.link(source, destination, follow_symlinks=False)
+    except FileExistsError:
+        os.unlink(destination)
+        return link(source, destination)
+    except OSError:
+        # Some file systems have no hard links.
+        shutil.copy2(source, destination, follow_symlinks=False)
+        return None
+    stamp, content = _read.get((before.st_dev, before.st_ino), (0, ""))
+    if stamp == _stamp(before):
+        after = os.lstat(destination)
+        if all(
+            getattr(before, name) == getattr(after, name) for name in ("st_ino", "st_mode", "st_mtime_ns")
+        ):
+            _read[after.st_dev, after.st_ino] = _stamp(after), content
+    return None
 
 
 def make_read_only(path: str, status: os.stat_result) -> os.stat_result:
@@ -175,8 +201,13 @@ def _content(path: str, status: os.stat_result) -> str:
         return f"-> {os.readlink(path)}"
     if not stat.S_ISREG(status.st_mode):
         return FOLDER if stat.S_ISDIR(status.st_mode) else "special"
+    stamp, content = _read.get((status.st_dev, status.st_ino), (0, ""))
+    if stamp == _stamp(status) and status.st_nlink > 1:
+        return content
     digest = xxhash.xxh3_64()
     with open(path, "rb", buffering=0) as file:
         while chunk := file.read(1 << 17):
             digest.update(chunk)
-    return digest.hexdigest() + ("x" if status.st_mode & stat.S_IXUSR else "")
+    content = digest.hexdigest() + ("x" if status.st_mode & stat.S_IXUSR else "")
+    _read[status.st_dev, status.st_ino] = _stamp(status), content
+    return content

@@ -73,7 +73,7 @@ def _package(ctx):
         _add_dialect(ctx, folder, dialect)
     loaded = link_extensions(ctx, folder, bindings) if ctx.attr.extensions else []
 
-    # Without it, a package named `mlir` would merge with the installed one, which is on sys.path beside numpy.
+    # Without it, a package named `mlir` would lose to an installed one.
     _write_unless_given(ctx, folder, "__init__.py", "")
 
     deps, files = ctx.attr.deps + bindings.py_deps, ctx.files.srcs + folder.outputs

@@ -1,6 +1,7 @@
 """The rule that stands for a conda package or a wheel. Only generated BUILD files call it."""
 
 load("//rules/cc:info.bzl", "CcInfo", "create_compilation_context", "create_library_to_link", "create_linker_input", "create_linking_context", "merge_cc_infos")
+load("//rules/python:environment.bzl", "conda_import")
 load("//rules/python:info.bzl", "PyInfo", "SITE_ATTRS", "SITE_FOLDER", "ScriptsInfo", "site_runfiles")
 load("//rules/python:one_mlir.bzl", "mlir_in_bindings")
 load(":mlir_bindings.bzl", "MlirBindingsInfo")
@@ -27,7 +28,7 @@ def _py_info(ctx, imports):
     return PyInfo(
         transitive_sources = depset(),
         imports = depset(imports, transitive = [dep[PyInfo].imports for dep in ctx.attr.py_deps]),
-        installed = depset([(title, tuple(ctx.attr.distributions))] if title and imports else []),
+        installed = depset([(title, tuple(ctx.attr.distributions))] if title and ctx.attr.site_packages else []),
         mlir_copies = depset([mlir_in_bindings(ctx.attr.mlir_bindings[MlirBindingsInfo].title)] if ctx.attr.mlir_bindings else []),
     )
 
@@ -36,6 +37,8 @@ def _installed_package(ctx):
     if ctx.attr.site_packages:
         imports = [ctx.label.repo_name + "/" + ctx.attr.site_packages, SITE_FOLDER]
         runfiles = runfiles.merge(site_runfiles(ctx, {"conda_" + ctx.label.repo_name: file for file in ctx.files.cxx_runtime}))
+    if ctx.attr.conda_package:
+        imports.append(conda_import(ctx.label.repo_name, ctx.attr.conda_package))
     return [
         DefaultInfo(
             files = depset([ctx.file.anchor]),
@@ -59,6 +62,7 @@ installed_package = rule(
             doc = "Any file of the installation. An action that has it sees all the rest.",
         ),
         "title": attr.string(doc = "What to call it in a message."),
+        "conda_package": attr.string(doc = "Its name, if it is one."),
         "distributions": attr.string_list(doc = "The names by which pip knows its modules."),
         "mlir_bindings": attr.label(providers = [MlirBindingsInfo], doc = "MLIR's Python bindings, if it has or needs them."),
         "includes": attr.string_list(doc = "Folders of headers."),

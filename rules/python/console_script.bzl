@@ -1,6 +1,6 @@
 """py_console_script_binary."""
 
-load("//rules/shell:runfiles.bzl", "PROGRAM_ATTRS", "gather_runfiles", "run_environment")
+load("//rules/shell:runfiles.bzl", "PROGRAM_ATTRS")
 load(":info.bzl", "PyInfo", "ScriptsInfo")
 load(":program.bzl", "LAUNCHER_ATTRS", "python_program")
 load(":version.bzl", "to_python_version")
@@ -8,14 +8,10 @@ load(":version.bzl", "to_python_version")
 def _py_console_script_binary(ctx):
     wheel, deps = ctx.attr.pkg[ScriptsInfo], [ctx.attr.pkg] + ctx.attr.deps
     name = ctx.attr.script or ctx.label.name
-    if name in wheel.scripts:
-        return python_program(ctx, wheel.scripts[name], deps = deps)
-    if name not in wheel.programs:
-        known = ", ".join(wheel.scripts.keys() + wheel.programs.keys()) or "none"
-        fail("the wheel has no script '%s'; it has %s" % (name, known))
-    program = ctx.actions.declare_file(ctx.label.name)
-    ctx.actions.symlink(output = program, target_file = wheel.programs[name])
-    return [DefaultInfo(executable = program, runfiles = gather_runfiles(ctx, deps)), run_environment(ctx)]
+    commands = wheel.scripts | wheel.programs
+    if name not in commands:
+        fail("the wheel has no script '%s'; it has %s" % (name, ", ".join(commands.keys()) or "none"))
+    return python_program(ctx, commands[name], deps = deps, is_native = name in wheel.programs)
 
 py_console_script_binary = rule(
     implementation = _py_console_script_binary,

@@ -41,7 +41,7 @@ ScriptsInfo = provider(
     },
 )
 
-# A folder of the runfiles. A target that needs sitecustomize.py to run has it among its `imports`.
+# A folder of the runfiles. A target that needs sitecustomize.py has it among its `imports`, for others' launchers.
 SITE_FOLDER = "_pybuild_site"
 
 SITE_ATTRS = {"_sitecustomize": attr.label(default = Label(":sitecustomize.py"), allow_single_file = True)}

@@ -3,6 +3,9 @@
 set -eu
 main=%main%
 python=%python%
+environment=%environment%
+own_variables=(%own_variables%)
+is_native=%is_native%
 checker=%checker%
 arguments=(%arguments%)
 imports=(%imports%)
@@ -23,18 +26,45 @@ if [[ ! -e $runfiles/$main ]]; then
   exit 1
 fi
 
-path=$runfiles
+path=
 for folder in "${imports[@]}"; do
-  path+=:$runfiles/$folder
+  path+=${path:+:}$runfiles${folder:+/}$folder
 done
 # A safe path keeps the folder of the sources, with its undeclared modules, out of sys.path.
 export RUNFILES_DIR=$runfiles PYTHONPATH=$path PYTHONSAFEPATH=1 PYTHONNOUSERSITE=1 PYTHONDONTWRITEBYTECODE=1
 unset PYTHONHOME
-if [[ $checker ]]; then
-  # Most tests plainly have a runner or plainly need none, and are spared the checker's start.
-  text=$(<"$runfiles/$main")
-  if [[ $text == *"def test"* && $text != *.main\(* ]]; then
-    "$runfiles/$python" -I -S -B "$runfiles/$checker" "$runfiles/$main"
+
+main=$runfiles/$main
+python=$runfiles/$python
+command=()
+if [[ $environment ]]; then
+  # Its real folder is the one that libraries see, and that conda's packages were told.
+  prefix=$(cd -P -- "$runfiles/$environment" && pwd)
+  python=$prefix/bin/python3
+  export PATH=$prefix/bin:$PATH
+  [[ $main != "$runfiles/$environment"/* ]] || main=$prefix${main#"$runfiles/$environment"}
+  [[ ! -d $prefix/conda-meta ]] || export CONDA_PREFIX=$prefix
+  # A release has a copy, where a build has a link.
+  if [[ ! -L $runfiles/$environment && -e $prefix/pybuild-relocate.py ]]; then
+    IFS= read -r recorded <"$prefix/pybuild-packages.txt"
+    [[ $recorded == "# $prefix" ]] || "$python" -I -B "$prefix/pybuild-relocate.py" || true
+  fi
+  if [[ -e $prefix/pybuild-activate ]]; then
+    command=("$prefix/pybuild-activate")
+    for name in ${own_variables[@]+"${own_variables[@]}"}; do
+      [[ $name == *[!A-Za-z0-9_]* || ! -v $name ]] || command+=("$name=${!name}")
+    done
+    command+=(--)
   fi
 fi
-exec "$runfiles/$python" "$runfiles/$main" ${arguments[@]+"${arguments[@]}"} "$@"
+
+if [[ $checker ]]; then
+  # Most tests plainly have a runner or plainly need none, and are spared the checker's start.
+  text=$(<"$main")
+  if [[ $text == *"def test"* && $text != *.main\(* ]]; then
+    "$python" -I -S -B "$runfiles/$checker" "$main"
+  fi
+fi
+[[ $is_native ]] || command+=("$python")
+command+=("$main")
+exec "${command[@]}" ${arguments[@]+"${arguments[@]}"} "$@"

@@ -4,6 +4,7 @@ load("//rules/general:coverage.bzl", "coverage_providers")
 load("//rules/general:paths.bzl", "runfiles_path")
 load("//rules/general:words.bzl", "quote")
 load("//rules/shell:runfiles.bzl", "PROGRAM_ATTRS", "TEST_ATTRS", "gather_runfiles", "run_environment")
+load(":environment.bzl", "environment_file", "environment_of")
 load(":info.bzl", "SITE_ATTRS", "SITE_FOLDER", "site_runfiles")
 load(":interpreter.bzl", "INTERPRETER_ATTRS", "InterpreterInfo")
 load(":library.bzl", "LIBRARY_ATTRS", "py_info")
@@ -43,9 +44,11 @@ def _missing_inits(ctx, files, sources):
     return [path for path in missing if path not in present]
 
 def _search_path(ctx, imports, files):
+    """sitecustomize.py moves site-packages ahead of "", which is the root of the runfiles."""
     installed = {folder.partition("/")[0]: None for folder in imports if folder.endswith("/site-packages")}
-    repositories = {file.owner.repo_name or ctx.workspace_name: None for file in files}
-    return imports + [name for name in {ctx.workspace_name: None} | repositories if name not in installed]
+    repositories = {file.owner.repo_name or ctx.workspace_name: None for file in files if not file.in_installation}
+    roots = [name for name in {ctx.workspace_name: None} | repositories if name not in installed]
+    return [SITE_FOLDER] + [folder for folder in imports if folder != SITE_FOLDER] + [""] + roots
 
 def _interpreter(ctx):
     python, asked = ctx.attr._interpreter[InterpreterInfo], asked_version(ctx.attr)
@@ -53,39 +56,45 @@ def _interpreter(ctx):
         fail("python_version is %s, and the workspace has %s: name that version in python.toolchain" % (asked, python.full_version))
     return python.program
 
-def python_program(ctx, main, *, deps, arguments = [], helpers = [], create_inits = False, checker = None):
+def python_program(ctx, main, *, deps, arguments = [], helpers = [], create_inits = False, checker = None, is_native = False):
     """Returns the providers of a program, for a rule that has `LAUNCHER_ATTRS`.
 
     Args:
       ctx: The rule's context.
-      main: The File to run.
+      main: The File to run. For one of a wheel's `bin/`, the environment's copy runs.
       deps: The targets that it imports.
       arguments: What to pass to it ahead of the user's arguments.
       helpers: More files for its runfiles.
       create_inits: Whether to add the missing `__init__.py` files.
       checker: A script to show a test's `main` to, if that looks as if it ran no test.
+      is_native: Whether `main` is started by itself, and not by Python.
     """
-    info, python = py_info(ctx, deps), _interpreter(ctx)
+    info = py_info(ctx, deps)
     check_one_mlir(info)
     program = ctx.actions.declare_file(ctx.label.name)
     runfiles = gather_runfiles(ctx, deps, [program]).merge(ctx.runfiles(transitive_files = info.transitive_sources))
-    files, imports = runfiles.files.to_list(), info.imports.to_list()
+    files = runfiles.files.to_list()
+    environment = environment_of(ctx, _interpreter(ctx), info.imports.to_list(), files)
+    python, main = environment.python, environment_file(ctx, environment, main)
+    runfiles = runfiles.merge(site_runfiles(ctx))
     if ctx.configuration.coverage_enabled:
         version = ctx.attr._interpreter[InterpreterInfo].version
         if [int(number) for number in version.split(".")] < [3, 12]:
             ctx.warn("code that runs on Python %s is not measured: coverage needs 3.12 or later" % version)
         watcher = ctx.runfiles(root_symlinks = {SITE_FOLDER + "/pybuild_coverage.py": ctx.file._line_watcher})
-        runfiles = runfiles.merge_all([site_runfiles(ctx), watcher])
-        imports = [SITE_FOLDER] + imports
+        runfiles = runfiles.merge(watcher)
     ctx.actions.expand_template(
         template = ctx.file._launcher,
         output = program,
         substitutions = {
             "%main%": quote(runfiles_path(ctx, main)),
             "%python%": quote(runfiles_path(ctx, python)),
+            "%environment%": quote(python.owner.repo_name) if environment.packages else "",
+            "%own_variables%": " ".join([quote(name) for name in ctx.attr.env if name != "PATH"]),
+            "%is_native%": "yes" if is_native else "",
             "%checker%": quote(runfiles_path(ctx, checker)) if checker else "",
             "%arguments%": " ".join([quote(argument) for argument in arguments]),
-            "%imports%": " ".join([quote(folder) for folder in _search_path(ctx, imports, files)]),
+            "%imports%": " ".join([quote(folder) for folder in _search_path(ctx, environment.imports, files)]),
         },
         is_executable = True,
     )

@@ -12,14 +12,14 @@ def _pytest_test_impl(ctx):
     if not tests:
         fail("srcs has no file of tests")
     deps = ctx.attr.deps + ([ctx.attr.pytest] if ctx.attr.pytest else [])
-    return python_program(ctx, ctx.file._main, deps = deps, arguments = [str(len(tests))] + tests, helpers = [ctx.file._plugin])
+    return python_program(ctx, ctx.file._main, deps = deps, arguments = [str(len(tests))] + tests, helpers = ctx.files._plugins)
 
 _pytest_test = rule(
     implementation = _pytest_test_impl,
     doc = "Runs pytest on `srcs`.",
     attrs = LAUNCHER_ATTRS | TEST_ATTRS | {
         "pytest": attr.label(providers = [PyInfo], doc = "pytest, unless it is among `deps`."),
-        "_plugin": attr.label(default = Label(":pybuild_selection.py"), allow_single_file = True),
+        "_plugins": attr.label_list(default = [Label(":pybuild_imports.py"), Label(":pybuild_selection.py")], allow_files = True),
         "_main": attr.label(default = Label(":pytest_main.py"), allow_single_file = True),
     },
     cfg = to_python_version,

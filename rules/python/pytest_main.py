@@ -28,7 +28,8 @@ def main(count, *arguments):
         options += ["--junitxml", os.environ["XML_OUTPUT_FILE"]]
     if "TEST_TMPDIR" in os.environ:
         options += ["--basetemp", os.environ["TEST_TMPDIR"] + "/pytest"]
-    ours = ["--rootdir=.", "--confcutdir=..", "-p", "no:cacheprovider", "-p", selection.__name__]
+    ours = ["--rootdir=.", "--confcutdir=..", "-p", "no:cacheprovider"]
+    ours += ["-p", selection.__name__, "-p", "pybuild_imports"]
 
     touch("TEST_SHARD_STATUS_FILE")
     touch("TEST_PREMATURE_EXIT_FILE")

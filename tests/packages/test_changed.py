@@ -120,7 +120,7 @@ def test_a_prefix_of_the_first_release_has_no_seal(app, damage, needs_channel):
 
 def test_a_changed_wheel_is_installed_again(user, index):
     write(user, index.wheel("app"), test="import app; assert app.VERSION == '1.0'").test()
-    (module,) = user.store.glob("wheels/*/site-packages/app.py")
+    (module,) = user.store.glob("wheels/*/lib/*/site-packages/app.py")
     remove(str(module.parent.chmod(0o755) or module.with_name("__pycache__")))
     overwrite(module, "VERSION = 'edited'")
     assert "app was changed" in user.test("//:t", "--nocache_test_results").err

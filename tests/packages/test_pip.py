@@ -26,7 +26,7 @@ def write(user, requirements, deps='"@pypi//app"', test="import app", attributes
 
 
 def installed(user):
-    found = user.store.glob("wheels/*/site-packages/*.dist-info")
+    found = user.store.glob("wheels/*/lib/*/site-packages/*.dist-info")
     return sorted(path.name.partition("-")[0] for path in found)
 
 

@@ -58,8 +58,10 @@ py_binary(name = "plain", srcs = ["plain.py"], deps = ["@deps//numpy", ":mlir"],
         "import my.ir.dialects.calc as a, mlir.dialects.calc as b; print(a is b, a.Rounding.__name__)"
     )
     assert run(second_name).out == "True RoundOp\n"
-    assert "my.ir and mlir are each MLIR's Python bindings" in run("import mlir.ir, my.ir.ir", code=1).err
     assert example.pybuild("run", "//p:plain").out == "calc.done\n"
+    other = example.output("p/plain.runfiles/_main/p")
+    both = run(f"import sys; sys.path.append('{other}'); import mlir.ir, my.ir.ir", code=1)
+    assert "my.ir and mlir are each MLIR's Python bindings" in both.err
 
 
 MISTAKES = {

@@ -16,6 +16,8 @@ CONTENTS = "pybuild-contents.json"
 STARTERS = "pybuild-programs"
 # Raise it when the same packages come to be laid out differently.
 _LAYOUT = "1"
+# Likewise, for those that record their prefix.
+_RECORDED_LAYOUT = "2"
 
 
 class Environment(NamedTuple):
@@ -35,7 +37,7 @@ class Environment(NamedTuple):
         words = [_LAYOUT, *(package.sha256 for package in self.packages), *self.rooted]
         words += filter(None, (self.more_programs, self.omitted))
         if self.records_prefix:
-            words.append(f"@{self.name}")
+            words += (f"@{self.name}", _RECORDED_LAYOUT)
         return hashlib.sha256(" ".join(words).encode()).hexdigest()
 
     def installation(self, cache_dir: str) -> Installation:

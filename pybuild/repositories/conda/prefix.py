@@ -4,27 +4,33 @@ import json
 import os
 import re
 import shutil
+from collections import defaultdict
 from pathlib import Path
 
+from pybuild.repositories import scripts
 from pybuild.repositories.bytecode import precompile
+from pybuild.repositories.conda.activation import write_activator
+from pybuild.repositories.conda.contents import Contents, write_contents
 from pybuild.repositories.conda.environment import (
-    CONTENTS,
     MARKER,
     STARTERS,
     Environment,
     recorded_prefixes,
 )
-from pybuild.repositories.conda.package import name_in, release
+from pybuild.repositories.conda.package import name_in
 from pybuild.repositories.conda.recording import record_prefix
 from pybuild.repositories.conda.unpacked import PackagedFile, fetch_missing, files_of
 from pybuild.repositories.fetching import Fetching
+from pybuild.store import seal
 from pybuild.store.buckets import Bucket
 from pybuild.store.installation import Installation
 from pybuild.store.removal import remove
 
-_LAUNCHER = """\
-#!/bin/sh
-exec "${{0%/*}}/python3" {flags} -c 'from {module} import {function} as main; raise SystemExit({call}())' "$@"
+_ENTRY_POINT = """\
+from {module} import {first}
+
+if __name__ == "__main__":
+    raise SystemExit({function}())
 """
 
 
@@ -52,8 +58,7 @@ def make_prefix(
                 link.symlink_to(os.path.relpath(program, link.parent))
         (staged / MARKER).write_text(listing)
         copies = {installation.path: staged}
-    for folder, copy in copies.items():
-        fetching.store.publish(copy, folder, check_unchanged)
+    fetching.store.publish_all(copies, check_unchanged)
 
 
 def _library(prefix: Path) -> str:
@@ -79,36 +84,25 @@ def _link_all(environment: Environment, store: Path, prefix: Path) -> dict[str, 
             path = f"{moved[top]}/{rest}" if top in moved else file.path
             (prefix / path).parent.mkdir(parents=True, exist_ok=True)
             (prefix / path).unlink(missing_ok=True)
-            _link(str(unpacked / file.path), str(prefix / path))
+            seal.link(str(unpacked / file.path), str(prefix / path))
             placed[package.name].append(file._replace(path=path))
-        placed[package.name] += _write_launchers(unpacked, prefix, release(_library(prefix)))
+        placed[package.name] += _write_entry_points(unpacked, prefix)
     return placed
 
 
-def _link(source: str, destination: str) -> None:
-    try:
-        os.link(source, destination, follow_symlinks=False)
-    except OSError:
-        # Some file systems have no hard links.
-        shutil.copy2(source, destination, follow_symlinks=False)
-
-
-def _write_launchers(unpacked: Path, prefix: Path, python: tuple[int, ...]) -> list[PackagedFile]:
-    """Scripts for a Python package's entry points, which find the interpreter beside themselves."""
+def _write_entry_points(unpacked: Path, prefix: Path) -> list[PackagedFile]:
     description = unpacked / "info/link.json"
     if not description.exists():
         return []
     written = []
-    flags = "-B -s -P" if python >= (3, 11) else "-B -I"
     for entry_point in json.loads(description.read_bytes()).get("noarch", {}).get("entry_points", ()):
         name, module, function = (part.strip() for part in re.split("[=:]", entry_point))
-        launcher = prefix / "bin" / os.path.basename(name)
-        launcher.unlink(missing_ok=True)
-        first, dot, rest = function.partition(".")
-        call = f"main{dot}{rest}"
-        launcher.write_text(_LAUNCHER.format(flags=flags, module=module, function=first, call=call))
-        launcher.chmod(0o755)
-        written.append(PackagedFile(f"bin/{launcher.name}", "", is_binary=False))
+        script = prefix / "bin" / os.path.basename(name)
+        script.unlink(missing_ok=True)
+        code = _ENTRY_POINT.format(module=module, first=function.partition(".")[0], function=function)
+        script.write_bytes(scripts.HEADER + code.encode())
+        script.chmod(0o755)
+        written.append(PackagedFile(f"bin/{script.name}", "", is_binary=False))
     return written
 
 
@@ -125,26 +119,44 @@ def _point_clang_at_itself(prefix: Path, files: dict[str, list[PackagedFile]]) -
     for file in (file for listed in files.values() for file in listed):
         if file.placeholder and file.path.endswith(".cfg"):
             # clang reads <CFGDIR> as the folder of the configuration file.
-            record_prefix(prefix, file, "<CFGDIR>/..")
+            record_prefix(prefix / file.path, file.placeholder, "<CFGDIR>/..", file.room)
 
 
 def _point_at_system(prefix: Path, files: list[PackagedFile]) -> None:
     for file in files:
         if file.placeholder and file.is_binary:
-            record_prefix(prefix, file, "")
+            record_prefix(prefix / file.path, file.placeholder, "", file.room)
 
 
 def _describe(
     environment: Environment, store: Path, prefix: Path, files: dict[str, list[PackagedFile]]
 ) -> None:
+    # Of two packages with one path, the later has it.
+    by_path = {file.path: file for listed in files.values() for file in listed}
+    bytecode = defaultdict(list)
+    for compiled in prefix.glob("lib/python*/**/__pycache__/*.pyc"):
+        module = compiled.parent.with_name(compiled.name.partition(".cpython-")[0] + ".py")
+        bytecode[str(module.relative_to(prefix))].append(str(compiled.relative_to(prefix)))
+    (prefix / "conda-meta").mkdir(exist_ok=True)
     contents = {}
     for package in environment.packages:
         index = json.loads((store / package.sha256 / "info/index.json").read_bytes())
-        contents[package.name] = {
-            "depends": [name_in(spec) for spec in index.get("depends", ())],
-            "files": [file.path for file in files[package.name]],
-        }
-    (prefix / CONTENTS).write_text(json.dumps(contents))
+        paths = [file.path for file in files[package.name]]
+        recorded = {path: by_path[path].room for path in paths if by_path[path].placeholder}
+        # By these, programs tell that they are in a conda environment, and what it holds.
+        record = f"conda-meta/{re.sub(r'[.](conda|tar[.]bz2)$', '.json', os.path.basename(package.file))}"
+        (prefix / record).write_text(json.dumps(index | {"channel": package.channel, "files": paths}))
+        compiled_files = [each for path in paths if path not in recorded for each in bytecode.get(path, ())]
+        # Recording the prefix in a module removes its bytecode.
+        stale = {each for path in recorded for each in bytecode.get(path, ())}
+        contents[package.name] = Contents(
+            package.version,
+            [name_in(spec) for spec in index.get("depends", ())],
+            [path for path in paths if path not in stale],
+            [record, *sorted(set(compiled_files).difference(paths))],
+            recorded,
+        )
+    write_contents(prefix, contents)
 
 
 def _copies(
@@ -156,9 +168,10 @@ def _copies(
     by_path = {file.path: file for listed in files.values() for file in listed}
     for folder, recorded in recorded_prefixes(installation).items():
         copy = copies[folder] = staged.with_name(os.path.basename(folder))
-        shutil.copytree(staged, copy, symlinks=True, copy_function=_link)
+        shutil.copytree(staged, copy, symlinks=True, copy_function=seal.link)
         for file in by_path.values():
             if file.placeholder:
-                record_prefix(copy, file, recorded)
+                record_prefix(copy / file.path, file.placeholder, recorded, file.room)
+        write_activator(copy)
         (copy / MARKER).write_bytes(os.fsencode(f"# {recorded}\n{listing}"))
     return copies

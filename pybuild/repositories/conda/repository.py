@@ -1,9 +1,7 @@
 """A `conda_repository`: its locked packages as one prefix, with a package of targets for each."""
 
-import json
 import os
 import re
-from collections.abc import Iterable
 
 from pybuild.repositories.build_file import (
     HEADER,
@@ -14,20 +12,20 @@ from pybuild.repositories.build_file import (
     rule,
 )
 from pybuild.repositories.conda import mlir_bindings
-from pybuild.repositories.conda.environment import CONTENTS, MARKER, STARTERS, Environment
+from pybuild.repositories.conda.contents import Contents, distributions_among, read_contents
+from pybuild.repositories.conda.environment import MARKER, STARTERS, Environment
 from pybuild.repositories.conda.install import install
 from pybuild.repositories.conda.lock import Request, locked_packages
-from pybuild.repositories.conda.package import Package
 from pybuild.repositories.conda.pkg_config import read_flags
 from pybuild.repositories.fetching import Fetching
 from pybuild.repositories.source import Provided
+from pybuild.store.installation import Installation
 
 # The toolchain and the interpreter bring these to every program, so no dependent links them.
 _RUNTIME = re.compile(r"lib(gcc|stdcxx|gomp|gfortran\d*|python)(-ng)?|_openmp_mutex|python|sysroot_.*")
 _LIBRARY = re.compile(r"lib/lib([^/]+)\.(so|a)")
 _PKG_CONFIG = re.compile(r"(lib|share)/pkgconfig/[^/]+\.pc")
 _SITE_PACKAGES = re.compile(r"(lib/python[^/]+/site-packages)/")
-_DISTRIBUTION = re.compile(r"lib/python[^/]+/site-packages/([^/-]+)-[^/]+\.(?:dist|egg)-info(?:/.*)?")
 _NOT_DATA = re.compile(r"(bin|include)/.*|lib/(lib[^/]*|python[^/]+/.*)|.*[:\\].*")
 _CXX_RUNTIME = "lib/libstdc++.so.6"
 
@@ -35,19 +33,20 @@ _CXX_RUNTIME = "lib/libstdc++.so.6"
 def provide(request: Request, lock_file: str, fetching: Fetching) -> Provided:
     environment = Environment(request.name, locked_packages(lock_file, request))
     installation = install(environment, request.title, fetching)
-    files = _Prefix(installation.path, request.title, environment.packages).build_files()
+    files = _Prefix(installation, request.title).build_files()
     return Provided(installation.path, files, installation)
 
 
 class _Contents:
     """What one package has for others to use. Paths are relative to the prefix."""
 
-    def __init__(self, prefix: str, files: list[str], depends: list[str]) -> None:
-        self.files, self.depends = files, depends
+    def __init__(self, prefix: str, contents: Contents) -> None:
+        self.version, self.depends, files = contents.version, contents.depends, contents.files
+        self.files = files
         self.flags = read_flags(prefix, filter(_PKG_CONFIG.fullmatch, files))
         self.includes = [*self.flags.includes, *module_includes(files)]
         self.site_packages = next((found[1] for found in map(_SITE_PACKAGES.match, files) if found), "")
-        self.distributions = sorted({found[1] for found in map(_DISTRIBUTION.fullmatch, files) if found})
+        self.distributions = list(distributions_among(files))
         self.mlir_library = mlir_bindings.library_among(files)
         # By the name that follows `-l`. A shared library sorts after its archive, and so wins.
         self.libraries = {found[1]: found[0] for found in map(_LIBRARY.fullmatch, sorted(files)) if found}
@@ -57,10 +56,9 @@ class _Contents:
 
 
 class _Prefix:
-    def __init__(self, path: str, title: str, packages: Iterable[Package]) -> None:
-        self._title, self._versions = title, {package.name: package.version for package in packages}
-        with open(f"{path}/{CONTENTS}", "rb") as file:
-            self._packages = {name: _Contents(path, **entry) for name, entry in json.load(file).items()}
+    def __init__(self, installation: Installation, title: str) -> None:
+        self._title, path = title, installation.path
+        self._packages = {name: _Contents(path, each) for name, each in read_contents(installation).items()}
         self._programs = sorted(name for name in os.listdir(f"{path}/{STARTERS}") if ":" not in name)
         self._has_cxx_runtime = os.path.exists(f"{path}/{_CXX_RUNTIME}")
         self._mlir = next((name for name, package in self._packages.items() if package.mlir_library), "")
@@ -93,7 +91,7 @@ class _Prefix:
         needed = {other: self._packages[other] for other in own.depends if other in self._packages}
         return mlir_bindings.declaration(
             title=f"{self._title}//{name}",
-            version=self._versions[name],
+            version=own.version,
             files=own.files,
             needed_files=[path for each in needed.values() for path in each.files],
             py_deps=[f"//{other}" for other, each in needed.items() if each.distributions],
@@ -121,6 +119,7 @@ class _Prefix:
             name=name,
             **common,
             title=f"{self._title}//{name}",
+            conda_package=name,
             distributions=own.distributions,
             mlir_bindings=f"//{self._mlir}:{mlir_bindings.TARGET}" if has_mlir else None,
             libraries=[

@@ -1,5 +1,8 @@
 #!/bin/sh
-# Starts the program of this name in bin/. That may look in PATH for others, as bison does for m4.
+# Starts the program of this name in bin/, as `conda run` would. It may look in PATH, as bison does for m4.
 self=$(command -p readlink -f -- "$0")
-bin=${self%/*/*}/bin
-PATH=$bin:$PATH exec "$bin/${self##*/}" "$@"
+export CONDA_PREFIX="${self%/*/*}"
+export PATH="$CONDA_PREFIX/bin:$PATH"
+set -- "$CONDA_PREFIX/bin/${self##*/}" "$@"
+[ ! -e "$CONDA_PREFIX/pybuild-activate" ] || set -- "$CONDA_PREFIX/pybuild-activate" -- "$@"
+exec "$@"

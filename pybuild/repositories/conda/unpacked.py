@@ -38,6 +38,11 @@ class PackagedFile(NamedTuple):
     # "" for a link, and in packages that are too old to say.
     sha256: str = ""
 
+    @property
+    def room(self) -> int:
+        """As `record_prefix` takes it."""
+        return len(os.fsencode(self.placeholder)) if self.is_binary else 0
+
 
 def files_of(unpacked: Path, omitted: str) -> list[PackagedFile]:
     """Each file of a package whose path does not match `omitted`."""

@@ -7,9 +7,10 @@ from pathlib import Path
 
 from pybuild.errors import ExitCode, UserError
 from pybuild.repositories.pypi.pip import Pip, PipFailed
-from pybuild.repositories.pypi.requirements import Pinned, normalize
+from pybuild.repositories.pypi.requirements import Pinned
 from pybuild.repositories.pypi.unpack import identity_of, unpack
 from pybuild.repositories.pypi.wheel_set import WheelSet
+from pybuild.repositories.wheel_folder import normalize, site_packages
 from pybuild.store.materialize import write_whole
 
 # A build gets those of these that the requirements file pins, and nothing else.
@@ -62,8 +63,8 @@ class _Installer:
         identity = identity_of(archive, self._wheels.python_version)
         folder, staged = f"{self._wheels.store}/{identity}", self._scratch / identity
         if not self._wheels.fetching.store.is_sound(folder, pinned.name):
-            unpack(archive, staged, Path(self._python))
-            self._wheels.fetching.store.publish(staged, folder)
+            unpack(archive, staged, Path(self._python), self._wheels.python_version)
+            self._wheels.fetching.store.publish(staged, folder, will_be_linked=True)
         write_whole(str(choice), identity.encode())
 
     def _build(self, pinned: Pinned, no_wheel: PipFailed, allowed: bool) -> Path:
@@ -83,8 +84,9 @@ class _Installer:
                 "", "if it has only a source archive, pin its build backend, such as setuptools, in this file"
             )
         installed = self._wheels.closure(tools, lambda missing: self.install(missing, may_build=False))
+        modules = site_packages(self._wheels.python_version)
         environment = {
-            "PYTHONPATH": os.pathsep.join(f"{each.folder}/site-packages" for each in installed.values()),
+            "PYTHONPATH": os.pathsep.join(f"{each.folder}/{modules}" for each in installed.values()),
             "PYTHONNOUSERSITE": "1",
             "PYTHONHASHSEED": "0",
             "SOURCE_DATE_EPOCH": _EPOCH,

@@ -12,7 +12,8 @@ from urllib.parse import unquote, urlsplit
 
 from pybuild.engine.files import Files
 from pybuild.errors import UserError
-from pybuild.repositories.pypi.requirements import Pinned, Requirements, normalize
+from pybuild.repositories.pypi.requirements import Pinned, Requirements
+from pybuild.repositories.wheel_folder import normalize
 
 _PLACE = re.compile(r"(?:-[fi]|--(?:find-links|index-url|extra-index-url))(?:=?(.+))?")
 _VARIABLES = ("PIP_FIND_LINKS", "PIP_INDEX_URL", "PIP_EXTRA_INDEX_URL")

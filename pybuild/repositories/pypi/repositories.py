@@ -12,8 +12,9 @@ from pybuild.repositories.build_file import (
     rule,
 )
 from pybuild.repositories.pypi.requirements import Pinned
-from pybuild.repositories.pypi.wheel_set import DESCRIPTION, WheelSet
+from pybuild.repositories.pypi.wheel_set import WheelSet
 from pybuild.repositories.source import Provided
+from pybuild.repositories.wheel_folder import DESCRIPTION, site_packages
 from pybuild.store.installation import Installation
 
 _REQUIREMENTS = """\
@@ -62,7 +63,7 @@ def provide(name: str, wheels: WheelSet, repository: Callable[[str], str]) -> Pr
     closure = wheels.closure([name], install)
     own, anchor = closure[name], f":{DESCRIPTION}"
     wheel = own.wheel
-    common = {"anchor": anchor, "site_packages": "site-packages"}
+    common = {"anchor": anchor, "site_packages": site_packages(wheels.python_version)}
     runtime = binding_runtime(wheel.binding_sources, wheel.includes, anchor)
     # Wheels may need each other in a circle, so each lists all that it needs, and those list nothing.
     text = HEADER + runtime + rule("installed_package", name="alone", **common)

@@ -10,6 +10,7 @@ from packaging.markers import UndefinedComparison, UndefinedEnvironmentName
 from packaging.requirements import InvalidRequirement, Requirement
 
 from pybuild.errors import Location, UserError
+from pybuild.repositories.wheel_folder import normalize
 
 _COMPILE_HINT = "write the file with 'uv pip compile --generate-hashes' or 'pip-compile --generate-hashes'"
 _INDEX_OPTION = re.compile(
@@ -49,11 +50,6 @@ class Requirements:
     options: tuple[str, ...]
     # Those whose markers hold, by `normalize`d name.
     packages: dict[str, Pinned]
-
-
-def normalize(name: str) -> str:
-    """A package's name, as in labels."""
-    return re.sub(r"[-_.]+", "_", name).lower()
 
 
 def marker_environment(python_version: str) -> dict[str, str]:

@@ -11,17 +11,9 @@ from packaging.requirements import InvalidRequirement, Requirement
 
 from pybuild.errors import UserError
 from pybuild.repositories.fetching import Fetching
-from pybuild.repositories.pypi.requirements import (
-    Pinned,
-    Requirements,
-    applies,
-    marker_environment,
-    normalize,
-)
+from pybuild.repositories.pypi.requirements import Pinned, Requirements, applies, marker_environment
+from pybuild.repositories.wheel_folder import DESCRIPTION, LAYOUT, normalize
 from pybuild.store.buckets import Bucket
-
-# In each wheel's folder. It stands for the whole wheel as an action's input.
-DESCRIPTION = "pybuild-wheel.json"
 
 
 class Wheel(NamedTuple):
@@ -60,7 +52,7 @@ class WheelSet(NamedTuple):
 
     def choice_file(self, pinned: Pinned) -> Path:
         """Holds the identity of the wheel that was chosen for it, so that no index is asked twice."""
-        facts: list[object] = [pinned.line, self.python_version, os.uname().machine]
+        facts: list[object] = [LAYOUT, pinned.line, self.python_version, os.uname().machine]
         if not pinned.hashes:
             facts += [
                 self.requirements.path,

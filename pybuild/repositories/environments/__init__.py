@@ -1,0 +1,1 @@
+"""A Python program's packages and its interpreter, laid out as one folder."""

@@ -1,0 +1,70 @@
+"""An environment as a repository. Finding one that is there imports nothing heavy."""
+
+import contextlib
+import hashlib
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from pybuild.errors import ExitCode, UserError
+from pybuild.repositories.conda.contents import read_contents
+from pybuild.repositories.conda.environment import has_moved
+from pybuild.repositories.environments.members import Members
+from pybuild.repositories.services import Services
+from pybuild.repositories.source import Provided, Source
+from pybuild.store.buckets import Bucket
+from pybuild.store.installation import Installation
+
+# Raise it when the same members come to be laid out differently.
+_LAYOUT = "1"
+_WHAT = "a Python environment"
+
+
+@dataclass(frozen=True)
+class Combined(Source):
+    services: Services
+    members: Members
+    # The installation of each of their repositories.
+    sources: Mapping[str, Installation]
+
+    def provide(self) -> Provided:
+        environment, store = self._installation(), self.services.store
+        parent = self.services.fetching.folder(Bucket.ENVIRONMENTS)
+
+        def is_there() -> bool:
+            are_sound = (store.is_sound(folder, _WHAT) for folder in environment.folders)
+            return all(are_sound) and not has_moved(environment)
+
+        try:
+            if not is_there():
+                with store.staging(f"{parent}/partial", _WHAT) as scratch:
+                    if not is_there():
+                        self._make(environment, scratch)
+        except (OSError, ValueError) as error:
+            raise UserError(
+                f"cannot make {_WHAT} in {parent}: {error}", exit_code=ExitCode.ENVIRONMENT
+            ) from None
+        return self.services.watched(Provided(environment.path, {"BUILD": ""}, environment))
+
+    def _installation(self) -> Installation:
+        name = self.members.name
+        words = [_LAYOUT, name, *(source.identity for source in self.sources.values())]
+        identity = hashlib.sha256(" ".join(words).encode()).hexdigest()
+        path = f"{self.services.fetching.folder(Bucket.ENVIRONMENTS)}/{identity}"
+        if any(
+            read_contents(self.sources[each.repository])[each.name].recorded for each in self.members.conda
+        ):
+            return Installation(name, identity, path, True, f"{path}-sandbox", f"{path}-remote")
+        return Installation(name, identity, path, relocatable=True)
+
+    def _make(self, environment: Installation, scratch: Path) -> None:
+        from pybuild.repositories.environments.layout import lay_out
+
+        store = self.services.store
+        folders = [
+            folder for each in self.sources.values() for folder in (each.path, each.sandbox_copy) if folder
+        ]
+        store.guard.catch_up()
+        with self.services.fetching.progress(_WHAT), contextlib.ExitStack() as reading:
+            reading.enter_context(store.guard.reading(folders))
+            store.publish_all(lay_out(self.members, self.sources, environment, scratch), reading.close)

@@ -1,0 +1,8 @@
+"""Python scripts for the `bin/` of a folder that may be anywhere, and so cannot name its interpreter."""
+
+# Python takes the second line for a comment, since it skips a form feed. To sh it starts with a command
+# that does not exist. A string in its place would push aside the script's own docstring.
+HEADER = (
+    b"#!/bin/sh\n"
+    b'\f#/ 2>/dev/null || self=$(command -p readlink -f -- "$0"); exec "${self%/*}/python3" -B -s "$0" "$@"\n'
+)
