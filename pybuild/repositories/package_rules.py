@@ -85,7 +85,11 @@ class _Conda(PackageRule):
     def provide(self) -> Provided:
         pythons = pythons_of(self.services, self.graph)
         wanted = _conda_request(self.name, self.attributes, pythons, self.graph)
-        return self.services.watched(conda.provide(wanted, pythons.lock_file, self.services.fetching))
+        provided = conda.provide(wanted, pythons.lock_file, self.services.fetching, self._pkgconf)
+        return self.services.watched(provided)
+
+    def _pkgconf(self) -> str:
+        return f"{Toolchain(self.services, self.graph, 'pkgconf').provide().root}/bin/pkgconf"
 
 
 class _Wheels(PackageRule):

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Callable
 
 from pybuild.repositories.build_file import (
     HEADER,
@@ -30,7 +31,8 @@ _NOT_DATA = re.compile(r"(bin|include)/.*|lib/(lib[^/]*|python[^/]+/.*)|.*[:\\].
 _CXX_RUNTIME = "lib/libstdc++.so.6"
 
 
-def provide(request: Request, lock_file: str, fetching: Fetching) -> Provided:
+def provide(request: Request, lock_file: str, fetching: Fetching, pkgconf: Callable[[], str]) -> Provided:
+    """`pkgconf` gives that program's path, and fetches it if need be."""
     environment = Environment(request.name, locked_packages(lock_file, request))
     installation = install(environment, request.title, fetching)
     files = _Prefix(installation, request.title).build_files()
