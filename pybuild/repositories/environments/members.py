@@ -4,6 +4,7 @@ import functools
 import hashlib
 import json
 import os
+import re
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -12,9 +13,10 @@ from pybuild.errors import UserError
 from pybuild.repositories import ids
 from pybuild.repositories.conda.contents import Contents, distributions_among, read_contents
 from pybuild.repositories.conda.environment import CONTENTS
-from pybuild.repositories.conda.package import release
 from pybuild.repositories.wheel_folder import DESCRIPTION, normalize
 from pybuild.store.installation import Installation
+
+_MODULE = re.compile(r"lib/python(3\.\d+)/")
 
 
 class CondaPackage(NamedTuple):
@@ -109,9 +111,10 @@ class _Chooser:
             raise UserError(f"@{prefix.name} has no package {asked}")
         for name in _closure(contents, asked):
             package = contents[name]
-            if name == "python" and release(package.version)[:2] != release(self._python):
+            modules = next(filter(None, map(_MODULE.match, package.files)), None)
+            if modules and modules[1] != self._python:
                 raise UserError(
-                    f"@{prefix.name}//{asked} is for Python {package.version}, and this is {self._python}",
+                    f"@{prefix.name}//{asked} is for Python {modules[1]}, and this is {self._python}",
                     hint="conda packages are locked for the default Python; use a wheel for any other",
                 )
             if self._take("conda", name, package.version, prefix.name) and name not in self.conda:

@@ -1,0 +1,217 @@
+"""A Python program sees what it would in an environment that holds just its packages."""
+
+import json
+import subprocess
+
+import pytest
+from packages.indexes import PLACEHOLDER
+from packages.test_lock import RULE
+
+from pybuild.store.removal import remove
+
+SITE = "lib/python3.12/site-packages"
+PIP = """
+pip = use_extension("@rules_python//python/extensions:pip.bzl", "pip")
+pip.parse(hub_name = "pypi", python_version = "3.12", requirements_lock = "//:requirements.txt")
+use_repo(pip, "pypi")
+"""
+
+
+def declare(user, requirements="", conda=(), **files):
+    module = PIP + RULE + (f'conda_repository(name = "deps", packages = {list(conda)})' if conda else "")
+    user.write({"MODULE.bazel": module, "requirements.txt": requirements})
+    user.write({name if name == "BUILD" else f"{name}.py": text for name, text in files.items()})
+    if conda:
+        user.pybuild("lock")
+    return user
+
+
+def passes_in_every_way(user, executor):
+    user.test(":t", "--test_output=errors")
+    user.test(":t", "--test_output=errors", "--spawn_strategy=local")
+    user.pybuild("run", ":t")
+    remote = user.test(":t", "--test_output=errors", "--nocache_test_results", *executor)
+    assert [entry["runner"] for entry in remote.actions] == ["remote"]
+    user.restart()
+    plain = user.test(
+        ":t", "--test_output=errors", "--nocache_test_results", env={"PYBUILD_SANDBOX": "plain"}
+    )
+    assert plain.ran == ["//:t"]
+
+
+def environments(user):
+    return sorted((user.home / ".cache/pybuild/python-environments").glob("*/pybuild-packages.txt"))
+
+
+def library(folder, name, source, *flags):
+    command = ["gcc", "-shared", "-fPIC", "-xc", "-", "-o", folder / name, f"-L{folder}", *flags]
+    subprocess.run(command, input=source, text=True, check=True)
+    return (folder / name).read_bytes()
+
+
+def test_wheels_are_installed_side_by_side(user, index, executor, tmp_path):
+    blas = library(tmp_path, "libblas.so", "int blas(void) { return 7; }")
+    calls = "int blas(void); int dnn(void) { return blas(); }"
+    dnn = library(tmp_path, "libdnn.so", calls, "-lblas", "-Wl,-rpath,$ORIGIN/../blas")
+    lines = index.wheel("blas", files={"vendor/__init__.py": "", "vendor/blas/libblas.so": blas})
+    lines += index.wheel("dataclasses", files={"dataclasses.py": "raise ImportError('a backport')"})
+    lines += index.wheel("unused")
+    lines += index.wheel(
+        "dnn",
+        files={
+            "vendor/__init__.py": "",
+            "vendor/dnn/__init__.py": "import sys\ndef main(): print(sys.argv[0])",
+            "vendor/dnn/libdnn.so": dnn,
+            "dnn-1.0.data/data/share/dnn/table": "data",
+            "dnn-1.0.data/scripts/documented": '#!python\n"""Text."""\nfrom __future__ import annotations\n'
+            "print(__doc__)",
+        },
+        metadata="Requires-Dist: blas\nRequires-Dist: dataclasses",
+        entry_points="[console_scripts]\ndnn = vendor.dnn:main",
+    )
+    test = """
+        import ctypes, importlib.metadata, multiprocessing, pathlib, subprocess, sys
+        from dataclasses import KW_ONLY
+        import vendor.dnn
+        def output(*command, **options): return subprocess.check_output(command, text=True, **options).strip()
+        def call(): return ctypes.CDLL(str(pathlib.Path(vendor.dnn.__file__).resolve().parent / "libdnn.so")).dnn()
+        if __name__ == "__main__":
+            assert multiprocessing.get_context("spawn").Pool(1).apply(call) == 7
+            assert open(f"{sys.prefix}/share/dnn/table").read() == "data"
+            assert all(file.locate().exists() for file in importlib.metadata.files("dnn"))
+            assert not list(importlib.metadata.distributions(name="unused"))
+            assert output("dnn") == output(f"{sys.prefix}/bin/dnn", env={}, cwd="/") == f"{sys.prefix}/bin/dnn"
+            assert output("documented") == "Text."
+            assert output(sys.executable, "-Bc", "import vendor.dnn, sys; print(sys.prefix)", env={}) == sys.prefix
+    """
+    declare(user, lines, BUILD='py_test(name = "t", srcs = ["t.py"], deps = ["@pypi//dnn"])', t=test)
+    passes_in_every_way(user, executor)
+
+
+def test_conda_packages_are_installed_and_activated(user, channels, index, executor):
+    entry_points = {"noarch": {"type": "python", "entry_points": ["tool = tool:Tool.main"]}}
+    channels.add(
+        "base", files={"share/word": "found", "etc/conda/env_vars.d/base.json": '{"FIXED": "a \'b"}'}
+    )
+    channels.add("other", files={f"{SITE}/other.py": "", "etc/conda/activate.d/other.sh": "export OTHER=1"})
+    channels.add(
+        "tool",
+        files={
+            f"{SITE}/tool.py": f"import sys\nWORD = '{PLACEHOLDER}/share/word'\n"
+            "class Tool: main = lambda: print(sys.argv[0])",
+            "etc/conda/activate.d/tool.sh": "echo noise; export SHARED=$CONDA_PREFIX/share OWN=theirs; false",
+            "bin/variables": "#!/bin/sh\necho $FIXED $OWN $OTHER $#",
+            "info/link.json": json.dumps(entry_points),
+        },
+        depends=["base"],
+    )
+    test = """
+        import importlib.util, os, subprocess, sys, tool, wheel
+        assert open(tool.WORD).read() == open(f"{sys.prefix}/share/word").read() == "found"
+        assert not importlib.util.find_spec("other") and "OTHER" not in os.environ
+        wanted = {"CONDA_PREFIX": sys.prefix, "SHARED": f"{sys.prefix}/share", "FIXED": "a 'b", "OWN": "ours"}
+        assert wanted.items() <= os.environ.items()
+        assert subprocess.check_output("tool", text=True) == f"{sys.prefix}/bin/tool\\n"
+        assert sorted(os.listdir(f"{sys.prefix}/conda-meta")) == ["base-1.0-0.json", "tool-1.0-0.json"]
+    """
+    build = (
+        'py_test(name = "t", srcs = ["t.py"], deps = ["@deps//tool", "@pypi//wheel"], env = {"OWN": "ours"})'
+    )
+    declare(user, index.wheel("wheel"), ["tool", "other"], BUILD=build, t=test)
+    assert user.pybuild("run", "@deps//bin:variables", "--", "--", "x").out == "a 'b theirs 1 2\n"
+    passes_in_every_way(user, executor)
+
+
+def test_targets_with_one_set_share_it_through_anybodys_rule(user, index):
+    build = """
+        load(":wrapper.bzl", "wrapper")
+        wrapper(name = "wrapped", dep = "@pypi//a")
+        py_test(name = "one", srcs = ["t.py"], main = "t.py", deps = ["@pypi//a", "@pypi//b"])
+        py_test(name = "two", srcs = ["t.py"], main = "t.py", deps = ["@pypi//b", ":wrapped"])
+        py_test(name = "none", srcs = ["none.py"])
+    """
+    wrapper = """
+        load("@rules_python//python:defs.bzl", "PyInfo")
+        def _wrapper(ctx):
+            info = PyInfo(transitive_sources = depset(), imports = ctx.attr.dep[PyInfo].imports)
+            return [info, DefaultInfo(runfiles = ctx.attr.dep.default_runfiles)]
+        wrapper = rule(implementation = _wrapper, attrs = {"dep": attr.label()})
+    """
+    test = "import a, b, sys\nassert a.__file__.startswith(sys.prefix)"
+    declare(user, index.wheel("a") + index.wheel("b"), BUILD=build, t=test, none="")
+    user.write({"wrapper.bzl": wrapper}).test()
+    (environment,) = environments(user)
+
+    # A new process has a stored analysis, which names a folder that has gone.
+    remove(str(environment.parent))
+    user.restart()
+    assert user.test("//...", "--nocache_test_results").ran == ["//:none", "//:one", "//:two"]
+
+
+def test_of_two_with_one_name_the_first_is_taken_whole(user, channels, index):
+    files = {"app/__init__.py": "", "app/old.py": "", "app-0.9.dist-info/METADATA": "Name: app\nVersion: 0.9"}
+    channels.add("app", "0.9", files={f"{SITE}/{path}": text for path, text in files.items()})
+    build = """
+        [py_binary(name = name, srcs = ["show.py"], main = "show.py", deps = deps) for name, deps in {
+            "wheel": ["@pypi//app", "@deps//app"],
+            "conda": ["@deps//app", "@pypi//app"],
+        }.items()]
+    """
+    show = """
+        import app, importlib.metadata, pkgutil
+        print(*(each.version for each in importlib.metadata.distributions(name="app")), end=" ")
+        print(*(each.name for each in pkgutil.iter_modules(app.__path__)))
+    """
+    wheel = index.wheel("app", files={"app/__init__.py": "", "app/new.py": ""})
+    declare(user, wheel, ["app"], BUILD=build, show=show)
+    result = user.pybuild("run", ":wheel")
+    assert result.out == "1.0 new\n" and "app 1.0 and 0.9, and gets 1.0" in result.err
+    assert user.pybuild("run", ":conda").out == "0.9 old\n"
+
+
+def test_conda_modules_for_another_python_are_refused(user, channels):
+    channels.add("app", files={"lib/python3.11/site-packages/app.py": ""})
+    declare(user, conda=["app"], BUILD='py_test(name = "t", srcs = ["t.py"], deps = ["@deps//app"])', t="")
+    assert "@deps//app is for Python 3.11, and this is 3.12" in user.fails()
+
+
+@pytest.mark.parametrize("way", ["in place", "replaced"])
+def test_a_write_to_an_environment_reaches_no_result(user, index, way):
+    build = '[py_test(name = n, srcs = ["t.py"], main = "t.py", deps = ["@pypi//a", "@pypi//" + n]) for n in "bc".elems()]'
+    test = "import a\nassert open(a.__file__).read() == \"VERSION = '1.0'\""
+    declare(user, "".join(map(index.wheel, "abc")), BUILD=build, t=test).test(":b")
+    (module,) = (each.parent / SITE / "a.py" for each in environments(user))
+    for path in (module, module.parent):
+        path.chmod(0o755)
+    if way == "replaced":
+        module.unlink()
+    module.write_text("VERSION = '6.6'")
+    assert "is restored" in user.test("//...", "--nocache_test_results").err
+    assert module.read_text() == "VERSION = '1.0'"
+
+
+def test_a_folder_of_the_workspace_hides_no_module(workspace, index):
+    cases = """
+        import statistics, onnx, test.helper
+        from calc.calc import ANSWER
+        from calc.statistics import OWN
+        def test_imports():
+            assert statistics.median([1, 9, 4]) == 4 and onnx.VERSION == "1.0"
+        if __name__ == "__main__":
+            test_imports()
+    """
+    build = """
+        py_library(name = "lib", srcs = glob(["**/*.py"], exclude = ["**/*_test.py"]))
+        DEPS = [":lib", "@pypi//onnx"]
+        TESTS = glob(["**/*_test.py"])
+        [py_test(name = "plain%d" % i, srcs = [t], main = t, deps = DEPS) for i, t in enumerate(TESTS)]
+        [pytest_test(name = "cases%d" % i, srcs = [t], deps = DEPS) for i, t in enumerate(TESTS)]
+        pytest_test(name = "beside", srcs = ["calc/beside.py"], deps = DEPS)
+    """
+    onnx = index.wheel("onnx", files={"onnx/__init__.py": "VERSION = '1.0'"})
+    declare(workspace, f"--no-index\n--find-links {index.folder}/onnx\n{onnx}", BUILD=build).write({
+        "calc/calc.py": "ANSWER = 1", "calc/statistics.py": "OWN = 1", "calc/onnx.py": "", "calc/near.py": "",
+        "calc/beside.py": "def test_beside(): import near", "test/helper.py": "", "onnx/__init__.py": "",
+        **{f"{folder}/a_test.py": cases for folder in ("calc", "onnx", "statistics", "test")},
+    })  # fmt: skip
+    workspace.test("//...", "--test_output=errors")
