@@ -15,9 +15,7 @@ CONTENTS = "pybuild-contents.json"
 # In such a prefix too: a script for each program of bin/, which starts it with that folder on PATH.
 STARTERS = "pybuild-programs"
 # Raise it when the same packages come to be laid out differently.
-_LAYOUT = "1"
-# Likewise, for those that record their prefix.
-_RECORDED_LAYOUT = "2"
+_LAYOUT = "2"
 
 
 class Environment(NamedTuple):
@@ -27,17 +25,17 @@ class Environment(NamedTuple):
     omitted: str = ""
     # Whether to write the prefix into the files that have a place for it, as conda does.
     records_prefix: bool = True
-    # Where no prefix is recorded: the packages that are to look in the system's folders instead.
-    rooted: tuple[str, ...] = ()
-    # There too: a folder whose programs are to be found in bin/ as well.
+    # Where no prefix is recorded: a folder whose programs are to be found in bin/ as well.
     more_programs: str = ""
+    # Like `omitted`, but the unpacked package keeps them, so that no other prefix must fetch it again.
+    unlinked: str = ""
 
     @property
     def identity(self) -> str:
-        words = [_LAYOUT, *(package.sha256 for package in self.packages), *self.rooted]
-        words += filter(None, (self.more_programs, self.omitted))
+        words = [_LAYOUT, *(package.sha256 for package in self.packages)]
+        words += filter(None, (self.more_programs, self.omitted, self.unlinked))
         if self.records_prefix:
-            words += (f"@{self.name}", _RECORDED_LAYOUT)
+            words.append(f"@{self.name}")
         return hashlib.sha256(" ".join(words).encode()).hexdigest()
 
     def installation(self, cache_dir: str) -> Installation:

@@ -18,6 +18,7 @@ from pybuild.repositories.conda.environment import (
     recorded_prefixes,
 )
 from pybuild.repositories.conda.package import name_in
+from pybuild.repositories.conda.portable.files import make_portable
 from pybuild.repositories.conda.recording import record_prefix
 from pybuild.repositories.conda.unpacked import PackagedFile, fetch_missing, files_of
 from pybuild.repositories.fetching import Fetching
@@ -41,6 +42,8 @@ def make_prefix(
     check_unchanged = fetch_missing(environment.packages, environment.omitted, store, scratch, what, fetching)
     staged.mkdir()
     files = _link_all(environment, store, staged)
+    if not environment.records_prefix:
+        make_portable(staged, _by_path(files).values())
     for library in _python_libraries(staged):
         precompile(staged / "bin/python3", library, staged, but=r"python3\.\w+/(idlelib|lib2to3|turtle)")
     listing = "".join(f"{package.file}\n" for package in environment.packages)
@@ -51,8 +54,6 @@ def make_prefix(
         # Each link that comes or goes after the sealing would have the file read again.
         remove(str(staged))
     else:
-        _point_clang_at_itself(staged, files)
-        _point_at_system(staged, [file for name in environment.rooted for file in files[name]])
         for program in staged.glob(f"{environment.more_programs}/*") if environment.more_programs else ():
             if not os.path.lexists(link := staged / "bin" / program.name):
                 link.symlink_to(os.path.relpath(program, link.parent))
@@ -79,7 +80,7 @@ def _link_all(environment: Environment, store: Path, prefix: Path) -> dict[str, 
     ):
         unpacked, placed[package.name] = store / package.sha256, []
         moved = {"site-packages": f"{_library(prefix)}site-packages", "python-scripts": "bin"}
-        for file in files_of(unpacked, environment.omitted):
+        for file in files_of(unpacked, f"{environment.omitted}|{environment.unlinked}"):
             top, _, rest = file.path.partition("/")
             path = f"{moved[top]}/{rest}" if top in moved else file.path
             (prefix / path).parent.mkdir(parents=True, exist_ok=True)
@@ -88,6 +89,11 @@ def _link_all(environment: Environment, store: Path, prefix: Path) -> dict[str, 
             placed[package.name].append(file._replace(path=path))
         placed[package.name] += _write_entry_points(unpacked, prefix)
     return placed
+
+
+def _by_path(files: dict[str, list[PackagedFile]]) -> dict[str, PackagedFile]:
+    """Of two packages with one path, the later has it."""
+    return {file.path: file for listed in files.values() for file in listed}
 
 
 def _write_entry_points(unpacked: Path, prefix: Path) -> list[PackagedFile]:
@@ -115,24 +121,10 @@ def _write_starters(prefix: Path) -> None:
             (prefix / STARTERS / program.name).chmod(0o755)
 
 
-def _point_clang_at_itself(prefix: Path, files: dict[str, list[PackagedFile]]) -> None:
-    for file in (file for listed in files.values() for file in listed):
-        if file.placeholder and file.path.endswith(".cfg"):
-            # clang reads <CFGDIR> as the folder of the configuration file.
-            record_prefix(prefix / file.path, file.placeholder, "<CFGDIR>/..", file.room)
-
-
-def _point_at_system(prefix: Path, files: list[PackagedFile]) -> None:
-    for file in files:
-        if file.placeholder and file.is_binary:
-            record_prefix(prefix / file.path, file.placeholder, "", file.room)
-
-
 def _describe(
     environment: Environment, store: Path, prefix: Path, files: dict[str, list[PackagedFile]]
 ) -> None:
-    # Of two packages with one path, the later has it.
-    by_path = {file.path: file for listed in files.values() for file in listed}
+    by_path = _by_path(files)
     bytecode = defaultdict(list)
     for compiled in prefix.glob("lib/python*/**/__pycache__/*.pyc"):
         module = compiled.parent.with_name(compiled.name.partition(".cpython-")[0] + ".py")
@@ -164,8 +156,7 @@ def _copies(
 ) -> dict[str, Path]:
     """By the folder that each is for. They share all files but those that record the prefix."""
     copies = {}
-    # Of two packages with one path, the later has it.
-    by_path = {file.path: file for listed in files.values() for file in listed}
+    by_path = _by_path(files)
     for folder, recorded in recorded_prefixes(installation).items():
         copy = copies[folder] = staged.with_name(os.path.basename(folder))
         shutil.copytree(staged, copy, symlinks=True, copy_function=seal.link)

@@ -18,8 +18,8 @@ OF_LLVM = ("llvm", "mlir", "llvm_sdk")
 # A gigabyte that only repeats what the shared libraries hold.
 _UNUSED = rf"lib/(lib(?!({KEPT_ARCHIVES})\.a)(LLVM|MLIR|lld)\w*\.a|objects-Release/.*)"
 _WITH_ARCHIVES = ("llvmdev", "mlir", "lld")
-# OpenCL's loader must find the vendors' drivers in /etc/OpenCL/vendors.
-_ROOTED = ("ocl-icd",)
+# Thousands of files, which each Python environment would link again. ncurses reads the system's terminfo.
+_UNREAD = r"(share/)?man/.*|share/(tabset|terminfo)/.*|lib/terminfo"
 
 
 class Pin(NamedTuple):
@@ -31,12 +31,13 @@ class Pin(NamedTuple):
 
     def environment(self, name: str) -> Environment:
         """A toolchain's programs find their files relative to themselves, so none records a prefix."""
-        rooted = tuple(package.name for package in self.packages if package.name in _ROOTED)
+        plain = Environment(name, self.packages, records_prefix=False, unlinked=_UNREAD)
         if name == "llvm_sdk":
             # LLVM's CMake package refuses an installation that lacks a file, and wants FileCheck in bin/.
-            return Environment(name, self.packages, records_prefix=False, more_programs="libexec/llvm")
-        omitted = _UNUSED if any(package.name in _WITH_ARCHIVES for package in self.packages) else ""
-        return Environment(name, self.packages, omitted, records_prefix=False, rooted=rooted)
+            return plain._replace(more_programs="libexec/llvm")
+        if any(package.name in _WITH_ARCHIVES for package in self.packages):
+            return plain._replace(omitted=_UNUSED)
+        return plain
 
     @property
     def identity(self) -> str:

@@ -1,0 +1,62 @@
+"""Programs and libraries. No edit moves a byte that follows it."""
+
+import mmap
+import re
+import struct
+from collections.abc import Iterator
+from pathlib import Path
+
+from pybuild.repositories.conda.portable.places import BUILDERS_HOME, NOWHERE, OF_THE_SYSTEM, way_up
+
+# 64 bits, with the low byte first.
+_ELF = b"\x7fELF\2\1"
+_SHT_DYNAMIC, _DT_RPATH, _DT_RUNPATH = 6, 15, 29
+# conda-forge's ncurses looks for xterm in the folder 78, and distributions have it in x.
+_TERMINFO_ENTRY = re.compile(rb"(?<=/)%02x(?=/%s\0)")
+
+
+def looks_in_builders_home(file: Path) -> bool:
+    """For one that its package does not list as having a placeholder, as binutils does not.
+
+    Most name that folder, but only as the place of their sources.
+    """
+    with open(file, "rb") as opened:
+        if opened.read(len(_ELF)) != _ELF:
+            return False
+        with mmap.mmap(opened.fileno(), 0, access=mmap.ACCESS_READ) as content:
+            searches_it = any(BUILDERS_HOME in content[place] for place in _search_paths(content))
+            return searches_it or content.find(b"_placehold_placehold") >= 0
+
+
+def portable_binary(path: str, content: bytes, placeholder: bytes) -> bytes:
+    edited = bytearray(content)
+
+    def put(place: slice, new: bytes) -> None:
+        if len(new) > (room := place.stop - place.start):
+            raise ValueError(f"{path} has no room for the path {new.decode(errors='replace')}")
+        edited[place] = new.ljust(room, b"\0")
+
+    for place in _search_paths(content):
+        put(place, content[place].replace(placeholder, b"$ORIGIN/" + way_up(path)))
+    for found in re.finditer(re.escape(placeholder) + rb"([^\0]*)", bytes(edited)):
+        put(slice(*found.span()), OF_THE_SYSTEM.get(found[1]) or found[0].replace(placeholder, NOWHERE))
+    if placeholder + b"/share/terminfo\0" in content:
+        return _TERMINFO_ENTRY.sub(b"%-1c", edited)
+    return bytes(edited)
+
+
+def _search_paths(content: bytes | mmap.mmap) -> Iterator[slice]:
+    """Where the lists of folders are in which the loader is to look for the file's libraries."""
+    if content[: len(_ELF)] != _ELF:
+        return
+    try:
+        table, size, count = struct.unpack_from("<Q10xHH", content, 40)
+        sections = [struct.unpack_from("<4xI16xQQI", content, table + size * i) for i in range(count)]
+        for kind, start, length, strings in sections:
+            if kind == _SHT_DYNAMIC:
+                for tag, value in struct.iter_unpack("<qQ", content[start : start + length]):
+                    if tag in (_DT_RPATH, _DT_RUNPATH):
+                        first = sections[strings][1] + value
+                        yield slice(first, max(first, content.find(b"\0", first)))
+    except (struct.error, IndexError):
+        return  # It only starts like a program.
