@@ -59,7 +59,7 @@ def test_pinning_cuda_leaves_the_rest_alone(workspace):
 
 def test_a_plain_fetch_leaves_out_the_large_toolchains_for_gpus(workspace):
     fetched = re.findall(r"^@(\w+)", workspace.pybuild("toolchain", "fetch").out, re.MULTILINE)
-    assert fetched == ["llvm", "mlir", "onednn", "gtest", "python", "rocm_device_libs"]
+    assert fetched == ["llvm", "mlir", "onednn", "gtest", "python", "rocm_device_libs", "pkgconf"]
 
 
 def test_fetch_prints_the_folder(workspace):

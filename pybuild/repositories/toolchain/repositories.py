@@ -16,7 +16,7 @@ from pybuild.repositories.toolchain.pins import Pin, default_pin_file, find_pin
 from pybuild.store.installation import Installation
 
 # What `pybuild toolchain fetch` installs when it is given no names.
-USUAL = ("llvm", "mlir", "onednn", "gtest", "python", "rocm_device_libs")
+USUAL = ("llvm", "mlir", "onednn", "gtest", "python", "rocm_device_libs", "pkgconf")
 NAMES = (
     *USUAL,
     "patchelf",

@@ -35,6 +35,7 @@ _SPECS = {
     # 0.18 damages some of the libraries that it edits.
     "patchelf": ("patchelf !=0.18.*",),
     "auditwheel": ("auditwheel", "python=3.12"),
+    "pkgconf": ("pkgconf",),
     "cmake": ("cmake={cmake}", "ninja"),
     # With all that the CMake packages of LLVM, Clang and MLIR name.
     "llvm_sdk": (

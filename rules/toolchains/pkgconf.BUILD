@@ -1,0 +1,6 @@
+package(default_visibility = ["//visibility:public"])
+
+alias(
+    name = "pkgconf",
+    actual = "bin/pkgconf",
+)
