@@ -95,7 +95,7 @@ class Index:
         return f"{name}=={version} \\\n    --hash=sha256:{digest}\n"
 
 
-def keep_packages_private(workspace, toolchains=("llvm", "python")):
+def keep_packages_private(workspace, toolchains=("llvm", "python", "pkgconf")):
     """Gives it a store of its own, with only these toolchains of the real one."""
     store = workspace.home / ".cache/pybuild/toolchains"
     if store.is_symlink():

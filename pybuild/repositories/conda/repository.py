@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 from collections.abc import Callable
 
 from pybuild.repositories.build_file import (
@@ -13,19 +14,17 @@ from pybuild.repositories.build_file import (
     rule,
 )
 from pybuild.repositories.conda import mlir_bindings
+from pybuild.repositories.conda.cc_memo import remembered_targets
+from pybuild.repositories.conda.cc_targets import Targets, closure
 from pybuild.repositories.conda.contents import Contents, distributions_among, read_contents
 from pybuild.repositories.conda.environment import MARKER, STARTERS, Environment
 from pybuild.repositories.conda.install import install
 from pybuild.repositories.conda.lock import Request, locked_packages
-from pybuild.repositories.conda.pkg_config import read_flags
+from pybuild.repositories.conda.usage import Usage
 from pybuild.repositories.fetching import Fetching
 from pybuild.repositories.source import Provided
 from pybuild.store.installation import Installation
 
-# The toolchain and the interpreter bring these to every program, so no dependent links them.
-_RUNTIME = re.compile(r"lib(gcc|stdcxx|gomp|gfortran\d*|python)(-ng)?|_openmp_mutex|python|sysroot_.*")
-_LIBRARY = re.compile(r"lib/lib([^/]+)\.(so|a)")
-_PKG_CONFIG = re.compile(r"(lib|share)/pkgconfig/[^/]+\.pc")
 _SITE_PACKAGES = re.compile(r"(lib/python[^/]+/site-packages)/")
 _NOT_DATA = re.compile(r"(bin|include)/.*|lib/(lib[^/]*|python[^/]+/.*)|.*[:\\].*")
 _CXX_RUNTIME = "lib/libstdc++.so.6"
@@ -35,32 +34,27 @@ def provide(request: Request, lock_file: str, fetching: Fetching, pkgconf: Calla
     """`pkgconf` gives that program's path, and fetches it if need be."""
     environment = Environment(request.name, locked_packages(lock_file, request))
     installation = install(environment, request.title, fetching)
-    files = _Prefix(installation, request.title).build_files()
+    targets = remembered_targets(installation, request.title, fetching, pkgconf)
+    files = _Prefix(installation, request.title, targets).build_files()
     return Provided(installation.path, files, installation)
 
 
 class _Contents:
     """What one package has for others to use. Paths are relative to the prefix."""
 
-    def __init__(self, prefix: str, contents: Contents) -> None:
+    def __init__(self, contents: Contents) -> None:
         self.version, self.depends, files = contents.version, contents.depends, contents.files
         self.files = files
-        self.flags = read_flags(prefix, filter(_PKG_CONFIG.fullmatch, files))
-        self.includes = [*self.flags.includes, *module_includes(files)]
         self.site_packages = next((found[1] for found in map(_SITE_PACKAGES.match, files) if found), "")
         self.distributions = list(distributions_among(files))
         self.mlir_library = mlir_bindings.library_among(files)
-        # By the name that follows `-l`. A shared library sorts after its archive, and so wins.
-        self.libraries = {found[1]: found[0] for found in map(_LIBRARY.fullmatch, sorted(files)) if found}
-        # Those that its .pc files name, else all: some packages have extras that replace `malloc`.
-        named = [self.libraries[name] for name in self.flags.libraries if name in self.libraries]
-        self.linked = named or list(self.libraries.values())
 
 
 class _Prefix:
-    def __init__(self, installation: Installation, title: str) -> None:
-        self._title, path = title, installation.path
-        self._packages = {name: _Contents(path, each) for name, each in read_contents(installation).items()}
+    def __init__(self, installation: Installation, title: str, targets: Targets) -> None:
+        self._title, self._targets, path = title, targets, installation.path
+        self._contents = read_contents(installation)
+        self._packages = {name: _Contents(each) for name, each in self._contents.items()}
         self._programs = sorted(name for name in os.listdir(f"{path}/{STARTERS}") if ":" not in name)
         self._has_cxx_runtime = os.path.exists(f"{path}/{_CXX_RUNTIME}")
         self._mlir = next((name for name, package in self._packages.items() if package.mlir_library), "")
@@ -74,19 +68,20 @@ class _Prefix:
         top, _, rest = path.partition("/")
         return f"//{top}:{rest}" if rest and (top == "bin" or top in self._packages) else f"//:{path}"
 
-    def _closure(self, name: str) -> list[_Contents]:
-        """The package, then what it depends on, each ahead of its own dependencies as a linker needs."""
-        seen, order = set(), []
-
-        def visit(name: str) -> None:
-            seen.add(name)
-            for other in self._packages[name].depends:
-                if other in self._packages and other not in seen and not _RUNTIME.fullmatch(other):
-                    visit(other)
-            order.append(self._packages[name])
-
-        visit(name)
-        return order[::-1]
+    def _cc_attributes(self, usage: Usage) -> dict[str, object]:
+        return {
+            "anchor": self._label(MARKER),
+            "includes": usage.includes,
+            "defines": usage.defines,
+            "copts": usage.copts,
+            "libraries": list(map(self._label, usage.libraries)),
+            "whole": usage.whole,
+            "grouped": usage.grouped,
+            "as_needed": usage.as_needed,
+            "linkopts": [word for option in usage.linkopts for word in shlex.split(option)],
+            "cc_warnings": usage.left_out,
+            "cc_errors": usage.problems,
+        }
 
     def _mlir_bindings(self, name: str) -> str:
         own = self._packages[name]
@@ -101,38 +96,28 @@ class _Prefix:
         )
 
     def _build_file(self, name: str) -> str:
-        own, closure, anchor = self._packages[name], self._closure(name), self._label(MARKER)
-        site_packages = next((each.site_packages for each in closure if each.site_packages), "")
-        common = {
-            "anchor": anchor,
-            "includes": list(
-                dict.fromkeys(["include", *(path for each in closure for path in each.includes)])
-            ),
-            "defines": list(dict.fromkeys(define for each in closure for define in each.flags.defines)),
-        }
+        own, needed = self._packages[name], [self._packages[each] for each in closure(name, self._contents)]
+        site_packages = next((each.site_packages for each in needed if each.site_packages), "")
         sources = [self._label(path) for path in own.files if path.endswith(NANOBIND_RUNTIME)]
-        runtime = binding_runtime(sources, own.includes, anchor)
+        runtime = binding_runtime(sources, module_includes(own.files) if sources else [], self._label(MARKER))
         text = HEADER + runtime
         if own.mlir_library:
             text = mlir_bindings.LOAD + text + self._mlir_bindings(name)
-        has_mlir = any(each.mlir_library for each in closure)
+        has_mlir = any(each.mlir_library for each in needed)
         text += rule(
             "installed_package",
             name=name,
-            **common,
+            **self._cc_attributes(self._targets[name][name]),
             title=f"{self._title}//{name}",
             conda_package=name,
             distributions=own.distributions,
             mlir_bindings=f"//{self._mlir}:{mlir_bindings.TARGET}" if has_mlir else None,
-            libraries=[
-                self._label(path) for path in dict.fromkeys(p for each in closure for p in each.linked)
-            ],
             cc_deps=[":binding_runtime"] if runtime else [],
             site_packages=site_packages,
             cxx_runtime=self._label(_CXX_RUNTIME) if site_packages and self._has_cxx_runtime else None,
         )
-        for path in own.libraries.values():
-            target = os.path.basename(path)
-            text += rule("installed_package", name=target, **common, libraries=[self._label(path)])
+        for target, usage in self._targets[name].items():
+            if target != name:
+                text += rule("installed_package", name=target, **self._cc_attributes(usage))
         data = [self._label(path) for path in own.files if not _NOT_DATA.fullmatch(path)]
         return text + (rule("filegroup", name="data", srcs=data) if name != "data" else "")
