@@ -60,7 +60,8 @@ def sized(size):
 
 
 def test_alternatives_are_never_merged(user, channels, library, variants):
-    extra = library("lib/libextra.so", "int extra() { return 0; }") | pc("extra", "-DEXTRA", "-lextra")
+    libs = "-lextra -Wl,--defsym,alias=main -lnowhere"
+    extra = library("lib/libextra.so", "int extra() { return 0; }") | pc("extra", "-DEXTRA", libs)
     channels.add("libsum-devel", files=variants | extra)
     channels.add("stating", files=pc("stating", more="Requires: sum64"), depends=["libsum-devel"])
     loading = library("lib/libloading.so", "long sum(); long use() { return sum(0); }", flags=["-lsum64"])
@@ -69,7 +70,10 @@ def test_alternatives_are_never_merged(user, channels, library, variants):
     programs(
         user,
         ["stating", "loading", "meta"],
-        plain=(sized("4 + extra() + !EXTRA").replace("int main", "int extra(); int main"), "libsum-devel"),
+        plain=(
+            "int extra(), alias();\n" + sized("4 + extra() + !EXTRA + !*(volatile char*)alias"),
+            "libsum-devel",
+        ),
         chosen=(sized(8), "libsum-devel:sum64.pc"),
         narrow=(f"#ifndef EXTRA\n{sized(4)}\n#endif", "libsum-devel:libsum.so"),
         wide=(sized(8), "libsum-devel:libsum64.so"),

@@ -64,7 +64,7 @@ class _Package:
         self.readable = {
             name: each
             for name, each in self.pc_files.items()
-            if not each.problems or each.unasked() != Usage()
+            if not each.problems or each.as_dependency() != Usage()
         }
         self.rivals = libraries.rivals(self.readable)
         self.plain = self._choose()
@@ -84,7 +84,7 @@ class _Package:
         """Those of these .pc files that have no alternative among them."""
         names = list(names)
         return [
-            self.pc_files[name].unasked() for name in names if self.rivals.get(name, set()).isdisjoint(names)
+            self.labelled(name).as_part() for name in names if self.rivals.get(name, set()).isdisjoint(names)
         ]
 
     def _choose(self) -> Usage:
@@ -153,7 +153,7 @@ def _as_dependency(name: str, needed: Mapping[str, _Package], libraries: Librari
         }
         return Usage(libraries=package.libraries if chosen.isdisjoint(package.libraries) else [])
     if not package.rivals or all(each.only_passes_on() for each in dependents):
-        return package.plain.unasked()
+        return package.plain.as_dependency()
     # A dependent with .pc files has made its choice in `Requires`. Any other shows it by what it loads.
     loaded = libraries.loaded_by(path for each in dependents if not each.readable for path in each.libraries)
     in_use = (
@@ -161,4 +161,5 @@ def _as_dependency(name: str, needed: Mapping[str, _Package], libraries: Librari
         for name, usage in package.readable.items()
         if usage.libraries and libraries.real(usage.libraries[0]) in loaded
     )
-    return merged([*package.agreeing(in_use), Usage(in_common(list(package.readable.values())).includes)])
+    headers = Usage(includes=in_common(list(package.readable.values())).includes)
+    return merged([*package.agreeing(in_use), headers]).as_dependency()

@@ -57,12 +57,18 @@ class Usage:
     def for_compiling(self) -> "Usage":
         return Usage(self.includes, self.defines, self.copts)
 
-    def unasked(self) -> "Usage":
-        """For a target that only gets it along with something else, and must not fail for its sake."""
+    def as_part(self) -> "Usage":
+        """For a target that gets it along with others, and must not fail for its sake."""
+        linkopts = [flag for flag in self.linkopts if flag not in self.foreign]
+        return replace(self, linkopts=linkopts, foreign=[], problems=[])
+
+    def as_dependency(self) -> "Usage":
+        """Likewise, for a target that asked for another package."""
         # Shared libraries load what they need by themselves.
-        is_shared = self.libraries and not any(path.endswith(".a") for path in self.libraries)
-        linkopts = [] if is_shared or self.foreign else self.linkopts
-        return replace(self, linkopts=linkopts, foreign=[], left_out=[], problems=[])
+        has_code = self.libraries or self.foreign
+        is_shared = has_code and not any(path.endswith(".a") for path in self.libraries)
+        part = self.as_part()
+        return replace(part, linkopts=[] if is_shared else part.linkopts, left_out=[])
 
 
 def merged(usages: Sequence[Usage]) -> Usage:
