@@ -14,5 +14,12 @@ conda_repository = repository_rule(
             allow_empty = False,
             doc = "The names of the channels. A package comes from the first that has it.",
         ),
+        "cuda": attr.string(
+            doc = "The version of CUDA that the GPU drivers run, such as `12.8`. Without it, no package that needs a driver is chosen.",
+        ),
+        "archspec": attr.string(
+            doc = "The oldest processor that must run the packages, such as `x86_64_v3`. By default, and on a platform " +
+                  "of another family, they run on any.",
+        ),
     },
 )

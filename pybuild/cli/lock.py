@@ -1,5 +1,6 @@
 """`pybuild lock`."""
 
+import os
 from typing import Any
 
 import click
@@ -30,7 +31,7 @@ def lock(
     """
     # The solver is slow to import.
     from pybuild.repositories.conda.lock import LOCK_FILE, read_lock, write_lock
-    from pybuild.repositories.conda.locking import changes, relock
+    from pybuild.repositories.conda.locking import changes, ignored_overrides, relock
     from pybuild.repositories.conda.package import host_platform
     from pybuild.repositories.package_rules import requests_to_lock
     from pybuild.workspace import cache_dir
@@ -50,13 +51,20 @@ def lock(
         raise UserError(
             f"{LOCK_FILE} has no package '{name}'", hint=hint, exit_code=ExitCode.BAD_COMMAND_LINE
         )
+    for warning in ignored_overrides(os.environ, requests):
+        terminal.warning(warning)
     later, helpers = {}, options.credential_helpers(flags)
     invocation.keep_collector_out()
     for request in requests:
         kept = None if update_all else earlier.get(request.name)
-        later[request.name] = relock(request, kept, platform, cache_dir(), update, helpers)
+        later[request.name] = relock(request, kept, platform, cache_dir(), update, helpers, terminal.warning)
         for other, entries in platforms.items():
-            if other != platform and request.name in entries and entries[request.name].mismatch(request):
+            entry = entries.get(request.name)
+            if (
+                other != platform
+                and entry
+                and (entry.mismatch(request, other) or entry.other_python(request))
+            ):
                 terminal.warning(f"{request.title} is out of date for {other}: run 'pybuild lock' there too")
 
     if later == earlier:

@@ -12,6 +12,7 @@ from pybuild.repositories import ids
 from pybuild.repositories.build_file import CONDITION, chosen_alias, literal, rule, without_files
 from pybuild.repositories.conda import lock
 from pybuild.repositories.conda import repository as conda
+from pybuild.repositories.conda.hardware import checked_hardware
 from pybuild.repositories.conda.package import CHANNEL_NAME, MIRROR_VARIABLE
 from pybuild.repositories.modules.declarations import Declared
 from pybuild.repositories.modules.graph import ModuleGraph
@@ -85,6 +86,8 @@ class _Conda(PackageRule):
     def provide(self) -> Provided:
         pythons = pythons_of(self.services, self.graph)
         wanted = _conda_request(self.name, self.attributes, pythons, self.graph)
+        if warning := lock.other_python_warning(pythons.lock_file, wanted):
+            self.services.events.warning(warning)
         provided = conda.provide(wanted, pythons.lock_file, self.services.fetching, self._pkgconf)
         return self.services.watched(provided)
 
@@ -203,7 +206,9 @@ def _conda_request(
             raise UserError(f"{channel!r} is not the name of a channel", hint=hint)
     is_roots = any(graph.canonical_name(each, "") == name for each in graph.root().repositories)
     command = "pybuild lock" if is_roots else f"pybuild lock @@{name}"
-    return lock.Request(name, f"@{name}", specs, channels, pythons.runtime(pythons.default), None, command)
+    hardware = checked_hardware(attributes["cuda"], attributes["archspec"])
+    runtime = pythons.runtime(pythons.default)
+    return lock.Request(name, f"@{name}", specs, channels, runtime, None, command, hardware)
 
 
 def _choice_of_python(pythons: Pythons, graph: ModuleGraph) -> str:

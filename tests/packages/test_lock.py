@@ -146,14 +146,40 @@ def test_another_modules_repository_is_locked_by_name(user, channels):
     assert "- app 1.0" in user.write({"MODULE.bazel": ""}).pybuild("lock").err
 
 
-def test_a_lock_of_the_first_format_opens_whole(tmp_path):
-    stored = CHECKOUT / "tests/packages/data/pybuild-lock-1.json"
+@pytest.mark.parametrize(("format_", "name"), [(1, "jq"), (2, "cuda-version")])
+def test_a_lock_of_each_format_opens_whole(tmp_path, format_, name):
+    stored = CHECKOUT / f"tests/packages/data/pybuild-lock-{format_}.json"
     saved = tmp_path / "saved.json"
     saved.write_text(stored.read_text().rstrip(), "utf-8-sig", newline="\r\n")
     lock = read_lock(str(saved))
-    assert "jq" in [package.name for package in lock["linux-64"]["deps"].packages]
+    assert name in [package.name for package in lock["linux-64"]["deps"].packages]
     write_lock(str(saved), lock)
     assert saved.read_bytes() == stored.read_bytes()
+
+
+def test_a_lock_of_the_first_format_is_left_alone_and_a_future_one_is_refused(user):
+    text = (CHECKOUT / "tests/packages/data/pybuild-lock-1.json").read_text()
+    ask(user, "bison", "fmt", "jq >=1.7", "libpng", "pyyaml", more='archspec = "x86_64"')
+    assert "up to date" in user.write({"pybuild-lock.json": text}).pybuild("lock").err
+    assert (user.root / "pybuild-lock.json").read_text() == text
+    user.write({"pybuild-lock.json": text.replace('"format": 1', '"format": 3')})
+    assert "a newer pybuild wrote it" in user.pybuild("lock", code=36).err
+
+
+def test_the_packages_python_is_the_very_one_that_the_workspace_asks_for(user, channels):
+    for version in "3.12.1", "3.12.2":
+        channels.add("python", version)
+    index = channels.folder / "conda-forge/noarch/repodata.json"
+    channels.add("app", depends=["python"])
+    index.write_text(index.read_text().replace('"build": "0"', '"build": "0_cpython"'))
+    ask(user, "app").pybuild("lock")
+    assert versions(user)["python"] == "3.12.2"
+    with open(user.root / "MODULE.bazel", "a") as module:
+        module.write('python = use_extension("@rules_python//python/extensions:python.bzl", "python")\n')
+        module.write('python.toolchain(python_version = "3.12.1")')
+    assert "its Python 3.12.2, and the workspace asks for 3.12.1: run 'pybuild lock'" in user.build().err
+    assert "python 3.12.2 -> 3.12.1" in user.pybuild("lock").err
+    assert "WARNING" not in user.build().err
 
 
 def test_a_damaged_lock_is_explained(locked):

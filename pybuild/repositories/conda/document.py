@@ -7,13 +7,11 @@ from typing import Any, TypeVar
 from pybuild.errors import ExitCode, Location, UserError
 from pybuild.store.materialize import write_whole
 
-FORMAT = 1
-
 Entry = TypeVar("Entry")
 
 
 def read_document(
-    path: str, noun: str, hint: str, read_entry: Callable[[dict[str, Any]], Entry]
+    path: str, noun: str, hint: str, read_entry: Callable[[dict[str, Any]], Entry], newest_format: int = 1
 ) -> dict[str, dict[str, Entry]]:
     """`noun` is what to call the file in an error."""
 
@@ -23,8 +21,12 @@ def read_document(
     try:
         with open(path, encoding="utf-8-sig") as file:
             document = json.load(file)
-        if document["format"] != FORMAT:
-            raise invalid(f"this {noun} has format {document['format']!r}; pybuild reads {FORMAT}")
+        formats = range(1, newest_format + 1)
+        if (found := document["format"]) not in formats:
+            reason = f"this {noun} has format {found!r}; pybuild reads {' and '.join(map(str, formats))}"
+            if isinstance(found, int) and found > newest_format:
+                raise UserError(reason, Location(path), "a newer pybuild wrote it", ExitCode.ENVIRONMENT)
+            raise invalid(reason)
         return {
             platform: {name: read_entry(entry) for name, entry in entries.items()}
             for platform, entries in document["platforms"].items()
@@ -40,11 +42,14 @@ def read_document(
 
 
 def write_document(
-    path: str, platforms: Mapping[str, Mapping[str, Entry]], write_entry: Callable[[Entry], object]
+    path: str,
+    platforms: Mapping[str, Mapping[str, Entry]],
+    write_entry: Callable[[Entry], object],
+    format_: int = 1,
 ) -> None:
     written = {
         platform: {name: write_entry(entry) for name, entry in entries.items()}
         for platform, entries in sorted(platforms.items())
     }
-    text = json.dumps({"format": FORMAT, "platforms": written}, indent=1)
+    text = json.dumps({"format": format_, "platforms": written}, indent=1)
     write_whole(path, f"{text}\n".encode())

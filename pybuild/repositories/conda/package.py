@@ -28,6 +28,10 @@ class Package(NamedTuple):
     def version(self) -> str:
         return self.file.rsplit("-", 2)[1]
 
+    @property
+    def build(self) -> str:
+        return self.file.rsplit("-", 2)[2].removesuffix(".conda").removesuffix(".tar.bz2")
+
 
 def read_package(entry: dict[str, Any], channel: str) -> Package:
     """From its JSON. Raises ValueError for one that could not have been written by pybuild."""

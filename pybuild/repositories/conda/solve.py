@@ -1,10 +1,11 @@
 """Chooses packages, with conda's solver. Only `pybuild lock` and `pybuild toolchain pin` come here."""
 
 import asyncio
+import contextlib
 import os
 import pickle
 import sys
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import urlsplit
@@ -19,11 +20,15 @@ from pybuild.errors import ExitCode, UserError
 from pybuild.network.credential_helper import CredentialHelpers
 from pybuild.network.logins import login_headers, split_login
 from pybuild.network.options import HelperOptions
+from pybuild.repositories.conda import variants
+from pybuild.repositories.conda.hardware import ARCHSPEC, CUDA, Hardware, baseline
 from pybuild.repositories.conda.package import DEFAULT_CHANNEL, OLDEST_GLIBC, Package, name_in
 from pybuild.repositories.conda.unpacked import channel_url
 from pybuild.store.buckets import Bucket
 
 _RETRIES = 4
+# Newer than any package asks for.
+_ANY_DRIVER = "99"
 
 
 class Problem(NamedTuple):
@@ -34,10 +39,23 @@ class Problem(NamedTuple):
     constraints: tuple[str, ...] = ()
     glibc: str = OLDEST_GLIBC
     helpers: HelperOptions = HelperOptions()
+    hardware: Hardware = Hardware()
+
+
+class _Job(NamedTuple):
+    """The arguments of `solve`, for its process."""
+
+    problem: Problem
+    cache_dir: str
+    earlier: list[Package]
+    update: list[str]
+    restated: list[str]
+    wants_advice: bool
 
 
 # Each package, with the names of those that it depends on.
 Solution = dict[Package, tuple[str, ...]]
+_Records = Sequence[rattler.RepoDataRecord]
 
 
 class Unsolvable(UserError):
@@ -45,30 +63,45 @@ class Unsolvable(UserError):
 
 
 def solve(
-    problem: Problem, cache_dir: str, earlier: Collection[Package] = (), update: Collection[str] = ()
+    problem: Problem,
+    cache_dir: str,
+    earlier: Collection[Package] = (),
+    update: Collection[str] = (),
+    restated: Collection[str] = (),
+    advise: Callable[[str], None] | None = None,
 ) -> Solution:
-    """The newest packages; but those of `earlier` stay where they can, except the ones named in `update`."""
+    """The newest packages; but those of `earlier` stay where they can, except the ones named in `update`.
+
+    `restated` names the attributes of the hardware that `earlier` was not chosen for. `advise` is told of
+    builds for hardware that were passed over.
+    """
+    job = _Job(problem, cache_dir, list(earlier), list(update), list(restated), bool(advise))
     # In a process of its own, since nothing else can interrupt it.
-    done = programs.run_python(__name__, pickle.dumps((problem, cache_dir, list(earlier), list(update))))
+    done = programs.run_python(__name__, pickle.dumps(job))
     if done.code:
         said = done.stderr.decode(errors="replace").strip()
         raise UserError(f"conda's solver ended with code {done.code}: {said}", exit_code=ExitCode.ENVIRONMENT)
-    answer: Solution | UserError = pickle.loads(done.stdout)
+    answer: tuple[Solution, list[str]] | UserError = pickle.loads(done.stdout)
     if isinstance(answer, UserError):
         raise answer
-    return answer
+    solution, advice = answer
+    if advise:
+        for text in advice:
+            advise(text)
+    return solution
 
 
 def main() -> None:
-    problem, cache_dir, earlier, update = pickle.load(sys.stdin.buffer)
-    answer: Solution | UserError
+    job: _Job = pickle.load(sys.stdin.buffer)
+    problem = job.problem
+    answer: tuple[Solution, list[str]] | UserError
     try:
-        answer = asyncio.run(_Solver(problem, cache_dir).solve(earlier, update))
+        answer = asyncio.run(_Solver(problem, job.cache_dir).solve(job))
     except GatewayError as error:
         message = f"cannot read the index of {' or '.join(problem.channels)}: {error}"
         answer = UserError(message, exit_code=ExitCode.ENVIRONMENT)
     except SolverError as error:
-        answer = Unsolvable(str(error).strip())
+        answer = Unsolvable(str(error).strip(), hint=variants.conflict_hint(str(error), problem.hardware))
     except UserError as error:
         answer = error
     pickle.dump(answer, sys.stdout.buffer)
@@ -111,47 +144,92 @@ class _Solver:
         self._channels = {split_login(channel_url(channel))[0]: channel for channel in problem.channels}
         self._platforms = [rattler.Subdir(problem.platform), rattler.Subdir("noarch")]
 
-    async def solve(self, earlier: Collection[Package], update: Collection[str]) -> Solution:
-        newest = await self._attempt() if update else []
-        updated = [
-            f"{r.name.normalized} =={r.version} {r.build}" for r in newest if r.name.normalized in update
-        ]
-        kept = await self._records([package for package in earlier if package.name not in update])
+    async def solve(self, job: _Job) -> tuple[Solution, list[str]]:
+        builds = await self._builds(package.name for package in job.earlier)
+        digests = {package.sha256 for package in job.earlier}
         wanted = [*self._specs, *map(_match_spec, self._problem.constraints)]
-        kept = [record for record in kept if all(_allows(spec, record) for spec in wanted)]
+        earlier = {
+            record.name.normalized: record
+            for record in builds
+            if (record.sha256 or b"").hex() in digests and all(_allows(spec, record) for spec in wanted)
+        }
+        # Those that have builds for the hardware that has changed.
+        varying = variants.asking_for(job.restated, builds)
+        moving = {*job.update, *varying}
+        goal = await self._attempt() if moving else []
+        if held := [record for name, record in earlier.items() if name in varying - {*job.update}]:
+            goal = await self._at_the_same_versions(held, goal, job)
+        moved = [f"{r.name.normalized} =={r.version} {r.build}" for r in goal if r.name.normalized in moving]
+        kept = [record for name, record in earlier.items() if name not in moving]
         try:
-            records = await self._attempt(updated, fixed=kept)
+            records = await self._attempt(moved, fixed=kept)
         except SolverError:
-            records = await self._attempt(updated, preferred=kept)
-        return {self._package(record): tuple(map(name_in, record.depends)) for record in records}
+            records = await self._attempt(moved, preferred=kept)
+        solution = {self._package(record): tuple(map(name_in, record.depends)) for record in records}
+        settled = {package.name for package in job.earlier if package in solution} - moving
+        return solution, await self._advice(records, settled) if job.wants_advice else []
 
-    async def _records(self, packages: list[Package]) -> list[rattler.RepoDataRecord]:
-        names, digests = [each.name for each in packages], {each.sha256 for each in packages}
-        found = await self._gateway.query(list(self._channels), self._platforms, names, recursive=False)
-        records = (record for group in found for record in group if (record.sha256 or b"").hex() in digests)
-        return list({record.name.normalized: record for record in records}.values())
+    async def _at_the_same_versions(self, held: _Records, newest: _Records, job: _Job) -> _Records:
+        """Other builds of the versions in `held`; but `newest` if more of it is made for the hardware."""
+        versions = [
+            f"{record.name.normalized} =={record.version}"
+            for record in (*held, *(each for each in newest if each.name.normalized in job.update))
+            if not variants.is_marker(record.name.normalized)
+        ]
+        with contextlib.suppress(SolverError):
+            rebuilt = await self._attempt(versions)
+            lost = variants.asking_for(job.restated, newest) - variants.asking_for(job.restated, rebuilt)
+            if not any(record.name.normalized in lost for record in rebuilt):
+                return rebuilt
+        return newest
+
+    async def _advice(self, records: _Records, settled: Collection[str]) -> list[str]:
+        """Nothing is said again of the packages in `settled`."""
+        hardware = self._problem.hardware
+        chosen = [record for record in records if record.name.normalized not in settled]
+        builds = await self._builds(record.name.normalized for record in chosen)
+        left = variants.left_for_another_build(chosen, builds, self._specs) if hardware.cuda else {}
+        if variants.asking_for(["cuda"], builds) - variants.asking_for(["cuda"], chosen):
+            with contextlib.suppress(SolverError):
+                with_any_driver = await self._attempt(cuda=_ANY_DRIVER)
+                left |= variants.left_for_want_of_a_driver(chosen, with_any_driver, hardware)
+        advice = [left[name] for name in sorted(left)]
+        if hardware.archspec:
+            levels = await self._builds([f"_{baseline(self._problem.platform)}-microarch-level"])
+            advice += variants.unknown_processor(levels, hardware.archspec)
+        return advice
+
+    async def _builds(self, names: Iterable[str]) -> _Records:
+        """All that the channels have of these packages."""
+        found = await self._gateway.query(list(self._channels), self._platforms, list(names), recursive=False)
+        return [record for group in found for record in group]
 
     async def _attempt(
-        self,
-        constraints: Sequence[str] = (),
-        fixed: Sequence[rattler.RepoDataRecord] = (),
-        preferred: Sequence[rattler.RepoDataRecord] = (),
-    ) -> list[rattler.RepoDataRecord]:
+        self, constraints: Sequence[str] = (), fixed: _Records = (), preferred: _Records = (), cuda: str = ""
+    ) -> _Records:
+        problem = self._problem
         # Solving for an old system, not for this one, gives packages that a whole team can use.
-        system = {"__glibc": self._problem.glibc, "__linux": "4.18", "__unix": "0"}
+        system = [
+            ("__glibc", problem.glibc, "0"),
+            ("__linux", "4.18", "0"),
+            ("__unix", "0", "0"),
+            (ARCHSPEC, "1", problem.hardware.archspec or baseline(problem.platform)),
+            (CUDA, cuda or problem.hardware.cuda, "0"),
+        ]
         return await rattler.solve(
             list(self._channels),
             self._specs,
             gateway=self._gateway,
             platforms=self._platforms,
-            constraints=[*self._problem.constraints, *constraints],
+            constraints=[*problem.constraints, *constraints],
             pinned_packages=fixed,
             locked_packages=preferred,
             virtual_packages=[
                 rattler.GenericVirtualPackage(
-                    rattler.PackageName(name), rattler.Version(version), BuildString("0")
+                    rattler.PackageName(name), rattler.Version(version), BuildString(build)
                 )
-                for name, version in system.items()
+                for name, version, build in system
+                if version
             ],
         )
 

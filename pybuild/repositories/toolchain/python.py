@@ -64,7 +64,11 @@ class Pythons:
             raise UserError(
                 "the pin of @llvm has no libstdcxx for packages to agree with", Location(self._pin_files[0])
             )
-        return Runtime(versions.get(f"sysroot_{host_platform()}", OLDEST_GLIBC), gcc, minor)
+        glibc = versions.get(f"sysroot_{host_platform()}", OLDEST_GLIBC)
+        return Runtime(glibc, gcc, self._asked_for(minor).version)
+
+    def _asked_for(self, minor: str) -> Asked:
+        return self._asked.get(minor, Asked(minor, None))
 
     @cached_property
     def _all_pins(self) -> dict[str, Pin]:
@@ -74,12 +78,12 @@ class Pythons:
         return pins
 
     def _pinned(self, minor: str) -> Pin | None:
-        wanted = self._asked.get(minor, Asked(minor, None)).version
+        wanted = self._asked_for(minor).version
         pins = (self._all_pins.get(name) for name in ("python", f"python_{minor.replace('.', '_')}"))
         return next((pin for pin in pins if pin and f"{pin.version}.".startswith(f"{wanted}.")), None)
 
     def _request(self, minor: str) -> Request:
-        version, location = self._asked.get(minor, Asked(minor, None))
+        version, location = self._asked_for(minor)
         specs = (f"python {version}.* *_cp*",)
         title = f"Python {version}"
         return Request(repository_of(minor), title, specs, (DEFAULT_CHANNEL,), self.runtime(minor), location)
