@@ -4,7 +4,7 @@ import functools
 import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from pybuild.api.label import Label, LabelParser
 from pybuild.errors import UserError
@@ -24,6 +24,9 @@ from pybuild.repositories.toolchain.llvm_project import with_interface
 from pybuild.repositories.toolchain.own_llvm import own_llvm
 from pybuild.repositories.toolchain.pins import WORKSPACE_PIN
 from pybuild.repositories.toolchain.python import Pythons, repository_of
+
+if TYPE_CHECKING:
+    from pybuild.repositories.pypi.requirements import Requirements
 
 _CONDA_RULE = Label("pybuild", "rules", "packages.bzl"), "conda_repository"
 _CHOICE = """\
@@ -229,7 +232,7 @@ def _hub_or_wheel(request: PackageRule, parses: Mapping[str, _Parse]) -> Provide
     """A wheel's repository is a part of its hub, named like `312_numpy`."""
     # The parser of requirements is slow to import.
     from pybuild.repositories.pypi import local_files, repositories
-    from pybuild.repositories.pypi.requirements import Pinned, Requirements, read_requirements
+    from pybuild.repositories.pypi.pinning import Pinned
     from pybuild.repositories.pypi.wheel_set import WheelSet
 
     services, part = request.services, request.attributes["part"]
@@ -243,14 +246,12 @@ def _hub_or_wheel(request: PackageRule, parses: Mapping[str, _Parse]) -> Provide
     def full_version(minor: str) -> str:
         return pythons.pin(minor).version if minor in pythons.versions else f"{minor}.0"
 
-    def requirements(minor: str) -> Requirements:
-        path = parses[minor].requirements_file
-        if (content := services.files.read(path)) is None:
-            raise UserError(f"the requirements file {path} does not exist")
-        return read_requirements(content, path, full_version(minor))
+    def requirements(minor: str) -> "Requirements":
+        found: Requirements = services.engine.get(_requirements, services, parses[minor], full_version(minor))
+        return found
 
     if not part:
-        names = {minor: requirements(minor).packages for minor in parses}
+        names = {minor: requirements(minor).required for minor in parses}
         files = repositories.hub_files(hub, names, pythons.default, repository)
         return without_files(files, services.option("cache_dir"))
     minor, package = f"{part[0]}.{part[1:].partition('_')[0]}", part.partition("_")[2]
@@ -261,9 +262,7 @@ def _hub_or_wheel(request: PackageRule, parses: Mapping[str, _Parse]) -> Provide
         return f"{_interpreter('python', minor, pythons, services).root}/bin/python3"
 
     def circumstances(pinned: Pinned) -> object:
-        local = local_files.candidates(
-            pinned, requirements(minor), parse.pip_arguments, services.files, services.variable
-        )
+        local = local_files.candidates(pinned, requirements(minor), services.files, services.variable)
         return services.engine.get(_generation, services), local
 
     parse = parses[minor]
@@ -271,12 +270,33 @@ def _hub_or_wheel(request: PackageRule, parses: Mapping[str, _Parse]) -> Provide
         requirements(minor),
         full_version(minor),
         python,
-        parse.pip_arguments,
         parse.may_build,
         services.fetching,
         circumstances,
+        functools.partial(services.engine.get, _warn_of_pip_options, services),
     )
     return repositories.provide(package, wheels, functools.partial(repository, minor))
+
+
+def _requirements(services: Services, parse: _Parse, python_version: str) -> "Requirements":
+    """A value of the engine, since the repository of each wheel reads the same files."""
+    from pybuild.repositories.pypi.requirements import read_requirements
+    from pybuild.repositories.pypi.statements import Reader
+
+    reader = Reader(services.files, services.variable)
+    return read_requirements(reader, parse.requirements_file, python_version, parse.pip_arguments)
+
+
+def _warn_of_pip_options(services: Services, of_files: tuple[str, ...]) -> None:
+    """A value of the engine, so that each is said once."""
+    from pybuild.repositories.pypi.local_files import settings
+
+    for warning in of_files:
+        services.events.warning(warning)
+    for place, _ in settings(("PIP_NO_BINARY", "PIP_ONLY_BINARY"), services.files, services.variable):
+        services.events.warning(
+            f"{place} is ignored, so that everyone gets the same files: put it in the requirements file"
+        )
 
 
 def _generation(services: Services) -> str:

@@ -5,9 +5,6 @@ import shutil
 
 import pytest
 
-from pybuild.errors import UserError
-from pybuild.repositories.pypi.requirements import read_requirements
-
 MODULE = """
     pip = use_extension("@rules_python//python/extensions:pip.bzl", "pip")
     pip.parse(hub_name = "pypi", python_version = "3.12", requirements_lock = "//:requirements.txt", %s)
@@ -152,7 +149,10 @@ def test_a_source_archive_is_built_with_the_pinned_backend(user, index):
     requirement = source(index)
     said = write(user, requirement).build(code=None).err
     assert "no wheel of app==1.0" in said and "pin its build backend" in said
-    write(user, requirement + index.wheel("flit-core", files={"flit_core.py": BACKEND})).test()
+    requirement += index.wheel("flit-core", files={"flit_core.py": BACKEND})
+    write(user, requirement).test()
+    said = write(user, "--only-binary :all:\n" + requirement).build(code=None).err
+    assert "'--only-binary :all:' in requirements.txt:1 forbids building one" in said
 
 
 @pytest.mark.parametrize(
@@ -169,20 +169,49 @@ def test_one_that_cannot_be_reproduced_is_refused(user, index, options, message)
     assert installed(user) == ["flit_core"]
 
 
-@pytest.mark.parametrize(
-    ("line", "message"),
-    [
-        ("numpy>=2", "is not pinned"),
-        ("numpy==2.*", "is not pinned"),
-        ("-e .", "is not supported"),
-        ("-r other.txt", "is not supported"),
-        ("numpy=2", "is not a requirement"),
-        ("Six==2", "conflicts with six==1 at line 1"),
-    ],
-)
-def test_a_bad_line_is_named(line, message):
-    with pytest.raises(UserError, match=f"(?s)r.txt:3: .*{message}"):
-        read_requirements(f"six==1 \\\n --hash=sha256:ab\n{line}".encode(), "r.txt", "3.12.1")
+def test_included_files_are_watched_and_a_constraint_pins_what_is_needed(user, index):
+    index.wheel("app", metadata="Requires-Dist: base")
+    index.wheel("base")
+    index.wheel("base", "2.0")
+    (user.root / "more").mkdir()
+    shutil.move(index.folder / "app", user.root / "more/wheels")
+    write(user, "-r more/app.txt\n--use-feature=fast-deps", test="import base; assert base.VERSION == '1.0'")
+    user.write(
+        {"more/app.txt": "-fwheels\n-c pins.txt\napp", "more/pins.txt": "app==1.0\nbase==1.0\nidle==1"}
+    )
+    said = user.test().err
+    assert said.count("requirements.txt:2: '--use-feature fast-deps' has no effect") == 1
+    assert installed(user) == ["app", "base"]
+    assert "there is no package" in user.fails("@pypi//base")
+    user.write({"more/pins.txt": "app==1.0\nbase==2.0"}).test(code=3)
+    user.restart()
+    user.write({"more/pins.txt": "app==1.0\nbase==1.0"}).test()
+    user.restart()
+    user.write({"more/pins.txt": "app==1.0\nbase==2.0"}).test(code=3)
+
+
+def test_no_binary_and_only_binary_choose_between_wheel_and_source(user, index):
+    hashes = index.wheel("app", files={"app.py": "print('wheel')"}).rstrip()
+    code = "'print(\"source\")'\n__import__('os').system('$CC speedups.c')"
+    hashes += " " + source(index, code=code).split()[-1] + "\n"
+    lines = hashes + index.wheel("flit-core", files={"flit_core.py": BACKEND})
+
+    def run(options="", attributes="", code=0):
+        return write(user, options + lines, attributes=attributes).pybuild("run", ":t", code=code)
+
+    user.env["PIP_NO_BINARY"] = "app"
+    first = run()
+    assert first.out == "wheel\n" and "PIP_NO_BINARY is ignored" in first.err
+    built = run("--no-binary :all:\n")
+    assert built.out == "source\n" and "which has wheels of flit_core" in built.err
+    assert "without the parts that it tried to compile" in built.err
+    # Both are at hand now, so only the choice's key tells them apart.
+    shutil.rmtree(index.folder)
+    argument = 'extra_pip_args = ["--no-binary", "App"]'
+    assert run("", argument).out == "source\n"
+    assert run("--only-binary=app\n", argument).out == "wheel\n"
+    said = run("--no-binary=app\n", "download_only = True", code=1).err
+    assert "'--no-binary app' in requirements.txt:1 asks for app==1.0" in said and "download_only" in said
 
 
 def test_a_wheel_names_the_wheels_that_it_does_not_require(make_user, index):

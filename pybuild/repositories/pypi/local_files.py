@@ -5,14 +5,14 @@ import contextlib
 import itertools
 import os
 import re
-import shlex
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator
 from urllib.parse import unquote, urlsplit
 
 from pybuild.engine.files import Files
 from pybuild.errors import UserError
-from pybuild.repositories.pypi.requirements import Pinned, Requirements
+from pybuild.repositories.pypi.pinning import Pinned
+from pybuild.repositories.pypi.requirements import Requirements
 from pybuild.repositories.wheel_folder import normalize
 
 _PLACE = re.compile(r"(?:-[fi]|--(?:find-links|index-url|extra-index-url))(?:=?(.+))?")
@@ -22,22 +22,22 @@ _VARIABLES = ("PIP_FIND_LINKS", "PIP_INDEX_URL", "PIP_EXTRA_INDEX_URL")
 def candidates(
     pinned: Pinned,
     requirements: Requirements,
-    arguments: Sequence[str],
     files: Files,
     variable: Callable[[str], str | None],
 ) -> list[tuple[str, object]]:
     """Each one's path and status."""
-    name = normalize(pinned.name)
-    words = [*(word for line in requirements.options for word in _words(line)), *arguments]
+    name, start = normalize(pinned.name), os.path.dirname(requirements.path)
+    if pinned.url:
+        return [(path, files.status(path)) for path in _local([pinned.url], start)]
+    words = [*(word for option in requirements.options for word in option), *requirements.arguments]
     places = [
         found[1] or after
         for word, after in itertools.pairwise([*words, ""])
         if (found := _PLACE.fullmatch(word))
     ]
-    places += (place for each in _VARIABLES for place in (variable(each) or "").split())
-    places += _configured(files, variable)
+    places += (place for _, value in settings(_VARIABLES, files, variable) for place in value.split())
     paths = []
-    for place in _local(places, os.path.dirname(requirements.path)):
+    for place in _local(places, start):
         # A page of links, or a folder of files, or an index, which has a folder for each package.
         paths += [place] if os.path.isfile(place) else []
         for folder in (place, f"{place}/{name.replace('_', '-')}"):
@@ -46,8 +46,14 @@ def candidates(
     return [(path, files.status(path)) for path in paths]
 
 
-def _configured(files: Files, variable: Callable[[str], str | None]) -> Iterator[str]:
-    """The places in any section of any pip.conf. One that pip passes over does no harm here."""
+def settings(
+    names: Collection[str], files: Files, variable: Callable[[str], str | None]
+) -> Iterator[tuple[str, str]]:
+    """Where each of these variables is set, or its key in a pip.conf, and to what.
+
+    It looks in every section of every file, even if pip passes over it.
+    """
+    yield from ((name, value) for name in names if (value := variable(name)))
     home = os.path.expanduser("~")
     tops = [
         *(variable("XDG_CONFIG_DIRS") or "/etc/xdg").split(":"),
@@ -63,20 +69,12 @@ def _configured(files: Files, variable: Callable[[str], str | None]) -> Iterator
             parser.read_string(os.fsdecode(files.read(os.path.abspath(path)) or b""))
         for section in parser.values():
             for key, value in section.items():
-                if f"PIP_{normalize(key.lstrip('-')).upper()}" in _VARIABLES:
-                    yield from value.split()
-
-
-def _words(line: str) -> list[str]:
-    try:
-        return shlex.split(line)
-    except ValueError:
-        # pip says what is wrong with it.
-        return []
+                if f"PIP_{normalize(key.lstrip('-')).upper()}" in names:
+                    yield f"{key} in {path}", value
 
 
 def _local(places: list[str], start: str) -> Iterator[str]:
-    for place in map(os.path.expandvars, places):
+    for place in places:
         if place.startswith("file:"):
             place = unquote(urlsplit(place).path)
         if "://" not in place:

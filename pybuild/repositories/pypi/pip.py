@@ -11,7 +11,8 @@ from typing import NamedTuple
 from pybuild import programs
 from pybuild.errors import ExitCode, UserError
 from pybuild.repositories.conda.package import OLDEST_GLIBC, release
-from pybuild.repositories.pypi.requirements import Pinned
+from pybuild.repositories.pypi.pinning import Pinned
+from pybuild.repositories.pypi.statements import unset_hint
 from pybuild.repositories.pypi.wheel_set import WheelSet
 
 _LOG_LINES = 12
@@ -46,23 +47,22 @@ class Pip(NamedTuple):
         # pip looks for a relative --find-links beside the file first, so nothing else is there.
         listing, output = folder / "input/requirements.txt", folder / "wheels"
         listing.parent.mkdir()
-        lines = [*requirements.options, *(each.line for each in wanted)]
-        listing.write_text("".join(f"{line}\n" for line in lines), encoding="utf-8")
+        text = "".join(f"{line}\n" for line in (*requirements.options, *(each.line for each in wanted)))
+        listing.write_text(text, encoding="utf-8-sig")
         quiet = ["--quiet", "--no-input", "--no-color", "--disable-pip-version-check", "--progress-bar=off"]
         files = ["--no-deps", "--requirement", str(listing), output_option, str(output)]
         done = programs.run(
-            [sys.executable, "-P", "-m", "pip", *command, *quiet, *files, *self.wheels.pip_arguments],
+            [sys.executable, "-P", "-m", "pip", *command, *quiet, *files, *requirements.arguments],
             # A relative --find-links starts here.
             cwd=os.path.dirname(requirements.path),
-            env={**os.environ, "TMPDIR": str(folder), **environment},
+            env={**os.environ, **dict(fetching.options.environment), "TMPDIR": str(folder), **environment},
             merge_stderr=True,
             check_wanted=fetching.downloader.check_wanted,
         )
         if done.code:
             said = done.stdout.decode(errors="replace").strip().splitlines()
-            raise PipFailed(
-                "".join(f"\n  {line}" for line in said[-_LOG_LINES:]), exit_code=ExitCode.ENVIRONMENT
-            )
+            end = "".join(f"\n  {line}" for line in said[-_LOG_LINES:])
+            raise PipFailed(end, hint=unset_hint(text), exit_code=ExitCode.ENVIRONMENT)
         return sorted(output.iterdir())
 
 

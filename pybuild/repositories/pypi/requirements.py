@@ -1,55 +1,44 @@
-"""Reads a requirements file in which every version is pinned, as `uv pip compile` and `pip-compile` write."""
+"""What a requirements file, with those that it includes, asks for. Every version must be pinned."""
 
-import dataclasses
-import functools
-import re
-from collections.abc import Iterator, Mapping
+import os
+from collections.abc import Sequence
 from dataclasses import dataclass
-
-from packaging.markers import UndefinedComparison, UndefinedEnvironmentName
-from packaging.requirements import InvalidRequirement, Requirement
+from pathlib import Path
 
 from pybuild.errors import Location, UserError
+from pybuild.repositories.pypi.formats import NO_BINARY, ONLY_BINARY, Formats, Rule, split_arguments
+from pybuild.repositories.pypi.pinning import COMPILE_HINT, SOURCES_HINT, Mention, pin, read_mention
+from pybuild.repositories.pypi.pinning import Pinned as Pinned
+from pybuild.repositories.pypi.statements import URL, Option, Reader, Statement
 from pybuild.repositories.wheel_folder import normalize
 
-_COMPILE_HINT = "write the file with 'uv pip compile --generate-hashes' or 'pip-compile --generate-hashes'"
-_INDEX_OPTION = re.compile(
-    r"(-[if]|--(index-url|extra-index-url|find-links|trusted-host|only-binary))[\s=].*"
-    r"|--(no-index|pre|prefer-binary|require-hashes)"
-)
-_HASH = re.compile(r"\s--hash[\s=]+(\w+:[0-9a-fA-F]+)")
-_COMMENT = re.compile(r"(?:^|\s)#(.*)")
-
-
-@dataclass(frozen=True)
-class Pinned:
-    """One package of the file."""
-
-    name: str
-    # `==1.2.3` or ` @ URL`.
-    source: str
-    extras: frozenset[str]
-    hashes: tuple[str, ...]
-    location: Location
-    # The packages that the file's comments say it is there for.
-    via: frozenset[str] = frozenset()
-
-    def __str__(self) -> str:
-        return self.name + self.source
-
-    @property
-    def line(self) -> str:
-        """For pip. It has no marker, since pip would test that against its own Python."""
-        return " ".join([str(self), *(f"--hash={each}" for each in self.hashes)])
+_OF_A_REQUIREMENT = ("--hash", "--config-settings")
+# They ask for what pybuild does anyway: a pinned version is taken, and hashes are checked where given.
+_NEEDLESS = ("--pre", "--all-releases", "--prefer-binary", "--no-require-hashes")
+_WITHOUT_EFFECT = {
+    "--use-feature": "if pip needs it, put it in extra_pip_args",
+    "--only-final": "every version is pinned",
+}
+_REFUSED = {
+    "--editable": SOURCES_HINT,
+    "--global-option": "use --config-settings",
+    "--install-option": "use --config-settings",
+}
 
 
 @dataclass(frozen=True)
 class Requirements:
     path: str
-    # The lines that say where to look, for pip.
-    options: tuple[str, ...]
-    # Those whose markers hold, by `normalize`d name.
+    # For pip: the files' options that say where to look, and what is left of `extra_pip_args`.
+    options: tuple[Option, ...]
+    arguments: tuple[str, ...]
+    # Those whose markers hold, by `normalize`d name. One that only a constraint pins waits to be needed.
     packages: dict[str, Pinned]
+    # The names of those that a requirement asks for.
+    required: tuple[str, ...]
+    formats: Formats
+    # What the files ask in vain.
+    warnings: tuple[str, ...]
 
 
 def marker_environment(python_version: str) -> dict[str, str]:
@@ -63,78 +52,78 @@ def marker_environment(python_version: str) -> dict[str, str]:
     }
 
 
-def applies(requirement: Requirement, environment: Mapping[str, str], extra: str = "") -> bool:
-    try:
-        return requirement.marker is None or requirement.marker.evaluate({**environment, "extra": extra})
-    except (UndefinedComparison, UndefinedEnvironmentName) as error:
-        raise UserError(f"cannot evaluate the marker of '{requirement}': {error}") from None
-
-
-# Each wheel's repository reads the same file.
-@functools.lru_cache(16)
-def read_requirements(content: bytes, path: str, python_version: str) -> Requirements:
-    environment = marker_environment(python_version)
-    options: list[str] = []
-    packages: dict[str, Pinned] = {}
-    for number, line, comments in _statements(content.decode("utf-8-sig", errors="replace")):
-        location = Location(path, number)
-        if _INDEX_OPTION.fullmatch(line):
-            options.append(line)
-            continue
+def read_requirements(
+    reader: Reader, path: str, python_version: str, pip_arguments: Sequence[str] = ()
+) -> Requirements:
+    rules, arguments = split_arguments(pip_arguments)
+    found = _Collector(reader, os.path.dirname(path), python_version)
+    # pip reads its command line first.
+    for rule in rules:
+        found.formats.add(rule)
+    for statement in reader.statements(path):
         try:
-            pinned = _pinned(line, location, environment)
+            found.add(statement)
         except UserError as error:
-            raise error.at(location) from None
-        if pinned is None:
-            continue
-        if earlier := packages.get(normalize(pinned.name)):
-            if earlier.source != pinned.source:
-                raise UserError(
-                    f"{pinned} conflicts with {earlier} at line {earlier.location.line}", location
-                )
-            pinned = dataclasses.replace(pinned, extras=pinned.extras | earlier.extras)
-        via = frozenset(map(normalize, re.split(r"[\s,]+", comments.partition(" via")[2])))
-        packages[normalize(pinned.name)] = dataclasses.replace(pinned, via=via)
-    return Requirements(path, tuple(options), packages)
+            raise error.at(statement.location) from None
+
+    packages, required = {}, []
+    for name, mentions in found.mentions.items():
+        asking = next((each for each in mentions if not each.statement.is_constraint), None)
+        if pinned := pin(mentions):
+            packages[name] = pinned
+            required += [name] if asking else []
+            if pinned.url and (by := found.formats.rule_for(name)) and by.wants_source:
+                found.warn(pinned.location, f"{by} does not apply to {pinned.name}, which has a URL")
+        elif asking:
+            message = f"'{asking.requirement}' is not pinned to one version"
+            raise UserError(message, asking.statement.location, COMPILE_HINT)
+    options, warnings = tuple(found.options), tuple(dict.fromkeys(found.warnings))
+    return Requirements(path, options, arguments, packages, tuple(required), found.formats, warnings)
 
 
-def _statements(text: str) -> Iterator[tuple[int, str, str]]:
-    """Each logical line: its number, its text, and the comments between it and the next."""
-    start, statement, comments, continued = 0, "", "", False
-    for number, line in enumerate(text.splitlines(), 1):
-        comment = _COMMENT.search(line)
-        code = line[: comment.start()].strip() if comment else line.strip()
-        if code and not continued:
-            if statement:
-                yield start, statement.strip(), comments
-            start, statement, comments = number, "", ""
-        statement += " " + code.removesuffix("\\") if code else ""
-        comments += " " + comment[1] if comment else ""
-        continued = code.endswith("\\")
-    if statement:
-        yield start, statement.strip(), comments
+class _Collector:
+    def __init__(self, reader: Reader, folder: str, python_version: str) -> None:
+        """pip runs in `folder`."""
+        self._files, self._folder = reader.files, folder
+        self._environment = marker_environment(python_version)
+        self.mentions: dict[str, list[Mention]] = {}
+        self.options: list[Option] = []
+        self.formats = Formats()
+        self.warnings: list[str] = []
 
+    def add(self, statement: Statement) -> None:
+        # Wherever it is in its line, the index replaces only the extra indexes of earlier lines.
+        for option in sorted(statement.options, key=lambda each: each.name != "--index-url"):
+            self._add_option(option, statement)
+        if statement.requirement and (mention := read_mention(statement, self._environment, self._folder)):
+            self.mentions.setdefault(normalize(mention.requirement.name), []).append(mention)
 
-def _pinned(line: str, location: Location, environment: Mapping[str, str]) -> Pinned | None:
-    if line.startswith("-"):
-        hint = (
-            "a folder of sources belongs in a py_library"
-            if line.startswith(("-e", "--edit"))
-            else _COMPILE_HINT
-        )
-        raise UserError(f"'{line}' is not supported in a requirements file", hint=hint)
-    try:
-        requirement = Requirement(_HASH.sub("", line).strip())
-    except InvalidRequirement as error:
-        raise UserError(f"this is not a requirement: {error}", hint=_COMPILE_HINT) from None
-    if not applies(requirement, environment):
-        return None
-    exact = [str(each) for each in requirement.specifier if each.operator in ("==", "===")]
-    if requirement.url:
-        source = f" @ {requirement.url}"
-    elif exact and not exact[0].endswith("*"):
-        source = exact[0]
-    else:
-        raise UserError(f"'{requirement}' is not pinned to one version", hint=_COMPILE_HINT)
-    hashes = tuple(sorted(each.lower() for each in _HASH.findall(line)))
-    return Pinned(requirement.name, source, frozenset(requirement.extras), hashes, location)
+    def warn(self, location: Location, text: str) -> None:
+        self.warnings.append(f"{location}: {text}")
+
+    def _add_option(self, option: Option, statement: Statement) -> None:
+        name, location = option.name, statement.location
+        if name in _OF_A_REQUIREMENT:
+            if not statement.requirement:
+                raise UserError(f"{name} follows no requirement", hint="does the line above lack its '\\'?")
+        elif name in _REFUSED:
+            raise UserError(f"'{option}' is not supported in a requirements file", hint=_REFUSED[name])
+        elif name in (NO_BINARY, ONLY_BINARY):
+            self.formats.add(Rule(option, location))
+        elif name in _WITHOUT_EFFECT:
+            self.warn(location, f"'{option}' has no effect: {_WITHOUT_EFFECT[name]}")
+        elif name in _NEEDLESS:
+            pass
+        elif statement.requirement:
+            self.warn(
+                location, f"{name} has no effect after a requirement, as in pip: give it a line of its own"
+            )
+        elif name == "--find-links":
+            self.options.append(Option(name, self._links(option.value, os.path.dirname(location.file))))
+        else:
+            self.options.append(option)
+
+    def _links(self, place: str, own_folder: str) -> str:
+        """pip looks beside the file that names it, and then in the folder that it runs in."""
+        beside = os.path.normpath(os.path.join(own_folder, place))
+        return Path(beside).as_uri() if not URL.match(place) and self._files.kind(beside) else place

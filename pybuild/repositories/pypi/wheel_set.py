@@ -4,16 +4,27 @@ import hashlib
 import json
 import os
 from collections.abc import Callable, Iterable
+from dataclasses import replace
+from enum import Enum, auto
 from pathlib import Path
 from typing import NamedTuple
 
 from packaging.requirements import InvalidRequirement, Requirement
 
 from pybuild.errors import UserError
+from pybuild.repositories.archives.logins import without_logins
 from pybuild.repositories.fetching import Fetching
-from pybuild.repositories.pypi.requirements import Pinned, Requirements, applies, marker_environment
+from pybuild.repositories.pypi.formats import Formats, Rule
+from pybuild.repositories.pypi.pinning import Pinned, applies
+from pybuild.repositories.pypi.requirements import Requirements, marker_environment
 from pybuild.repositories.wheel_folder import DESCRIPTION, LAYOUT, normalize
 from pybuild.store.buckets import Bucket
+
+# A build gets those of these that the requirements file pins, and nothing else.
+_BUILD_TOOLS = (
+    "flit_core", "hatch_fancy_pypi_readme", "hatch_vcs", "hatchling", "pdm_backend",
+    "poetry_core", "setuptools", "setuptools_scm", "wheel",
+)  # fmt: skip
 
 
 class Wheel(NamedTuple):
@@ -34,38 +45,79 @@ class Installed(NamedTuple):
     wheel: Wheel
 
 
+class Origin(Enum):
+    """What an installed wheel was made from."""
+
+    WHEEL = auto()
+    SOURCE = auto()
+    SOURCE_FOR_WANT_OF_A_WHEEL = auto()
+
+
 class WheelSet(NamedTuple):
     requirements: Requirements
     # In full, such as 3.12.15.
     python_version: str
     # Gives the interpreter's path, and fetches it if need be.
     python: Callable[[], str]
-    pip_arguments: tuple[str, ...]
     may_build: bool
     fetching: Fetching
     # For a package that has no hash: what else decides which wheel it is.
     circumstances: Callable[[Pinned], object]
+    # Is given the `warnings` whenever pip is about to run.
+    warn: Callable[[tuple[str, ...]], None]
 
     @property
     def store(self) -> str:
         return self.fetching.folder(Bucket.WHEELS)
 
-    def choice_file(self, pinned: Pinned) -> Path:
+    @property
+    def build_tools(self) -> list[str]:
+        return [name for name in _BUILD_TOOLS if name in self.requirements.packages]
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        """What is asked in vain."""
+        rules = {name: self.requirements.formats.rule_for(name) for name in self.build_tools}
+        tools = [name for name, rule in rules.items() if rule and rule.wants_source]
+        note = f"--no-binary cannot apply to the tools of a build, which has wheels of {', '.join(tools)}"
+        return (*self.requirements.warnings, *([note] if tools and self.may_build else []))
+
+    def for_tools(self) -> "WheelSet":
+        """The same, all from wheels, since nothing could build the tools that build the rest."""
+        return self._replace(requirements=replace(self.requirements, formats=Formats()), may_build=False)
+
+    def rule_for(self, pinned: Pinned) -> Rule | None:
+        return None if pinned.url else self.requirements.formats.rule_for(pinned.name)
+
+    def origins(self, pinned: Pinned) -> list[Origin]:
+        """Those that are allowed, best first."""
+        rule = self.rule_for(pinned)
+        if rule and rule.wants_source:
+            return [Origin.SOURCE] if self.may_build else []
+        if rule or pinned.url or not self.may_build or normalize(pinned.name) in _BUILD_TOOLS:
+            return [Origin.WHEEL]
+        return [Origin.WHEEL, Origin.SOURCE_FOR_WANT_OF_A_WHEEL]
+
+    def choice_file(self, pinned: Pinned, origin: Origin) -> Path:
         """Holds the identity of the wheel that was chosen for it, so that no index is asked twice."""
-        facts: list[object] = [LAYOUT, pinned.line, self.python_version, os.uname().machine]
+        requirements = self.requirements
+        # A login may come from a variable, and be new each day.
+        line = without_logins(pinned.line)
+        facts: list[object] = [LAYOUT, line, self.python_version, os.uname().machine, origin.name]
+        if origin is not Origin.WHEEL:
+            facts += [without_logins(requirements.packages[name].line) for name in self.build_tools]
         if not pinned.hashes:
-            facts += [
-                self.requirements.path,
-                self.requirements.options,
-                self.pip_arguments,
-                self.circumstances(pinned),
-            ]
+            places = [without_logins(str(each)) for each in (*requirements.options, *requirements.arguments)]
+            facts += [requirements.path, places, self.circumstances(pinned)]
         name = hashlib.sha256(json.dumps(facts).encode()).hexdigest()
         return Path(self.fetching.folder(Bucket.WHEEL_CHOICES), name)
 
     def find(self, pinned: Pinned) -> Installed | None:
+        return next(filter(None, (self._chosen(pinned, origin) for origin in self.origins(pinned))), None)
+
+    def _chosen(self, pinned: Pinned, origin: Origin) -> Installed | None:
         try:
-            identity = self.choice_file(pinned).read_text().strip()
+            identity = self.choice_file(pinned, origin).read_text().strip()
         except FileNotFoundError:
             return None
         folder = f"{self.store}/{identity}"
