@@ -4,7 +4,9 @@ Each copy knows types and dialects by addresses in itself, so the process would 
 `PyInfo.mlir_copies` is a pair: whether it is one of the bindings, and the target that brings it.
 """
 
+load("//rules/cc:info.bzl", "CcInfo")
 load("//rules/llvm:loading.bzl", "PluginInfo")
+load(":info.bzl", "PyInfo")
 
 visibility("//rules/...")
 
@@ -24,9 +26,14 @@ def mlir_in_libraries(label, cc_infos):
     inputs = depset(transitive = [info.linking_context.linker_inputs for info in cc_infos])
     return _linked(label, [file for each in inputs.to_list() for file in files_of(each)])
 
+def _has_python_headers(target):
+    folders = target[CcInfo].compilation_context.system_includes.to_list() if CcInfo in target else []
+    return any([folder.rpartition("/")[2].startswith("python3") for folder in folders])
+
 def _is_module(target):
     files = target[DefaultInfo].files.to_list()
-    return PluginInfo not in target and len(files) == 1 and files[0].extension == "so" and not files[0].basename.startswith("lib")
+    is_library = PluginInfo not in target and len(files) == 1 and files[0].extension == "so"
+    return is_library and (PyInfo in target or _has_python_headers(target))
 
 def mlir_in_data(data):
     """Returns the copies in those targets that are extension modules. A program has a process of its own."""
