@@ -29,6 +29,9 @@ from pybuild.store.removal import remove
 
 _ASPECT = "@pybuild//rules/release:install.bzl%install"
 _DESCRIPTION, _INPUTS = "install_description", "install_inputs"
+_TOOL = f"{RULES_DIR}/release/tool"
+# The fields of a description that hold for any of the target's files.
+_ORIGINS = ("loadable", "strips", "objcopy", "unstripped", "linked_packages")
 _LIBRARY = re.compile(r".*\.(a|bc|lo|so[.\d]*)")
 
 
@@ -54,6 +57,8 @@ def install(invocation: Invocation, /, patterns: tuple[str, ...], prefix: str, *
     )
     destdir = os.environ.get("DESTDIR")
     shown = os.path.normpath(destdir + "/" + options.absolute(prefix)) if destdir else prefix
+    # As programs will see it. Under DESTDIR, this machine's links say nothing of that.
+    final = options.absolute(prefix) if destdir else os.path.realpath(options.absolute(prefix))
 
     def put_in_place(session: Session, result: BuildResult) -> None:
         if result.exit_code:
@@ -69,7 +74,7 @@ def install(invocation: Invocation, /, patterns: tuple[str, ...], prefix: str, *
                 return
             tree = f"{scratch}/tree"
             if parts := [each for each in descriptions if "archive" not in each]:
-                _assemble(session, parts, scratch, invocation.terminal)
+                _assemble(session, parts, scratch, final, invocation.terminal)
             for each in (each for each in descriptions if "archive" in each):
                 unpack(
                     f"{session.exec_root}/{each['archive']}",
@@ -108,8 +113,9 @@ def _descriptions(goal: Goal, groups: list[str], exec_root: str) -> list[dict[st
         found.append({
             "label": str(target.label),
             "loose_libraries": loose,
-            "loadable": [path for each in described for path in each["loadable"]],
+            "loadable": [],
             "patchelf": "external/patchelf/bin/patchelf",
+            **{name: each[name] for each in described for name in _ORIGINS if name in each},
         })  # fmt: skip
     if goal.named and not found:
         reason = "it is only for tests" if testonly else "it has no program, library, header or bitcode"
@@ -121,14 +127,18 @@ def _descriptions(goal: Goal, groups: list[str], exec_root: str) -> list[dict[st
     return found
 
 
-def _assemble(session: Session, descriptions: list[dict[str, Any]], scratch: str, terminal: Terminal) -> None:
+def _assemble(
+    session: Session, descriptions: list[dict[str, Any]], scratch: str, prefix: str, terminal: Terminal
+) -> None:
     with open(f"{scratch}/descriptions.json", "w", encoding="ascii") as file:
         json.dump(descriptions, file)
     session.repositories.get("patchelf")
     session.local.begin_build()
     session.local.link_sources()
-    tool = [sys.executable, "-B", "-E", "-s", f"{RULES_DIR}/release/tool/assemble.py"]
-    done = programs.run([*tool, "--tree", f"{scratch}/tree", file.name], cwd=session.exec_root)
+    tool = [sys.executable, "-B", f"{_TOOL}/assemble.py", f"--tree={scratch}/tree", f"--prefix={prefix}"]
+    # It finds pyelftools wherever this process would.
+    env = os.environ | {"PYTHONPATH": os.pathsep.join([_TOOL, *map(os.path.abspath, sys.path)])}
+    done = programs.run([*tool, file.name], cwd=session.exec_root, env=env)
     problems = []
     for line in os.fsdecode(done.stderr).splitlines():
         if line.startswith("WARNING: "):

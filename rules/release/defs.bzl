@@ -2,6 +2,7 @@
 
 load("//rules/general:paths.bzl", "normalize")
 load("//rules/opencl:info.bzl", "OpenClInfo")
+load(":origins.bzl", "describe_origins", "origins_aspect")
 load(":parts.bzl", "PartInfo", "describe_headers", "describe_linking", "describe_program", "loadable", "parts_aspect", "paths")
 load(":tool.bzl", "TOOL_ATTRS", "run_tool", "write_description")
 
@@ -109,12 +110,15 @@ def _release(ctx):
         if name in names[:index]:
             fail("two parts are named '%s': tell them apart in export_names" % name)
 
-    loaded = [file for target in ctx.attr.programs + ctx.attr.libraries + ctx.attr.files.keys() for file in loadable(target)]
+    targets = ctx.attr.programs + ctx.attr.libraries + ctx.attr.files.keys()
+    loaded = [file for target in targets for file in loadable(target)]
+    shipped = loaded + [file for _, files in parts.values() for file in files]
+    origins = describe_origins(ctx, targets, shipped)
     runtime = ctx.files._cxx_runtime
     namespace = ctx.attr.cmake_namespace.replace("{package}", package)
     if namespace:
         _word("cmake_namespace", namespace.replace(":", "_"))
-    description = write_description(ctx, "release", {kind: described for kind, (described, _) in parts.items()} | {
+    description = write_description(ctx, "release", {kind: described for kind, (described, _) in parts.items()} | origins.fields | {
         "package": {
             "name": package,
             "version": version,
@@ -126,18 +130,21 @@ def _release(ctx):
         "include_dir": _place("include_dir", ctx.attr.include_dir),
         "library_dir": library_dir,
         "runtime_dir": library_dir + "/" + package + "-runtime",
+        "license_dir": "share/licenses/" + package + "-runtime",
         "loadable": paths(loaded + runtime),
         "cxx_runtime": runtime[0].path if runtime else None,
     })
-    inputs = depset([description, ctx.file._patchelf] + loaded + runtime + [file for _, files in parts.values() for file in files])
+    inputs = depset([description, ctx.file._patchelf] + shipped + runtime, transitive = [origins.inputs])
 
     archive = ctx.actions.declare_file("%s.%s" % (top, ctx.attr.extension))
+    debug = [ctx.actions.declare_file("%s.debug.%s" % (top, ctx.attr.extension))] if origins.can_strip else []
     tree = ctx.actions.declare_directory(ctx.label.name + ".tree")
-    run_tool(ctx, "assemble.py", ["--archive", archive.path, "--top", top, description.path], inputs, [archive], "Packing")
-    run_tool(ctx, "assemble.py", ["--tree", tree.path, description.path], inputs, [tree], "Laying out")
+    packing = ["--archive", archive.path, "--top", top] + ["--debug_archive=" + file.path for file in debug]
+    run_tool(ctx, "assemble.py", packing + [description.path], inputs, [archive] + debug, "Packing", origins.are_pinned)
+    run_tool(ctx, "assemble.py", ["--tree", tree.path, description.path], inputs, [tree], "Laying out", origins.are_pinned)
     return [
         DefaultInfo(files = depset([archive])),
-        OutputGroupInfo(tree = depset([tree])),
+        OutputGroupInfo(debug = depset(debug), tree = depset([tree])),
         ReleaseInfo(description = description, inputs = inputs),
     ]
 
@@ -148,8 +155,8 @@ release = rule(
     implementation = _release,
     doc = """What a project ships: the archive `<package>-<version>.tar.gz`, and the tree that `pybuild install` writes.
 
-It holds the shared libraries that its parts load, a CMake package and pkg-config files. The output group `tree` has
-it as a folder.""",
+It holds the shared libraries that its parts load, their licences, a CMake package and pkg-config files. The output
+group `tree` has it as a folder, and `debug` has the symbols that `-c opt` strips from it.""",
     attrs = TOOL_ATTRS | {
         "package": attr.string(doc = "Its name for `find_package` and pkg-config. By default, the target's."),
         "version": attr.string(doc = "Such as `1.2.0`. It may use Make variables, as in `$(VERSION)`."),
@@ -162,6 +169,7 @@ it as a folder.""",
         ),
         "bitcode": attr.label_list(allow_files = True, doc = "Bitcode files, and device libraries with their `deps`."),
         "files": attr.label_keyed_string_dict(
+            aspects = [origins_aspect],
             allow_files = True,
             doc = "Other files, each with its path in the release. A path that ends in `/` is a folder.",
         ),
@@ -180,7 +188,6 @@ it as a folder.""",
         "cmake_extra": attr.string_list(doc = "Lines to add to the end of the CMake package."),
         "extension": attr.string(default = "tar.gz", values = ["tar", "tar.gz", "tar.xz"], doc = "The kind of archive."),
         "_cxx_runtime": attr.label(default = _cxx_runtime),
-        "_python": attr.label(default = "@python//:python", allow_single_file = True, cfg = "exec"),
     },
     provides = [ReleaseInfo],
 )

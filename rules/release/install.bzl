@@ -4,6 +4,7 @@ load("//rules/cc:sources.bzl", "is_shared_library")
 load("//rules/cmake:install.bzl", "install_archive")
 load("//rules/cmake:members.bzl", "MemberInfo")
 load(":defs.bzl", "ReleaseInfo")
+load(":origins.bzl", "describe_origins", "origins_aspect")
 load(":parts.bzl", "PartInfo", "describe_headers", "describe_program", "loadable", "parts_aspect", "paths")
 load(":tool.bzl", "PATCHELF_ATTRS", "write_description")
 
@@ -35,17 +36,19 @@ def _install(target, ctx):
     if not (libraries or program or headers):
         return []
     loaded = loadable(target)
-    description = write_description(ctx, "install", {
+    shipped = libraries + program_files + header_files + loaded
+    origins = describe_origins(ctx, [target], shipped)
+    description = write_description(ctx, "install", origins.fields | {
         "programs": [program] if program else [],
         "loose_libraries": paths(libraries),
         "loose_headers": [headers] if headers else [],
         "loadable": paths(loaded),
     })
-    return _groups(description, depset([ctx.file._patchelf] + libraries + program_files + header_files + loaded))
+    return _groups(description, depset([ctx.file._patchelf] + shipped, transitive = [origins.inputs]))
 
 install = aspect(
     implementation = _install,
     attrs = PATCHELF_ATTRS | {"install_prefix": attr.string(doc = "The folder that it is all for.")},
-    requires = [parts_aspect],
+    requires = [origins_aspect, parts_aspect],
     apply_to_generating_rules = True,
 )

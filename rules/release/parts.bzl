@@ -6,6 +6,7 @@ load("//rules/cc:sources.bzl", "is_shared_library")
 load("//rules/general:host.bzl", "PINNED")
 load("//rules/general:paths.bzl", "runfiles_path")
 load("//rules/opencl:info.bzl", "OpenClInfo")
+load(":origins.bzl", "gathered", "is_anchor", "origins_aspect")
 
 visibility("//rules/...")
 
@@ -51,7 +52,7 @@ def _runs_from_runfiles(target):
     info = target[DefaultInfo]
     return info.files_to_run.executable in info.default_runfiles.files.to_list()
 
-parts_aspect = aspect(implementation = _part, attr_aspects = ["actual", "deps"], provides = [PartInfo])
+parts_aspect = aspect(implementation = _part, attr_aspects = ["actual", "deps"], requires = [origins_aspect], provides = [PartInfo])
 
 def paths(files):
     """Returns the exec paths of a list of files."""
@@ -60,11 +61,7 @@ def paths(files):
 def loadable(target):
     """Returns the files among a target's runfiles that lead to shared libraries: those, and files of packages."""
     files = target[DefaultInfo].default_runfiles.files.to_list()
-    return [file for file in files if is_shared_library(file.basename) or _is_anchor(file)]
-
-def _is_anchor(file):
-    """Whether the file only stands for the installed package that it is in."""
-    return file.is_source and file.owner.repo_name != "" and file.basename.startswith("pybuild-")
+    return [file for file in files if is_shared_library(file.basename) or is_anchor(file)]
 
 def _runfiles_layout(ctx, runfiles):
     layout = {runfiles_path(ctx, file): file for file in runfiles.files.to_list()}
@@ -96,11 +93,14 @@ def describe_program(ctx, target, folder):
     mapping = []
     if has_data or [file for file in layout.values() if file != program and file not in loaded]:
         mapping = [_repo_mapping(ctx, target, program.basename)]
+    anchors = [file for file in loaded if is_anchor(file)]
+    linked, imported = [anchor for anchor, _ in gathered([target], "linked")], gathered([target], "imported")
     description = {
         "source": program.path,
         "place": folder + "/" + program.basename,
-        "runfiles": {path: file.path for path, file in layout.items() if not _is_anchor(file)},
-        "packages": [file.owner.repo_name for file in loaded if _is_anchor(file)],
+        "runfiles": {path: file.path for path, file in layout.items() if not is_anchor(file)},
+        "packages": [file.owner.repo_name for file in anchors if file in imported or file not in linked],
+        "data_packages": [file.owner.repo_name for file in gathered([target], "in_data") if file in loaded],
         "has_data": has_data,
         "repo_mapping": mapping[0].path if mapping else None,
     }

@@ -8,6 +8,7 @@ load("//rules/python:info.bzl", "PyInfo", "merge_py_infos")
 load("//rules/python:interpreter.bzl", "INTERPRETER_ATTRS", "InterpreterInfo")
 load("//rules/python:one_mlir.bzl", "check_one_mlir")
 load("//rules/shell:runfiles.bzl", "gather_runfiles")
+load(":origins.bzl", "describe_origins", "gathered", "origins_aspect")
 load(":parts.bzl", "loadable", "paths")
 load(":tool.bzl", "TOOL_ATTRS", "run_tool", "write_description")
 load(":wheel_name.bzl", "escape_distribution", "escape_tag", "normalize_version")
@@ -64,20 +65,26 @@ def _stripped(path, prefixes):
             return path[len(prefix.rstrip("/")) + 1:]
     return path
 
-def _tags(ctx, files, loaded):
-    """Returns the three tags. A wheel with shared libraries that is left at `any` gets those that are true."""
+def _may_be_extension(file, python_libraries):
+    """What it exports is not known yet. A prebuilt one can tell by a suffix that is Python's own."""
+    return file in python_libraries or ".cpython-" in file.basename or file.basename.endswith(".abi3.so")
+
+def _tags(ctx, targets, files, loaded):
+    """Returns the fields of the description that tell of the tags.
+
+    A wheel with shared libraries that is left at `any` gets those that seem true, and its action checks them.
+    """
     python, abi, platform = [ctx.expand_make_variables(name, getattr(ctx.attr, name), {}) for name in ("python_tag", "abi", "platform")]
+    in_use = "cp" + ctx.attr._interpreter[InterpreterInfo].version.replace(".", "")
     shared = [file for file in files if is_shared_library(file.basename)]
-    extensions = [file for file in shared if not file.basename.startswith("lib")]
+    chooses_abi = platform == "any" and abi == "none"
     if shared and platform == "any":
         is_pinned = any([file.is_source and file.owner.repo_name == "llvm" and file.basename.startswith("libstdc++") for file in loaded])
         platform = (_PINNED_PLATFORM if is_pinned else "linux_") + HOST_CPU
-        if extensions and abi == "none":
-            abi = "cp" + ctx.attr._interpreter[InterpreterInfo].version.replace(".", "")
-            python = abi if python == "py3" else python
-    if extensions and abi == "none":
-        ctx.warn("abi: 'none' lets any Python install the wheel, though %s is built for one" % extensions[0].short_path)
-    return [escape_tag(tag) for tag in (python, abi, platform)]
+    python_libraries = gathered(targets, "python_libraries")
+    if chooses_abi and any([_may_be_extension(file, python_libraries) for file in shared]):
+        abi, python = in_use, in_use if python == "py3" else python
+    return {"tags": [escape_tag(tag) for tag in (python, abi, platform)], "abi_was_chosen": chooses_abi, "python": in_use}
 
 def _one_file(attribute, target):
     files = target[DefaultInfo].files.to_list()
@@ -115,14 +122,17 @@ def _py_wheel(ctx):
     placed += _data_files(ctx, stem + ".data")
     placed += [("%s.dist-info/%s" % (stem, name), _one_file("extra_distinfo_files", target)) for target, name in attrs.extra_distinfo_files.items()]
     files = [file for _, file in placed]
-    loaded = [file for target in attrs.deps + attrs.data_files.keys() for file in loadable(target)]
-    tags = _tags(ctx, files, loaded)
+    targets = attrs.deps + attrs.data_files.keys()
+    loaded = [file for target in targets for file in loadable(target)]
+    tags, origins = _tags(ctx, targets, files, loaded), describe_origins(ctx, targets, files + loaded)
 
-    wheel = ctx.actions.declare_file("-".join([stem] + tags) + ".whl")
+    name = "-".join([stem] + tags["tags"])
+    wheel = ctx.actions.declare_file(name + ".whl")
+    debug = [ctx.actions.declare_file(name + ".debug.tar.gz")] if origins.can_strip else []
     name_file = ctx.actions.declare_file(ctx.label.name + ".name")
     ctx.actions.write(name_file, wheel.basename)
     fields = {name: getattr(attrs, name) for name in _COPIED}
-    description = write_description(ctx, "wheel", fields | {
+    description = write_description(ctx, "wheel", fields | tags | origins.fields | {
         "description_file": ctx.file.description_file.path if ctx.file.description_file else None,
         "entry_points": _entry_points(ctx),
         "extra_requires_files": [[extra, _one_file("extra_requires_files", target).path] for target, extra in attrs.extra_requires_files.items()],
@@ -131,12 +141,16 @@ def _py_wheel(ctx):
         "loadable": paths(loaded),
         "requires_file": ctx.file.requires_file.path if ctx.file.requires_file else None,
         "stem": stem,
-        "tags": tags,
         "version": given_version,
     })
     inputs = [description] + files + loaded + ctx.files.description_file + ctx.files.requires_file + ctx.files.extra_requires_files
-    run_tool(ctx, "make_wheel.py", [description.path, wheel.path], depset(inputs), [wheel], "Packing")
-    return [DefaultInfo(files = depset([wheel]), runfiles = ctx.runfiles([wheel])), PyWheelInfo(wheel = wheel, name_file = name_file)]
+    outputs = [wheel] + debug
+    run_tool(ctx, "make_wheel.py", paths([description] + outputs), depset(inputs, transitive = [origins.inputs]), outputs, "Packing", origins.are_pinned)
+    return [
+        DefaultInfo(files = depset([wheel]), runfiles = ctx.runfiles([wheel])),
+        OutputGroupInfo(debug = depset(debug)),
+        PyWheelInfo(wheel = wheel, name_file = name_file),
+    ]
 
 # The action gets these as they are.
 _COPIED_ATTRS = {
@@ -164,7 +178,11 @@ py_wheel_rule = rule(
     implementation = _py_wheel,
     doc = "A wheel of the files of `deps`, with the shared libraries that they load.",
     attrs = _COPIED_ATTRS | TOOL_ATTRS | INTERPRETER_ATTRS | {
-        "deps": attr.label_list(allow_files = True, doc = "Targets whose own files go in. `py_package` gathers dependencies."),
+        "deps": attr.label_list(
+            aspects = [origins_aspect],
+            allow_files = True,
+            doc = "Targets whose own files go in. `py_package` gathers dependencies.",
+        ),
         "version": attr.string(mandatory = True, doc = "Its version. It may use Make variables, as in `$(VERSION)`."),
         "python_tag": attr.string(default = "py3", doc = "The Pythons that it is for."),
         "abi": attr.string(default = "none", doc = "Their ABI."),
@@ -173,6 +191,7 @@ py_wheel_rule = rule(
         "console_scripts": attr.string_dict(doc = "Commands, each with its `module:function`."),
         "entry_points": attr.string_list_dict(doc = "Lines of `name = module:function`, by group."),
         "data_files": attr.label_keyed_string_dict(
+            aspects = [origins_aspect],
             allow_files = True,
             doc = "Files with their paths under `data/`, `headers/`, `platlib/`, `purelib/` or `scripts/`.",
         ),
@@ -181,7 +200,6 @@ py_wheel_rule = rule(
         "requires_file": attr.label(allow_single_file = True, doc = "`requires`, one to a line."),
         "extra_requires_files": attr.label_keyed_string_dict(allow_files = True, doc = "Such files, each with its extra."),
         "stamp": attr.int(default = -1, values = [-1, 0, 1], doc = "It has no effect: a `{KEY}` to stamp is an error."),
-        "_python": attr.label(default = "@auditwheel//:python", allow_single_file = True, cfg = "exec"),
     },
     provides = [PyWheelInfo],
 )

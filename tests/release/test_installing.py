@@ -48,7 +48,7 @@ def test_programs_start_anywhere_and_bring_only_what_they_load(programs, elsewhe
     listed = sorted(
         line.partition("/first/")[2] for line in said.splitlines() if line.startswith("Installed")
     )
-    assert listed == [
+    assert [name for name in listed if not name.startswith("share/licenses/runtime/")] == [
         *(f"bin/{name}" for name in ("each", "script", "script.runfiles", "static", "tool")),
         "include/rt.h",
         *("lib/lib_Crt.so", "lib/libplain.so", "lib/libplain.so.3", "lib/librt.a"),
@@ -127,8 +127,12 @@ def test_a_program_brings_the_libraries_of_its_conda_packages(workspace, elsewhe
         "app.c": "#include <png.h>\nint main(void) { return png_access_version_number() != PNG_LIBPNG_VER; }",
     }).pybuild("install", "//:app", "--prefix", elsewhere.world)  # fmt: skip
     elsewhere("bin/app")
-    assert [os.path.basename(name) for name in files_in(elsewhere.world)] == [
-        "app",
-        "libpng16.so.16",
-        "libz.so.1",
+    assert files_in(elsewhere.world) == [
+        "bin/app",
+        *("lib/runtime/deps/libpng16.so.16", "lib/runtime/deps/libz.so.1"),
+        *("share/licenses/runtime/libpng-1.6.59.txt", "share/licenses/runtime/libpng-1.6.59/LICENSE"),
+        *("share/licenses/runtime/libzlib-1.3.2.txt", "share/licenses/runtime/libzlib-1.3.2/LICENSE"),
     ]
+    licenses = elsewhere.world / "share/licenses/runtime"
+    assert (licenses / "libzlib-1.3.2.txt").read_text() == "libzlib 1.3.2\nZlib\n"
+    assert "Mark Adler" in (licenses / "libzlib-1.3.2/LICENSE").read_text()

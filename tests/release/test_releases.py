@@ -95,10 +95,13 @@ def unpacked(workspace, elsewhere):
 
 def test_the_archive_and_the_installed_tree_are_one(workspace, unpacked, elsewhere, tmp_path, files_in):
     assert elsewhere(unpacked / "bin/app") == "42 a;b c\n"
-    assert files_in(unpacked) == [
+    licenses = [name for name in files_in(unpacked) if name.startswith("share/licenses/Demo-runtime/")]
+    assert [name.split("/")[3].partition("-")[0] for name in licenses] == ["libgcc"] * 2 + ["libstdcxx"] * 2
+    assert [name for name in files_in(unpacked) if name not in licenses] == [
         "amdgcn/bitcode/math.bc",
         "bin/app",
         *(f"include/{name}.h" for name in ("demo/core", "demo/detail", "demo/inline", "util/util")),
+        *("lib/Demo-runtime/link/libDemo-stdc++.so", "lib/Demo-runtime/link/libDemo-util.a"),
         *("lib/Demo-runtime/llvm/libgcc_s.so.1", "lib/Demo-runtime/llvm/libstdc++.so.6"),
         "lib/Demo-runtime/static/util/libutil.a",
         *("lib/cmake/Demo/DemoConfig.cmake", "lib/cmake/Demo/DemoConfigVersion.cmake"),
@@ -123,13 +126,12 @@ def test_the_archive_has_the_same_bytes_from_any_checkout(make_workspace):
         try:
             workspace = make_workspace(name, home=f"{name}-home").write(PROJECT)
             os.utime(workspace.root / "LICENSE", (umask, umask))
-            assert (
-                "//:small"
-                in workspace.build("//:small", "//:release", VERSION, f"--spawn_strategy={strategy}").ran
-            )
+            flags = [VERSION, "-c", "opt", "--copt=-g", f"--spawn_strategy={strategy}"]
+            assert "//:small" in workspace.build("//:small", "//:release", *flags).ran
         finally:
             os.umask(before)
-        archives.append([workspace.output(each).read_bytes() for each in ("small.tar.gz", "Demo-1.4.0.tar")])
+        names = ("small.tar.gz", "Demo-1.4.0.tar", "Demo-1.4.0.debug.tar")
+        archives.append([workspace.output(each).read_bytes() for each in names])
     assert archives[0] == archives[1]
     with tarfile.open(workspace.output("small.tar.gz")) as archive:
         assert archive.getmember("small/etc/made.conf").mode == 0o644
@@ -177,6 +179,27 @@ def test_pkg_config_links_them_too(unpacked, elsewhere):
     folder = elsewhere("pkg-config", "--variable=bitcodedir", "Demo", **search).strip()
     assert os.listdir(folder) == ["math.bc"]
 
+    (elsewhere.world / "CMakeLists.txt").write_text(
+        textwrap.dedent("""
+            cmake_minimum_required(VERSION 3.20)
+            project(consumer CXX)
+            find_package(PkgConfig REQUIRED)
+            foreach(part core plugin shared)
+              pkg_check_modules(${part} REQUIRED IMPORTED_TARGET Demo-${part})
+              # CMake would split the macro GREETING at its semicolon.
+              set_property(TARGET PkgConfig::${part} PROPERTY INTERFACE_COMPILE_OPTIONS "")
+            endforeach()
+            add_executable(static plain.cc)
+            target_link_libraries(static PkgConfig::core PkgConfig::plugin)
+            add_executable(shared plain.cc)
+            target_link_libraries(shared PkgConfig::shared)
+        """)
+    )
+    (elsewhere.world / "plain.cc").write_text('#include "demo/core.h"\nint main() { return answer() != 42; }')
+    elsewhere("cmake", "-G", "Ninja", "-B", "build", "-DCMAKE_CXX_COMPILER=g++", **search)
+    elsewhere("cmake", "--build", "build")
+    assert [elsewhere(f"build/{name}") for name in ("static", "shared")] == ["plugin\n", ""]
+
 
 def test_a_compiler_on_mlir_runs_from_its_archive(mlir_template, elsewhere, files_in):
     # An archive with libLLVM is not worth its room in the shared cache.
@@ -187,7 +210,7 @@ def test_a_compiler_on_mlir_runs_from_its_archive(mlir_template, elsewhere, file
     shutil.copy(mlir_template.root / "test/lower.mlir", elsewhere.world)
     lowered = elsewhere("calc/bin/calc-opt", "lower.mlir", "--calc-to-arith", "--canonicalize")
     assert "arith.constant 49" in lowered
-    names = [os.path.basename(name) for name in files_in(elsewhere.world / "calc")]
+    names = [os.path.basename(name) for name in files_in(elsewhere.world / "calc/lib")]
     assert os.listdir(elsewhere.world / "calc/bin") == ["calc-opt"]
     assert len(names) == len(set(names))
     assert not any("clang" in name for name in names)

@@ -5,6 +5,7 @@ import re
 import shutil
 import subprocess
 import sys
+import tarfile
 import zipfile
 
 import pytest
@@ -70,7 +71,7 @@ def install(workspace, elsewhere, wheel):
 
 
 def test_a_wheel_with_an_extension_installs_imports_and_has_a_true_tag(workspace, elsewhere):
-    workspace.share_cache().write(NATIVE).build("//:wheel.dist")
+    workspace.share_cache().write(NATIVE).build("//:wheel.dist", "-c", "opt")
     (built,) = workspace.output("wheel_dist").iterdir()
     assert built.name == "demo_kit-1.0-cp312-cp312-manylinux_2_28_x86_64.whl"
     wheel = shutil.copy(built, elsewhere.world)
@@ -81,6 +82,13 @@ def test_a_wheel_with_an_extension_installs_imports_and_has_a_true_tag(workspace
         "demo_kit.libs/libshared.so",
         "demo_kit.libs/libstdc++.so.6",
     ]
+    assert any(re.fullmatch(r".*\.dist-info/licenses/libstdcxx-.*/RUNTIME.*", name) for name in names)
+    with tarfile.open(workspace.output(built.stem + ".debug.tar.gz")) as debug:
+        assert [re.sub("-[0-9a-f]{8}", "", each.name) for each in debug if each.isfile()] == [
+            "demo/.debug/_native.so.debug",
+            "demo_kit.libs/.debug/libshared.so.debug",
+        ]
+    assert b".symtab" not in zipfile.ZipFile(wheel).read("demo/_native.so")
 
     audit = subprocess.run(
         [sys.executable, "-m", "auditwheel", "show", wheel], capture_output=True, text=True
@@ -94,8 +102,45 @@ def test_a_wheel_with_an_extension_installs_imports_and_has_a_true_tag(workspace
         first = f"import ctypes; ctypes.CDLL('libstdc++.so.6', ctypes.{mode}); import demo; demo.main()"
         assert elsewhere("env/bin/python", "-c", first) == "42\n"
 
-    assert re.search(r"manylinux1_x86_64 is not true, since .* needs GLIBC_", workspace.fails("//:old"))
-    assert "'win_amd64' is not true" in workspace.fails("//:other")
+    assert re.search(
+        r"manylinux1_x86_64 is not true, since .* needs GLIBC_", workspace.fails("//:old", "-c", "opt")
+    )
+    assert "'win_amd64' is not true" in workspace.fails("//:other", "-c", "opt")
+
+
+def test_an_extension_is_known_by_what_it_exports(workspace):
+    workspace.share_cache().write({
+        "BUILD": LOAD + """
+py_extension(name = "libcalc", srcs = ["calc.c"])
+genrule(name = "copy", srcs = [":libcalc"], outs = ["p/libcalc.so"], cmd = "cp $< $@")
+cc_binary(name = "kernels.so", srcs = ["kernels.c"], linkshared = True)
+cc_binary(name = "libbare.so", srcs = ["bare.c"], linkshared = True)
+py_extension(name = "embeds", srcs = ["kernels.c"])
+[py_wheel(name = "w_" + name, distribution = name, version = "1", deps = [dep], compress = False, **more)
+ for name, dep, more in [
+    ("named_lib", ":libcalc", {}),
+    ("copied", ":p/libcalc.so", {}),
+    ("ctypes", ":kernels.so", {}),
+    ("embeds", ":embeds", {}),
+    ("told", ":libbare.so", {"python_tag": "cp312", "abi": "cp312"}),
+    ("untold", ":libbare.so", {"tags": ["manual"]}),
+]]
+""",
+        "calc.c": "#include <Python.h>\nPyMODINIT_FUNC PyInit_libcalc(void) { return 0; }",
+        "kernels.c": "void *PyInit_other(void) { return 0; }",
+        "bare.c": "void *PyModExport_libbare(void) { return 0; }",
+    })  # fmt: skip
+    (warning,) = re.findall("WARNING: (.*)", workspace.build().err)
+    assert warning.startswith("//:w_embeds is tagged cp312") and "no extension module" in warning
+    assert sorted(path.name.rpartition("-")[0] for path in workspace.output("").glob("*.whl")) == [
+        "copied-1-cp312-cp312",
+        "ctypes-1-py3-none",
+        "embeds-1-cp312-cp312",
+        "named_lib-1-cp312-cp312",
+        "told-1-cp312-cp312",
+    ]
+    error = workspace.fails("//:w_untold")
+    assert "libbare.so is an extension module" in error and 'abi = "cp312"' in error
 
 
 def test_a_dialects_wheel_works_without_the_build(workspace, elsewhere):
@@ -162,7 +207,7 @@ py_wheel(
     assert metadata.get_all("Requires-Dist") == [
         "numpy>=1",
         "rich",
-        'cupy ; (os_name == "posix" or os_name == "nt") and extra == "gpu-x"',
+        'cupy; (os_name == "posix" or os_name == "nt") and extra == "gpu-x"',
     ]
     assert (target / "pure-2.0rc1.dist-info/entry_points.txt").read_text() == "[plugins]\np = pure:p\n"
 

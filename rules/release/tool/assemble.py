@@ -12,12 +12,16 @@ import tempfile
 from typing import Any
 
 import cmake_package
+import environments
+import licenses
 import pkg_config
 from binaries import Binaries
 from headers import Headers
 from loader import SHARED_LIBRARY, Loader
-from mistake import Mistake
+from mistake import Mistake, warn
 from package import Library, Package
+from runfiles import add_program
+from stripping import strip
 from tree import Copy, Text, Tree, pack
 
 Description = dict[str, Any]
@@ -26,17 +30,17 @@ _DEFAULTS = {
     "include_dir": "include",
     "library_dir": "lib",
     "runtime_dir": "lib/runtime",
+    "license_dir": "share/licenses/runtime",
     "cxx_runtime": None,
+    "strips": False,
+    "unstripped": [],
+    "linked_packages": [],
 }
 _CXX_RUNTIME = "libstdc++.so.6"
 # The start of a symbol's name that only libstdc++ defines: std::, new, delete, run-time types and exceptions.
 _CXX_SYMBOL = re.compile(
     rb"\0(_Z(T[VIT])?N?K?(S[tasiod]|10__cxxabi)|_Z(n[wa]|d[la])|__cxa_(?!atexit)|__gxx_)"
 )
-
-
-def warn(text: str) -> None:
-    print(f"WARNING: {text}", file=sys.stderr)
 
 
 class Assembly:
@@ -49,20 +53,29 @@ class Assembly:
         self.binaries = Binaries(tree, loader, description["library_dir"], description["runtime_dir"])
 
     def add(self) -> None:
-        description = self._description
+        description, before = self._description, set(self._tree.entries)
         for source in description.get("loose_libraries", ()):
             if SHARED_LIBRARY.fullmatch(source):
                 self._add_loose_shared_library(source)
             else:
                 self._tree.add(f"lib/{os.path.basename(source)}", Copy(source))
         for program in description.get("programs", ()):
-            self.binaries.add_program(program)
+            add_program(self._tree, self.binaries, program)
         for file in description.get("files", ()):
             self.binaries.add_file(file["place"], file["source"])
         if "package" in description:
             self._add_package(Package(**description["package"]))
         if needed := self.binaries.left_to_system:
             warn(f"{description['label']} needs these from the system: {', '.join(sorted(needed))}")
+        added = (source for place, source in self._tree.sources().items() if place not in before)
+        folder = description["license_dir"]
+        remedy = (
+            f"put it in {folder}/{{}}/ with `files`" if "package" in description else "a release can add it"
+        )
+        licenses.gather(self._tree, description, added, folder, remedy)
+
+    def strip(self, root: str, debug_root: str) -> None:
+        strip(self._description, self.binaries.sources(), root, debug_root)
 
     def _add_loose_shared_library(self, source: str) -> None:
         if source.startswith("external/"):
@@ -81,9 +94,9 @@ class Assembly:
         listed = {file["source"] for file in linked if file["own"]}
         package.libraries = [self._add_library(library, listed) for library in description["libraries"]]
         if package.programs or package.libraries or package.bitcode:
-            for writer in (cmake_package, pkg_config):
-                for place, text in writer.files(package, description["library_dir"]).items():
-                    self._tree.add(place, Text(text))
+            for place, text in cmake_package.files(package, description["library_dir"]).items():
+                self._tree.add(place, Text(text))
+            pkg_config.add_files(self._tree, package, description["library_dir"], description["runtime_dir"])
 
     def _add_library(self, description: Description, listed: set[str]) -> Library:
         library = Library(description["name"], defines=description["headers"]["defines"])
@@ -159,7 +172,7 @@ def add_headers(tree: Tree, binaries: Binaries, headers: Headers, folder: str) -
             tree.link(f"{folder}/{place}", f"{folder}/{destination}")
 
 
-def assemble(descriptions: list[Description], root: str) -> None:
+def assemble(descriptions: list[Description], root: str, debug_root: str, prefix: str) -> None:
     tree = Tree()
     assemblies = [(Assembly(tree, description), description) for description in descriptions]
     for assembly, _ in assemblies:
@@ -174,6 +187,9 @@ def assemble(descriptions: list[Description], root: str) -> None:
                 tree.entries = before
                 warn(f"the headers of {description['label']} are left out: {mistake}")
     tree.write(root)
+    environments.relocate(tree, root, prefix)
+    for assembly, _ in assemblies:
+        assembly.strip(root, debug_root)
     for assembly, _ in assemblies:
         assembly.binaries.set_search_paths(root)
 
@@ -182,6 +198,10 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--tree", help="the folder to write")
     parser.add_argument("--archive", help="the archive to write")
+    parser.add_argument("--debug_archive", help="the archive for what is stripped from that one")
+    parser.add_argument(
+        "--prefix", default="", help="where the tree is to be installed, with what is stripped"
+    )
     parser.add_argument("--top", help="the one folder in the archive")
     parser.add_argument("descriptions", help="a JSON file with a description, or a list of them")
     options = parser.parse_args()
@@ -189,12 +209,12 @@ def main() -> None:
         content = json.load(file)
     descriptions = content if isinstance(content, list) else [content]
     try:
-        if options.tree:
-            assemble(descriptions, options.tree)
-        else:
-            with tempfile.TemporaryDirectory() as root:
-                assemble(descriptions, root)
-                pack(root, options.top, options.archive)
+        with tempfile.TemporaryDirectory() as root, tempfile.TemporaryDirectory() as debug_root:
+            tree = options.tree or root
+            assemble(descriptions, tree, tree if options.prefix else debug_root, options.prefix)
+            for folder, archive in (root, options.archive), (debug_root, options.debug_archive):
+                if archive:
+                    pack(folder, options.top, archive)
     except (Mistake, OSError) as error:
         sys.exit(str(error))
 

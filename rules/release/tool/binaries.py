@@ -1,16 +1,14 @@
 """Places programs and shared libraries with all that they load, and gives them search paths to match."""
 
+from __future__ import annotations
+
+import copy
 import os
-import re
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Iterable, Mapping
 
-from loader import SHARED_LIBRARY, SYSTEM_ONLY, Loaded, Loader, entry_for, folder_of, is_linked, repository_of
-from tree import Copy, Link, Tree, is_executable
-
-_INTERPRETER = re.compile(r"external/[^/]+/bin/python[\d.]*")
-# Among runfiles, it stands for the toolchain's runtime libraries.
-_RUNTIME_ANCHOR = "llvm/lib/libstdc++.so"
+from elf import dynamic_of, is_linked
+from loader import SHARED_LIBRARY, SYSTEM_ONLY, Loaded, Loader, entry_for, folder_of, repository_of
+from tree import Copy, Link, Tree, entries_in, is_executable
 
 
 class Binaries:
@@ -22,12 +20,27 @@ class Binaries:
         # By place: the file, and the folders in which it must look.
         self._searching: dict[str, tuple[str, dict[str, None]]] = {}
         self.left_to_system: set[str] = set()
+        self._runfiles = ""
+        self._whole: Mapping[str, list[str]] = {}
+
+    def among(self, runfiles: str, whole: Mapping[str, list[str]]) -> Binaries:
+        """Adds to the same tree, for a program whose folder `runfiles` has these repositories whole."""
+        binaries = copy.copy(self)
+        binaries.loader, binaries._runfiles, binaries._whole = self.loader.among(whole), runfiles, whole
+        return binaries
+
+    def sources(self) -> dict[str, str]:
+        """Of the programs and libraries whose search paths it sets, by their places."""
+        return {place: source for place, (source, _) in self._searching.items()}
 
     def add_file(self, place: str, source: str, executable: bool = False) -> None:
         """Adds any file or folder."""
         if os.path.isdir(source):
-            for inner, path in self._tree.add_folder(place, source):
-                self.add_file(inner, path)
+            for inner, entry in entries_in(source):
+                if isinstance(entry, Link):
+                    self._tree.add(f"{place}/{inner}", entry)
+                else:
+                    self.add_file(f"{place}/{inner}", entry.source)
             return
         self._tree.add(place, Copy(source, executable or is_executable(source)))
         place = os.path.normpath(place)
@@ -42,6 +55,8 @@ class Binaries:
     def add_library(self, source: str) -> str:
         """Adds a shared library and a link for its other name. Returns the place of its soname."""
         folder, soname = self._folder_of(source), self.loader.name_of(source)
+        if repository_of(source) in self._whole:
+            return f"{folder}/{os.path.basename(source)}"
         if repository_of(source):
             self._tree.add(f"{folder}/{soname}", Copy(source, True))
             return f"{folder}/{soname}"
@@ -62,45 +77,13 @@ class Binaries:
         loaded = self._add_closure(sources)
         return places | {name: f"{self._folder_of(each.path)}/{name}" for name, each in loaded.items()}
 
-    def add_program(self, program: dict[str, Any]) -> None:
-        place, source = program["place"], program["source"]
-        self.add_file(place, source, executable=True)
-        runfiles = {path: file for path, file in program["runfiles"].items() if path != _RUNTIME_ANCHOR}
-
-        # An interpreter and its modules are no use in part.
-        whole = {repository_of(file) for file in runfiles.values() if _INTERPRETER.fullmatch(file)}
-        whole.update(program["packages"] if whole else ())
-        runfiles = {path: file for path, file in runfiles.items() if path.partition("/")[0] not in whole}
-
-        loaded: dict[str, Loaded] = {}
-        for file in (source, *runfiles.values()):
-            loaded = self.loader.closure([file])[0] | loaded
-        links = {path: place for path, file in runfiles.items() if file == source}
-        for path, file in runfiles.items():
-            if SHARED_LIBRARY.fullmatch(file) and (found := loaded.get(self.loader.name_of(file))):
-                links[path] = self.add_library(found.path)
-        if len(links) == len(runfiles) and not program["has_data"]:
-            return
-
-        top = f"{place}.runfiles"
-        for path, file in runfiles.items():
-            if path in links:
-                self._tree.link(f"{top}/{path}", links[path])
-            else:
-                self.add_file(f"{top}/{path}", file)
-        for repository in sorted(whole):
-            for inner, path in self._tree.add_folder(f"{top}/{repository}", f"external/{repository}/"):
-                self._tree.add(inner, Copy(path, is_executable(path)))
-        if program["repo_mapping"] and os.path.getsize(program["repo_mapping"]):
-            self._tree.add(f"{top}/_repo_mapping", Copy(program["repo_mapping"]))
-
     def set_search_paths(self, root: str) -> None:
         """Edits the tree once it is written."""
         with_libraries = {
             os.path.dirname(p) or "." for p in self._tree.entries if SHARED_LIBRARY.fullmatch(p)
         }
         for place, (source, folders) in self._searching.items():
-            old = self.loader.read(source).search_path
+            old = dynamic_of(source).search_path
             # The user's own entries stay: absolute ones, and those that lead to libraries of the release.
             kept = [e for e in old if e.startswith("/") or folder_of(e, place) in with_libraries]
             new = list(dict.fromkeys([entry_for(folder, place) for folder in folders] + kept))
@@ -110,6 +93,12 @@ class Binaries:
     def _folder_of(self, library: str) -> str:
         """Others' libraries stay out of lib/, where they would stand in for the system's own."""
         repository = repository_of(library)
+        if repository in self._whole:
+            return os.path.normpath(f"{self._runfiles}/{os.path.dirname(library).removeprefix('external/')}")
+        loaded = self.loader.closure([library])[0].values() if self._whole else ()
+        if any(repository_of(each.path) in self._whole for each in loaded):
+            # It looks among this program's runfiles, so no other program can share it.
+            return os.path.normpath(f"{self._runfiles}/_libraries/{repository}")
         return os.path.normpath(f"{self._runtime_dir}/{repository}" if repository else self._library_dir)
 
     def _folders_for(self, place: str, source: str) -> dict[str, None]:
@@ -120,11 +109,12 @@ class Binaries:
         self.left_to_system.update(_unusual(missing))
         for name, (path, wanted_by) in loaded.items():
             folder = self._folder_of(path)
-            self._tree.link(f"{folder}/{name}", self.add_library(path))
+            if repository_of(path) not in self._whole:
+                self._tree.link(f"{folder}/{name}", self.add_library(path))
             if repository_of(wanted_by):
                 # Such a library mostly looks beside itself already, and then stays as it is.
                 place = f"{self._folder_of(wanted_by)}/{self.loader.name_of(wanted_by)}"
-                reached = [folder_of(entry, place) for entry in self.loader.read(wanted_by).search_path]
+                reached = [folder_of(entry, place) for entry in dynamic_of(wanted_by).search_path]
                 if folder not in reached and place in self._tree.entries:
                     self._folders_for(place, wanted_by)[folder] = None
         return loaded

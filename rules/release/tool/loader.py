@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-import functools
+import copy
 import os
 import re
 import subprocess
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple
 
+from elf import dynamic_of, is_linked
 from mistake import Mistake
 
 # The C library and a GPU's driver must match the machine, so they are never shipped.
@@ -17,29 +18,12 @@ SYSTEM_ONLY = re.compile(
 )
 SHARED_LIBRARY = re.compile(r".*\.so[.\d]*")
 _ORIGIN = re.compile(r"\$ORIGIN\b|\$\{ORIGIN\}")
-# The field e_type of a program and of a shared library, in either byte order.
-_LINKED = (b"\2\0", b"\3\0", b"\0\2", b"\0\3")
-
-
-class Dynamic(NamedTuple):
-    needed: list[str]
-    search_path: list[str]
-    soname: str
 
 
 class Loaded(NamedTuple):
     path: str
     # The file that is the first to ask for it.
     wanted_by: str
-
-
-def is_linked(path: str) -> bool:
-    """Whether it is an ELF program or shared library."""
-    if not os.path.isfile(path):
-        return False
-    with open(path, "rb") as file:
-        header = file.read(18)
-    return header.startswith(b"\x7fELF") and header[16:] in _LINKED
 
 
 def repository_of(path: str) -> str:
@@ -65,10 +49,27 @@ class Loader:
         self._declared = dict.fromkeys(declared)
         self._libraries = [path for path in self._declared if SHARED_LIBRARY.fullmatch(path)]
         self._repositories = set(map(repository_of, self._declared)) - {""}
-        self.read = functools.cache(self._read)
+        self._environments: Mapping[str, list[str]] = {}
+
+    def among(self, whole: Mapping[str, list[str]]) -> Loader:
+        """For a program that has these repositories whole. An environment is given with its members."""
+        loader = copy.copy(self)
+        loader._repositories, loader._environments = self._repositories | whole.keys(), whole
+        return loader
+
+    def in_environment(self, path: str) -> str:
+        """The environment's own file for one of a member's, if it has it. A process must not load both."""
+        repository = repository_of(path)
+        for environment, members in self._environments.items():
+            own = path.replace(f"external/{repository}/", f"external/{environment}/", 1)
+            if repository in members and is_linked(own):
+                return own
+        return path
 
     def edit(self, path: str, *options: str) -> None:
-        done = self._run(*options, path)
+        # Its own search path names the folder in which it was built, so it would load the host's libstdc++.
+        env = {"LD_LIBRARY_PATH": os.path.join(os.path.dirname(self._patchelf), "../lib")}
+        done = subprocess.run([self._patchelf, *options, path], env=env, capture_output=True)
         if done.returncode:
             raise Mistake(f"cannot edit {os.path.basename(path)}: {os.fsdecode(done.stderr).strip()}")
 
@@ -80,10 +81,10 @@ class Loader:
 
     def name_of(self, library: str) -> str:
         """The name that programs ask for it by."""
-        return self.read(library).soname or os.path.basename(library)
+        return dynamic_of(library).soname or os.path.basename(library)
 
     def search_folders(self, path: str) -> list[str]:
-        folders = (folder_of(entry, path) for entry in self.read(path).search_path)
+        folders = (folder_of(entry, path) for entry in dynamic_of(path).search_path)
         return [folder for folder in folders if folder and ".runfiles/" not in folder]
 
     def closure(self, roots: list[str], system: Collection[str] = ()) -> tuple[dict[str, Loaded], set[str]]:
@@ -94,12 +95,13 @@ class Loader:
         pending: list[tuple[str, list[str]]] = [(root, []) for root in roots]
         for path, inherited in pending:
             folders = self.search_folders(path) + inherited
-            for name in self.read(path).needed:
+            for name in dynamic_of(path).needed:
                 if name in present or name in loaded:
                     continue
                 if name in system or SYSTEM_ONLY.fullmatch(name) or not (found := self._find(name, folders)):
                     missing.add(name)
                 else:
+                    found = self.in_environment(found)
                     loaded[name] = Loaded(found, path)
                     pending.append((found, folders))
         return loaded, missing
@@ -111,20 +113,3 @@ class Loader:
             if (path in self._declared or repository_of(path) in self._repositories) and is_linked(path):
                 return path
         return next((path for path in self._libraries if self.name_of(path) == name), None)
-
-    def _read(self, path: str) -> Dynamic:
-        if not is_linked(path):
-            return Dynamic([], [], "")
-        needed, search_path, soname = (self._print(what, path) for what in ("needed", "rpath", "soname"))
-        return Dynamic(needed, [entry for line in search_path for entry in line.split(":")], "".join(soname))
-
-    def _print(self, what: str, path: str) -> list[str]:
-        done = self._run(f"--print-{what}", f"./{path}")
-        if done.returncode and not re.search(b"statically linked|no section headers", done.stderr):
-            raise Mistake(f"cannot read {path}: {os.fsdecode(done.stderr).strip()}")
-        return [line for line in os.fsdecode(done.stdout).splitlines() if line]
-
-    def _run(self, *arguments: str) -> subprocess.CompletedProcess[bytes]:
-        # Its own search path names the folder in which it was built, so it would load the host's libstdc++.
-        env = {"LD_LIBRARY_PATH": os.path.join(os.path.dirname(self._patchelf), "../lib")}
-        return subprocess.run([self._patchelf, *arguments], env=env, capture_output=True)

@@ -3,18 +3,58 @@
 import os
 import re
 
+from elf import dynamic_of
 from loader import SHARED_LIBRARY
 from package import Library, Package
+from tree import Copy, Link, Text, Tree
+
+_NAME = re.compile(r"(?:lib)?(.*?)(\.a|\.so[.\d]*)?")
 
 
-def files(package: Package, library_dir: str) -> dict[str, str]:
+def add_files(tree: Tree, package: Package, library_dir: str, runtime_dir: str) -> None:
     folder = f"{library_dir}/pkgconfig"
     parts = {package.name: package.libraries}
     if len(package.libraries) > 1:
         parts |= {f"{package.name}-{library.name}": [library] for library in package.libraries}
-    return {
-        f"{folder}/{name}.pc": _file(package, name, libraries, folder) for name, libraries in parts.items()
+    options = {
+        place: _link_option(tree, place, library_dir, f"{runtime_dir}/link/lib{package.name}-")
+        for place in _linked(package.libraries)
     }
+    for name, libraries in parts.items():
+        tree.add(f"{folder}/{name}.pc", Text(_file(package, name, libraries, folder, options)))
+
+
+def _linked(libraries: list[Library]) -> list[str]:
+    """An archive must follow all that use it, so of repeats the last stays."""
+    repeated = [place for library in libraries for place in (library.file, *library.linked) if place]
+    return list(dict.fromkeys(reversed(repeated)))[::-1]
+
+
+def _resolved(tree: Tree, place: str) -> str:
+    while isinstance(entry := tree.entries.get(place := os.path.normpath(place)), Link):
+        place = os.path.join(os.path.dirname(place), entry.target)
+    return place
+
+
+def _link_option(tree: Tree, place: str, library_dir: str, link_start: str) -> tuple[str, str]:
+    """The words for `-L` and `-l`. CMake takes a path for an option, and puts it ahead of the objects.
+
+    Where the plain name would find another file or none, it adds a link whose name finds only this one.
+    """
+    stem, real = _NAME.fullmatch(os.path.basename(place))[1], _resolved(tree, place)
+    candidates = (_resolved(tree, f"{library_dir}/lib{stem}{ending}") for ending in (".so", ".a"))
+    if next((each for each in candidates if each in tree.entries), None) == real:
+        return library_dir, stem
+    is_shared, entry = SHARED_LIBRARY.fullmatch(place), tree.entries[real]
+    if is_shared and isinstance(entry, Copy) and not dynamic_of(entry.source).soname:
+        # A program would ask for it by the link's name.
+        folder, file = os.path.split(place)
+        return folder, stem if file == f"lib{stem}.so" else f":{file}"
+    link = os.path.normpath(link_start + stem)
+    while f"{link}.a" in tree.entries or f"{link}.so" in tree.entries:
+        link += "_"
+    tree.link(link + (".so" if is_shared else ".a"), place)
+    return os.path.dirname(link), os.path.basename(link).removeprefix("lib")
 
 
 def _word(text: str) -> str:
@@ -26,18 +66,20 @@ def _path(place: str) -> str:
     return '"${prefix}/' + re.sub(r'[\\"#]', r"\\\g<0>", place) + '"'
 
 
-def _file(package: Package, name: str, libraries: list[Library], folder: str) -> str:
+def _file(
+    package: Package, name: str, libraries: list[Library], folder: str, options: dict[str, tuple[str, str]]
+) -> str:
     folders = dict.fromkeys(folder for library in libraries for folder in library.include_dirs)
     defines = dict.fromkeys(define for library in libraries for define in library.defines)
     whole = dict.fromkeys(place for library in libraries for place in library.whole)
-    # An archive must follow all that use it, so of repeats the last stays.
-    repeated = [place for library in libraries for place in (library.file, *library.linked) if place]
-    linked = list(dict.fromkeys(reversed(repeated)))[::-1]
+    linked = _linked(libraries)
     searched = dict.fromkeys(os.path.dirname(place) for place in linked if SHARED_LIBRARY.fullmatch(place))
     flags = dict.fromkeys(tuple(library.flags) for library in libraries)
     libs = [
-        *(["-Wl,--whole-archive", *map(_path, whole), "-Wl,--no-whole-archive"] if whole else []),
-        *map(_path, linked),
+        # As one word, which neither CMake nor pkg-config takes for a repeat.
+        *(f"-Wl,--whole-archive,{_path(place)},--no-whole-archive" for place in whole),
+        *dict.fromkeys(f"-L{_path(options[place][0])}" for place in linked),
+        *(f"-l{_word(options[place][1])}" for place in linked),
         *(f"-Wl,-rpath,{_path(each)}" for each in searched),
         *(_word(flag) for group in flags for flag in group),
     ]

@@ -20,13 +20,6 @@ def _edit_section(file: IO[bytes], name: str, edit: Callable[[bytes], bytes]) ->
         file.write(data)
 
 
-def versions_defined(path: str) -> set[str]:
-    with open(path, "rb") as file:
-        section = ELFFile(file).get_section_by_name(".gnu.version_d")
-        # The first is the library's own name.
-        return set([next(names).name for _, names in section.iter_versions()][1:]) if section else set()
-
-
 def rename_versions(path: str, versions: Collection[str]) -> None:
     """Puts these symbol versions in lower case, where they are defined or needed.
 

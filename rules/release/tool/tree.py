@@ -8,9 +8,10 @@ import lzma
 import os
 import shutil
 import tarfile
+from collections.abc import Iterator
 from typing import IO, Any, NamedTuple, Union
 
-from loader import is_linked
+from elf import is_linked
 from mistake import Mistake
 
 # 1980 is the earliest time that every kind of archive can hold.
@@ -30,12 +31,22 @@ class Text(NamedTuple):
     text: str
 
 
-Entry = Union[Copy, Link, Text]
+class Folder(NamedTuple):
+    """Its files are copied as they are."""
+
+    source: str
+
+
+Entry = Union[Copy, Folder, Link, Text]
+
+
+def is_generated(path: str) -> bool:
+    return path.startswith("pybuild-out/")
 
 
 def is_executable(path: str) -> bool:
     """Every generated file has the bit, so of those the content must say."""
-    if not path.startswith("pybuild-out/"):
+    if not is_generated(path):
         return bool(os.stat(path).st_mode & 0o100)
     with open(path, "rb") as file:
         return file.read(2) == b"#!" or is_linked(path)
@@ -61,36 +72,47 @@ class Tree:
         if os.path.normpath(place) != os.path.normpath(destination):
             self.add(place, Link(os.path.relpath(destination, os.path.dirname(place) or ".")))
 
-    def add_folder(self, place: str, source: str) -> list[tuple[str, str]]:
-        """Adds the links that stay inside a folder, and returns the place and path of each file to add."""
-        files = []
-        for parent, folders, names in os.walk(source):
-            for path in sorted(os.path.join(parent, name) for name in (*folders, *names)):
-                inner = os.path.relpath(path, source)
-                target = os.readlink(path) if os.path.islink(path) else "/"
-                if not os.path.normpath(os.path.join(os.path.dirname(inner), target)).startswith(("/", "..")):
-                    self.add(f"{place}/{inner}", Link(target))
-                elif os.path.isfile(path):
-                    files.append((f"{place}/{inner}", path))
-        return sorted(files)
+    def sources(self) -> dict[str, str]:
+        """Of the single files that are copied, by their places."""
+        return {place: entry.source for place, entry in self.entries.items() if isinstance(entry, Copy)}
 
     def write(self, root: str) -> None:
         for place, entry in sorted(self.entries.items()):
             folder = place
             while folder := os.path.dirname(folder):
                 if folder in self.entries:
-                    raise Mistake(f"{place} would be installed inside {folder}, which is a file")
-            path = os.path.join(root, place)
-            os.makedirs(os.path.dirname(path), exist_ok=True)
-            if isinstance(entry, Link):
-                os.symlink(entry.target, path)
-            elif isinstance(entry, Copy):
-                shutil.copyfile(entry.source, path)
-                os.chmod(path, 0o755 if entry.executable else 0o644)
-            else:
-                with open(path, "w", encoding="utf-8") as file:
-                    file.write(entry.text)
-                os.chmod(path, 0o644)
+                    what = "is copied whole" if isinstance(self.entries[folder], Folder) else "is a file"
+                    raise Mistake(f"{place} would be installed inside {folder}, which {what}")
+            _write(os.path.join(root, place), entry)
+
+
+def entries_in(folder: str) -> Iterator[tuple[str, Copy | Link]]:
+    """Each by its path in the folder. Only a link that stays inside it remains one."""
+    for parent, folders, names in os.walk(folder):
+        folders.sort()
+        for path in sorted(os.path.join(parent, name) for name in (*folders, *names)):
+            inner = os.path.relpath(path, folder)
+            target = os.readlink(path) if os.path.islink(path) else "/"
+            if not os.path.normpath(os.path.join(os.path.dirname(inner), target)).startswith(("/", "..")):
+                yield inner, Link(target)
+            elif os.path.isfile(path):
+                yield inner, Copy(path, is_executable(path))
+
+
+def _write(path: str, entry: Entry) -> None:
+    os.makedirs(os.path.dirname(path), exist_ok=True)
+    if isinstance(entry, Folder):
+        for inner, each in entries_in(entry.source):
+            _write(os.path.join(path, inner), each)
+    elif isinstance(entry, Link):
+        os.symlink(entry.target, path)
+    elif isinstance(entry, Copy):
+        shutil.copyfile(entry.source, path)
+        os.chmod(path, 0o755 if entry.executable else 0o644)
+    else:
+        with open(path, "w", encoding="utf-8") as file:
+            file.write(entry.text)
+        os.chmod(path, 0o644)
 
 
 def _are_same(one: Entry, other: Entry) -> bool:
@@ -100,13 +122,13 @@ def _are_same(one: Entry, other: Entry) -> bool:
 
 
 def _describe(entry: Entry) -> str:
-    if isinstance(entry, Copy):
+    if isinstance(entry, (Copy, Folder)):
         return entry.source
     return f"a link to {entry.target}" if isinstance(entry, Link) else "a file of the package"
 
 
 def pack(root: str, top: str, archive: str) -> None:
-    """Writes the folder `root` as `top`, with nothing of who made it, where or when."""
+    """Writes the folder `root` as `top`, or else its contents, with nothing of who made it, where or when."""
     with open(archive, "wb") as file:
         stream: IO[bytes] | Any = file
         if archive.endswith(".gz"):
@@ -114,7 +136,8 @@ def pack(root: str, top: str, archive: str) -> None:
         elif archive.endswith(".xz"):
             stream = lzma.LZMAFile(file, "wb")  # noqa: SIM115
         with stream, tarfile.open(fileobj=stream, mode="w", format=tarfile.PAX_FORMAT) as tar:
-            tar.add(root, top, filter=_anonymous)
+            for name in [""] if top else sorted(os.listdir(root)):
+                tar.add(os.path.join(root, name), top or name, filter=_anonymous)
 
 
 def _anonymous(member: tarfile.TarInfo) -> tarfile.TarInfo:

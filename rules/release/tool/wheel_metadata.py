@@ -1,25 +1,29 @@
 """The text files of a wheel's .dist-info folder."""
 
-import itertools
 import os
 import re
 from collections.abc import Iterator
 from typing import Any
 
 from mistake import Mistake
-from packaging.metadata import ExceptionGroup, Metadata
+from packaging.markers import Marker
+from packaging.metadata import ExceptionGroup, Metadata, RFC822Message
 from packaging.requirements import InvalidRequirement, Requirement
+from packaging.tags import parse_tag
 from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
 
 _CONTENT_TYPES = {".md": "text/markdown", ".rst": "text/x-rst"}
+# Attributes, by their names in the metadata.
 _PLAIN_FIELDS = {
-    "summary": "Summary",
-    "homepage": "Home-page",
-    "author": "Author",
-    "author_email": "Author-email",
-    "license": "License",
-    "python_requires": "Requires-Python",
+    "name": "distribution",
+    "summary": "summary",
+    "home_page": "homepage",
+    "author": "author",
+    "author_email": "author_email",
+    "license": "license",
+    "requires_python": "python_requires",
+    "classifiers": "classifiers",
 }
 
 
@@ -41,10 +45,10 @@ def _requirement(text: str, extra: str = "") -> str:
         requirement = Requirement(text)
     except InvalidRequirement as error:
         raise Mistake(f"'{text}' is not a requirement: {error}") from None
-    if not extra:
-        return str(requirement)
-    marker, requirement.marker = requirement.marker, None
-    return f"{requirement} ; " + (f"({marker}) and " if marker else "") + f'extra == "{extra}"'
+    if extra:
+        own = f"({requirement.marker}) and " if requirement.marker else ""
+        requirement.marker = Marker(f'{own}extra == "{extra}"')
+    return str(requirement)
 
 
 def _version(wheel: dict[str, Any]) -> str:
@@ -57,46 +61,44 @@ def _version(wheel: dict[str, Any]) -> str:
     return version
 
 
-def _fields(wheel: dict[str, Any]) -> Iterator[tuple[str, str]]:
-    yield "Metadata-Version", "2.1"
-    yield "Name", wheel["distribution"]
-    yield "Version", _version(wheel)
-    yield from ((field, wheel[name]) for name, field in _PLAIN_FIELDS.items() if wheel[name])
-    yield from (("Project-URL", f"{label}, {url}") for label, url in sorted(wheel["project_urls"].items()))
-    yield from (("Classifier", classifier) for classifier in wheel["classifiers"])
+def metadata(wheel: dict[str, Any]) -> Metadata:
+    fields = {field: wheel[name] for field, name in _PLAIN_FIELDS.items() if wheel[name]}
+    fields |= {"metadata_version": "2.1", "version": _version(wheel)}
+    fields["project_urls"] = dict(sorted(wheel["project_urls"].items()))
     if path := wheel["description_file"]:
         by_extension = _CONTENT_TYPES.get(os.path.splitext(path)[1], "text/plain")
-        yield "Description-Content-Type", wheel["description_content_type"] or by_extension
-    for text in _requirements_in(wheel["requires_file"]) if wheel["requires_file"] else wheel["requires"]:
-        yield "Requires-Dist", _requirement(text)
+        fields["description_content_type"] = wheel["description_content_type"] or by_extension
+        fields["description"] = _text_of(path)
     extras: dict[str, list[str]] = dict(wheel["extra_requires"])
     for extra, path in wheel["extra_requires_files"]:
         extras[extra] = extras.get(extra, []) + _requirements_in(path)
-    for extra, texts in sorted(extras.items()):
-        yield "Provides-Extra", canonicalize_name(extra)
-        yield from (("Requires-Dist", _requirement(text, canonicalize_name(extra))) for text in texts)
-
-
-def metadata(wheel: dict[str, Any]) -> str:
-    # A further line of a value is indented, so that it cannot pass for a field.
-    text = "".join(
-        f"{name}: " + "\n        ".join(value.splitlines()) + "\n" for name, value in _fields(wheel)
-    )
-    text += "\n" + (_text_of(wheel["description_file"]) if wheel["description_file"] else "")
+    always = _requirements_in(wheel["requires_file"]) if wheel["requires_file"] else wheel["requires"]
+    fields["provides_extra"] = sorted(extras)
     try:
-        Metadata.from_email(text)
+        # The extras are checked before they are put into markers.
+        Metadata.from_raw(fields)
+        fields["requires_dist"] = [
+            _requirement(text, extra)
+            for extra, texts in sorted({"": always, **extras}.items())
+            for text in texts
+        ]
+        return Metadata.from_raw(fields)
     except ExceptionGroup as group:
         raise Mistake("; ".join(map(str, group.exceptions))) from None
-    return text
 
 
-def left_out(wheel: dict[str, Any]) -> Iterator[str]:
+def metadata_file(described: Metadata) -> str:
+    """The library writes the names of fields in lower case, which not every reader takes."""
+    written, message = described.as_rfc822(), RFC822Message()
+    for name, value in written.raw_items():
+        message.set_raw(name.title(), value)
+    message.set_payload(written.get_payload())
+    return str(message)
+
+
+def left_out(wheel: dict[str, Any], described: Metadata) -> Iterator[str]:
     """Tells of each installed package that the wheel's modules import and its metadata does not ask for."""
-    required = {
-        canonicalize_name(Requirement(text).name)
-        for field, text in _fields(wheel)
-        if field == "Requires-Dist"
-    }
+    required = {canonicalize_name(each.name) for each in described.requires_dist}
     for title, distributions in wheel["installed"]:
         names = [canonicalize_name(name) for name in (*distributions, title.rpartition("/")[2])]
         if required.isdisjoint(names):
@@ -107,9 +109,12 @@ def left_out(wheel: dict[str, Any]) -> Iterator[str]:
 
 
 def wheel_file(tags: list[str], is_pure: bool) -> str:
-    lines = ["Wheel-Version: 1.0", "Generator: pybuild", f"Root-Is-Purelib: {str(is_pure).lower()}"]
-    lines += (f"Tag: {'-'.join(tag)}" for tag in itertools.product(*(part.split(".") for part in tags)))
-    return "".join(f"{line}\n" for line in lines)
+    message = RFC822Message()
+    message["Wheel-Version"], message["Generator"] = "1.0", "pybuild"
+    message["Root-Is-Purelib"] = str(is_pure).lower()
+    for tag in sorted(map(str, parse_tag("-".join(tags)))):
+        message["Tag"] = tag
+    return str(message)
 
 
 def entry_points(groups: dict[str, list[str]]) -> str:
