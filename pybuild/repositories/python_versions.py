@@ -32,9 +32,9 @@ def _pythons(services: Services, graph: ModuleGraph) -> Pythons:
     asked: dict[str, Asked] = {}
     for each in (*toolchains, *defaults):
         earlier = asked.setdefault(minor_of(each.version), each)
-        if each.version.startswith(earlier.version):
+        if f"{each.version}.".startswith(f"{earlier.version}."):
             asked[minor_of(each.version)] = each
-        elif not earlier.version.startswith(each.version):
+        elif not f"{earlier.version}.".startswith(f"{each.version}."):
             message = f"Python {each.version} and {earlier.version} cannot both be used: choose one"
             raise UserError(message, each.location)
     for each in hubs:

@@ -23,6 +23,7 @@ class Bucket(Enum):
     FAILED_TESTS = "failed_tests"
     REMOTE_TREES = "installations-v1"
     COMPILED_RULES = "compiled-rules"
+    PKG_CONFIG = "pkg-config"
     PROCESSORS = "processors"
     # Of folders beside which this user cannot write.
     SEALS = "seals"

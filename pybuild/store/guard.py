@@ -62,6 +62,7 @@ class Guard:
     @contextlib.contextmanager
     def reading(self, folders: list[str]) -> Iterator[None]:
         """Raises Damaged, before the block or after it, unless the folders were sound throughout."""
+        self._is_hurried = False
         self._verify([*self._postponed, *folders])
         with self._lock:
             writes = {folder: self._tripwire.writes(folder) for folder in folders}

@@ -48,6 +48,7 @@ _SATISFIED = _ALWAYS_ON + [
     "generate_pdb_file",
     "linker_param_file",
     "no_copts_tokenization",
+    "no_stripping",
     "no_windows_export_all_symbols",
     "prefer_pic_for_opt_binaries",
     "static_link_msvcrt",

@@ -90,7 +90,7 @@ def _driver_variables(ctx):
         "export POCL_CACHE_DIR=$outputs/pocl POCL_CPU_MAX_CU_COUNT=" + quote(cores[-1] if cores else "1"),
         # The same device on every machine, whatever its processor can do and however large its caches are.
         "export POCL_KERNELLIB_NAME=sse2 POCL_LLVM_CPU_NAME=x86-64 POCL_CPU_LOCAL_MEM_SIZE=65536",
-        # PoCL knows its programs only by the folder in which it was built.
+        # PoCL cannot find its programs relative to itself.
         "export POCL_PATH_LLVM_SPIRV=$(echo %s/bin/llvm-spirv-*) POCL_PATH_CLANG=%s" % (pocl, quote(run_path(ctx.file._clang))),
         # It links with the tools beside that clang, whose configuration files are not for its own version.
         "export CLANG_NO_DEFAULT_CONFIG=1",

@@ -6,8 +6,6 @@ patchelf=$1 from=$2 to=$PWD/$3 search_path=$4
 shift 4
 (cd "$from" && cp --parents --no-preserve=mode --target-directory="$to" -- "$@")
 
-# Its own search path names the folder in which it was built, so it would load the host's libstdc++.
-export LD_LIBRARY_PATH=${patchelf%/*}/../lib
 for module; do
   [[ $module != *.so ]] || "$patchelf" --force-rpath --set-rpath "$search_path" "$to/$module"
 done

@@ -13,6 +13,7 @@ OriginsInfo = provider(
         "unstripped": "A depset of the labels of those that have the feature `no_stripping`.",
         "uses_python": "Whether its code may have been compiled with Python's headers.",
         "python_libraries": "A depset of the shared libraries that were made of such code.",
+        "plain_libraries": "A depset of the other shared libraries that the C++ rules made.",
         "linked": "A depset of the installed packages in C++ `deps`, each as its anchor and its name.",
         "imported": "A depset of the anchors of those in other `deps`.",
         "in_data": "A depset of the anchors of those in `data`.",
@@ -53,12 +54,13 @@ def _origins(target, ctx):
     below = origins_of(code + data)
     toolchains = [each[CcToolchainInfo] for each in _targets(attrs, ["_cc_toolchain", "toolchains"]) if CcToolchainInfo in each]
     uses_python = ctx.rule.kind == "python_headers" or any([info.uses_python for info in origins_of(code)])
-    made = [file for file in target[DefaultInfo].files.to_list() if file.owner == target.label] if uses_python else []
+    made = [file for file in target[DefaultInfo].files.to_list() if file.owner == target.label and is_shared_library(file.basename)]
     packages = [each for each in _targets(attrs, ["deps", "implementation_deps"]) if _is_package(each)]
     linked, imported = (packages, []) if toolchains else ([], packages)
     own = {
         "unstripped": [target.label] if _NO_STRIPPING in attrs.features else [],
-        "python_libraries": [file for file in made if is_shared_library(file.basename)],
+        "python_libraries": made if uses_python else [],
+        "plain_libraries": made if toolchains and not uses_python else [],
         "linked": [(file, each.label.package) for each in linked for file in each[DefaultInfo].files.to_list()],
         "imported": [file for each in imported for file in _anchors(each)],
         "in_data": [file for each in data for file in _anchors(each)],

@@ -65,9 +65,11 @@ def _stripped(path, prefixes):
             return path[len(prefix.rstrip("/")) + 1:]
     return path
 
-def _may_be_extension(file, python_libraries):
-    """What it exports is not known yet. A prebuilt one can tell by a suffix that is Python's own."""
-    return file in python_libraries or ".cpython-" in file.basename or file.basename.endswith(".abi3.so")
+def _may_be_extension(file, python_libraries, plain_libraries):
+    """What it exports is not known yet. Of one that the C++ rules did not make, only the name is."""
+    if file in python_libraries or ".cpython-" in file.basename or file.basename.endswith(".abi3.so"):
+        return True
+    return file not in plain_libraries and not file.basename.startswith("lib")
 
 def _tags(ctx, targets, files, loaded):
     """Returns the fields of the description that tell of the tags.
@@ -81,8 +83,8 @@ def _tags(ctx, targets, files, loaded):
     if shared and platform == "any":
         is_pinned = any([file.is_source and file.owner.repo_name == "llvm" and file.basename.startswith("libstdc++") for file in loaded])
         platform = (_PINNED_PLATFORM if is_pinned else "linux_") + HOST_CPU
-    python_libraries = gathered(targets, "python_libraries")
-    if chooses_abi and any([_may_be_extension(file, python_libraries) for file in shared]):
+    python_libraries, plain_libraries = gathered(targets, "python_libraries"), gathered(targets, "plain_libraries")
+    if chooses_abi and any([_may_be_extension(file, python_libraries, plain_libraries) for file in shared]):
         abi, python = in_use, in_use if python == "py3" else python
     return {"tags": [escape_tag(tag) for tag in (python, abi, platform)], "abi_was_chosen": chooses_abi, "python": in_use}
 

@@ -74,15 +74,18 @@ def test_wheels_are_installed_side_by_side(user, index, executor, tmp_path):
         from dataclasses import KW_ONLY
         import vendor.dnn
         def output(*command, **options): return subprocess.check_output(command, text=True, **options).strip()
-        def call(): return ctypes.CDLL(str(pathlib.Path(vendor.dnn.__file__).resolve().parent / "libdnn.so")).dnn()
+        def call():
+            return ctypes.CDLL(pathlib.Path(vendor.dnn.__file__).resolve().with_name("libdnn.so")).dnn()
         if __name__ == "__main__":
             assert multiprocessing.get_context("spawn").Pool(1).apply(call) == 7
             assert open(f"{sys.prefix}/share/dnn/table").read() == "data"
             assert all(file.locate().exists() for file in importlib.metadata.files("dnn"))
             assert not list(importlib.metadata.distributions(name="unused"))
-            assert output("dnn") == output(f"{sys.prefix}/bin/dnn", env={}, cwd="/") == f"{sys.prefix}/bin/dnn"
+            script = f"{sys.prefix}/bin/dnn"
+            assert output("dnn") == output(script, env={}, cwd="/") == script
             assert output("documented") == "Text."
-            assert output(sys.executable, "-Bc", "import vendor.dnn, sys; print(sys.prefix)", env={}) == sys.prefix
+            child = "import vendor.dnn, sys; print(sys.prefix)"
+            assert output(sys.executable, "-Bc", child, env={}) == sys.prefix
     """
     declare(user, lines, BUILD='py_test(name = "t", srcs = ["t.py"], deps = ["@pypi//dnn"])', t=test)
     passes_in_every_way(user, executor)
@@ -177,7 +180,10 @@ def test_conda_modules_for_another_python_are_refused(user, channels):
 
 @pytest.mark.parametrize("way", ["in place", "replaced"])
 def test_a_write_to_an_environment_reaches_no_result(user, index, way):
-    build = '[py_test(name = n, srcs = ["t.py"], main = "t.py", deps = ["@pypi//a", "@pypi//" + n]) for n in "bc".elems()]'
+    build = """
+        py_test(name = "b", srcs = ["t.py"], main = "t.py", deps = ["@pypi//a", "@pypi//b"])
+        py_test(name = "c", srcs = ["t.py"], main = "t.py", deps = ["@pypi//a", "@pypi//c"])
+    """
     test = "import a\nassert open(a.__file__).read() == \"VERSION = '1.0'\""
     declare(user, "".join(map(index.wheel, "abc")), BUILD=build, t=test).test(":b")
     (module,) = (each.parent / SITE / "a.py" for each in environments(user))

@@ -131,7 +131,7 @@ py_extension(name = "embeds", srcs = ["kernels.c"])
         "bare.c": "void *PyModExport_libbare(void) { return 0; }",
     })  # fmt: skip
     (warning,) = re.findall("WARNING: (.*)", workspace.build().err)
-    assert warning.startswith("//:w_embeds is tagged cp312") and "no extension module" in warning
+    assert warning.startswith("//:w_embeds is tagged cp312") and "it has none" in warning
     assert sorted(path.name.rpartition("-")[0] for path in workspace.output("").glob("*.whl")) == [
         "copied-1-cp312-cp312",
         "ctypes-1-py3-none",

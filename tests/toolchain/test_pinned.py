@@ -43,7 +43,8 @@ class Channel:
         ]
         buffer = io.BytesIO()
         with tarfile.open(fileobj=buffer, mode="w:bz2") as archive:
-            for path, text in (files | {"info/paths.json": json.dumps({"paths": paths})}).items():
+            info = {"info/paths.json": json.dumps({"paths": paths}), "info/index.json": "{}"}
+            for path, text in (files | info).items():
                 member = tarfile.TarInfo(path)
                 member.size = len(text)
                 archive.addfile(member, io.BytesIO(text.encode()))

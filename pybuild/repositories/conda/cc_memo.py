@@ -3,7 +3,6 @@
 import contextlib
 import hashlib
 import json
-import os
 import re
 from collections.abc import Callable
 from pathlib import Path
@@ -13,6 +12,7 @@ from pybuild.repositories.conda.cc_targets import Targets, cc_targets
 from pybuild.repositories.conda.contents import read_contents
 from pybuild.repositories.conda.usage import Usage
 from pybuild.repositories.fetching import Fetching
+from pybuild.store.buckets import Bucket
 from pybuild.store.installation import Installation
 from pybuild.store.materialize import write_whole
 
@@ -33,7 +33,7 @@ def remembered_targets(
     program = pkgconf()
     # A toolchain's folder is named by its identity.
     key = " ".join((_VERSION, prefix.identity, Path(program).parents[1].name, title))
-    memo = Path(os.path.abspath(fetching.options.cache_dir), "pkg-config", _digest(key.encode()).decode())
+    memo = Path(fetching.folder(Bucket.PKG_CONFIG), _digest(key.encode()).decode())
     if targets := _recall(memo):
         return targets
     if not fetching.store.allows_work:

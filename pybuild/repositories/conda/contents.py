@@ -19,7 +19,7 @@ class Contents(NamedTuple):
     version: str
     depends: list[str]
     files: list[str]
-    # What installing it added: bytecode, and conda's record.
+    # What installing it added: bytecode, licences, and conda's record.
     made: list[str]
     # The files that have the prefix written into them, each with the `room` that `record_prefix` takes.
     recorded: dict[str, int]

@@ -3,12 +3,12 @@
 import json
 import os
 import re
+import shutil
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from pybuild.repositories.conda.package import Package
 from pybuild.repositories.conda.unpacked import PackagedFile
-from pybuild.store import seal
 
 # In each prefix, with a folder for each package. rules/release/tool/licenses.py reads it.
 LICENSES = "pybuild-licenses"
@@ -35,7 +35,8 @@ def write_licenses(
         for name, text in texts.items():
             if text.is_file() and text.resolve().is_relative_to(unpacked) and str(name) != _DESCRIPTION:
                 (folder / name).parent.mkdir(parents=True, exist_ok=True)
-                seal.link(str(text.resolve()), str(folder / name))
+                # A copy, since the package has no checksum by which a write to it would be noticed.
+                shutil.copyfile(text, folder / name)
         description = {
             "name": package.name,
             "version": package.version,

@@ -4,23 +4,22 @@ import json
 import os
 import re
 import shutil
-from collections import defaultdict
 from pathlib import Path
 
 from pybuild.repositories import scripts
 from pybuild.repositories.bytecode import precompile
 from pybuild.repositories.conda.activation import write_activator
-from pybuild.repositories.conda.contents import Contents, write_contents
+from pybuild.repositories.conda.describing import describe
 from pybuild.repositories.conda.environment import (
     MARKER,
     STARTERS,
     Environment,
     recorded_prefixes,
 )
-from pybuild.repositories.conda.package import name_in
+from pybuild.repositories.conda.licenses import write_licenses
 from pybuild.repositories.conda.portable.files import make_portable
 from pybuild.repositories.conda.recording import record_prefix
-from pybuild.repositories.conda.unpacked import PackagedFile, fetch_missing, files_of
+from pybuild.repositories.conda.unpacked import PackagedFile, by_path, fetch_missing, files_of
 from pybuild.repositories.fetching import Fetching
 from pybuild.store import seal
 from pybuild.store.buckets import Bucket
@@ -42,14 +41,15 @@ def make_prefix(
     check_unchanged = fetch_missing(environment.packages, environment.omitted, store, scratch, what, fetching)
     staged.mkdir()
     files = _link_all(environment, store, staged)
+    write_licenses(environment.packages, store, staged, files)
     if not environment.records_prefix:
-        make_portable(staged, _by_path(files).values())
+        make_portable(staged, by_path(files).values())
     for library in _python_libraries(staged):
         precompile(staged / "bin/python3", library, staged, but=r"python3\.\w+/(idlelib|lib2to3|turtle)")
     listing = "".join(f"{package.file}\n" for package in environment.packages)
     if environment.records_prefix:
         _write_starters(staged)
-        _describe(environment, store, staged, files)
+        describe(environment.packages, store, staged, files)
         copies = _copies(installation, staged, files, listing)
         # Each link that comes or goes after the sealing would have the file read again.
         remove(str(staged))
@@ -91,11 +91,6 @@ def _link_all(environment: Environment, store: Path, prefix: Path) -> dict[str, 
     return placed
 
 
-def _by_path(files: dict[str, list[PackagedFile]]) -> dict[str, PackagedFile]:
-    """Of two packages with one path, the later has it."""
-    return {file.path: file for listed in files.values() for file in listed}
-
-
 def _write_entry_points(unpacked: Path, prefix: Path) -> list[PackagedFile]:
     description = unpacked / "info/link.json"
     if not description.exists():
@@ -121,46 +116,15 @@ def _write_starters(prefix: Path) -> None:
             (prefix / STARTERS / program.name).chmod(0o755)
 
 
-def _describe(
-    environment: Environment, store: Path, prefix: Path, files: dict[str, list[PackagedFile]]
-) -> None:
-    by_path = _by_path(files)
-    bytecode = defaultdict(list)
-    for compiled in prefix.glob("lib/python*/**/__pycache__/*.pyc"):
-        module = compiled.parent.with_name(compiled.name.partition(".cpython-")[0] + ".py")
-        bytecode[str(module.relative_to(prefix))].append(str(compiled.relative_to(prefix)))
-    (prefix / "conda-meta").mkdir(exist_ok=True)
-    contents = {}
-    for package in environment.packages:
-        index = json.loads((store / package.sha256 / "info/index.json").read_bytes())
-        paths = [file.path for file in files[package.name]]
-        recorded = {path: by_path[path].room for path in paths if by_path[path].placeholder}
-        # By these, programs tell that they are in a conda environment, and what it holds.
-        record = f"conda-meta/{re.sub(r'[.](conda|tar[.]bz2)$', '.json', os.path.basename(package.file))}"
-        (prefix / record).write_text(json.dumps(index | {"channel": package.channel, "files": paths}))
-        compiled_files = [each for path in paths if path not in recorded for each in bytecode.get(path, ())]
-        # Recording the prefix in a module removes its bytecode.
-        stale = {each for path in recorded for each in bytecode.get(path, ())}
-        contents[package.name] = Contents(
-            package.version,
-            [name_in(spec) for spec in index.get("depends", ())],
-            [path for path in paths if path not in stale],
-            [record, *sorted(set(compiled_files).difference(paths))],
-            recorded,
-        )
-    write_contents(prefix, contents)
-
-
 def _copies(
     installation: Installation, staged: Path, files: dict[str, list[PackagedFile]], listing: str
 ) -> dict[str, Path]:
     """By the folder that each is for. They share all files but those that record the prefix."""
     copies = {}
-    by_path = _by_path(files)
     for folder, recorded in recorded_prefixes(installation).items():
         copy = copies[folder] = staged.with_name(os.path.basename(folder))
         shutil.copytree(staged, copy, symlinks=True, copy_function=seal.link)
-        for file in by_path.values():
+        for file in by_path(files).values():
             if file.placeholder:
                 record_prefix(copy / file.path, file.placeholder, recorded, file.room)
         write_activator(copy)

@@ -8,7 +8,7 @@ import os
 import re
 import stat
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import CancelledError, ThreadPoolExecutor, as_completed
 from pathlib import Path
 from typing import NamedTuple
@@ -61,6 +61,11 @@ def files_of(unpacked: Path, omitted: str) -> list[PackagedFile]:
         if file.path.startswith("/") or ".." in file.path.split("/"):
             raise ValueError(f"a package lists the file {file.path}, which is outside it")
     return files
+
+
+def by_path(files: Mapping[str, list[PackagedFile]]) -> dict[str, PackagedFile]:
+    """Given each package's, in the order of installing. Of two with one path, the later has it."""
+    return {file.path: file for listed in files.values() for file in listed}
 
 
 def fetch_missing(

@@ -64,7 +64,6 @@ class Combined(Source):
         folders = [
             folder for each in self.sources.values() for folder in (each.path, each.sandbox_copy) if folder
         ]
-        store.guard.catch_up()
         with contextlib.ExitStack() as reading:
             reading.enter_context(store.guard.reading(folders))
             store.publish_all(lay_out(self.members, self.sources, environment, scratch), reading.close)

@@ -11,7 +11,7 @@ from pybuild.repositories.build_file import (
     literal,
     rule,
 )
-from pybuild.repositories.pypi.requirements import Pinned
+from pybuild.repositories.pypi.pinning import Pinned
 from pybuild.repositories.pypi.wheel_set import WheelSet
 from pybuild.repositories.source import Provided
 from pybuild.repositories.wheel_folder import DESCRIPTION, site_packages

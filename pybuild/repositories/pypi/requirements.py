@@ -7,8 +7,7 @@ from pathlib import Path
 
 from pybuild.errors import Location, UserError
 from pybuild.repositories.pypi.formats import NO_BINARY, ONLY_BINARY, Formats, Rule, split_arguments
-from pybuild.repositories.pypi.pinning import COMPILE_HINT, SOURCES_HINT, Mention, pin, read_mention
-from pybuild.repositories.pypi.pinning import Pinned as Pinned
+from pybuild.repositories.pypi.pinning import COMPILE_HINT, SOURCES_HINT, Mention, Pinned, pin, read_mention
 from pybuild.repositories.pypi.statements import URL, Option, Reader, Statement
 from pybuild.repositories.wheel_folder import normalize
 

@@ -67,9 +67,7 @@ class Loader:
         return path
 
     def edit(self, path: str, *options: str) -> None:
-        # Its own search path names the folder in which it was built, so it would load the host's libstdc++.
-        env = {"LD_LIBRARY_PATH": os.path.join(os.path.dirname(self._patchelf), "../lib")}
-        done = subprocess.run([self._patchelf, *options, path], env=env, capture_output=True)
+        done = subprocess.run([self._patchelf, *options, path], env={}, capture_output=True)
         if done.returncode:
             raise Mistake(f"cannot edit {os.path.basename(path)}: {os.fsdecode(done.stderr).strip()}")
 

@@ -39,6 +39,6 @@ def check_abi(wheel: dict[str, Any], loader: Loader, code: Mapping[str, str]) ->
         warn(f"{wheel['label']}: {problem}")
     elif not extension and abi != "none" and wheel["abi_was_chosen"]:
         warn(
-            f"{wheel['label']} is tagged {abi}, as a library was compiled with Python's headers, but it has"
-            f' no extension module: to let any Python install it, say platform = "{platform}"'
+            f"{wheel['label']} is tagged {abi}, as a library looked like an extension module, but it has"
+            f' none: to let any Python install it, say platform = "{platform}"'
         )

@@ -1,16 +1,19 @@
 """Programs and libraries. No edit moves a byte that follows it."""
 
+import contextlib
+import io
 import mmap
 import re
-import struct
 from collections.abc import Iterator
 from pathlib import Path
 
+from elftools.common.exceptions import ELFError
+from elftools.elf.dynamic import DynamicSection
+from elftools.elf.elffile import ELFFile
+
 from pybuild.repositories.conda.portable.places import BUILDERS_HOME, NOWHERE, OF_THE_SYSTEM, way_up
 
-# 64 bits, with the low byte first.
-_ELF = b"\x7fELF\2\1"
-_SHT_DYNAMIC, _DT_RPATH, _DT_RUNPATH = 6, 15, 29
+_ELF = b"\x7fELF"
 # conda-forge's ncurses looks for xterm in the folder 78, and distributions have it in x.
 _TERMINFO_ENTRY = re.compile(rb"(?<=/)%02x(?=/%s\0)")
 
@@ -24,8 +27,10 @@ def looks_in_builders_home(file: Path) -> bool:
         if opened.read(len(_ELF)) != _ELF:
             return False
         with mmap.mmap(opened.fileno(), 0, access=mmap.ACCESS_READ) as content:
-            searches_it = any(BUILDERS_HOME in content[place] for place in _search_paths(content))
-            return searches_it or content.find(b"_placehold_placehold") >= 0
+            if content.find(b"_placehold_placehold") >= 0:
+                return True
+            names_it = content.find(BUILDERS_HOME) >= 0
+            return names_it and any(BUILDERS_HOME in content[place] for place in _search_paths(content))
 
 
 def portable_binary(path: str, content: bytes, placeholder: bytes) -> bytes:
@@ -49,14 +54,12 @@ def _search_paths(content: bytes | mmap.mmap) -> Iterator[slice]:
     """Where the lists of folders are in which the loader is to look for the file's libraries."""
     if content[: len(_ELF)] != _ELF:
         return
-    try:
-        table, size, count = struct.unpack_from("<Q10xHH", content, 40)
-        sections = [struct.unpack_from("<4xI16xQQI", content, table + size * i) for i in range(count)]
-        for kind, start, length, strings in sections:
-            if kind == _SHT_DYNAMIC:
-                for tag, value in struct.iter_unpack("<qQ", content[start : start + length]):
-                    if tag in (_DT_RPATH, _DT_RUNPATH):
-                        first = sections[strings][1] + value
-                        yield slice(first, max(first, content.find(b"\0", first)))
-    except (struct.error, IndexError):
-        return  # It only starts like a program.
+    # A file may only start like a program.
+    with contextlib.suppress(ELFError, ValueError):
+        elf = ELFFile(io.BytesIO(content))
+        for section in (each for each in elf.iter_sections() if isinstance(each, DynamicSection)):
+            strings = elf.get_section(section["sh_link"])["sh_offset"]
+            for tag in section.iter_tags():
+                if tag["d_tag"] in ("DT_RPATH", "DT_RUNPATH"):
+                    first = strings + tag["d_val"]
+                    yield slice(first, max(first, content.find(b"\0", first)))
