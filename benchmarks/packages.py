@@ -57,16 +57,14 @@ def measure(root: Path) -> None:
 
     test("importing", 1)
     runfiles = root / "pybuild-bin/importing.runfiles"
-    wheels = sorted(path.resolve() for path in runfiles.glob("*/site-packages"))
-    files = sum(len(names) for wheel in wheels for _, _, names in os.walk(wheel))
-    print(f"{len(wheels)} wheels, {files} files")
+    (environment,) = (path.resolve() for path in runfiles.glob("pybuild+environment_*"))
+    wheels = list(runfiles.glob("*/pybuild-wheel.json"))
+    files = sum(len(names) for _, _, names in os.walk(environment))
+    print(f"{len(wheels)} wheels; {files} files with the interpreter's")
 
     def bare(script: str) -> float:
-        command = [runfiles / "python/bin/python3", "-B", root / script]
-        environment = {"PYTHONPATH": os.pathsep.join(map(str, wheels))}
-        return (
-            cpu_of(lambda: [subprocess.run(command, env=environment, check=True) for _ in range(RUNS)]) / RUNS
-        )
+        command = [environment / "bin/python3", "-B", root / script]
+        return cpu_of(lambda: [subprocess.run(command, env={}, check=True) for _ in range(RUNS)]) / RUNS
 
     samples: dict[str, list[float]] = {}
     for _ in range(ROUNDS):

@@ -44,6 +44,10 @@ class Inotify:
         """The watch's number, which is the same for all names of one file or folder."""
         return linux.call("inotify_add_watch", self.descriptor, path, mask)
 
+    def remove(self, watch: int) -> None:
+        """One whose file has gone is removed already."""
+        linux.libc.inotify_rm_watch(self.descriptor, watch)
+
     def events(self) -> list[tuple[int, int, str]]:
         """The watch, mask and name of each since the last call. The name is "" for what is watched itself."""
         data, position, events = self.drain(), 0, []

@@ -114,8 +114,8 @@ class Guard:
         self.forget(folder)
         if not (seal := read_seal(folder)):
             return _UNSEALED
-        with_files = seal.is_linked and self._tripwire.has_room_for(folder, len(seal.paths))
-        self._tripwire.arm(folder, seal.paths if with_files else seal.folders())
+        self._tripwire.arm(folder, seal.folders())
+        with_files = seal.is_linked and self._tripwire.watch_files(folder, seal.paths)
         if changes := seal.changes(folder):
             if not was_fresh or changes.altered or not all(map(is_bytecode, changes.added)):
                 self._tripwire.disarm(folder)

@@ -1,5 +1,6 @@
 """Learns from the kernel of writes in whole trees of folders."""
 
+import contextlib
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 
@@ -20,10 +21,11 @@ class Tripwire:
         self._littered: set[str] = set()
         # Trees for which the kernel had no watches left.
         self._blind: set[str] = set()
+        self._too_large: set[str] = set()
         self._writes: Counter[str] = Counter()
 
     def arm(self, tree: str, paths: Iterable[str]) -> None:
-        """`paths` are relative, and include all folders. A file among them is watched under every name."""
+        """`paths` are relative, and are all its folders."""
         self._listen()
         self._tripped.discard(tree)
         self._littered.discard(tree)
@@ -39,9 +41,29 @@ class Tripwire:
         self._armed.discard(tree)
         self._blind.discard(tree)
 
-    def has_room_for(self, tree: str, watches: int) -> bool:
-        others = sum(tree not in trees for trees in self._watches.values())
-        return others + watches <= inotify.most_watches()
+    def watch_files(self, tree: str, paths: Iterable[str]) -> bool:
+        """Watches those of an armed tree under all their names. If there is no room for all, it takes none.
+
+        Only trying tells, since a file that another tree has too needs no new watch.
+        """
+        if not self._kernel or tree in self._too_large:
+            return False
+        room, found = inotify.most_watches() - len(self._watches), {}
+        with contextlib.suppress(OSError):
+            for path in paths:
+                watch = self._kernel.add(f"{tree}/{path}", _EVENTS)
+                room -= watch not in self._watches and watch not in found
+                found[watch] = path
+                if room < 0:
+                    self._too_large.add(tree)
+                    break
+            else:
+                for watch, path in found.items():
+                    self._watches[watch][tree] = path
+                return True
+        for watch in found.keys() - self._watches.keys():
+            self._kernel.remove(watch)
+        return False
 
     def doubtful(self, for_bytecode: bool = False) -> set[str]:
         """The trees that may have changed since they were armed."""

@@ -7,9 +7,9 @@ import pytest
 from packages.test_lock import ask
 from packages.test_pip import write
 
+from pybuild import inotify
 from pybuild.errors import ExitCode
 from pybuild.store.removal import remove
-from pybuild.store.tripwire import Tripwire
 
 BUILD = """
     genrule(name = "g", srcs = ["@deps//app:data"], outs = ["o"], cmd = "{}cat $< >$@", tags = {})
@@ -84,7 +84,7 @@ def test_a_program_that_lost_its_mode_gets_it_back(app):
 )
 def test_a_result_does_not_count_if_the_files_changed_meanwhile(app, tmp_path, monkeypatch, through, watches):
     if not watches:
-        monkeypatch.setattr(Tripwire, "has_room_for", lambda *_: False)
+        monkeypatch.setattr(inotify, "most_watches", lambda: 0)
     app.restart()
     (word,) = words(app, through)
     once = f"[ -e {tmp_path}/done ] || (chmod u+w {word}; echo edited >{word}; touch {tmp_path}/done); "
