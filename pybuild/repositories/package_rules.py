@@ -121,6 +121,8 @@ class _Python(PackageRule):
             provided = without_files(
                 {"BUILD": _choice_of_python(pythons, self.graph)}, services.option("cache_dir")
             )
+        elif what.startswith("environment_"):
+            raise UserError("a Python environment exists only while a program that has it is analyzed")
         elif what == "pytest":
             pinned = _Parse(f"{services.builtin['pybuild']}/rules/python/pytest-requirements.txt")
             provided = _hub_or_wheel(self, dict.fromkeys(pythons.versions, pinned))

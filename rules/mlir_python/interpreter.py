@@ -3,4 +3,4 @@
 import os
 import sys
 
-os.execv(sys.executable, [sys.executable, *sys.argv[1:]])
+os.execv(sys.executable, [sys.executable, *(["-P"] if sys.version_info >= (3, 11) else []), *sys.argv[1:]])

@@ -23,17 +23,19 @@ def environment_of(ctx, interpreter, imports, runfiles):
     """
 
     # A Python that overrides @python is only a file, and finds the packages by `sys.path`.
-    installed = {file.owner.repo_name: file for file in runfiles if file.in_installation and interpreter.in_installation}
+    installed = [file for file in runfiles if file.in_installation and interpreter.in_installation]
+    repositories = {file.owner.repo_name: None for file in installed}
+    wheels = {file.owner.repo_name: None for file in installed if file.basename == "pybuild-wheel.json"}
     of_conda = {folder.partition("/")[0]: None for folder in imports if "/" + _CONDA_PACKAGES in folder}
     packages, others = [], []
     for folder in imports:
         repository, _, rest = folder.partition("/")
-        if repository in installed and rest.startswith(_CONDA_PACKAGES):
+        if repository in repositories and rest.startswith(_CONDA_PACKAGES):
             packages.append(repository + "/" + rest.removeprefix(_CONDA_PACKAGES))
-        elif repository not in installed or not rest.endswith("/site-packages"):
-            others.append(folder)
-        elif repository not in of_conda:
+        elif repository in wheels and rest.endswith("/site-packages"):
             packages.append(repository)
+        elif not (repository in repositories and repository in of_conda and rest.endswith("/site-packages")):
+            others.append(folder)
     python = ctx.python_environment(interpreter, packages) if packages else interpreter
     return struct(python = python, interpreter = interpreter, packages = packages, imports = others)
 

@@ -44,7 +44,7 @@ ScriptsInfo = provider(
 # A folder of the runfiles. A target that needs sitecustomize.py has it among its `imports`, for others' launchers.
 SITE_FOLDER = "_pybuild_site"
 
-SITE_ATTRS = {"_sitecustomize": attr.label(default = Label(":sitecustomize.py"), allow_single_file = True)}
+SITE_ATTRS = {"_site": attr.label_list(default = [Label(":pybuild_path.py"), Label(":sitecustomize.py")], allow_files = True)}
 
 def site_runfiles(ctx, cxx_runtimes = {}):
     """Returns the runfiles of `SITE_FOLDER`, for a rule that has `SITE_ATTRS`.
@@ -54,4 +54,4 @@ def site_runfiles(ctx, cxx_runtimes = {}):
       cxx_runtimes: libstdc++, by where it is from: "toolchain", or "conda_" and a repository's name.
     """
     links = {"%s/cxx_runtimes/%s" % (SITE_FOLDER, origin): file for origin, file in cxx_runtimes.items()}
-    return ctx.runfiles(root_symlinks = links | {SITE_FOLDER + "/sitecustomize.py": ctx.file._sitecustomize})
+    return ctx.runfiles(root_symlinks = links | {SITE_FOLDER + "/" + file.basename: file for file in ctx.files._site})

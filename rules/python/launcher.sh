@@ -4,7 +4,7 @@ set -eu
 main=%main%
 python=%python%
 environment=%environment%
-own_variables=(%own_variables%)
+options=(%options%)
 is_native=%is_native%
 checker=%checker%
 arguments=(%arguments%)
@@ -30,9 +30,10 @@ path=
 for folder in "${imports[@]}"; do
   path+=${path:+:}$runfiles${folder:+/}$folder
 done
-# A safe path keeps the folder of the sources, with its undeclared modules, out of sys.path.
-export RUNFILES_DIR=$runfiles PYTHONPATH=$path PYTHONSAFEPATH=1 PYTHONNOUSERSITE=1 PYTHONDONTWRITEBYTECODE=1
+export RUNFILES_DIR=$runfiles PYTHONPATH=$path PYTHONNOUSERSITE=1 PYTHONDONTWRITEBYTECODE=1
 unset PYTHONHOME
+# For an interpreter that may not know -P. Unlike that, it reaches the programs that this one starts.
+[[ ${options-} ]] || export PYTHONSAFEPATH=1
 
 main=$runfiles/$main
 python=$runfiles/$python
@@ -43,18 +44,20 @@ if [[ $environment ]]; then
   python=$prefix/bin/python3
   export PATH=$prefix/bin:$PATH
   [[ $main != "$runfiles/$environment"/* ]] || main=$prefix${main#"$runfiles/$environment"}
-  [[ ! -d $prefix/conda-meta ]] || export CONDA_PREFIX=$prefix
-  # A release has a copy, where a build has a link.
-  if [[ ! -L $runfiles/$environment && -e $prefix/pybuild-relocate.py ]]; then
-    IFS= read -r recorded <"$prefix/pybuild-packages.txt"
-    [[ $recorded == "# $prefix" ]] || "$python" -I -B "$prefix/pybuild-relocate.py" || true
+fi
+if [[ $environment && -d $prefix/conda-meta ]]; then
+  IFS= read -r recorded <"$prefix/pybuild-packages.txt"
+  if [[ $recorded == "# /proc/self/cwd/"* && -e $prefix/ssl/cacert.pem ]]; then
+    # A remote executor's prefix is lost when the program changes its folder.
+    export PYTHONTZPATH=${PYTHONTZPATH-$prefix/share/zoneinfo} SSL_CERT_FILE=${SSL_CERT_FILE-$prefix/ssl/cacert.pem}
+  elif [[ ! -L $runfiles/$environment && -e $prefix/pybuild-relocate.py ]]; then
+    # A release has a copy, where a build has a link. If it cannot be written, that is said.
+    [[ $recorded == "# $prefix" && ! -e $prefix/pybuild-moving ]] || "$python" -I -B "$prefix/pybuild-relocate.py" || true
   fi
   if [[ -e $prefix/pybuild-activate ]]; then
     command=("$prefix/pybuild-activate")
-    for name in ${own_variables[@]+"${own_variables[@]}"}; do
-      [[ $name == *[!A-Za-z0-9_]* || ! -v $name ]] || command+=("$name=${!name}")
-    done
-    command+=(--)
+  else
+    export CONDA_PREFIX=$prefix
   fi
 fi
 
@@ -65,6 +68,6 @@ if [[ $checker ]]; then
     "$python" -I -S -B "$runfiles/$checker" "$main"
   fi
 fi
-[[ $is_native ]] || command+=("$python")
+[[ $is_native ]] || command+=("$python" ${options[@]+"${options[@]}"})
 command+=("$main")
 exec "${command[@]}" ${arguments[@]+"${arguments[@]}"} "$@"

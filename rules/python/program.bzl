@@ -56,6 +56,9 @@ def _interpreter(ctx):
         fail("python_version is %s, and the workspace has %s: name that version in python.toolchain" % (asked, python.full_version))
     return python.program
 
+def _is_at_least(ctx, minor):
+    return int(ctx.attr._interpreter[InterpreterInfo].version.split(".")[1]) >= minor
+
 def python_program(ctx, main, *, deps, arguments = [], helpers = [], create_inits = False, checker = None, is_native = False):
     """Returns the providers of a program, for a rule that has `LAUNCHER_ATTRS`.
 
@@ -78,8 +81,8 @@ def python_program(ctx, main, *, deps, arguments = [], helpers = [], create_init
     python, main = environment.python, environment_file(ctx, environment, main)
     runfiles = runfiles.merge(site_runfiles(ctx))
     if ctx.configuration.coverage_enabled:
-        version = ctx.attr._interpreter[InterpreterInfo].version
-        if [int(number) for number in version.split(".")] < [3, 12]:
+        if not _is_at_least(ctx, 12):
+            version = ctx.attr._interpreter[InterpreterInfo].version
             ctx.warn("code that runs on Python %s is not measured: coverage needs 3.12 or later" % version)
         watcher = ctx.runfiles(root_symlinks = {SITE_FOLDER + "/pybuild_coverage.py": ctx.file._line_watcher})
         runfiles = runfiles.merge(watcher)
@@ -90,7 +93,8 @@ def python_program(ctx, main, *, deps, arguments = [], helpers = [], create_init
             "%main%": quote(runfiles_path(ctx, main)),
             "%python%": quote(runfiles_path(ctx, python)),
             "%environment%": quote(python.owner.repo_name) if environment.packages else "",
-            "%own_variables%": " ".join([quote(name) for name in ctx.attr.env if name != "PATH"]),
+            # It keeps the folder of the sources, with its undeclared modules, out of sys.path.
+            "%options%": "-P" if python.in_installation and _is_at_least(ctx, 11) else "",
             "%is_native%": "yes" if is_native else "",
             "%checker%": quote(runfiles_path(ctx, checker)) if checker else "",
             "%arguments%": " ".join([quote(argument) for argument in arguments]),

@@ -1,27 +1,33 @@
 """A pytest plugin by which a name imports what it would in a `py_test`.
 
-pytest puts a test's folder on `sys.path`. Here it goes last, and serves only the names that nothing else has.
+pytest puts a test's folder first on `sys.path`. Here it stays so only until pytest has found its file.
 """
 
 import os
 import sys
-from importlib.machinery import PathFinder
+from pathlib import Path
 
 import pytest
 
-_WORKSPACE = os.getcwd()
-# Before pytest adds any.
-_LAST = sys.path[-1]
+_WORKSPACE = Path.cwd()
+_tests = set()
+# Those that pytest may put on `sys.path`.
+_folders = set()
 
 
-class _FoldersOfTheWorkspace:
-    """With no `__init__.py`, `calc/` would lose to `calc/calc.py`, wherever that is on `sys.path`."""
+def _move_folders_last():
+    while sys.path[0] in _folders:
+        folder = sys.path.pop(0)
+        sys.path += [] if folder in sys.path else [folder]
+
+
+class _FoldersLast:
+    """It finds nothing, but is asked before each import."""
 
     @staticmethod
     def find_spec(name, path=None, target=None):
-        if path is not None or _LAST not in sys.path or not os.path.isdir(f"{_WORKSPACE}/{name}"):
-            return None
-        return PathFinder.find_spec(name, sys.path[: sys.path.index(_LAST) + 1])
+        if name != "conftest" and Path(sys.path[0], f"{name}.py") not in _tests:
+            _move_folders_last()
 
 
 class _TestsOfHiddenPackages:
@@ -29,7 +35,7 @@ class _TestsOfHiddenPackages:
 
     @staticmethod
     def find_spec(name, path=None, target=None):
-        folder = os.path.join(_WORKSPACE, *name.split(".")[:-1])
+        folder = str(_WORKSPACE.joinpath(*name.split(".")[:-1]))
         if path is None or folder in path or not os.path.exists(f"{folder}/__init__.py"):
             return None
         finders = (each for each in sys.meta_path if each is not _TestsOfHiddenPackages)
@@ -38,8 +44,16 @@ class _TestsOfHiddenPackages:
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_load_initial_conftests(early_config, args):
-    if not any(word.startswith("--import-mode") for word in args):
-        args.insert(0, "--import-mode=append")
-        early_config.known_args_namespace.importmode = "append"
-        sys.meta_path.insert(sys.meta_path.index(PathFinder), _FoldersOfTheWorkspace)
-        sys.meta_path.append(_TestsOfHiddenPackages)
+    if any(word.startswith("--import-mode") for word in args):
+        return
+    _tests.update(Path(os.path.abspath(file)) for file in early_config.known_args_namespace.file_or_dir)
+    above = (folder for test in _tests for folder in test.parents)
+    _folders.update(str(folder) for folder in above if folder.is_relative_to(_WORKSPACE.parent))
+    sys.meta_path.insert(0, _FoldersLast)
+    sys.meta_path.append(_TestsOfHiddenPackages)
+    # For pybuild_path.py, here and in child processes.
+    os.environ["PYBUILD_PYTEST"] = "1"
+
+
+def pytest_collection_finish():
+    _move_folders_last()

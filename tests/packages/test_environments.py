@@ -1,12 +1,15 @@
 """A Python program sees what it would in an environment that holds just its packages."""
 
 import json
+import os
 import subprocess
+from pathlib import Path
 
 import pytest
 from packages.indexes import PLACEHOLDER
 from packages.test_lock import RULE
 
+from pybuild.repositories.conda import recording
 from pybuild.store.removal import remove
 
 SITE = "lib/python3.12/site-packages"
@@ -65,12 +68,15 @@ def test_wheels_are_installed_side_by_side(user, index, executor, tmp_path):
             "dnn-1.0.data/data/share/dnn/table": "data",
             "dnn-1.0.data/scripts/documented": '#!python\n"""Text."""\nfrom __future__ import annotations\n'
             "print(__doc__)",
+            "dnn-1.0.data/scripts/latin": b"#!python\n# coding: latin-1\nprint(ord('\xe9'))",
+            "vendor/script.py": "import beside",
+            "vendor/beside.py": "",
         },
         metadata="Requires-Dist: blas\nRequires-Dist: dataclasses",
         entry_points="[console_scripts]\ndnn = vendor.dnn:main",
     )
     test = """
-        import ctypes, importlib.metadata, multiprocessing, pathlib, subprocess, sys
+        import ctypes, importlib.metadata, multiprocessing, pathlib, subprocess, sys, tempfile, venv
         from dataclasses import KW_ONLY
         import vendor.dnn
         def output(*command, **options): return subprocess.check_output(command, text=True, **options).strip()
@@ -83,7 +89,11 @@ def test_wheels_are_installed_side_by_side(user, index, executor, tmp_path):
             assert not list(importlib.metadata.distributions(name="unused"))
             script = f"{sys.prefix}/bin/dnn"
             assert output("dnn") == output(script, env={}, cwd="/") == script
-            assert output("documented") == "Text."
+            assert output("documented") == "Text." and output("latin") == "233"
+            output(sys.executable, f"{vendor.__path__[0]}/script.py")
+            with tempfile.TemporaryDirectory() as folder:
+                venv.create(folder, symlinks=True)
+                assert output(f"{folder}/bin/python", "-Bc", "import sys; print(sys.prefix)") == folder
             child = "import vendor.dnn, sys; print(sys.prefix)"
             assert output(sys.executable, "-Bc", child, env={}) == sys.prefix
     """
@@ -96,20 +106,29 @@ def test_conda_packages_are_installed_and_activated(user, channels, index, execu
     channels.add(
         "base", files={"share/word": "found", "etc/conda/env_vars.d/base.json": '{"FIXED": "a \'b"}'}
     )
-    channels.add("other", files={f"{SITE}/other.py": "", "etc/conda/activate.d/other.sh": "export OTHER=1"})
+    others = {
+        f"{SITE}/other.py": "",
+        f"{SITE}/shared.py": "",
+        "etc/conda/activate.d/other.sh": "export OTHER=1",
+    }
+    channels.add("unrelated", files=others)
     channels.add(
         "tool",
         files={
             f"{SITE}/tool.py": f"import sys\nWORD = '{PLACEHOLDER}/share/word'\n"
             "class Tool: main = lambda: print(sys.argv[0])",
             "etc/conda/activate.d/tool.sh": "echo noise; export SHARED=$CONDA_PREFIX/share OWN=theirs; false",
-            "bin/variables": "#!/bin/sh\necho $FIXED $OWN $OTHER $#",
+            "bin/variables": "#!/bin/sh\necho $FIXED $OWN $OTHER $LIST $#",
+            "etc/conda/activate.d/list.sh": "export LIST=new:$LIST",
+            f"{SITE}/shared.py": "WHO = 'tool'",
+            "lib/libz.so.1": "locked",
             "info/link.json": json.dumps(entry_points),
         },
         depends=["base"],
     )
     test = """
-        import importlib.util, os, subprocess, sys, tool, wheel
+        import importlib.util, os, subprocess, sys, shared, tool, wheel
+        assert shared.WHO == "tool" and open(f"{sys.prefix}/lib/libz.so.1").read() == "locked"
         assert open(tool.WORD).read() == open(f"{sys.prefix}/share/word").read() == "found"
         assert not importlib.util.find_spec("other") and "OTHER" not in os.environ
         wanted = {"CONDA_PREFIX": sys.prefix, "SHARED": f"{sys.prefix}/share", "FIXED": "a 'b", "OWN": "ours"}
@@ -120,9 +139,40 @@ def test_conda_packages_are_installed_and_activated(user, channels, index, execu
     build = (
         'py_test(name = "t", srcs = ["t.py"], deps = ["@deps//tool", "@pypi//wheel"], env = {"OWN": "ours"})'
     )
-    declare(user, index.wheel("wheel"), ["tool", "other"], BUILD=build, t=test)
-    assert user.pybuild("run", "@deps//bin:variables", "--", "--", "x").out == "a 'b theirs 1 2\n"
+    declare(user, index.wheel("wheel"), ["tool", "unrelated"], BUILD=build, t=test)
+    given = {"CONDA_PREFIX": "/another", "FIXED": "/another/x", "OTHER": "given", "LIST": "old"}
+    said = user.pybuild("run", "@deps//bin:variables", "--", "--", "x", env=given).out
+    assert said == "a 'b theirs given new:old 2\n"
     passes_in_every_way(user, executor)
+
+
+@pytest.mark.parametrize("step", ["write_bytes", "replace"])
+def test_an_interrupted_move_is_finished_later(tmp_path, monkeypatch, step):
+    (top := tmp_path / "first").mkdir()
+    files = {
+        "text": b"/old/a",
+        "binary": b"/old/b".ljust(259, b"\0") + b"\0end",
+        "pybuild-packages.txt": b"# /old\n",
+    }
+    for name, content in files.items():
+        (top / name).write_bytes(content)
+    (top / recording.RECORDED).write_text('{"text": 0, "binary": 255}')
+    monkeypatch.setattr(recording, "__file__", top / "relocate.py")
+
+    owner = Path if step == "write_bytes" else os
+    real = getattr(owner, step)
+
+    def only_once(*arguments):
+        monkeypatch.setattr(owner, step, real)
+        real(*arguments)
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(owner, step, only_once)
+    with pytest.raises(KeyboardInterrupt):
+        recording.main("/old/staged")
+    recording.main("/new/place")
+    assert (top / "text").read_bytes() == b"/new/place/a"
+    assert (top / "binary").read_bytes() == b"/new/place/b".ljust(259, b"\0") + b"\0end"
 
 
 def test_targets_with_one_set_share_it_through_anybodys_rule(user, index):
@@ -198,26 +248,35 @@ def test_a_write_to_an_environment_reaches_no_result(user, index, way):
 
 def test_a_folder_of_the_workspace_hides_no_module(workspace, index):
     cases = """
-        import statistics, onnx, test.helper
+        import multiprocessing, statistics, onnx, lit.own, test.helper
         from calc.calc import ANSWER
         from calc.statistics import OWN
         def test_imports():
             assert statistics.median([1, 9, 4]) == 4 and onnx.VERSION == "1.0"
+        def test_child():
+            if "onnx/" not in __file__:
+                multiprocessing.get_context("spawn").Pool(1).apply_async(test_imports).get(60)
         if __name__ == "__main__":
             test_imports()
     """
     build = """
-        py_library(name = "lib", srcs = glob(["**/*.py"], exclude = ["**/*_test.py"]))
+        py_library(name = "lib", srcs = glob(["**/*.py"], exclude = ["**/*_test.py", "**/conftest.py"]))
         DEPS = [":lib", "@pypi//onnx"]
         TESTS = glob(["**/*_test.py"])
         [py_test(name = "plain%d" % i, srcs = [t], main = t, deps = DEPS) for i, t in enumerate(TESTS)]
         [pytest_test(name = "cases%d" % i, srcs = [t], deps = DEPS) for i, t in enumerate(TESTS)]
-        pytest_test(name = "beside", srcs = ["calc/beside.py"], deps = DEPS)
+        pytest_test(name = "beside", srcs = ["calc/beside.py", "calc/sub/below.py"], deps = DEPS)
     """
-    onnx = index.wheel("onnx", files={"onnx/__init__.py": "VERSION = '1.0'"})
+    onnx = index.wheel(
+        "onnx", files={"onnx/__init__.py": "VERSION = '1.0'", "a.pth": "import types; types.ModuleType"}
+    )
     declare(workspace, f"--no-index\n--find-links {index.folder}/onnx\n{onnx}", BUILD=build).write({
         "calc/calc.py": "ANSWER = 1", "calc/statistics.py": "OWN = 1", "calc/onnx.py": "", "calc/near.py": "",
         "calc/beside.py": "def test_beside(): import near", "test/helper.py": "", "onnx/__init__.py": "",
+        "lit/__init__.py": "", "lit/own.py": "", "types/own.py": "",
+        "calc/sub/below.py": "def test_below(root, calc, sub): pass",
+        **{f"{folder}conftest.py": f"import pytest\n@pytest.fixture\ndef {name}(): pass"
+           for folder, name in (("", "root"), ("calc/", "calc"), ("calc/sub/", "sub"))},
         **{f"{folder}/a_test.py": cases for folder in ("calc", "onnx", "statistics", "test")},
     })  # fmt: skip
     workspace.test("//...", "--test_output=errors")

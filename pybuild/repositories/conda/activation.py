@@ -6,30 +6,17 @@ from pathlib import Path
 
 ACTIVATOR = "pybuild-activate"
 
-_SCRIPT = """\
-#!/bin/bash
-# usage: pybuild-activate [NAME=VALUE...] -- COMMAND...
-# Runs it with the variables that the packages set, and then with these.
-pybuild_words=("$@")
-set --
-{variables}for pybuild_script in "$CONDA_PREFIX"/etc/conda/activate.d/*.sh; do
-  [[ ! -f $pybuild_script ]] || . "$pybuild_script" </dev/null >&2
-done
-set -- "${{pybuild_words[@]}}"
-while [[ $1 != -- ]]; do
-  export "$1"
-  shift
-done
-exec "$@"
-"""
-
 
 def write_activator(prefix: Path) -> None:
-    """Only if a package has something to do. Its caller sets CONDA_PREFIX and PATH."""
+    """Only if a package has something to do. Its caller sets PATH."""
     variables: dict[str, str] = {}
     for file in sorted(prefix.glob("etc/conda/env_vars.d/*.json")):
-        variables |= json.loads(file.read_bytes())
+        try:
+            variables |= json.loads(file.read_bytes())
+        except (TypeError, ValueError):
+            raise ValueError(f"{file.relative_to(prefix)} is not a JSON object of variables") from None
     if variables or any(prefix.glob("etc/conda/activate.d/*.sh")):
         exports = "".join(f"export {shlex.quote(f'{name}={value}')}\n" for name, value in variables.items())
-        (prefix / ACTIVATOR).write_text(_SCRIPT.format(variables=exports), encoding="utf-8")
+        script = Path(__file__).with_name("activate.sh").read_text()
+        (prefix / ACTIVATOR).write_text(script.replace("# The variables of env_vars.d.\n", exports), "utf-8")
         (prefix / ACTIVATOR).chmod(0o755)

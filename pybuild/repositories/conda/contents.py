@@ -17,9 +17,10 @@ class Contents(NamedTuple):
     """Paths are relative to the prefix."""
 
     version: str
+    build: str
     depends: list[str]
     files: list[str]
-    # What installing it added: bytecode, licences, and conda's record.
+    # What installing it added: bytecode, licences, conda's record, and its files that were overwritten.
     made: list[str]
     # The files that have the prefix written into them, each with the `room` that `record_prefix` takes.
     recorded: dict[str, int]

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from pybuild.repositories.conda.contents import Contents, write_contents
+from pybuild.repositories.conda.environment import OVERWRITTEN
 from pybuild.repositories.conda.licenses import LICENSES
 from pybuild.repositories.conda.package import Package, name_in
 from pybuild.repositories.conda.unpacked import PackagedFile, by_path
@@ -20,17 +21,19 @@ def describe(
     placed, bytecode, contents = by_path(files), _bytecode(prefix), {}
     for package in packages:
         index = json.loads((store / package.sha256 / "info/index.json").read_bytes())
-        paths = [file.path for file in files[package.name]]
-        recorded = {path: placed[path].room for path in paths if placed[path].placeholder}
+        everything = [file.path for file in files[package.name]]
+        paths = [path for path in everything if not path.startswith(f"{OVERWRITTEN}/")]
+        recorded = {path: placed[path].room for path in everything if placed[path].placeholder}
         # Recording the prefix in a module removes its bytecode.
         stale = {each for path in recorded for each in bytecode[path]}
 
-        made = {each for path in paths for each in bytecode[path]}
+        made = {*everything, *(each for path in paths for each in bytecode[path])}
         made.add(_write_record(prefix, package, index | {"channel": package.channel, "files": paths}))
         licenses = (prefix / LICENSES / package.name).rglob("*")
         made.update(str(each.relative_to(prefix)) for each in licenses if each.is_file())
         contents[package.name] = Contents(
             package.version,
+            index.get("build", ""),
             [name_in(spec) for spec in index.get("depends", ())],
             [path for path in paths if path not in stale],
             sorted(made.difference(paths, stale)),

@@ -14,6 +14,8 @@ MARKER = "pybuild-packages.txt"
 CONTENTS = "pybuild-contents.json"
 # In such a prefix too: a script for each program of bin/, which starts it with that folder on PATH.
 STARTERS = "pybuild-programs"
+# And this: `<package>/<path>`, for each file whose place a later package has taken.
+OVERWRITTEN = "pybuild-overwritten"
 # Raise it when the same packages come to be laid out differently.
 _LAYOUT = "2"
 

@@ -12,6 +12,7 @@ from pybuild.repositories.conda.activation import write_activator
 from pybuild.repositories.conda.describing import describe
 from pybuild.repositories.conda.environment import (
     MARKER,
+    OVERWRITTEN,
     STARTERS,
     Environment,
     recorded_prefixes,
@@ -74,6 +75,7 @@ def _python_libraries(prefix: Path) -> list[Path]:
 def _link_all(environment: Environment, store: Path, prefix: Path) -> dict[str, list[PackagedFile]]:
     """Gives each package's files, by their paths in the prefix."""
     placed: dict[str, list[PackagedFile]] = {}
+    owners: dict[str, tuple[str, PackagedFile]] = {}
     # Pure Python packages come last: they go into a folder that the interpreter's package makes.
     for package in sorted(
         environment.packages, key=lambda each: (store / each.sha256 / "site-packages").exists()
@@ -84,9 +86,16 @@ def _link_all(environment: Environment, store: Path, prefix: Path) -> dict[str, 
             top, _, rest = file.path.partition("/")
             path = f"{moved[top]}/{rest}" if top in moved else file.path
             (prefix / path).parent.mkdir(parents=True, exist_ok=True)
-            (prefix / path).unlink(missing_ok=True)
+            if path in owners and environment.records_prefix:
+                # For an environment that has only the earlier package.
+                owner, earlier = owners[path]
+                kept = f"{OVERWRITTEN}/{owner}/{path}"
+                (prefix / kept).parent.mkdir(parents=True, exist_ok=True)
+                (prefix / path).rename(prefix / kept)
+                placed[owner].append(earlier._replace(path=kept))
             seal.link(str(unpacked / file.path), str(prefix / path))
-            placed[package.name].append(file._replace(path=path))
+            owners[path] = package.name, file._replace(path=path)
+            placed[package.name].append(owners[path][1])
         placed[package.name] += _write_entry_points(unpacked, prefix)
     return placed
 
@@ -101,7 +110,7 @@ def _write_entry_points(unpacked: Path, prefix: Path) -> list[PackagedFile]:
         script = prefix / "bin" / os.path.basename(name)
         script.unlink(missing_ok=True)
         code = _ENTRY_POINT.format(module=module, first=function.partition(".")[0], function=function)
-        script.write_bytes(scripts.HEADER + code.encode())
+        script.write_bytes(scripts.with_header(code.encode()))
         script.chmod(0o755)
         written.append(PackagedFile(f"bin/{script.name}", "", is_binary=False))
     return written

@@ -13,6 +13,7 @@ from pathlib import Path
 
 # In an environment: for each file that has the prefix, the `room` that `record_prefix` takes.
 RECORDED = "pybuild-recorded.json"
+_PREPARED = ".pybuild-new"
 
 
 def record_prefix(path: Path, old: str, new: str, room: int) -> None:
@@ -20,20 +21,26 @@ def record_prefix(path: Path, old: str, new: str, room: int) -> None:
 
     `room` is the length of a binary file's placeholder, and 0 for text.
     """
+    _prepare(path, old, new, room)
+    _put_in_place(path)
+
+
+def _prepare(path: Path, old: str, new: str, room: int) -> None:
     if path.is_symlink():
         return
-    content, mode = path.read_bytes(), path.stat().st_mode
-    if len(os.fsencode(new)) > room > 0:
-        raise ValueError(
-            f"{path.name} has room for a folder name of {room} bytes, not {len(os.fsencode(new))}"
-        )
-    replacement = path.with_name(f"{path.name}.pybuild-new")
-    replacement.write_bytes(_replaced(content, os.fsencode(old), os.fsencode(new), room))
-    replacement.chmod(mode)
-    replacement.replace(path)
-    if path.suffix == ".py":
-        for stale in path.parent.glob(f"__pycache__/{path.stem}.*.pyc"):
+    if (length := len(os.fsencode(new))) > room > 0:
+        raise ValueError(f"{path.name} has room for a folder name of {room} bytes, not {length}")
+    prepared = Path(f"{path}{_PREPARED}")
+    prepared.unlink(missing_ok=True)
+    prepared.write_bytes(_replaced(path.read_bytes(), os.fsencode(old), os.fsencode(new), room))
+    prepared.chmod(path.stat().st_mode)
+
+
+def _put_in_place(path: Path) -> None:
+    if os.path.exists(prepared := f"{path}{_PREPARED}"):
+        for stale in path.parent.glob(f"__pycache__/{path.stem}.*.pyc") if path.suffix == ".py" else ():
             stale.unlink()
+        os.replace(prepared, path)
 
 
 def _replaced(content: bytes, old: bytes, new: bytes, room: int) -> bytes:
@@ -49,22 +56,30 @@ def _replaced(content: bytes, old: bytes, new: bytes, room: int) -> bytes:
 def main(new: str = "") -> None:
     """Tells the environment that this file is in of the folder `new`, or else of the one where it is."""
     top = Path(__file__).resolve().parent
-    marker, new = top / "pybuild-packages.txt", new or str(top)
+    new = new or str(top)
+    # It is there from when all files are prepared until all are in place, so an interrupted run is finished.
+    moving, marker = top / "pybuild-moving", "pybuild-packages.txt"
+
+    def finish() -> None:
+        for path in rooms:
+            _put_in_place(top / path)
+        moving.unlink()
+
     with open(top / RECORDED, "rb") as listing:
         fcntl.flock(listing, fcntl.LOCK_EX)
-        rooms = json.load(listing)
-        old = os.fsdecode(marker.read_bytes().partition(b"\n")[0].removeprefix(b"# "))
-        if old == new:
-            return
+        rooms = json.load(listing) | {marker: 0}
         try:
-            if any(len(os.fsencode(new)) > room > 0 for room in rooms.values()):
-                raise ValueError("its name is too long")
-            for path, room in rooms.items():
-                record_prefix(top / path, old, new, room)
-            record_prefix(marker, old, new, 0)
+            if moving.exists():
+                finish()
+            old = os.fsdecode((top / marker).read_bytes().partition(b"\n")[0].removeprefix(b"# "))
+            if old != new:
+                for path, room in rooms.items():
+                    _prepare(top / path, old, new, room)
+                moving.touch()
+                finish()
         except (OSError, ValueError) as error:
             hint = "run the program once as a user who can write there, or move it"
-            sys.exit(f"the conda packages in {top} cannot be told of that folder: {error}; {hint}")
+            sys.exit(f"WARNING: the conda packages in {top} cannot be told of that folder: {error}; {hint}")
 
 
 if __name__ == "__main__":

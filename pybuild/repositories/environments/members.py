@@ -29,6 +29,8 @@ class CondaPackage(NamedTuple):
 class Members(NamedTuple):
     """Each is sorted. Repositories are given by their canonical names."""
 
+    # Such as 3.12.
+    python: str
     # It is "" if Python is among the conda packages.
     interpreter: str
     conda: tuple[CondaPackage, ...]
@@ -69,7 +71,9 @@ def choose(interpreter: str, packages: Iterable[str], find: Callable[[str], Inst
         else:
             chooser.add_wheel(installation)
     conda = tuple(sorted(chooser.conda.values()))
-    members = Members("" if "python" in chooser.conda else interpreter, conda, tuple(sorted(chooser.wheels)))
+    members = Members(
+        minor, "" if "python" in chooser.conda else interpreter, conda, tuple(sorted(chooser.wheels))
+    )
     return Choice(members, tuple(chooser.warnings))
 
 
@@ -114,10 +118,13 @@ class _Chooser:
             modules = next(filter(None, map(_MODULE.match, package.files)), None)
             if modules and modules[1] != self._python:
                 raise UserError(
-                    f"@{prefix.name}//{asked} is for Python {modules[1]}, and this is {self._python}",
+                    f"@{prefix.name}//{name} is for Python {modules[1]}, and this is {self._python}",
                     hint="conda packages are locked for the default Python; use a wheel for any other",
                 )
-            if self._take("conda", name, package.version, prefix.name) and name not in self.conda:
+            if (
+                self._take("conda", name, f"{package.version} ({package.build})", prefix.name)
+                and name not in self.conda
+            ):
                 distributions = distributions_among(package.files).items()
                 taken = [
                     self._take("pip", normalize(each), version, prefix.name)

@@ -30,7 +30,7 @@ class _Destination(SchemeDictionaryDestination):
         if scheme == "scripts":
             first, content = f"#!{_INTERPRETER}\n".encode(), stream.read()
             is_python = content.startswith(first)
-            stream = io.BytesIO(scripts.HEADER + content.removeprefix(first) if is_python else content)
+            stream = io.BytesIO(scripts.with_header(content.removeprefix(first)) if is_python else content)
             is_executable |= is_python
         return super().write_to_fs(scheme, path, stream, is_executable)
 

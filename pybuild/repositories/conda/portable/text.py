@@ -35,7 +35,7 @@ def portable_text(path: str, content: bytes, placeholder: bytes) -> bytes:
     if _SHELL.match(first_line):
         return first_line + b"\n" + _portable_shell(path, rest, placeholder)
     if folder == "bin" and re.fullmatch(rb"#! ?%s/bin/python[\d.]*" % re.escape(placeholder), first_line):
-        content = scripts.HEADER + rest
+        content = scripts.with_header(rest)
     return content.replace(placeholder, NOWHERE)
 
 
