@@ -1,4 +1,4 @@
-load("@llvm//:version.bzl", "PINNED", "PROGRAMS")
+load("@llvm//:version.bzl", "CXX_RUNTIME_FOLDER", "LIBRARIES", "PINNED", "PROGRAMS")
 load("@platforms//host:constraints.bzl", "HOST_CPU")
 load(":current.bzl", "cc_toolchain_alias")
 load(":flags.bzl", "clang_toolchain")
@@ -30,8 +30,10 @@ config_setting(
         "//conditions:default": [],
     }),
     foreign_platform = select({constraint: True for constraint in FOREIGN} | {"//conditions:default": False}),
+    library_names = LIBRARIES.keys(),
     pinned = PINNED,
     runtime = "@llvm//:libstdc++" if PINNED else None,
+    runtime_folder = CXX_RUNTIME_FOLDER,
 ) for name in [
     "clang",
     "toolchain",

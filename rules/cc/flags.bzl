@@ -19,6 +19,7 @@ _OF_CLANG = {
     "sanitizer_setup": "The script that a sanitized program has among its runfiles, a File.",
     "triple": "The triple that code is compiled for.",
     "runs_here": "Whether that is the architecture and system of this machine.",
+    "libraries": "The names of LLVM's shared libraries, and the C++ runtime's folder. It is private to the built-in rules.",
     "own_runtime": "Whether libstdc++ comes with the compiler, rather than with the system.",
     "runtime": "If so, a list of one File that stands for the runtime libraries among runfiles.",
 }
@@ -189,6 +190,10 @@ def _clang_toolchain(ctx):
         trim_map = ctx.file._trim_map,
         triple = triple,
         runs_here = runs_here,
+        libraries = struct(
+            names = {name: None for name in ctx.attr.library_names if name not in ("libgcc_s", "libstdc++")},
+            runtime_folder = ctx.attr.runtime_folder,
+        ),
         own_runtime = runs_here and ctx.attr.pinned,
         runtime = ctx.files.runtime,
         all_files = depset([clang, ar]),
@@ -221,6 +226,8 @@ clang_toolchain = rule(
         "pinned": attr.bool(doc = "Whether `@llvm` comes from conda-forge, with a C library of its own."),
         "borrowed": attr.bool(doc = "Whether `@llvm` has no clang of its own, and uses the pinned one."),
         "runtime": attr.label(allow_single_file = True, doc = "Its libstdc++, if it is pinned."),
+        "runtime_folder": attr.string(doc = "A folder of `@llvm` that has no shared library but that and libgcc_s, if there is one."),
+        "library_names": attr.string_list(doc = "The shared libraries in its lib/, such as `libz`."),
         "foreign_platform": attr.bool(doc = "Whether `--platforms` names another CPU or system than this machine's."),
         "coverage_tools": attr.label_list(allow_files = True, doc = "The programs that read what coverage counts."),
         "_sanitizer_setup": attr.label(default = "//rules/cc:setup/sanitizers.sh", allow_single_file = True),

@@ -14,6 +14,9 @@ visibility("//rules/...")
 # These make a program of a certain kind, and clash with `-shared`.
 _FOR_PROGRAMS = ("-no-pie", "-pie", "-static", "-static-pie")
 
+# The toolchains that have libraries to link. Their lib/ also has all that those load, such as libz and liblzma.
+_TOOLCHAINS = ("cuda", "gtest", "llvm", "mlir", "onednn", "opencl", "pinned_llvm")
+
 def archive(ctx, toolchain, output, objects):
     """Writes `objects` into the archive `output`."""
     if toolchain.registered:
@@ -85,17 +88,37 @@ def _choose_libraries(linker_inputs, prefer_static):
         inputs += linker_input.additional_inputs
     return struct(chosen = chosen, inputs = inputs, loaded = loaded, folders = folders, is_dynamic = bool(paths))
 
-def _library_flags(chosen):
-    flags, searched = [], {}
+def _is_toolchains(file):
+    return file.in_installation and file.owner.repo_name in _TOOLCHAINS
+
+def _first_folders(ctx, toolchain, loaded):
+    """Returns the folders to search ahead of the toolchains' lib/: when `linking`, and when `loading`.
+
+    A dependency's library comes before a toolchain's of that name. But its folder may also have an older C++
+    runtime, so one that has only the toolchain's comes before that. `loading` gives each its runfiles folder.
+    """
+    runtime = {}
+    if toolchain.own_runtime and toolchain.libraries.runtime_folder:
+        folder = toolchain.clang.owner.workspace_root + "/" + toolchain.libraries.runtime_folder
+        runtime[folder] = folder.removeprefix("external/")
+    others, names = [file for file in loaded if not _is_toolchains(file)], toolchain.libraries.names
+    rivals = {file.dirname: _runfiles_folder(ctx, file) for file in others if file.basename.partition(".so")[0] in names}
+    if rivals:
+        return struct(linking = runtime | rivals, loading = runtime | rivals)
+    return struct(linking = runtime if any([file.in_installation for file in others]) else {}, loading = {})
+
+def _library_flags(chosen, first_folders):
+    flags, searched = [], {"-L" + (folder or "."): None for folder in first_folders}
     for file, is_static, is_whole in chosen:
         if is_static:
             path = operand(file.path)
             flags += ["-Wl,--whole-archive", path, "-Wl,--no-whole-archive"] if is_whole else [path]
         else:
-            # Given by its path, a library without a soname would be loaded by that path.
+            # Given by its path, a library without a soname would be loaded by that path. A toolchain's has a
+            # soname, and a dependency's folder may have another version of it.
             folder, _, name = file.path.rpartition("/")
             searched["-L" + (folder or ".")] = None
-            flags.append("-l:" + name)
+            flags.append(file.path if first_folders and _is_toolchains(file) else "-l:" + name)
     return searched.keys() + flags
 
 def _run_linker(ctx, toolchain, features, output, flags, options, inputs, keep_debug):
@@ -201,8 +224,7 @@ def link_inputs(
     if not (toolchain.runs_here or "-nostdlib" in options or names_sysroot(options)):
         fail("there is no C library to link for %s: put -nostdlib or a --sysroot in linkopts" % toolchain.triple)
 
-    flags = (_shared_flags(output) if shared else []) + [operand(o.path) for o in objects] + _library_flags(libraries.chosen)
-    folders = {}
+    folders, static_runtime = {}, []
     if toolchain.own_runtime:
         # The system's libstdc++ may be older than the compiler's, so a program never loads it.
         options = [flag for flag in options if flag != "-lstdc++"]
@@ -212,7 +234,7 @@ def link_inputs(
             folders[root + "/lib"] = root.rpartition("/")[2] + "/lib"
             options.append("-L%s/lib" % root)
         elif "-nostdlib" not in options:
-            flags += ["-static-libstdc++", "-static-libgcc"]
+            static_runtime = ["-static-libstdc++", "-static-libgcc"]
     runtime = toolchain.runtime if folders else []
     if sanitizers_in(options):
         # llvm-symbolizer is beside clang.
@@ -220,6 +242,11 @@ def link_inputs(
 
     for folder, library in libraries.folders.items():
         folders[folder] = _runfiles_folder(ctx, library)
+    first = _first_folders(ctx, toolchain, libraries.loaded)
+    folders = first.loading | folders
+
+    flags = (_shared_flags(output) if shared else []) + [operand(o.path) for o in objects]
+    flags += _library_flags(libraries.chosen, first.linking) + static_runtime
     if folders:
         # Unlike DT_RUNPATH, DT_RPATH also serves the libraries that those libraries load.
         flags += ["-Wl,--disable-new-dtags", "-Xlinker", "-rpath=" + ":".join(_search_path(ctx, output, folders))]

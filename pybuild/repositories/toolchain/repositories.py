@@ -1,5 +1,6 @@
 """The toolchain repositories: @llvm and its kin, each a folder of programs with a BUILD file laid over it."""
 
+import glob
 import os
 import re
 from collections.abc import Mapping
@@ -81,11 +82,18 @@ def _overlay(
     }
     if stem == "LLVM":
         values["BUILT_WITH"] = built_with(folder)
+        values["CXX_RUNTIME_FOLDER"] = _cxx_runtime_folder(folder) if is_pinned else ""
     with open(build_file, encoding="utf-8") as file:
         files = {"BUILD": file.read(), "version.bzl": _constants(values)}
     if stem in ("LLVM", "MLIR"):
         files["exports.bzl"] = _constants({"EXPORTS": exports.libraries(folder, stem, shared_libraries)})
     return files
+
+
+def _cxx_runtime_folder(folder: str) -> str:
+    """GCC's own, with no shared library but libstdc++ and libgcc_s; "" if lib/ has another version."""
+    library = os.path.basename(os.path.realpath(f"{folder}/lib/libstdc++.so.6"))
+    return os.path.dirname(min(glob.glob(f"lib/gcc/*/*/{library}", root_dir=folder), default=""))
 
 
 def _constants(values: Mapping[str, object]) -> str:

@@ -4,10 +4,19 @@ from __future__ import annotations
 
 import copy
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 from elf import dynamic_of, is_linked
-from loader import SHARED_LIBRARY, SYSTEM_ONLY, Loaded, Loader, entry_for, folder_of, repository_of
+from loader import (
+    CXX_RUNTIME_FOLDER,
+    SHARED_LIBRARY,
+    SYSTEM_ONLY,
+    Loaded,
+    Loader,
+    entry_for,
+    folder_of,
+    repository_of,
+)
 from tree import Copy, Link, Tree, entries_in, is_executable
 
 
@@ -49,6 +58,8 @@ class Binaries:
             loaded = self._add_closure([source])
             # Two repositories may each have a library of one name, so the order of the search counts.
             order = {folder: index for index, folder in enumerate(self.loader.search_folders(source))}
+            for runtime in filter(CXX_RUNTIME_FOLDER.fullmatch, order):
+                folders.update(dict.fromkeys(self._link_cxx_runtime(runtime, loaded)))
             for each in sorted(loaded.values(), key=lambda e: order.get(os.path.dirname(e.path), len(order))):
                 folders[self._folder_of(each.path)] = None
 
@@ -100,6 +111,14 @@ class Binaries:
             # It looks among this program's runfiles, so no other program can share it.
             return os.path.normpath(f"{self._runfiles}/_libraries/{repository}")
         return os.path.normpath(f"{self._runtime_dir}/{repository}" if repository else self._library_dir)
+
+    def _link_cxx_runtime(self, original: str, loaded: Mapping[str, Loaded]) -> Iterator[str]:
+        """Yields a folder with only the C++ runtime, to go ahead of a dependency's as in the build."""
+        for name, (path, _) in loaded.items():
+            if repository_of(path) == repository_of(original) and os.path.exists(f"{original}/{name}"):
+                folder = self._folder_of(path)
+                self._tree.link(f"{folder}/gcc/{name}", f"{folder}/{name}")
+                yield f"{folder}/gcc"
 
     def _folders_for(self, place: str, source: str) -> dict[str, None]:
         return self._searching.setdefault(place, (source, {}))[1]

@@ -17,6 +17,8 @@ SYSTEM_ONLY = re.compile(
     r"(ld-linux.*|ld64|lib(anl|c|dl|m|mvec|pthread|resolv|rt|util)|libcuda|libnvidia-.*)\.so[.\d]*"
 )
 SHARED_LIBRARY = re.compile(r".*\.so[.\d]*")
+# The toolchain's second copy of libstdc++ and libgcc_s, in a folder that has no other shared library.
+CXX_RUNTIME_FOLDER = re.compile(r"(external/llvm/lib)/gcc/[^/]+/[^/]+")
 _ORIGIN = re.compile(r"\$ORIGIN\b|\$\{ORIGIN\}")
 
 
@@ -109,5 +111,7 @@ class Loader:
         for folder in (*folders, *map(os.path.dirname, self._libraries)):
             path = os.path.normpath(os.path.join(folder, name))
             if (path in self._declared or repository_of(path) in self._repositories) and is_linked(path):
-                return path
+                # Only one of the two copies is shipped.
+                runtime = CXX_RUNTIME_FOLDER.fullmatch(folder)
+                return f"{runtime[1]}/{name}" if runtime else path
         return next((path for path in self._libraries if self.name_of(path) == name), None)
