@@ -28,7 +28,10 @@ release(name = "small", files = {"LICENSE": ".", "//app:made": "etc/"}, bitcode 
     "LICENSE": "text\n",
     "util/BUILD": """
         cc_library(name = "util", srcs = ["util.c", "private.h"], hdrs = ["util.h", "unused.h"],
-                   linkopts = ["-lm", "-pthread"], visibility = ["//visibility:public"])
+                   linkopts = ["-lm", "-pthread", "-u", "two", "-u", "main"] +
+                              ["-Xlinker", "-z", "-Xlinker", "now", "-Wl,-z", "-Wl,relro"] +
+                              ["-Xlinker", "--defsym=p=1", "-Xlinker", "--undefined=a,b"],
+                   visibility = ["//visibility:public"])
     """,
     "util/util.h": """
         #pragma once

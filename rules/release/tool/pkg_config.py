@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Iterable
 
 from elf import dynamic_of
 from loader import SHARED_LIBRARY
@@ -9,6 +10,10 @@ from package import Library, Package
 from tree import Copy, Link, Text, Tree
 
 _NAME = re.compile(r"(?:lib)?(.*?)(\.a|\.so[.\d]*)?")
+# The compiler's options whose value is the next word: those that it passes to the linker, and others with
+# what goes between the two in one word.
+_FOR_THE_LINKER = ("-e", "-rpath", "-u", "-z")
+_JOINED_BY = {"-B": "", "-L": "", "-l": "", "-T": "", "--param": "=", "--sysroot": "=", "-mllvm": "="}
 
 
 def add_files(tree: Tree, package: Package, library_dir: str, runtime_dir: str) -> None:
@@ -57,6 +62,26 @@ def _link_option(tree: Tree, place: str, library_dir: str, link_start: str) -> t
     return os.path.dirname(link), os.path.basename(link).removeprefix("lib")
 
 
+def _single_words(flags: Iterable[str]) -> list[str]:
+    """The same flags, with each value in its option's word, since CMake drops a word that repeats."""
+    words: list[str] = []
+    for flag in (rest := iter(flags)):
+        if flag in _JOINED_BY:
+            new = [flag + _JOINED_BY[flag] + next(rest, "")]
+        elif flag == "-Xlinker" or flag in _FOR_THE_LINKER:
+            passed = [next(rest, "")] if flag == "-Xlinker" else [flag, next(rest, "")]
+            new = [f"--for-linker={each}" if "," in each else f"-Wl,{each}" for each in passed]
+        else:
+            new = [flag]
+        for word in new:
+            # Which of the linker's own options have a value is not known, so all neighbours are joined.
+            if words and words[-1].startswith("-Wl,") and word.startswith("-Wl,"):
+                words[-1] += word.removeprefix("-Wl")
+            else:
+                words.append(word)
+    return words
+
+
 def _word(text: str) -> str:
     return re.sub(r"""[\s\\"'#]""", r"\\\g<0>", text)
 
@@ -81,7 +106,7 @@ def _file(
         *dict.fromkeys(f"-L{_path(options[place][0])}" for place in linked),
         *(f"-l{_word(options[place][1])}" for place in linked),
         *(f"-Wl,-rpath,{_path(each)}" for each in searched),
-        *(_word(flag) for group in flags for flag in group),
+        *(_word(flag) for group in flags for flag in _single_words(group)),
     ]
     lines = [
         f"prefix=${{pcfiledir}}/{os.path.relpath('.', folder)}",
