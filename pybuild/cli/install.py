@@ -23,12 +23,13 @@ from pybuild.cli.invocation import Command, Invocation
 from pybuild.cli.terminal import Terminal
 from pybuild.errors import UserError
 from pybuild.repositories.catalog import RULES_DIR
+from pybuild.repositories.conda.environment import STARTERS
 from pybuild.session import BuildResult, Session
 from pybuild.store.materialize import temporary_beside
 from pybuild.store.removal import remove
 
 _ASPECT = "@pybuild//rules/release:install.bzl%install"
-_DESCRIPTION, _INPUTS = "install_description", "install_inputs"
+_DESCRIPTION, _INPUTS = "_install_description_INTERNAL_", "_install_inputs_INTERNAL_"
 _TOOL = f"{RULES_DIR}/release/tool"
 # The fields of a description that hold for any of the target's files.
 _ORIGINS = ("loadable", "strips", "objcopy", "unstripped", "linked_packages")
@@ -109,10 +110,13 @@ def _descriptions(goal: Goal, groups: list[str], exec_root: str) -> list[dict[st
                 f"{target.label} is installed only with the rest of its project", hint=f"name {whole}"
             )
         return []
-    if loose and not testonly:
+    # No aspect applies to a source file, which a conda repository's program is.
+    starters = [file for file in chosen if file.in_installation and file.dirname.endswith(f"/{STARTERS}")]
+    if (loose or starters) and not testonly:
         found.append({
             "label": str(target.label),
             "loose_libraries": loose,
+            "programs": [{"source": file.path, "place": f"bin/{file.basename}"} for file in starters],
             "loadable": [],
             "patchelf": "external/patchelf/bin/patchelf",
             **{name: each[name] for each in described for name in _ORIGINS if name in each},

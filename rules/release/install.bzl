@@ -11,7 +11,7 @@ load(":tool.bzl", "PATCHELF_ATTRS", "write_description")
 _WITH_HEADERS = ("cc_library", "cc_library_fan_out", "cc_shared_library")
 
 def _groups(description, inputs):
-    return [OutputGroupInfo(install_description = depset([description]), install_inputs = inputs)]
+    return [OutputGroupInfo(_install_description_INTERNAL_ = depset([description]), _install_inputs_INTERNAL_ = inputs)]
 
 def _install_project(info, ctx):
     """CMake installs a project as a whole."""

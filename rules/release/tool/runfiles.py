@@ -7,17 +7,18 @@ from typing import Any
 import environments
 from binaries import Binaries
 from loader import SHARED_LIBRARY, Loader, repository_of
-from tree import Copy, Folder, Tree
+from tree import STARTER, Copy, Folder, Tree
 
 _INTERPRETER = re.compile(r"external/[^/]+/bin/python[\d.]*")
-# It starts the program of that name in a conda repository.
-_STARTER = re.compile(r"external/[^/]+/pybuild-programs/[^/]+")
 # Among runfiles, it stands for the toolchain's runtime libraries.
 _RUNTIME_ANCHOR = "llvm/lib/libstdc++.so"
 
 
 def add_program(tree: Tree, binaries: Binaries, program: dict[str, Any]) -> None:
     place, source = program["place"], program["source"]
+    if STARTER.fullmatch(source):
+        _add_conda_program(tree, place, source)
+        return
     top, whole = f"{place}.runfiles", _whole_repositories(program)
     binaries = binaries.among(top, whole)
     binaries.add_file(place, source, executable=True)
@@ -45,13 +46,19 @@ def add_program(tree: Tree, binaries: Binaries, program: dict[str, Any]) -> None
         tree.add(f"{top}/_repo_mapping", Copy(program["repo_mapping"]))
 
 
+def _add_conda_program(tree: Tree, place: str, starter: str) -> None:
+    repository = repository_of(starter)
+    tree.add(f"{place}.runfiles/{repository}", Folder(f"external/{repository}/"))
+    tree.link(place, f"{place}.runfiles/{starter.removeprefix('external/')}")
+
+
 def _whole_repositories(program: dict[str, Any]) -> dict[str, list[str]]:
     """Those that are no use in part, each with its members if it is an environment."""
     files = program["runfiles"].values()
     interpreters = {repository_of(file) for file in files if _INTERPRETER.fullmatch(file)}
     members = {name: environments.members_of(name) for name in interpreters}
     whole = {*interpreters, *program["data_packages"]}
-    whole.update(repository_of(file) for file in files if _STARTER.fullmatch(file))
+    whole.update(repository_of(file) for file in files if STARTER.fullmatch(file))
     if not all(members.values()):
         # An interpreter that has no environment finds each package in its own folder.
         whole.update(set(program["packages"]).difference(*members.values()))

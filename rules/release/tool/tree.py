@@ -6,6 +6,7 @@ import filecmp
 import gzip
 import lzma
 import os
+import re
 import shutil
 import tarfile
 from collections.abc import Iterator
@@ -16,6 +17,8 @@ from mistake import Mistake
 
 # 1980 is the earliest time that every kind of archive can hold.
 _TIME = 315532800
+# It starts the program of that name in a conda repository, which it finds from its own real path.
+STARTER = re.compile(r"external/[^/]+/pybuild-programs/[^/]+")
 
 
 class Copy(NamedTuple):
@@ -65,6 +68,11 @@ class Tree:
 
     def add(self, place: str, entry: Entry) -> None:
         place = os.path.normpath(place)
+        if isinstance(entry, Copy) and STARTER.fullmatch(entry.source):
+            raise Mistake(
+                f"{place} would be a conda program without its repository:"
+                " name it in a release's `programs`, or in a program's `data`"
+            )
         if not _are_same(other := self.entries.setdefault(place, entry), entry):
             raise Mistake(f"both {_describe(other)} and {_describe(entry)} would be installed as {place}")
 
