@@ -18,6 +18,7 @@ BUILDS = [
     ("cuda-version", "12.9", "0", 0, [], ["__cuda >=12"]),
     (LEVEL, "1", "x86_64", 0, ["__archspec 1.* x86_64"], []),
     (LEVEL, "3", "x86_64_v3", 0, ["__archspec 1.* x86_64_v3"], []),
+    (LEVEL, "4", "x86_64_v4", 0, ["__archspec 1.* x86_64_v4"], []),
     ("app", "1.0", "0", 0, ["torch"], []),
     ("other", "1.0", "0", 0, [], []),
     ("torch", "1.0", "cpu", 0, [], []),
@@ -96,6 +97,8 @@ def test_archspec_chooses_the_level(user, channels):
     ask(user, "fast", more='archspec = "x86_64_v3"').pybuild("lock")
     assert builds(user) == {"fast": "2.0 v3", LEVEL: "3 x86_64_v3"}
     assert 'write archspec = "x86_64_v3"' in ask(user, "fast", more='archspec = "zen3"').pybuild("lock").err
+    said = ask(user, "fast 2.*", more='archspec = "zen5"').pybuild("lock", code=1).err
+    assert "cannot be had" in said and 'write archspec = "x86_64_v4"' in said
 
 
 def test_a_processor_of_another_family_leaves_a_platform_at_its_baseline(user, channels, tmp_path):

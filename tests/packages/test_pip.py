@@ -108,9 +108,15 @@ def test_other_bytes_leave_nothing(user, index):
     wheel.write_bytes(good[:-9])
     said = user.build(code=None).err
     assert "requirements.txt:1" in said and "app==1.0" in said and "HASHES" in said
+    assert "hint: the file is not one that was pinned" in said
     assert [path.name for path in (user.store / "wheels").iterdir()] == ["partial.lock"]
     wheel.write_bytes(good)
     user.test()
+
+
+def test_a_missing_hash_is_asked_for(user, index):
+    index.wheel("app")
+    assert "hint: give it a --hash" in write(user, "--require-hashes\napp==1.0").build(code=None).err
 
 
 def test_a_missing_dependency_and_an_unsupported_attribute_are_named(user, index):
@@ -140,8 +146,8 @@ def build_wheel(folder, *_, **__):
 """
 
 
-def source(index, tag="py3-none-any", code="''"):
-    project = '[build-system]\nrequires = ["flit-core"]\nbuild-backend = "flit_core"'
+def source(index, tag="py3-none-any", code="''", requires=("flit-core",)):
+    project = f'[build-system]\nrequires = {list(requires)}\nbuild-backend = "flit_core"'
     return index.source("app", {"pyproject.toml": project, "settings.py": f"tag = '{tag}'\ncode = {code}"})
 
 
@@ -160,6 +166,7 @@ def test_a_source_archive_is_built_with_the_pinned_backend(user, index):
     [
         ({"tag": "cp312-cp312-linux_x86_64"}, "is not pure Python"),
         ({"code": "str(__import__('time').time_ns())"}, "two builds of it give different wheels"),
+        ({"requires": ["flit-core", "wheel>=0.1"]}, "hint: pin wheel in this file"),
     ],
 )
 def test_one_that_cannot_be_reproduced_is_refused(user, index, options, message):

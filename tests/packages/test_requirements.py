@@ -59,6 +59,7 @@ def test_an_included_file_is_relative_to_the_one_that_names_it(read, option):
         ("ml-dtypes>=0.5", f"ml-dtypes @ https://x.test/{WHEEL}", [f"ml-dtypes @ https://x.test/{WHEEL}"]),
         (f"https://x.test/{WHEEL}#sha256=ab", "", [f"ml-dtypes @ https://x.test/{WHEEL}#sha256=ab"]),
         ("./windows ; sys_platform == 'win32'", "", []),
+        (f'./w/{WHEEL};python_version<"3"', "", []),
         ("six==1 -C 'a=b c'", "", ["six==1 --config-settings 'a=b c'"]),
     ],
 )
@@ -66,7 +67,10 @@ def test_all_the_lines_of_a_package_come_to_one(read, text, constraints, expecte
     assert lines(read(f"--constraint c.txt\n{text}", {"c.txt": constraints})) == expected
 
 
-@pytest.mark.parametrize("form", ["./w/{}", "w/{}[fast]", "ml-dtypes @ file:w/{}", "ml-dtypes @ ./w/{}"])
+@pytest.mark.parametrize(
+    "form",
+    ["./w/{}", "w/{}[fast]", './w/{};python_version>"3"', "ml-dtypes @ file:w/{}", "ml-dtypes @ ./w/{}"],
+)
 def test_a_wheels_path_starts_at_the_first_file_and_the_wheel_is_watched(read, tmp_path, form):
     found, wheel = (
         read("-r a/b.txt", {"a/b.txt": form.format(WHEEL), f"w/{WHEEL}": ""}),
@@ -137,6 +141,8 @@ def test_the_last_word_on_a_format_holds(read, arguments, text, expected):
         ("-r other.txt", "a/other.txt does not exist"),
         ("-c ../r.txt", "in a circle: r.txt -> a/b.txt -> r.txt"),
         ("-r https://x.test/r.txt", "names a URL"),
+        ("-r a\0b.txt", "has a NUL"),
+        ("-f file:///a%00b", "has a NUL"),
         ("-r", "requires argument"),
         ("-f 'x", "no closing quotation"),
         ("--no-deps", "extra_pip_args"),

@@ -100,8 +100,6 @@ def main() -> None:
     except GatewayError as error:
         message = f"cannot read the index of {' or '.join(problem.channels)}: {error}"
         answer = UserError(message, exit_code=ExitCode.ENVIRONMENT)
-    except SolverError as error:
-        answer = Unsolvable(str(error).strip(), hint=variants.conflict_hint(str(error), problem.hardware))
     except UserError as error:
         answer = error
     pickle.dump(answer, sys.stdout.buffer)
@@ -145,6 +143,15 @@ class _Solver:
         self._platforms = [rattler.Subdir(problem.platform), rattler.Subdir("noarch")]
 
     async def solve(self, job: _Job) -> tuple[Solution, list[str]]:
+        try:
+            return await self._solve(job)
+        except SolverError as error:
+            explanation = str(error).strip()
+        advice = await self._processor_advice() if ARCHSPEC in explanation else []
+        hints = [variants.conflict_hint(explanation, self._problem.hardware), *advice]
+        raise Unsolvable(explanation, hint="; ".join(filter(None, hints)) or None)
+
+    async def _solve(self, job: _Job) -> tuple[Solution, list[str]]:
         builds = await self._builds(package.name for package in job.earlier)
         digests = {package.sha256 for package in job.earlier}
         wanted = [*self._specs, *map(_match_spec, self._problem.constraints)]
@@ -193,11 +200,13 @@ class _Solver:
             with contextlib.suppress(SolverError):
                 with_any_driver = await self._attempt(cuda=_ANY_DRIVER)
                 left |= variants.left_for_want_of_a_driver(chosen, with_any_driver, hardware)
-        advice = [left[name] for name in sorted(left)]
-        if hardware.archspec:
-            levels = await self._builds([f"_{baseline(self._problem.platform)}-microarch-level"])
-            advice += variants.unknown_processor(levels, hardware.archspec)
-        return advice
+        return [left[name] for name in sorted(left)] + await self._processor_advice()
+
+    async def _processor_advice(self) -> list[str]:
+        if not (archspec := self._problem.hardware.archspec):
+            return []
+        levels = await self._builds([f"_{baseline(self._problem.platform)}-microarch-level"])
+        return list(variants.unknown_processor(levels, archspec))
 
     async def _builds(self, names: Iterable[str]) -> _Records:
         """All that the channels have of these packages."""

@@ -102,7 +102,7 @@ class _Installer:
     def _build(self, pinned: Pinned, why: str, hint: str) -> Path:
         """Builds twice, with pinned tools and no compiler, and takes the wheel only if both times agree."""
 
-        def refused(reason: str) -> UserError:
+        def refused(reason: str, hint: str = hint) -> UserError:
             return UserError(f"{why}\nand {reason}", pinned.location, hint, ExitCode.ENVIRONMENT)
 
         tools = self._wheels.for_tools()
@@ -124,7 +124,7 @@ class _Installer:
             first, second = (self._pip.build(pinned, self._python, environment) for _ in range(2))
         except PipFailed as failure:
             reason = f"it cannot be built as pure Python with {', '.join(installed)}, which the file pins"
-            raise refused(f"{reason}:{failure.message}") from None
+            raise refused(f"{reason}:{failure.message}", failure.hint or hint) from None
         if not first.name.endswith("-none-any.whl"):
             raise refused(f"what it builds, {first.name}, is not pure Python")
         if not filecmp.cmp(first, second, shallow=False):

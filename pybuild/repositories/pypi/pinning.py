@@ -90,7 +90,8 @@ def applies(requirement: Requirement, environment: Mapping[str, str], extra: str
 def read_mention(statement: Statement, environment: Mapping[str, str], folder: str) -> Mention | None:
     """None if its marker does not hold. A wheel's relative path starts at `folder`."""
     text = statement.requirement
-    if unnamed := _UNNAMED.fullmatch(text):
+    # As in pip, only a URL needs a space to set its marker apart.
+    if unnamed := _UNNAMED.fullmatch(text if URL.match(text) else text.replace(";", "; ", 1)):
         marker = f"; {unnamed['marker']}" if unnamed["marker"] else ""
         if not applies(_parsed(f"any{marker}"), environment):
             return None

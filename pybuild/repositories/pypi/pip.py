@@ -2,6 +2,7 @@
 
 import os
 import platform
+import re
 import sys
 import tempfile
 from collections.abc import Mapping, Sequence
@@ -11,11 +12,13 @@ from typing import NamedTuple
 from pybuild import programs
 from pybuild.errors import ExitCode, UserError
 from pybuild.repositories.conda.package import OLDEST_GLIBC, release
-from pybuild.repositories.pypi.pinning import Pinned
+from pybuild.repositories.pypi.pinning import COMPILE_HINT, Pinned
 from pybuild.repositories.pypi.statements import unset_hint
-from pybuild.repositories.pypi.wheel_set import WheelSet
+from pybuild.repositories.pypi.wheel_set import BUILD_TOOLS, WheelSet
+from pybuild.repositories.wheel_folder import normalize
 
 _LOG_LINES = 12
+_MISSING_TOOLS = re.compile(r"build dependencies for .* are missing: (.*)")
 
 
 class PipFailed(UserError):
@@ -60,10 +63,24 @@ class Pip(NamedTuple):
             check_wanted=fetching.downloader.check_wanted,
         )
         if done.code:
-            said = done.stdout.decode(errors="replace").strip().splitlines()
-            end = "".join(f"\n  {line}" for line in said[-_LOG_LINES:])
-            raise PipFailed(end, hint=unset_hint(text), exit_code=ExitCode.ENVIRONMENT)
+            said = done.stdout.decode(errors="replace").strip()
+            end = "".join(f"\n  {line}" for line in said.splitlines()[-_LOG_LINES:])
+            raise PipFailed(end, hint=_hint_for(said) or unset_hint(text), exit_code=ExitCode.ENVIRONMENT)
         return sorted(output.iterdir())
+
+
+def _hint_for(said: str) -> str | None:
+    """pip tells its failures apart only in words."""
+    if "DO NOT MATCH THE HASHES" in said:
+        return f"the file is not one that was pinned: check the index, and if you trust it, {COMPILE_HINT}"
+    if "Hashes are required" in said:
+        return f"give it a --hash, or {COMPILE_HINT}"
+    if missing := _MISSING_TOOLS.search(said):
+        names = sorted(re.findall(r"(?:^|, )['\"]([\w.-]+)", missing[1]))
+        # A build is not shown any other package.
+        if names and all(normalize(name) in BUILD_TOOLS for name in names):
+            return f"pin {' and '.join(names)} in this file too"
+    return None
 
 
 def wheel_platforms() -> list[str]:

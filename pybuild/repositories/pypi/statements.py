@@ -81,6 +81,9 @@ class Reader(NamedTuple):
         """`above` has the lines that led here."""
         for number, line, comments in _lines(self._text(path, above)):
             location = Location(path, number)
+            if "\0" in line or "%00" in line:
+                hint = "a file in UTF-16 or UTF-32 must start with a byte order mark"
+                raise UserError("this line has a NUL character", location, hint if "\0" in line else None)
             line = VARIABLE.sub(lambda found: self.variable(found[1]) or found[0], line)
             start = found.start() if (found := _FIRST_OPTION.search(line)) else len(line)
             requirement, options = line[:start].strip(), _options(line[start:], location)

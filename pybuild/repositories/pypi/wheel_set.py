@@ -21,7 +21,7 @@ from pybuild.repositories.wheel_folder import DESCRIPTION, LAYOUT, normalize
 from pybuild.store.buckets import Bucket
 
 # A build gets those of these that the requirements file pins, and nothing else.
-_BUILD_TOOLS = (
+BUILD_TOOLS = (
     "flit_core", "hatch_fancy_pypi_readme", "hatch_vcs", "hatchling", "pdm_backend",
     "poetry_core", "setuptools", "setuptools_scm", "wheel",
 )  # fmt: skip
@@ -72,7 +72,7 @@ class WheelSet(NamedTuple):
 
     @property
     def build_tools(self) -> list[str]:
-        return [name for name in _BUILD_TOOLS if name in self.requirements.packages]
+        return [name for name in BUILD_TOOLS if name in self.requirements.packages]
 
     @property
     def warnings(self) -> tuple[str, ...]:
@@ -94,7 +94,7 @@ class WheelSet(NamedTuple):
         rule = self.rule_for(pinned)
         if rule and rule.wants_source:
             return [Origin.SOURCE] if self.may_build else []
-        if rule or pinned.url or not self.may_build or normalize(pinned.name) in _BUILD_TOOLS:
+        if rule or pinned.url or not self.may_build or normalize(pinned.name) in BUILD_TOOLS:
             return [Origin.WHEEL]
         return [Origin.WHEEL, Origin.SOURCE_FOR_WANT_OF_A_WHEEL]
 
