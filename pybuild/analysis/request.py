@@ -237,7 +237,9 @@ def _reports(target: Target) -> list[ReportAction]:
 
 
 def _absent_output_groups(goals: list[Goal], groups: tuple[str, ...]) -> list[str]:
-    wanted = {name.removeprefix("+") for name in groups if name[0] != "-"} - {"default"}
+    # A group that ends in `_INTERNAL_` is a command's own, and nothing that the user asked for.
+    asked = (name for name in groups if name[0] != "-" and not name.endswith("_INTERNAL_"))
+    wanted = {name.removeprefix("+") for name in asked} - {"default"}
     if not wanted or not goals:
         return []
     present = {name for goal in goals for name in goal.target.info(OutputGroupInfo)}

@@ -68,6 +68,6 @@ def test_only_the_cxx_runtime_is_the_toolchains(user, elsewhere, files_in):
 
 
 def test_a_conda_program_is_shipped_only_with_its_repository(user, elsewhere):
-    user.pybuild("install", "@deps//bin:hello", "--prefix", elsewhere.world)
+    assert "WARNING" not in user.pybuild("install", "@deps//bin:hello", "--prefix", elsewhere.world).err
     assert elsewhere("bin/hello") == "hello"
     assert "bin/hello would be a conda program without its repository" in user.fails(":bare")
