@@ -30,18 +30,6 @@ class _FoldersLast:
             _move_folders_last()
 
 
-class _TestsOfHiddenPackages:
-    """Beside an `__init__.py`, pytest calls a file `onnx.a_test`, even if `onnx` is installed."""
-
-    @staticmethod
-    def find_spec(name, path=None, target=None):
-        folder = str(_WORKSPACE.joinpath(*name.split(".")[:-1]))
-        if path is None or folder in path or not os.path.exists(f"{folder}/__init__.py"):
-            return None
-        finders = (each for each in sys.meta_path if each is not _TestsOfHiddenPackages)
-        return next(filter(None, (each.find_spec(name, [folder]) for each in finders)), None)
-
-
 @pytest.hookimpl(tryfirst=True)
 def pytest_load_initial_conftests(early_config, args):
     if any(word.startswith("--import-mode") for word in args):
@@ -50,7 +38,6 @@ def pytest_load_initial_conftests(early_config, args):
     above = (folder for test in _tests for folder in test.parents)
     _folders.update(str(folder) for folder in above if folder.is_relative_to(_WORKSPACE.parent))
     sys.meta_path.insert(0, _FoldersLast)
-    sys.meta_path.append(_TestsOfHiddenPackages)
     # For pybuild_path.py, here and in child processes.
     os.environ["PYBUILD_PYTEST"] = "1"
 

@@ -46,4 +46,20 @@ class _Exceptions:
         return None
 
 
+class _InHiddenFolders:
+    """Finds the workspace's `onnx/passes.py` as `onnx.passes`, if the package `onnx` has no such module."""
+
+    @staticmethod
+    def find_spec(name, path=None, target=None):
+        inside = name.split(".")[:-1]
+        folders = [os.path.join(root, *inside) for root in OURS] if inside and path is not None else []
+        if not (hidden := [folder for folder in folders if folder not in path and os.path.isdir(folder)]):
+            return None
+        # Among them is pytest's, which rewrites a test's assertions.
+        finders = (each for each in sys.meta_path if each is not _InHiddenFolders)
+        found = (each.find_spec(name, hidden) for each in finders if hasattr(each, "find_spec"))
+        return next(filter(None, found), None)
+
+
 sys.meta_path.insert(sys.meta_path.index(PathFinder), _Exceptions)
+sys.meta_path.append(_InHiddenFolders)

@@ -254,8 +254,7 @@ def test_a_folder_of_the_workspace_hides_no_module(workspace, index):
         def test_imports():
             assert statistics.median([1, 9, 4]) == 4 and onnx.VERSION == "1.0"
         def test_child():
-            if "onnx/" not in __file__:
-                multiprocessing.get_context("spawn").Pool(1).apply_async(test_imports).get(60)
+            multiprocessing.get_context("spawn").Pool(1).apply_async(test_imports).get(60)
         if __name__ == "__main__":
             test_imports()
     """
