@@ -11,7 +11,6 @@ from pybuild.errors import UserError
 from pybuild.repositories import ids
 from pybuild.repositories.build_file import CONDITION, chosen_alias, literal, rule, without_files
 from pybuild.repositories.conda import lock
-from pybuild.repositories.conda import repository as conda
 from pybuild.repositories.conda.hardware import checked_hardware
 from pybuild.repositories.conda.package import CHANNEL_NAME, MIRROR_VARIABLE
 from pybuild.repositories.modules.declarations import Declared
@@ -87,6 +86,9 @@ class PackageRule(Source):
 
 class _Conda(PackageRule):
     def provide(self) -> Provided:
+        # Most workspaces have none, and it is slow to import.
+        from pybuild.repositories.conda import repository as conda
+
         pythons = pythons_of(self.services, self.graph)
         wanted = _conda_request(self.name, self.attributes, pythons, self.graph)
         if warning := lock.other_python_warning(pythons.lock_file, wanted):

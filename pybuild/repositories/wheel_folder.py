@@ -2,6 +2,8 @@
 
 import re
 
+from pybuild.repositories.toolchain.python import minor_of
+
 # It stands for the whole wheel as an action's input.
 DESCRIPTION = "pybuild-wheel.json"
 # Raise it when the same wheel comes to be laid out differently.
@@ -14,4 +16,4 @@ def normalize(name: str) -> str:
 
 
 def site_packages(python_version: str) -> str:
-    return f"lib/python{'.'.join(python_version.split('.')[:2])}/site-packages"
+    return f"lib/python{minor_of(python_version)}/site-packages"

@@ -115,7 +115,7 @@ class Guard:
         if not (seal := read_seal(folder)):
             return _UNSEALED
         self._tripwire.arm(folder, seal.folders())
-        with_files = seal.is_linked and self._tripwire.watch_files(folder, seal.paths)
+        with_files = seal.is_linked and self._tripwire.watch_files(folder, seal.files())
         if changes := seal.changes(folder):
             if not was_fresh or changes.altered or not all(map(is_bytecode, changes.added)):
                 self._tripwire.disarm(folder)

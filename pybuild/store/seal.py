@@ -53,6 +53,10 @@ class Seal(NamedTuple):
     def folders(self) -> list[str]:
         return [path for path, content in zip(self.paths, self.contents, strict=True) if content == FOLDER]
 
+    def files(self) -> list[str]:
+        """And links."""
+        return [path for path, content in zip(self.paths, self.contents, strict=True) if content != FOLDER]
+
     def by_path(self) -> dict[str, str]:
         return dict(zip(self.paths, self.contents, strict=True))
 

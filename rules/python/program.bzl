@@ -44,7 +44,7 @@ def _missing_inits(ctx, files, sources):
     return [path for path in missing if path not in present]
 
 def _search_path(ctx, imports, files):
-    """sitecustomize.py moves site-packages ahead of "", which is the root of the runfiles."""
+    """pybuild_path.py moves site-packages ahead of "", which is the root of the runfiles."""
     installed = {folder.partition("/")[0]: None for folder in imports if folder.endswith("/site-packages")}
     repositories = {file.owner.repo_name or ctx.workspace_name: None for file in files if not file.in_installation}
     roots = [name for name in {ctx.workspace_name: None} | repositories if name not in installed]

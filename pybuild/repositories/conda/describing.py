@@ -1,8 +1,6 @@
 """Notes in a prefix what each package has put there: for pybuild, and in conda's way."""
 
 import json
-import os
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -33,7 +31,7 @@ def describe(
         made.update(str(each.relative_to(prefix)) for each in licenses if each.is_file())
         contents[package.name] = Contents(
             package.version,
-            index.get("build", ""),
+            package.build,
             [name_in(spec) for spec in index.get("depends", ())],
             [path for path in paths if path not in stale],
             sorted(made.difference(paths, stale)),
@@ -53,7 +51,7 @@ def _bytecode(prefix: Path) -> defaultdict[str, list[str]]:
 
 def _write_record(prefix: Path, package: Package, record: object) -> str:
     """By these, programs tell that they are in a conda environment, and what it holds."""
-    path = "conda-meta/" + re.sub(r"\.(conda|tar\.bz2)$", ".json", os.path.basename(package.file))
+    path = f"conda-meta/{package.name}-{package.version}-{package.build}.json"
     (prefix / path).parent.mkdir(exist_ok=True)
     (prefix / path).write_text(json.dumps(record))
     return path

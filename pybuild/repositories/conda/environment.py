@@ -43,9 +43,13 @@ class Environment(NamedTuple):
     def installation(self, cache_dir: str) -> Installation:
         """Where it is, or will be."""
         path = f"{Bucket.PREFIXES.under(cache_dir)}/{self.identity}"
-        if not self.records_prefix:
-            return Installation(self.name, self.identity, path, relocatable=True)
-        return Installation(self.name, self.identity, path, True, f"{path}-sandbox", f"{path}-remote")
+        return installation_at(path, self.name, self.identity, self.records_prefix)
+
+
+def installation_at(path: str, name: str, identity: str, records_prefix: bool) -> Installation:
+    if not records_prefix:
+        return Installation(name, identity, path, relocatable=True)
+    return Installation(name, identity, path, True, f"{path}-sandbox", f"{path}-remote")
 
 
 def recorded_prefixes(installation: Installation) -> dict[str, str]:

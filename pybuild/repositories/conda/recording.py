@@ -17,22 +17,29 @@ _PREPARED = ".pybuild-new"
 
 
 def record_prefix(path: Path, old: str, new: str, room: int) -> None:
-    """Replaces the file, whose content is shared with other folders.
-
-    `room` is the length of a binary file's placeholder, and 0 for text.
-    """
-    _prepare(path, old, new, room)
+    """`room` is the length of a binary file's placeholder, and 0 for text."""
+    _prepare_prefix(path, old, new, room)
     _put_in_place(path)
 
 
-def _prepare(path: Path, old: str, new: str, room: int) -> None:
+def replace_file(path: Path, content: bytes) -> None:
+    """It writes a new file, since the old one is shared with other folders."""
+    _prepare(path, content)
+    _put_in_place(path)
+
+
+def _prepare_prefix(path: Path, old: str, new: str, room: int) -> None:
     if path.is_symlink():
         return
     if (length := len(os.fsencode(new))) > room > 0:
         raise ValueError(f"{path.name} has room for a folder name of {room} bytes, not {length}")
+    _prepare(path, _replaced(path.read_bytes(), os.fsencode(old), os.fsencode(new), room))
+
+
+def _prepare(path: Path, content: bytes) -> None:
     prepared = Path(f"{path}{_PREPARED}")
     prepared.unlink(missing_ok=True)
-    prepared.write_bytes(_replaced(path.read_bytes(), os.fsencode(old), os.fsencode(new), room))
+    prepared.write_bytes(content)
     prepared.chmod(path.stat().st_mode)
 
 
@@ -74,7 +81,7 @@ def main(new: str = "") -> None:
             old = os.fsdecode((top / marker).read_bytes().partition(b"\n")[0].removeprefix(b"# "))
             if old != new:
                 for path, room in rooms.items():
-                    _prepare(top / path, old, new, room)
+                    _prepare_prefix(top / path, old, new, room)
                 moving.touch()
                 finish()
         except (OSError, ValueError) as error:

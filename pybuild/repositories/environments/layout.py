@@ -49,19 +49,22 @@ def lay_out(
 ) -> dict[str, Path]:
     """Gives what is to be published as each of the environment's folders."""
     entries = _entries(members, sources)
+    # Links first, since a package may put its files into another's link to a folder.
+    in_order = sorted(entries, key=lambda path: not os.path.islink(entries[path].origin))
+    origins = {path: entries[path].origin for path in in_order}
+    rooms = {path: entry.room for path, entry in entries.items() if entry.prefix}
     listing = "".join(f"@{name}\n" for name in members.repositories)
     prefixes = recorded_prefixes(environment) if environment.sandbox_copy else {environment.path: ""}
     copies = {folder: scratch / os.path.basename(folder) for folder in prefixes}
     for folder, prefix in prefixes.items():
         copy = copies[folder]
-        _link_all(entries, copy)
-        rooms = {path: entry.room for path, entry in entries.items() if entry.prefix}
+        _link_all(origins, copy)
         for path, room in rooms.items():
             recording.record_prefix(copy / path, entries[path].prefix, prefix, room)
         write_activator(copy)
         if prefix:
-            rooms |= {ACTIVATOR: 0} if (copy / ACTIVATOR).exists() else {}
-            (copy / recording.RECORDED).write_text(json.dumps(rooms))
+            activator = {ACTIVATOR: 0} if (copy / ACTIVATOR).exists() else {}
+            (copy / recording.RECORDED).write_text(json.dumps(rooms | activator))
             shutil.copyfile(recording.__file__, copy / _RELOCATOR)
         _ready_python(copy, members)
         (copy / MARKER).write_bytes(os.fsencode(f"# {prefix}\n{listing}"))
@@ -105,8 +108,8 @@ def _all_of(source: Installation) -> Iterator[tuple[str, _Entry]]:
     listed = seal.read_seal(source.path)
     if not listed:
         raise seal.Damaged(source.path)
-    for path, content in listed.by_path().items():
-        if content != seal.FOLDER and path not in (MARKER, DESCRIPTION):
+    for path in listed.files():
+        if path not in (MARKER, DESCRIPTION):
             yield path, _Entry(f"{source.path}/{path}")
 
 
@@ -128,14 +131,13 @@ def _of_conda_package(package: CondaPackage, source: Installation) -> Iterator[t
                 yield path, _Entry(f"{source.path}/{origin}")
 
 
-def _link_all(entries: Mapping[str, _Entry], top: Path) -> None:
+def _link_all(origins: Mapping[str, str], top: Path) -> None:
     top.mkdir()
     real_top, made = os.path.realpath(top), {""}
-    # Links first, since a package may put its files into another's link to a folder.
-    for path in sorted(entries, key=lambda path: not os.path.islink(entries[path].origin)):
+    for path, origin in origins.items():
         if (folder := os.path.dirname(path)) not in made:
             if not Path(real := os.path.realpath(top / folder)).is_relative_to(real_top):
                 raise ValueError(f"{path} lies behind a link that leads out of it")
             os.makedirs(real, exist_ok=True)
             made.add(folder)
-        seal.link(entries[path].origin, f"{top}/{path}")
+        seal.link(origin, f"{top}/{path}")

@@ -83,7 +83,7 @@ def _minor_version_in(prefix: str) -> str:
 
 
 @functools.lru_cache(1024)
-def distribution_in(wheel: Installation) -> tuple[str, str]:
+def _distribution_in(wheel: Installation) -> tuple[str, str]:
     """Its name and version."""
     name, version, _ = json.loads(Path(wheel.path, DESCRIPTION).read_bytes())["file"].split("-", 2)
     return normalize(name), version
@@ -102,11 +102,13 @@ class _Chooser:
         self.conda: dict[str, CondaPackage] = {}
         self.wheels: set[str] = set()
         self.warnings: dict[str, None] = {}
+        # Conda packages, each with its repository. Many depend on the same ones.
+        self._considered: set[tuple[str, str]] = set()
         # For each name that pip or conda knows: the version that was taken, and its repository.
         self._taken: dict[tuple[str, str], tuple[str, str]] = {}
 
     def add_wheel(self, wheel: Installation) -> None:
-        if self._take("pip", *distribution_in(wheel), wheel.name):
+        if self._take("pip", *_distribution_in(wheel), wheel.name):
             self.wheels.add(wheel.name)
 
     def add_conda_package(self, prefix: Installation, asked: str) -> None:
@@ -114,23 +116,23 @@ class _Chooser:
         if asked not in contents:
             raise UserError(f"@{prefix.name} has no package {asked}")
         for name in _closure(contents, asked):
-            package = contents[name]
-            modules = next(filter(None, map(_MODULE.match, package.files)), None)
-            if modules and modules[1] != self._python:
-                raise UserError(
-                    f"@{prefix.name}//{name} is for Python {modules[1]}, and this is {self._python}",
-                    hint="conda packages are locked for the default Python; use a wheel for any other",
-                )
-            if (
-                self._take("conda", name, f"{package.version} ({package.build})", prefix.name)
-                and name not in self.conda
-            ):
-                distributions = distributions_among(package.files).items()
-                taken = [
-                    self._take("pip", normalize(each), version, prefix.name)
-                    for each, version in distributions
-                ]
-                self.conda[name] = CondaPackage(prefix.name, name, any(taken) or not taken)
+            if (prefix.name, name) not in self._considered:
+                self._considered.add((prefix.name, name))
+                self._consider(prefix.name, name, contents[name])
+
+    def _consider(self, repository: str, name: str, package: Contents) -> None:
+        modules = next(filter(None, map(_MODULE.match, package.files)), None)
+        if modules and modules[1] != self._python:
+            raise UserError(
+                f"@{repository}//{name} is for Python {modules[1]}, and this is {self._python}",
+                hint="conda packages are locked for the default Python; use a wheel for any other",
+            )
+        if self._take("conda", name, f"{package.version} ({package.build})", repository):
+            distributions = distributions_among(package.files).items()
+            taken = [
+                self._take("pip", normalize(each), version, repository) for each, version in distributions
+            ]
+            self.conda[name] = CondaPackage(repository, name, any(taken) or not taken)
 
     def _take(self, kind: str, name: str, version: str, repository: str) -> bool:
         first, origin = self._taken.setdefault((kind, name), (version, repository))

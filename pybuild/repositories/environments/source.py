@@ -4,18 +4,20 @@ import contextlib
 import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from pybuild.errors import ExitCode, UserError
 from pybuild.repositories.conda.contents import read_contents
-from pybuild.repositories.conda.environment import has_moved
+from pybuild.repositories.conda.environment import installation_at
+from pybuild.repositories.conda.install import make_unless_there
 from pybuild.repositories.environments.members import Members
 from pybuild.repositories.services import Services
 from pybuild.repositories.source import Provided, Source
 from pybuild.store.buckets import Bucket
 from pybuild.store.installation import Installation
 
-# Raise it when the same members come to be laid out differently.
+# Raise it when the same members come to be laid out differently, or conda/recording.py changes.
 _LAYOUT = "1"
 _WHAT = "a Python environment"
 
@@ -28,19 +30,11 @@ class Combined(Source):
     sources: Mapping[str, Installation]
 
     def provide(self) -> Provided:
-        environment, store = self._installation(), self.services.store
-        parent = self.services.fetching.folder(Bucket.ENVIRONMENTS)
-
-        def is_there() -> bool:
-            are_sound = (store.is_sound(folder, _WHAT) for folder in environment.folders)
-            return all(are_sound) and not has_moved(environment)
-
+        environment = self._installation()
         try:
-            if not is_there():
-                with store.staging(f"{parent}/partial", _WHAT) as scratch:
-                    if not is_there():
-                        self._make(environment, scratch)
+            make_unless_there(environment, _WHAT, self.services.store, partial(self._make, environment))
         except (OSError, ValueError) as error:
+            parent = self.services.fetching.folder(Bucket.ENVIRONMENTS)
             raise UserError(
                 f"cannot make {_WHAT} in {parent}: {error}", exit_code=ExitCode.ENVIRONMENT
             ) from None
@@ -51,11 +45,8 @@ class Combined(Source):
         words = [_LAYOUT, name, *(source.identity for source in self.sources.values())]
         identity = hashlib.sha256(" ".join(words).encode()).hexdigest()
         path = f"{self.services.fetching.folder(Bucket.ENVIRONMENTS)}/{identity}"
-        if any(
-            read_contents(self.sources[each.repository])[each.name].recorded for each in self.members.conda
-        ):
-            return Installation(name, identity, path, True, f"{path}-sandbox", f"{path}-remote")
-        return Installation(name, identity, path, relocatable=True)
+        packages = (read_contents(self.sources[each.repository])[each.name] for each in self.members.conda)
+        return installation_at(path, name, identity, any(package.recorded for package in packages))
 
     def _make(self, environment: Installation, scratch: Path) -> None:
         from pybuild.repositories.environments.layout import lay_out

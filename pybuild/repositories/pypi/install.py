@@ -16,6 +16,7 @@ from pybuild.store.materialize import write_whole
 
 # 1980, the first date that a zip file can hold.
 _EPOCH = "315532800"
+_PIN_A_BACKEND = "pin its build backend, such as setuptools, in this file"
 _OTHER_WAYS = "use its conda package, or build a wheel yourself and name its folder with --find-links"
 
 
@@ -83,8 +84,7 @@ class _Installer:
         if not self._wheels.may_build:
             raise UserError(f"{why}, and download_only forbids that", pinned.location)
         if not self._wheels.build_tools:
-            hint = "pin its build backend, such as setuptools, in this file"
-            raise UserError(f"{why}, and there is nothing to build it with", pinned.location, hint)
+            raise UserError(f"{why}, and there is nothing to build it with", pinned.location, _PIN_A_BACKEND)
         return self._build(pinned, f"{why},", f"exempt it with '--only-binary {pinned.name}', {_OTHER_WAYS}")
 
     def _build_instead(self, pinned: Pinned, no_wheel: PipFailed) -> Path:
@@ -95,8 +95,7 @@ class _Installer:
         elif Origin.SOURCE_FOR_WANT_OF_A_WHEEL in wheels.origins(pinned):
             if wheels.build_tools:
                 return self._build(pinned, why, hint or _OTHER_WAYS)
-            backend = "pin its build backend, such as setuptools, in this file"
-            hint = hint or f"if it has only a source archive, {backend}"
+            hint = hint or f"if it has only a source archive, {_PIN_A_BACKEND}"
         raise UserError(why, pinned.location, hint, ExitCode.ENVIRONMENT)
 
     def _build(self, pinned: Pinned, why: str, hint: str) -> Path:

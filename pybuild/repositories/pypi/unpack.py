@@ -20,6 +20,7 @@ from pybuild.repositories import scripts
 from pybuild.repositories.build_file import NANOBIND_RUNTIME, module_includes
 from pybuild.repositories.bytecode import precompile
 from pybuild.repositories.pypi.wheel_set import Wheel
+from pybuild.repositories.toolchain.python import minor_of
 from pybuild.repositories.wheel_folder import DESCRIPTION, LAYOUT, site_packages
 
 _INTERPRETER = "python3"
@@ -39,13 +40,12 @@ def identity_of(archive: Path, python_version: str) -> str:
     """The folder holds bytecode, which is for one version of Python."""
     with open(archive, "rb") as file:
         digest = hashlib.file_digest(file, "sha256").hexdigest()
-    minor = ".".join(python_version.split(".")[:2])
-    return hashlib.sha256(f"wheel {LAYOUT} {digest} {minor}".encode()).hexdigest()
+    return hashlib.sha256(f"wheel {LAYOUT} {digest} {minor_of(python_version)}".encode()).hexdigest()
 
 
 def unpack(archive: Path, folder: Path, python: Path, python_version: str) -> None:
     modules = site_packages(python_version)
-    headers = f"include/site/{modules.split('/')[1]}/{archive.name.partition('-')[0]}"
+    headers = f"include/site/python{minor_of(python_version)}/{archive.name.partition('-')[0]}"
     places = {"purelib": modules, "platlib": modules, "scripts": "bin", "headers": headers, "data": ""}
     schemes = {scheme: str(folder / place) for scheme, place in places.items()}
     destination = _Destination(schemes, _INTERPRETER, "posix", overwrite_existing=True)

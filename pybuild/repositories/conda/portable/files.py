@@ -9,6 +9,7 @@ from pybuild.repositories.conda.portable.binary import looks_in_builders_home, p
 from pybuild.repositories.conda.portable.places import BUILDERS_HOME, NOWHERE
 from pybuild.repositories.conda.portable.python import portable_ssl
 from pybuild.repositories.conda.portable.text import portable_text
+from pybuild.repositories.conda.recording import replace_file
 from pybuild.repositories.conda.unpacked import PackagedFile
 
 _PROGRAM_OR_LIBRARY = re.compile(r"(^|/)(s?bin|libexec)/|\.so[.\d]*$")
@@ -20,7 +21,7 @@ def make_portable(prefix: Path, files: Iterable[PackagedFile]) -> None:
     for file in files:
         path = prefix / file.path
         if not path.is_symlink() and (content := _edited(path, file)) is not None:
-            _replace(path, content.replace(BUILDERS_HOME + b"/", NOWHERE + b"/"))
+            replace_file(path, content.replace(BUILDERS_HOME + b"/", NOWHERE + b"/"))
 
 
 def _edited(path: Path, file: PackagedFile) -> bytes | None:
@@ -33,14 +34,3 @@ def _edited(path: Path, file: PackagedFile) -> bytes | None:
     if _PROGRAM_OR_LIBRARY.search(file.path) and looks_in_builders_home(path):
         return path.read_bytes()
     return None
-
-
-def _replace(path: Path, content: bytes) -> None:
-    """The old file is shared with other folders."""
-    mode = path.stat().st_mode
-    path.unlink()
-    path.write_bytes(content)
-    path.chmod(mode)
-    if path.suffix == ".py":
-        for stale in path.parent.glob(f"__pycache__/{path.stem}.*.pyc"):
-            stale.unlink()
