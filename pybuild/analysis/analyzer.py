@@ -9,7 +9,7 @@ from pybuild.analysis.aspects import Aspects
 from pybuild.analysis.core_rules import CoreRules
 from pybuild.analysis.dependencies import DependencyFailed, DependencyResolver
 from pybuild.analysis.implementation import finish_rule, run_implementation
-from pybuild.analysis.platforms import Platforms
+from pybuild.analysis.platforms import Platforms, has_constraint, unmet_constraints
 from pybuild.analysis.settings import Settings, setting_value
 from pybuild.analysis.test_runs import TestRuns
 from pybuild.analysis.toolchains import ToolchainResolver
@@ -45,8 +45,8 @@ class Analyzer:
         self.interpreter = interpreter
         self.patterns = Patterns(loader)
         self.typed_targets = TypedTargets(loader, self.patterns)
-        self.settings = Settings(loader, interpreter, self.typed_targets)
         self._platforms = Platforms(self.configured)
+        self.settings = Settings(loader, interpreter, self.typed_targets, self._platforms)
         self._dependencies = DependencyResolver(
             loader, self.settings, self.configured, self._source, self._absent_source
         )
@@ -132,7 +132,7 @@ class Analyzer:
 
     def _has_constraint(self, configuration: Configuration, value: Info) -> bool:
         # The rule's own constraint_value has loaded the platform, so no Starlark runs here.
-        return conditions.has_constraint(self.engine.get(self._platforms.of_targets, configuration), value)
+        return has_constraint(self.engine.get(self._platforms.of_targets, configuration), value)
 
     def _source(self, label: Label) -> Computation[Target]:
         declared: SourceFile = yield (self.loader.declaration, label)
@@ -189,7 +189,7 @@ class Analyzer:
                 constraints.append((yield (self.configured, label, configuration)))
             consulted += constraints
             platform = yield (self._platforms.of_targets, configuration)
-            if unmet := conditions.unmet_constraints(platform, constraints):
+            if unmet := unmet_constraints(platform, constraints):
                 target.incompatible = f"{rule.label} needs {', '.join(map(str, unmet))}"
         if not target.incompatible:
             target.dependencies = yield from self._dependencies.resolve(
@@ -204,7 +204,7 @@ class Analyzer:
                 target.incompatible = blocked[0].incompatible
             elif kind.toolchains:
                 toolchains, uses_target, from_toolchains = yield from self.toolchains.resolve_all(
-                    kind.toolchains, configuration
+                    kind.toolchains, configuration, rule.label
                 )
         if (
             configuration["target"]
@@ -259,7 +259,10 @@ class Analyzer:
             if isinstance(value, Select):
                 try:
                     for label in value.conditions():
-                        consulted[label] = yield (self.configured, label, configuration)
+                        condition = consulted[label] = yield (self.configured, label, configuration)
+                        yield from self._dependencies.check_condition(
+                            rule, name, label, condition, configuration
+                        )
                     chosen[name] = conditions.resolve(value, kind.attributes[name], consulted)
                     kind.attributes[name].check(chosen[name])
                 except (DependencyFailed, Cycle):

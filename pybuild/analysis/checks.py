@@ -50,7 +50,7 @@ def group_contains(group: PackageGroup, viewer: Label) -> bool:
     return not excluded and any(map(holds, group.packages))
 
 
-def check_dependency(rule: Rule, attribute: Attribute, label: Label, target: Target) -> None:
+def check_testonly(rule: Rule, label: Label, target: Target) -> None:
     # An alias is for tests only exactly when what it stands for is. As in Bazel, a rule's outputs never are.
     if (
         target.rule
@@ -60,6 +60,10 @@ def check_dependency(rule: Rule, attribute: Attribute, label: Label, target: Tar
         and rule.kind.name != "alias"
     ):
         raise UserError(f"{label} is for tests only", hint="set testonly = True on this target too")
+
+
+def check_dependency(rule: Rule, attribute: Attribute, label: Label, target: Target) -> None:
+    check_testonly(rule, label, target)
     if target.is_file:
         if not attribute.allow_files and not (attribute.executable and target.rule):
             raise UserError(f"{label} is a file, and only rules are allowed here")

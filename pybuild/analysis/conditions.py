@@ -7,9 +7,9 @@ from typing import Any
 
 from pybuild.analysis.settings import native_option, parse_value, setting_value
 from pybuild.api.attribute import Attribute
-from pybuild.api.configuration import Configuration, pairs
+from pybuild.api.configuration import VARIABLE_LISTS, Configuration, pairs
 from pybuild.api.label import Label, LabelParser
-from pybuild.api.providers import ConfigMatchingInfo, ConstraintValueInfo, FeatureFlagInfo, Info
+from pybuild.api.providers import ConfigMatchingInfo, FeatureFlagInfo, Info
 from pybuild.api.select import DEFAULT_CONDITION, Branches, Select
 from pybuild.api.target import Target
 from pybuild.errors import UserError
@@ -22,17 +22,11 @@ def matching(matches: bool, requirements: frozenset[Any]) -> Info:
     return Info(ConfigMatchingInfo, matches=matches, requirements=requirements)
 
 
-def has_constraint(platform: dict[Label, Label], value: Info) -> bool:
-    """`platform` maps each constraint setting to its value."""
-    setting = value.members["constraint"].members
-    return platform.get(setting["label"], setting["default_label"]) is value.members["label"]
-
-
 def option_matches(configuration: Configuration, name: str, wanted: str, parser: LabelParser) -> bool:
     if name.startswith(TARGET_PREFIX):
         return _target_matches(configuration["target"], name.removeprefix(TARGET_PREFIX), wanted)
     default, value = native_option(name), configuration[name]
-    if name in ("define", "action_env"):
+    if name in VARIABLE_LISTS:
         key, _, text = wanted.partition("=")
         return pairs(value).get(key) == text
     if name == "platforms":
@@ -97,18 +91,3 @@ def _choose(branches: Branches, conditions: dict[Label, Target]) -> Any:
             hint="add a branch whose condition is a special case of each",
         )
     return branches.values[best[0]]
-
-
-def unmet_constraints(platform: dict[Label, Label], constraints: list[Target]) -> list[Label]:
-    """Those of `target_compatible_with` that do not hold. A `config_setting` may stand among them."""
-    unmet = []
-    for constraint in constraints:
-        if ConstraintValueInfo in constraint.providers:
-            holds = has_constraint(platform, constraint.providers[ConstraintValueInfo])
-        elif ConfigMatchingInfo in constraint.providers:
-            holds = constraint.info(ConfigMatchingInfo)["matches"]
-        else:
-            raise UserError(f"{constraint.label} is no constraint_value or config_setting")
-        if not holds:
-            unmet.append(constraint.label)
-    return unmet

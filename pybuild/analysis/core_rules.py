@@ -5,7 +5,7 @@ from typing import Any
 
 from pybuild.analysis import conditions
 from pybuild.analysis.conditions import matching
-from pybuild.analysis.platforms import Configured, Platforms
+from pybuild.analysis.platforms import Configured, Platforms, has_constraint
 from pybuild.analysis.settings import Settings, setting_value
 from pybuild.analysis.typed_targets import TypedTargets
 from pybuild.api.configuration import Configuration
@@ -118,8 +118,9 @@ class CoreRules:
         _providing(target, ConstraintValueInfo, constraint=setting)
         # A platform's own values are analyzed with no platform, or it would depend on itself.
         platform = (yield (self._platforms.of_targets, configuration)) if configuration.platform else {}
-        holds = conditions.has_constraint(platform, target.providers[ConstraintValueInfo])
-        target.providers[ConfigMatchingInfo] = matching(holds, frozenset([target.label]))
+        holds = has_constraint(platform, target.providers[ConstraintValueInfo])
+        # As in Bazel, any config_setting is more special than a bare constraint.
+        target.providers[ConfigMatchingInfo] = matching(holds, frozenset())
         return target
 
     def platform(self, target: Target, rule: Rule, configuration: Configuration) -> Target:
@@ -128,9 +129,12 @@ class CoreRules:
             setting = value.info(ConstraintValueInfo)["constraint"].members["label"]
             if own.setdefault(setting, value.label) is not value.label:
                 raise UserError(f"it has two values of {setting}: {own[setting]} and {value.label}")
+        # Each platform's own flags, with its label, from the first ancestor on.
+        flags = ((rule.label, tuple(target.values["flags"])),) if target.values["flags"] else ()
         for parent in _dependencies(target, "parents"):
             own = parent.info(PlatformInfo)["values"] | own
-        return _providing(target, PlatformInfo, values=own)
+            flags = parent.info(PlatformInfo)["flags"] + flags
+        return _providing(target, PlatformInfo, values=own, flags=flags)
 
     def toolchain_type(self, target: Target, rule: Rule, configuration: Configuration) -> Target:
         return _providing(target, ToolchainTypeInfo, type_label=target.label)

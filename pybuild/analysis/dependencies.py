@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from pybuild.analysis.applications import Application, applications
-from pybuild.analysis.checks import check_dependency, is_visible
+from pybuild.analysis.checks import check_dependency, check_testonly, is_visible
 from pybuild.analysis.platforms import Configured
 from pybuild.analysis.settings import Settings
 from pybuild.api.attribute import Attribute, in_attribute
@@ -90,12 +90,24 @@ class DependencyResolver:
                 raise (error if error.location else in_attribute(error, name, rule)) from None
         return dependencies
 
+    def check_condition(
+        self, rule: Rule, name: str, label: Label, condition: Target, configuration: Configuration
+    ) -> Computation[None]:
+        """For a key of a `select`. As in Bazel, an alias of a config_setting is let through."""
+        if condition.alias:
+            return
+        if configuration["check_visibility"] and condition.visibility != PUBLIC:
+            yield from self._check_visibility(rule, rule.kind, name, label, condition)
+        check_testonly(rule, label, condition)
+
     def _branches(
         self, rule: Rule, attribute: Attribute, values: dict[str, Any], configuration: Configuration
     ) -> Computation[list[tuple[str | None, Configuration]]]:
         if isinstance(attribute.cfg, Transition):
             return (yield from self._settings.apply(attribute.cfg, configuration, rule.label, values))
-        return [(None, configuration.for_tools() if attribute.cfg == "exec" else configuration)]
+        if attribute.cfg == "exec":
+            return [(None, (yield from self._settings.platform_flags.for_tools(configuration)))]
+        return [(None, configuration)]
 
     def _check_visibility(
         self, rule: Rule, definition: Definition, name: str, label: Label, target: Target

@@ -88,7 +88,7 @@ class Requests:
         options["platforms"] = [parser.parse(name).starlark_str() for name in options.get("platforms", ())]
         if "host_platform" in options:
             options["host_platform"] = parser.parse(options["host_platform"]).starlark_str()
-        base = Configuration.of(options)
+        base = yield from analyzer.settings.platform_flags.of_command_line(options)
         configurations = []
         for spec in request.typed_targets:
             spec = parser.parse(spec).starlark_str() if spec.startswith(LABEL_STARTS) else spec
@@ -180,7 +180,7 @@ class Requests:
         targets = [goal.target for goal in analysis.goals if not goal.target.is_test]
         if set(coverage.sources_of(targets)) <= set(coverage.sources_of(analysis.tests)):
             return []
-        tools = analysis.configuration.for_tools()
+        tools = yield from self._analyzer.settings.platform_flags.for_tools(analysis.configuration)
         collector: Target = yield (self._analyzer.configured, coverage.COLLECTOR, tools)
         analysis.baseline_coverage = coverage.baseline(collector, targets, analysis.configuration)
         return [analysis.baseline_coverage]

@@ -1,10 +1,21 @@
 """Build settings and transitions: how one configuration leads to another."""
 
+import re
+from collections.abc import Iterable
 from typing import Any
 
+from pybuild.analysis.platform_flags import PlatformFlags
+from pybuild.analysis.platforms import Platforms
 from pybuild.analysis.typed_targets import LABEL_STARTS, TypedTargets
 from pybuild.api.attribute import TYPES
-from pybuild.api.configuration import NATIVE_OPTIONS, NO_CONFIGURATION, Configuration
+from pybuild.api.configuration import (
+    CHOICES,
+    NATIVE_OPTIONS,
+    NO_CONFIGURATION,
+    VARIABLE_LISTS,
+    Configuration,
+    assignments,
+)
 from pybuild.api.label import Label, LabelParser
 from pybuild.api.rule import Rule
 from pybuild.api.transition import NATIVE_OPTION, NO_OPTIONS, BuildSetting, Transition
@@ -16,7 +27,7 @@ from pybuild.starlark.interpreter import Interpreter
 from pybuild.starlark.values import struct
 
 _BOOLEANS = {"true": True, "1": True, "yes": True, "false": False, "0": False, "no": False}
-_MODES = ("fastbuild", "dbg", "opt")
+_FLAG = re.compile(r"--([^=]+)(?:=(.*))?", re.DOTALL)
 
 
 def setting_value(rule: Rule, configuration: Configuration) -> Any:
@@ -53,7 +64,10 @@ def native_option(name: str) -> Any:
 
 
 class Settings:
-    def __init__(self, loader: Loader, interpreter: Interpreter, typed_targets: TypedTargets) -> None:
+    def __init__(
+        self, loader: Loader, interpreter: Interpreter, typed_targets: TypedTargets, platforms: Platforms
+    ) -> None:
+        self.platform_flags = PlatformFlags(loader, platforms, self._from_words)
         self._loader = loader
         self._interpreter = interpreter
         self._typed_targets = typed_targets
@@ -98,6 +112,27 @@ class Settings:
             options |= _option(rule, values[rule.label])
         return options
 
+    def _from_words(
+        self, words: Iterable[str], parser: LabelParser, earlier: dict[str, Any]
+    ) -> Computation[dict[str, Any]]:
+        """The options that flags in a file set. A list starts from its value in `earlier`, or else empty."""
+        options: dict[str, Any] = {}
+        settings = []
+        for word in words:
+            if not (flag := _FLAG.fullmatch(word)):
+                raise UserError(f"{word!r} is no flag", hint="write it as --name=value")
+            name, text = flag[1], flag[2]
+            if text is None:
+                name, text = name.removeprefix("no"), str(not name.startswith("no"))
+            if name.startswith(("//", "@", ":")):
+                settings.append((name, text))
+                continue
+            written = yield from self._write(NATIVE_OPTION + name, text, parser, parser.parse(":BUILD"))
+            if name != "platforms" and isinstance(written[name], list):
+                written[name] = [*(earlier | options).get(name, ()), *written[name]]
+            options |= {name: assignments(written[name])} if name in VARIABLE_LISTS else written
+        return options | (yield from self.from_flags(tuple(settings), parser))
+
     def _find_flag(self, label: Label) -> Computation[tuple[Rule, BuildSetting] | None]:
         """None for a setting that a built-in repository lacks. The real one may have it."""
         repositories = self._loader.repositories
@@ -128,7 +163,7 @@ class Settings:
             branches = {str(index): branch for index, branch in enumerate(result)}
         elif isinstance(result, dict) and all(isinstance(branch, dict) for branch in result.values()):
             branches = result
-        configurations = []
+        configurations: list[tuple[str | None, Configuration]] = []
         for key, branch in branches.items():
             if not isinstance(branch, dict) or set(branch) != set(transition.outputs):
                 raise UserError(
@@ -138,7 +173,13 @@ class Settings:
             changes: dict[str, Any] = {}
             for name, value in branch.items():
                 changes |= yield from self._write(name, value, transition.parser, owner)
-            configurations.append((key, configuration.changed(changes)))
+            if "cpu" in changes:
+                # As in Bazel, the platform is then chosen anew.
+                changes.setdefault("platforms", ())
+            changed = configuration.changed(changes)
+            changed = yield (self.platform_flags.after_change, changed, "platforms" in changes)
+            if isinstance(result, dict) or all(changed is not other for _, other in configurations):
+                configurations.append((key, changed))
         return configurations
 
     def _read(self, name: str, parser: LabelParser, configuration: Configuration) -> Computation[Any]:
@@ -169,14 +210,17 @@ class Settings:
                     .starlark_str()
                 )
             return {option: spec and (yield (self._typed_targets.canonical, spec))}
+        if option == "host_platform":
+            return {option: _typed(name, "label", value, parser).starlark_str()}
         if option == "platforms":
             labels = _typed(name, "label_list", value if isinstance(value, list) else [value], parser)
             return {option: [label.starlark_str() for label in labels]}
         type = {bool: "bool", str: "string"}.get(default.__class__, "string_list")
         if isinstance(value, str):
             value = [value] if type == "string_list" else parse_value(type, value, parser)
-        if option == "compilation_mode" and value not in _MODES:
-            raise UserError(f"the compilation mode is one of {', '.join(_MODES)}, not {starlark_repr(value)}")
+        if option in CHOICES and value not in CHOICES[option]:
+            what = option.replace("_", " ")
+            raise UserError(f"the {what} is one of {', '.join(CHOICES[option])}, not {starlark_repr(value)}")
         return {option: _typed(name, type, value, parser)}
 
 

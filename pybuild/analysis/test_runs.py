@@ -167,11 +167,12 @@ class TestRuns:
         return tuple(actions)
 
     def _environment(self, test: Target, options: TestOptions, timeout: float) -> Computation[dict[str, str]]:
-        assert test.files_to_run.executable
+        assert test.files_to_run.executable and test.configuration
         own = test.info(RunEnvironmentInfo)
         environment = {
             "PATH": DEFAULT_PATH,
             "TZ": "UTC",
+            **test.configuration.default_shell_env,
             "BAZEL_TEST": "1",
             "TEST_BINARY": test.files_to_run.executable.short_path,
             "TEST_SIZE": test.values["size"],

@@ -2,21 +2,32 @@
 
 import itertools
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 from pybuild.analysis import warnings
 from pybuild.analysis.platforms import Configured, Platforms
 from pybuild.api.configuration import Configuration
+from pybuild.api.coverage import passes_filter
 from pybuild.api.label import Label, LabelParser
-from pybuild.api.providers import DeclaredToolchainInfo, ToolchainInfo, ToolchainTypeInfo
+from pybuild.api.providers import ConfigMatchingInfo, DeclaredToolchainInfo, ToolchainInfo, ToolchainTypeInfo
 from pybuild.api.rule import Rule, ToolchainRequirement
 from pybuild.api.target import Target, Warnings
 from pybuild.engine.memo import Computation
-from pybuild.errors import UserError, first_few
+from pybuild.errors import Location, UserError, first_few
 from pybuild.loading.loader import Loader
 from pybuild.loading.patterns import Patterns, parse_pattern
 from pybuild.loading.predeclared import builtin_table
 from pybuild.repositories.modules.declarations import Registration
+
+
+class _Resolution(NamedTuple):
+    toolchain: Target | None
+    # Whether the typed target had a part in it.
+    uses_target: bool
+    # A warning of what was not tried.
+    unseen: str
+    # Why each toolchain of the type was turned down or taken.
+    verdicts: tuple[str, ...]
 
 
 class ToolchainResolver:
@@ -30,7 +41,10 @@ class ToolchainResolver:
         self._repositories = loader.repositories
 
     def resolve_all(
-        self, requirements: tuple[ToolchainRequirement, ...], configuration: Configuration
+        self,
+        requirements: tuple[ToolchainRequirement, ...],
+        configuration: Configuration,
+        user: Label | None = None,
     ) -> Computation[tuple[dict[Label, Any], bool, Warnings]]:
         """The ToolchainInfo of each type, whether the typed target had a part in any, and their warnings."""
         given: list[Warnings] = []
@@ -38,7 +52,10 @@ class ToolchainResolver:
         uses_target = False
         for requirement in requirements:
             type = requirement.toolchain_type
-            toolchain, used_target, unseen = yield (self._resolve, type, configuration)
+            toolchain, used_target, unseen, verdicts = yield (self._resolve, type, configuration)
+            debug = configuration["toolchain_resolution_debug"]
+            if debug and any(passes_filter(debug, str(label)) for label in (type, user) if label):
+                yield (self._explain, type, configuration.platform, verdicts)
             if toolchain is None and requirement.mandatory:
                 raise UserError(
                     f"no toolchain of type {type} suits the platform {configuration.platform.lstrip('@')}",
@@ -91,36 +108,63 @@ class ToolchainResolver:
                 found.append(f"{instead}, and pass over {text}, which cannot be read: {error.message}")
         return found
 
-    def _resolve(
-        self, type: Label, configuration: Configuration
-    ) -> Computation[tuple[Target | None, bool, str]]:
-        """The toolchain, whether the typed target had a part in it, and a warning of what was not tried."""
+    def _explain(self, type: Label, platform: str, verdicts: tuple[str, ...]) -> None:
+        """A computation of the engine, so that it is said once for all targets."""
+        heading = (
+            f"ToolchainResolution: Performing resolution of {type} for target platform {platform.lstrip('@')}"
+        )
+        self._repositories.services.events.printed(Location(""), "\n  ".join([heading, *verdicts]))
+
+    def _resolve(self, type: Label, configuration: Configuration) -> Computation[_Resolution]:
         wanted: Target = yield (self._configured, type, configuration)
         if ToolchainTypeInfo not in wanted.providers:
             raise UserError(f"{type} is not a toolchain_type")
         extra = tuple(Registration(text, "") for text in reversed(configuration["extra_toolchains"]))
         uses_target = False
         unseen: list[Registration] = []
+        verdicts = []
         for group in itertools.chain([extra], self._registered(wanted.label)):
             if group and not group[0].is_at_hand:
                 unseen += group
                 continue
             for label in (yield (self._candidates, group)):
                 candidate = yield from self._offer(label, configuration)
-                offer = candidate.info(DeclaredToolchainInfo)
                 uses_target |= candidate.uses_typed_target
-                if not offer or offer["type"] is not wanted.label or not offer["matches"]:
+                if (yield from self._type_of(candidate, configuration)) is not wanted.label:
                     continue
-                needs = candidate.values["exec_compatible_with"]
-                if (yield from self._platforms.unmet_on_host(needs, configuration)):
+                if objection := (yield from self._objection(candidate, configuration)):
+                    verdicts.append(f"Rejected toolchain {label}; {objection}")
                     continue
-                toolchain: Target = yield (self._configured, offer["toolchain"], configuration)
+                chosen = candidate.info(DeclaredToolchainInfo)["toolchain"]
+                toolchain: Target = yield (self._configured, chosen, configuration)
                 if ToolchainInfo not in toolchain.providers:
                     raise UserError(
                         f"{toolchain.label}, the toolchain of {label}, does not provide ToolchainInfo"
                     )
-                return toolchain, uses_target or toolchain.uses_typed_target, _warning(unseen, label)
-        return None, uses_target, _warning(unseen, None)
+                verdicts.append(f"Selected {chosen}, the toolchain of {label}")
+                uses_target |= toolchain.uses_typed_target
+                return _Resolution(toolchain, uses_target, _warning(unseen, label), tuple(verdicts))
+        return _Resolution(None, uses_target, _warning(unseen, None), (*verdicts, "No toolchain was found"))
+
+    def _type_of(self, candidate: Target, configuration: Configuration) -> Computation[Label | None]:
+        if not candidate.incompatible:
+            return candidate.info(DeclaredToolchainInfo)["type"]  # type: ignore[no-any-return]
+        # To look at the type of one that is of no use could take a fetch.
+        if configuration["toolchain_resolution_debug"] and "toolchain_type" in candidate.values:
+            return (yield (self._configured, candidate.values["toolchain_type"], configuration)).label  # type: ignore[no-any-return]
+        return None
+
+    def _objection(self, candidate: Target, configuration: Configuration) -> Computation[str]:
+        if candidate.incompatible:
+            return candidate.incompatible
+        if not candidate.info(DeclaredToolchainInfo)["matches"]:
+            settings = [(label, target) for label, target, _ in candidate.dependencies["target_settings"]]
+            unmet = [label for label, target in settings if not target.info(ConfigMatchingInfo)["matches"]]
+            return f"mismatching config settings: {', '.join(map(str, unmet))}"
+        unmet = yield from self._platforms.unmet_on_host(
+            candidate.values["exec_compatible_with"], configuration
+        )
+        return f"the execution platform lacks {', '.join(map(str, unmet))}" if unmet else ""
 
     def _registered(self, type: Label) -> Iterator[tuple[Registration, ...]]:
         """The patterns, best first, in groups. One is loaded only if none before it suits."""

@@ -1,9 +1,10 @@
 """The options under which a target is built."""
 
+import functools
 import json
 import platform
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, ClassVar
 
 import xxhash
@@ -20,6 +21,8 @@ NATIVE_OPTIONS: dict[str, Any] = {
     "collect_code_coverage": False,
     "compilation_mode": "fastbuild",
     "compiler": "",
+    # Those of --repo_env with which Bazel sets up the system's compiler.
+    "compiler_variables": (),
     "conlyopt": (),
     "copt": (),
     "cpu": HOST_CPU,
@@ -31,25 +34,50 @@ NATIVE_OPTIONS: dict[str, Any] = {
     "fast_recompile": False,
     "features": (),
     "force_pic": False,
+    "host_action_env": (),
+    "host_compilation_mode": "opt",
+    "host_conlyopt": (),
     "host_copt": (),
     "host_cpu": HOST_CPU,
     "host_cxxopt": (),
+    "host_features": (),
+    "host_linkopt": (),
+    "host_per_file_copt": (),
     "host_platform": "@@platforms//host:host",
     "instrument_test_targets": False,
     "instrumentation_filter": "",
     "is_exec": False,
     "linkopt": (),
     "per_file_copt": (),
+    # The name of the platform's processor, or "" if it has none. No flag sets it.
+    "platform_cpu": platform.machine(),
+    # The file, if there is one.
+    "platform_mappings": "",
     "platforms": (),
     "protocopt": (),
     "stamp": False,
     "strict_proto_deps": "error",
     "strict_public_imports": "off",
+    "strip": "sometimes",
     # The typed target as canonical JSON, or "" for none.
     "target": "",
+    "toolchain_resolution_debug": "",
     # Only rules for other systems read these, but portable projects test them in a `config_setting`.
     **dict.fromkeys(("android_cpu", "apple_platform_type", "crosstool_top", "minimum_os_version"), ""),
 }
+_MODES = ("fastbuild", "dbg", "opt")
+CHOICES = {
+    "compilation_mode": _MODES,
+    "host_compilation_mode": _MODES,
+    "strip": ("always", "sometimes", "never"),
+}
+# The options that hold NAME=VALUE, each name once.
+VARIABLE_LISTS = ("action_env", "define", "host_action_env")
+# For tools, the option with `host_` before its name takes the place of each of these.
+_HOST_VARIANTS = (
+    "action_env", "compilation_mode", "conlyopt", "copt", "cpu", "cxxopt", "features", "linkopt",
+    "per_file_copt",
+)  # fmt: skip
 _COVERAGE_OPTIONS = ("collect_code_coverage", "instrument_test_targets", "instrumentation_filter")
 # Where a triple and @platforms spell a processor differently.
 _CPU_NAMES = {
@@ -106,8 +134,10 @@ class Configuration(HostObject):
         return Configuration.of(self.options | dict(changes), self.baseline)
 
     def for_tools(self) -> "Configuration":
-        if self["is_exec"]:
-            return self.changed({"target": None}) if self["target"] else self
+        return self._for_tools
+
+    @functools.cached_property
+    def _for_tools(self) -> "Configuration":
         return Configuration.of(_tool_options(self.options), _normalize(_tool_options(dict(self.baseline))))
 
     def is_tool_configuration(self) -> bool:
@@ -137,8 +167,13 @@ class Configuration(HostObject):
         return f"{name}-ST-{xxhash.xxh3_64_hexdigest(repr(moved).encode())[:12]}" if moved else name
 
 
-def pairs(assignments: tuple[str, ...]) -> dict[str, str]:
-    return {name: value for name, _, value in (entry.partition("=") for entry in assignments)}
+def pairs(entries: Iterable[str]) -> dict[str, str]:
+    return {name: value for name, _, value in (entry.partition("=") for entry in entries)}
+
+
+def assignments(entries: Iterable[str]) -> tuple[str, ...]:
+    """Sorted, with the last value of each name."""
+    return tuple(f"{name}={value}" for name, value in sorted(pairs(entries).items()))
 
 
 def _normalize(options: Mapping[str, Any]) -> Options:
@@ -150,24 +185,9 @@ def _normalize(options: Mapping[str, Any]) -> Options:
 
 def _tool_options(options: Mapping[str, Any]) -> dict[str, Any]:
     """Flags meant for the product do not reach the tools that build it."""
-    dropped: tuple[str, ...] = (
-        "conlyopt",
-        "cpu",
-        "features",
-        "linkopt",
-        "platforms",
-        "target",
-        *_COVERAGE_OPTIONS,
-    )
-    dropped += ("dynamic_mode", "per_file_copt", "stamp")
-    return {
-        **options,
-        **dict.fromkeys(dropped),
-        "compilation_mode": "opt",
-        "copt": options.get("host_copt"),
-        "cxxopt": options.get("host_cxxopt"),
-        "is_exec": True,
-    }
+    dropped = ("dynamic_mode", "platform_cpu", "platforms", "stamp", "strip", "target", *_COVERAGE_OPTIONS)
+    replaced = {name: options.get(f"host_{name}", NATIVE_OPTIONS[f"host_{name}"]) for name in _HOST_VARIANTS}
+    return {**options, **dict.fromkeys(dropped), **replaced, "is_exec": True}
 
 
 def _foreign_cpu(canonical: str) -> str:

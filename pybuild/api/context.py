@@ -323,7 +323,8 @@ class Context(AttributeViews):
                 collected.append(target.data_runfiles if collect_data else target.default_runfiles)
             for target in self.targets("data"):
                 collected += (Runfiles(target.files), target.data_runfiles)
-        return Runfiles(own, symlink_set(symlinks), symlink_set(root_symlinks)).merge_all(collected)
+        links = symlink_set(symlinks, from_root=False), symlink_set(root_symlinks, from_root=True)
+        return Runfiles(own, *links).merge_all(collected)
 
 
 class _Locations(Mapping[Label, list[File]]):
@@ -359,12 +360,11 @@ def _make_variables(configuration: Configuration, *providers: Info) -> FrozenDic
         "BINDIR": configuration.bin_dir,
         "GENDIR": configuration.bin_dir,
         "COMPILATION_MODE": configuration["compilation_mode"],
-        "TARGET_CPU": configuration["cpu"],
-        **configuration.defines,
+        "TARGET_CPU": configuration["platform_cpu"],
     }
-    for provider in providers:
+    for provider in reversed(providers):
         variables |= provider.members["variables"]
-    return FrozenDict(variables)
+    return FrozenDict(variables | configuration.defines)
 
 
 # shlex is slow, and many targets have the same flags.

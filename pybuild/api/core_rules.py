@@ -68,6 +68,9 @@ _RULES = (
         "A set of constraint values that describes where programs run.",
         constraint_values=_needing("label_list", ConstraintValueInfo, "At most one for each setting."),
         parents=_needing("label_list", PlatformInfo, "A platform whose values this one starts from."),
+        flags=Attribute(
+            "string_list", doc="Flags that hold wherever it is the platform.", configurable=False
+        ),
     ),
     _rule("toolchain_type", "A role that several toolchains can fill."),
     _rule(

@@ -3,7 +3,7 @@
 import functools
 import re
 
-from pybuild.api.configuration import Configuration
+from pybuild.api.configuration import Configuration, pairs
 from pybuild.api.coverage import compile_filter, passes_filter, split_at_commas
 from pybuild.api.file import File
 from pybuild.api.label import Label, LabelParser
@@ -82,6 +82,8 @@ def _cpp(configuration: Configuration) -> Namespace:
     return FrozenNamespace(
         "cpp",
         **{f"{name}s": list(configuration[name]) for name in ("copt", "conlyopt", "cxxopt", "linkopt")},
+        compiler_variables=pairs(configuration["compiler_variables"]),
+        strip=configuration["strip"],
         fast_recompile=configuration["fast_recompile"],
         has_per_file_copts=bool(per_file),
         per_file_copts=Builtin("per_file_copts", per_file_copts),

@@ -42,10 +42,11 @@ class Runfiles(HostObject):
 
     def entries(self) -> list[tuple[str, File]]:
         """Each file with its path in the runfiles tree. Several may want one path."""
-        entries = [(file.runfiles_path, file) for file in self.files.to_list()]
-        for prefix, links in ((MAIN_RUNFILES + "/", self.symlinks), ("", self.root_symlinks)):
-            entries += ((prefix + link.get("path"), link.get("target_file")) for link in links.to_list())
-        return entries
+        return [
+            *((_from_main(link.get("path")), link.get("target_file")) for link in self.symlinks.to_list()),
+            *((file.runfiles_path, file) for file in self.files.to_list()),
+            *((link.get("path"), link.get("target_file")) for link in self.root_symlinks.to_list()),
+        ]
 
     def layout(self) -> dict[str, File]:
         """The file that gets each path: the last that wants it."""
@@ -59,13 +60,21 @@ class Runfiles(HostObject):
 NO_RUNFILES = Runfiles()
 
 
-def symlink_set(links: dict[str, File] | Depset | None) -> Depset:
+def _from_main(path: str) -> str:
+    return path.removeprefix("../") if path.startswith("../") else f"{MAIN_RUNFILES}/{path}"
+
+
+def symlink_set(links: dict[str, File] | Depset | None, from_root: bool) -> Depset:
     if isinstance(links, Depset):
         return links
     if not links:
         return EMPTY
     for path in links:
-        if path.startswith("/") or ".." in path.split("/"):
+        if (
+            path.startswith("/")
+            or ".." in (path if from_root else _from_main(path)).split("/")
+            or path.startswith("..//")
+        ):
             raise UserError(f"the runfiles path {path!r} leaves the runfiles tree")
     return depset([struct(path=path, target_file=file) for path, file in links.items()])
 

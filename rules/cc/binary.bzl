@@ -43,7 +43,7 @@ def _cc_program(ctx):
         DefaultInfo(
             executable = output,
             files = depset([output]),
-            runfiles = gather_runfiles(ctx, deps + ctx.attr.dynamic_deps + compiled.loading, [output] + loaded),
+            runfiles = gather_runfiles(ctx, deps + ctx.attr.dynamic_deps + ctx.attr.srcs, [output] + loaded),
         ),
         CcInfo(compilation_context = compiled.context),
         OutputGroupInfo(

@@ -43,7 +43,7 @@ def _link_line(features, toolchain, shared, variables):
     # Other build systems compile C and link it in one command, which `--driver-mode=g++` would take for C++.
     driver = [flag for flag in toolchain.stages.link if flag != "--driver-mode=g++"]
     return (
-        driver + link_mode_flags(features.modes, keep_debug = variables.get("strip_debug_symbols") == None) +
+        driver + link_mode_flags(features.modes, strips = variables.get("strip_debug_symbols") != None) +
         (["-shared"] if shared else []) +
         [flag for flag in features.link if not (shared and flag == "-static")] +
         _words(variables, "output_execpath", "-o", "{}") +

@@ -2,6 +2,7 @@
 
 load("//rules/cc/registered:actions.bzl", "configure")
 load(":clang_commands.bzl", "clang_features")
+load(":flags.bzl", "strips_debug")
 
 visibility("//rules/...")
 
@@ -119,7 +120,7 @@ def create_link_variables(
         "linkstamp_paths": [],
         "output_execpath": _path(output_file),
         "runtime_library_search_directories": _list(runtime_library_search_directories),
-        "strip_debug_symbols": _present_if(cc_toolchain.mode == "fastbuild" and not must_keep_debug),
+        "strip_debug_symbols": _present_if(not must_keep_debug and strips_debug(feature_configuration.fragments.cpp, [cc_toolchain.mode], False)),
         "sysroot": cc_toolchain.sysroot,
         "user_link_flags": _list(user_link_flags) if is_using_linker else [],
     })

@@ -84,7 +84,7 @@ def _compile(
     moved, moved_folders = move_headers(ctx, name, public_hdrs, strip_include_prefix, include_prefix)
     context = extend_compilation_contexts(
         compilation_contexts,
-        public_headers = moved + public_hdrs,
+        public_headers = moved.values() + public_hdrs,
         private_headers = private_hdrs,
         textual_headers = textual_hdrs,
         defines = defines,

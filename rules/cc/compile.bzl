@@ -45,6 +45,7 @@ def include_flags(ctx, context, *, required = True):
         (context.quote_includes, "-iquote%s"),
         (context.includes, "-I%s"),
         (context.system_includes, "-isystem%s"),
+        (context.external_includes, "-isystem%s"),
     ]:
         if values:
             args.add_all(values, format_each = form)
@@ -60,6 +61,7 @@ def _precompiling_flags(own, header):
             ("-iquote", header.quote_includes),
             ("-I", header.includes),
             ("-isystem", header.system_includes),
+            ("-isystem", header.external_includes),
         ]
         for value in values.to_list()
     ]
@@ -77,18 +79,18 @@ def _options(ctx, toolchain, language, features, defaults, includes, flags):
 
     # Even `-x` comes first, so that every flag of the user's has the last word.
     ours = ["-x", language] + stages.base + features.mode + defaults + features.compile + stages.code
-    before = yield_to(ours, stages.user.kept + own.kept) + stages.user.kept
+    before = yield_to(ours, stages.user.kept + own.kept)
     is_pinned = stages.user.is_pinned and own.is_pinned
 
     # What assembly takes from the host with `.include` or `.incbin` is in no depfile.
     if is_pinned and language.startswith("assembler"):
         is_pinned = not names_absolute_path(stages.user.kept + own.kept)
     return struct(
-        arguments = before + [includes] + _foldable(ctx, own.kept),
+        arguments = before + [includes] + stages.user.kept + _foldable(ctx, own.kept),
         before_includes = before,
-        after_includes = own.kept,
+        after_includes = stages.user.kept + own.kept,
         lists_reads = stages.user.can_prune and own.can_prune and language != "assembler",
-        trims_map = "layering_check" in ctx.features and can_trim(before + own.kept),
+        trims_map = "layering_check" in ctx.features and can_trim(before + stages.user.kept + own.kept),
         requirements = pinned_if(is_pinned),
         # Only a flag of the user's, such as `--coverage`, can make clang record its folder.
         env = CLANG_ENV if stages.user.kept or own.kept else None,

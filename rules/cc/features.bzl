@@ -38,13 +38,14 @@ _UNSUPPORTED = UNSUPPORTED_SANITIZERS + [
 ]
 _ALWAYS_ON = ["default_compile_flags", "default_link_flags", "default_link_libs", "pic", "supports_pic"]
 
-# What these ask for is done anyway, or concerns only Windows.
+# What these ask for is done anyway or by the rules themselves, or concerns only Windows.
 _SATISFIED = _ALWAYS_ON + [
     "archive_param_file",
     "compiler_param_file",
     "copy_dynamic_libraries_to_binary",
     "dependency_file",
     "dynamic_link_msvcrt",
+    "external_include_paths",
     "generate_pdb_file",
     "linker_param_file",
     "no_copts_tokenization",
@@ -53,6 +54,7 @@ _SATISFIED = _ALWAYS_ON + [
     "prefer_pic_for_opt_binaries",
     "static_link_msvcrt",
     "supports_dynamic_linker",
+    "system_include_paths",
     "windows_export_all_symbols",
 ]
 

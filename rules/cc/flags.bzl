@@ -120,19 +120,45 @@ def asks_for_debug(flags):
     """Whether the user's `flags` ask for debug information."""
     return any([flag.startswith("-g") for flag in flags])
 
-def link_mode_flags(modes, keep_debug):
+def strips_debug(options, modes, keep_debug):
+    """Whether a link leaves debug information out. `options` is `ctx.fragments.cpp`, and `modes` are values of `-c`."""
+    return options.strip == "always" or (options.strip == "sometimes" and modes == ["fastbuild"] and not keep_debug)
+
+def link_mode_flags(modes, strips):
     """Returns the linker's flags for a list of values of `-c`."""
-    if "opt" in modes:
-        return ["-Wl,--gc-sections"]
-    return ["-Wl,--strip-debug"] if modes == ["fastbuild"] and not keep_debug else []
+    return (["-Wl,--gc-sections"] if "opt" in modes else []) + (["-Wl,--strip-debug"] if strips else [])
+
+def _from_variables(ctx, names):
+    """Returns the screened flags of these variables of `--repo_env`, which separate them by colons."""
+    texts = [ctx.fragments.cpp.compiler_variables.get(name, "") for name in names]
+    flags = [flag for text in texts for flag in text.replace("%%", "\1").replace("%:", "\2").split(":") if flag]
+    return screen_flags(ctx, [flag.replace("\2", ":").replace("\1", "%") for flag in flags])
+
+def _name_unused_variables(ctx):
+    variables = ctx.fragments.cpp.compiler_variables
+    if "CC" in variables:
+        ctx.warn("--repo_env=CC has no effect on the C++ rules: to use another compiler, register a cc_toolchain")
+    for name in ("BAZEL_LINKLIBS", "BAZEL_LINKOPTS"):
+        if name in variables:
+            ctx.warn("--repo_env=%s has no effect on the C++ rules, which choose the runtime; for other flags use --linkopt" % name)
+    if "shell" in variables:
+        ctx.warn("the shell's %s has no effect: a build sees only what --repo_env names" % variables["shell"])
+
+def _stage(ctx, base, code, variables, flags):
+    early, user = _from_variables(ctx, ["BAZEL_COPTS"] + variables), screen_flags(ctx, flags)
+    return struct(
+        base = base + early.kept,
+        code = code,
+        user = struct(kept = user.kept, can_prune = user.can_prune and early.can_prune, is_pinned = user.is_pinned and early.is_pinned),
+    )
 
 def _stages(ctx, base, code, options):
     """Returns, for each language, the flags before the mode's, those after it, and the user's."""
-    assembler = struct(base = base + ["-Wno-unused-command-line-argument"], code = [], user = screen_flags(ctx, options.copts))
+    assembler = _stage(ctx, base + ["-Wno-unused-command-line-argument"], [], [], options.copts)
     return {
-        "c": struct(base = base, code = code, user = screen_flags(ctx, options.copts + options.conlyopts)),
-        "c++": struct(base = base + ["-std=c++17"], code = code, user = screen_flags(ctx, options.copts + options.cxxopts)),
-        "cl": struct(base = base + ["-cl-std=CL2.0"], code = code, user = assembler.user),
+        "c": _stage(ctx, base, code, ["BAZEL_CONLYOPTS"], options.copts + options.conlyopts),
+        "c++": _stage(ctx, base + ["-std=c++17"], code, ["BAZEL_CXXOPTS"], options.copts + options.cxxopts),
+        "cl": struct(base = base + ["-cl-std=CL2.0"], code = code, user = screen_flags(ctx, options.copts)),
         "assembler": assembler,
         "assembler-with-cpp": assembler,
     }
@@ -149,6 +175,7 @@ def _clang_toolchain(ctx):
     processor = ctx.attr._target[0][TargetInfo]
     triple = processor.triple or HOST_CPU + "-unknown-linux-gnu"
     runs_here = is_this_machine(triple)
+    _name_unused_variables(ctx)
     if runs_here and ctx.attr.foreign_platform:
         fail("the platform is not this machine's, and clang needs a triple: add --target='llvm -mtriple=...'")
 
@@ -181,7 +208,7 @@ def _clang_toolchain(ctx):
         c_flags = whole["c"],
         cxx_flags = whole["c++"],
         assembler_flags = whole["assembler"],
-        link_flags = link + link_mode_flags([mode], keep_debug),
+        link_flags = link + link_mode_flags([mode], strips_debug(options, [mode], keep_debug)),
         mode = mode,
         stages = struct(languages = languages, link = link, keep_debug = keep_debug),
         coverage_tools = ctx.files.coverage_tools if runs_here else [],

@@ -14,7 +14,7 @@ CompilationContext = provider(
         "includes": "Folders for `-I`.",
         "quote_includes": "Folders for `-iquote`.",
         "system_includes": "Folders for `-isystem`.",
-        "external_includes": "Always empty.",
+        "external_includes": "More folders for `-isystem`, by the feature `external_include_paths`.",
         "framework_includes": "Always empty.",
         "direct_headers": "The library's own headers, public and private.",
         "direct_public_headers": "Its `hdrs`.",
@@ -66,6 +66,7 @@ def create_compilation_context(
         includes = None,
         quote_includes = None,
         system_includes = None,
+        external_includes = None,
         direct_public_headers = [],
         direct_private_headers = [],
         direct_textual_headers = [],
@@ -79,7 +80,7 @@ def create_compilation_context(
         includes = includes or _NOTHING,
         quote_includes = quote_includes or _NOTHING,
         system_includes = system_includes or _NOTHING,
-        external_includes = _NOTHING,
+        external_includes = external_includes or _NOTHING,
         framework_includes = _NOTHING,
         direct_headers = direct_public_headers + direct_private_headers,
         direct_public_headers = direct_public_headers,
@@ -114,7 +115,8 @@ def extend_compilation_contexts(
         local_defines = [],
         includes = [],
         quote_includes = [],
-        system_includes = []):
+        system_includes = [],
+        external_includes = []):
     """Returns a `CompilationContext` that holds the given lists and all that `contexts` pass on.
 
     It also offers its dependents what those of them that are `exported` offer.
@@ -127,6 +129,7 @@ def extend_compilation_contexts(
         includes = _own_first(includes, [c.includes for c in contexts]),
         quote_includes = _own_first(quote_includes, [c.quote_includes for c in contexts]),
         system_includes = _own_first(system_includes, [c.system_includes for c in contexts]),
+        external_includes = _own_first(external_includes, [c.external_includes for c in contexts]),
         direct_public_headers = public_headers,
         direct_private_headers = private_headers,
         direct_textual_headers = textual_headers,

@@ -24,7 +24,7 @@ def _offered_folders(own, direct):
     """A library that offers one header of an installation offers all that its search paths hold."""
     offers = [(own, own.direct_headers)] + [(each, offered_headers([each]).to_list()) for each in direct]
     installed = [each for each, headers in offers if [header for header in headers if header.in_installation]]
-    return depset(transitive = [folders for each in installed for folders in (each.includes, each.system_includes)]).to_list()
+    return depset(transitive = [folders for each in installed for folders in (each.includes, each.system_includes, each.external_includes)]).to_list()
 
 def write_module_map(ctx, name, context, *, own, direct, from_cwd = True, uses = []):
     """Returns the module map for the sources of a target, a File.

@@ -6,7 +6,7 @@ load("//rules/general:paths.bzl", "fit_name")
 load("//rules/shell:expand.bzl", "expand_words")
 load("//rules/shell:runfiles.bzl", "gather_runfiles")
 load(":flags.bzl", "file_name")
-load(":headers.bzl", "move_headers", "repository_roots")
+load(":headers.bzl", "move_headers", "search_paths", "with_moved")
 load(":info.bzl", "CcInfo", "create_library_to_link", "create_linker_input", "extend_compilation_contexts", "extend_linking_contexts")
 load(":link.bzl", "archive", "link_alone")
 load(":sources.bzl", "SOURCE_ATTRS", "cc_infos", "compile_target", "expand_defines", "expand_includes", "is_shared_library", "link_options")
@@ -18,9 +18,9 @@ _HEADER_ATTRS = {
     "hdrs": attr.label_list(allow_files = True, doc = "Headers that dependents may include."),
     "textual_hdrs": attr.label_list(allow_files = True, doc = "Files that are included, and are not valid alone."),
     "strip_include_prefix": attr.string(
-        doc = "What to take off the paths of `hdrs`: relative to the package, or to the repository with a leading `/`.",
+        doc = "What to take off the paths of `hdrs` and `textual_hdrs`: relative to the package, or to the repository with a leading `/`.",
     ),
-    "include_prefix": attr.string(doc = "What to put before the paths of `hdrs`, after that."),
+    "include_prefix": attr.string(doc = "What to put before their paths, after that."),
     "alwayslink": attr.bool(doc = "Whether programs get every object, also those that nothing refers to."),
 }
 
@@ -72,6 +72,16 @@ def _linking_context(ctx, contexts, libraries, flags, inputs = []):
         own = [create_linker_input(owner = ctx.label, libraries = libraries, user_link_flags = flags, additional_inputs = inputs)]
     return extend_linking_contexts(contexts, own)
 
+def _to_load(ctx, toolchain, runfiles, built, prebuilt):
+    """Returns `runfiles` with the shared libraries, for a program that has this target in `data` and calls dlopen."""
+    files = [library.dynamic_library for library in prebuilt if library.dynamic_library]
+    links = {}
+    if built and built[0].dynamic_library:
+        # An output of this name could clash with that of a `cc_binary` with `linkshared`.
+        folder = built[0].dynamic_library.short_path.rpartition("/")
+        links[folder[0] + folder[1] + file_name(toolchain, "dynamic_library", ctx.label.name)] = built[0].dynamic_library
+    return runfiles.merge(ctx.runfiles(files, symlinks = links)) if files or links else runfiles
+
 def _cc_library(ctx):
     toolchain = find_toolchain(ctx)
     compiled = compile_target(
@@ -101,8 +111,9 @@ def _cc_library(ctx):
             keep_debug = compiled.has_debug,
         ))
     archives = depset([library.static_library for library in built])
+    runfiles = gather_runfiles(ctx, deps + ctx.attr.srcs)
     return [
-        DefaultInfo(files = archives, runfiles = gather_runfiles(ctx, deps + compiled.loading)),
+        DefaultInfo(files = archives, default_runfiles = runfiles, data_runfiles = _to_load(ctx, toolchain, runfiles, built, compiled.libraries)),
         CcInfo(
             compilation_context = compiled.context,
             linking_context = _linking_context(ctx, contexts, built + compiled.libraries, linkopts, inputs),
@@ -148,18 +159,16 @@ def _imported_libraries(ctx):
     )]
 
 def _cc_import(ctx):
-    moved, moved_folders = move_headers(ctx, ctx.label.name, ctx.files.hdrs, ctx.attr.strip_include_prefix, ctx.attr.include_prefix)
+    moved, moved_folders = move_headers(ctx, ctx.label.name, ctx.files.hdrs, ctx.attr.strip_include_prefix, ctx.attr.include_prefix, ctx.files.textual_hdrs)
     direct = [info.compilation_context for info in cc_infos(ctx.attr.deps)]
     context = extend_compilation_contexts(
         direct,
         # Prebuilt libraries often have one set of headers between them.
         exported = [] if ctx.files.hdrs else direct,
-        public_headers = moved + ctx.files.hdrs,
-        textual_headers = ctx.files.textual_hdrs,
+        public_headers = with_moved(ctx.files.hdrs, moved),
+        textual_headers = with_moved(ctx.files.textual_hdrs, moved),
         defines = expand_defines(ctx, "defines"),
-        includes = moved_folders,
-        quote_includes = repository_roots(ctx),
-        system_includes = expand_includes(ctx),
+        **search_paths(ctx, expand_includes(ctx), moved_folders)
     )
     flags = expand_words(ctx, "linkopts", ctx.attr.linkopts)
     shared = [ctx.attr.shared_library] if ctx.attr.shared_library else []

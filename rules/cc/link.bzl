@@ -5,7 +5,7 @@ load("//rules/general:host.bzl", "PINNED", "link_depfile", "pinned_if", "stays_p
 load("//rules/general:paths.bzl", "runfiles_path")
 load("//rules/general:words.bzl", "foldable", "operand")
 load(":features.bzl", "feature_flags")
-load(":flags.bzl", "asks_for_debug", "link_mode_flags", "names_sysroot")
+load(":flags.bzl", "asks_for_debug", "link_mode_flags", "names_sysroot", "strips_debug")
 load(":info.bzl", "create_library_to_link", "create_linker_input", "extend_linking_contexts")
 load(":sanitizers.bzl", "SANITIZERS", "sanitizers_in")
 
@@ -125,7 +125,7 @@ def _run_linker(ctx, toolchain, features, output, flags, options, inputs, keep_d
     """`options` are those of `flags` that are the user's."""
     stages = toolchain.stages
     keep_debug = keep_debug or stages.keep_debug or asks_for_debug(options) or bool(sanitizers_in(flags))
-    defaults = stages.link + link_mode_flags(features.modes, keep_debug)
+    defaults = stages.link + link_mode_flags(features.modes, strips_debug(ctx.fragments.cpp, features.modes, keep_debug))
     if toolchain.coverage_tools and "-nostdlib" not in flags:
         # Any of the libraries may be instrumented.
         defaults.append("-fprofile-instr-generate")

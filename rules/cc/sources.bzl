@@ -5,7 +5,7 @@ load(":compile.bzl", "compile_sources", "language_of")
 load(":coverage.bzl", "clang_coverage", "coverage_flags")
 load(":current.bzl", "CURRENT_TOOLCHAIN_ATTRS")
 load(":flags.bzl", "asks_for_debug")
-load(":headers.bzl", "include_folders", "move_headers", "repository_roots")
+load(":headers.bzl", "include_folders", "move_headers", "search_paths", "with_moved")
 load(":info.bzl", "CcInfo", "create_library_to_link", "extend_compilation_contexts")
 load(":precompiled_header.bzl", "precompiled_header_among")
 
@@ -35,7 +35,7 @@ SOURCE_ATTRS = CURRENT_TOOLCHAIN_ATTRS | {
     "cxxopts": attr.string_list(doc = "Compiler flags for its C++ sources."),
     "defines": attr.string_list(doc = "Macros for this target and all that depend on it."),
     "local_defines": attr.string_list(doc = "Macros for this target alone."),
-    "includes": attr.string_list(doc = "Folders of the package to search for headers, here and in all dependents."),
+    "includes": attr.string_list(doc = "Folders of the package to search for headers with `-I`, here and in all dependents."),
     "linkopts": attr.string_list(doc = "Flags for every link that has this target in it."),
     "additional_compiler_inputs": attr.label_list(allow_files = True, doc = "Files that `copts` name."),
     "additional_linker_inputs": attr.label_list(allow_files = True, doc = "Files that `linkopts` name."),
@@ -114,32 +114,26 @@ def compile_target(ctx, toolchain, *, hdrs = [], textual_hdrs = [], private_deps
     """Compiles a target that has `SOURCE_ATTRS`.
 
     Returns:
-      A struct: the `context` for dependents, the `objects`, the prebuilt `libraries` of `srcs`, `loading`,
-      the targets whose runfiles those libraries may need, whether its own flags say that it `has_debug`,
-      and its providers for `coverage`.
+      A struct: the `context` for dependents, the `objects`, the prebuilt `libraries` of `srcs`, whether
+      its own flags say that it `has_debug`, and its providers for `coverage`.
     """
     attrs = ctx.attr
     name, inputs = ctx.label.name, attrs.additional_compiler_inputs
     sources = _sort_sources(ctx)
-    moved, moved_folders = move_headers(ctx, name, hdrs, *prefixes)
-    local_defines = _local_defines(ctx, attrs.deps + private_deps, inputs)
-    direct = [info.compilation_context for info in cc_infos(attrs.deps)]
-    context = extend_compilation_contexts(
-        direct,
-        public_headers = moved + hdrs,
+    moved, moved_folders = move_headers(ctx, name, hdrs, prefixes[0], prefixes[1], textual_hdrs)
+    own = search_paths(ctx, expand_includes(ctx), moved_folders) | dict(
+        public_headers = with_moved(hdrs, moved),
         private_headers = sources.headers,
-        textual_headers = textual_hdrs,
+        textual_headers = with_moved(textual_hdrs, moved),
         defines = expand_defines(ctx, "defines", inputs),
-        local_defines = local_defines,
-        includes = moved_folders,
-        quote_includes = repository_roots(ctx),
-        system_includes = expand_includes(ctx),
+        local_defines = _local_defines(ctx, attrs.deps + private_deps, inputs),
     )
+    direct = [info.compilation_context for info in cc_infos(attrs.deps)]
+    context = extend_compilation_contexts(direct, **own)
     own_context = context
     if private_deps:
-        private_contexts = [info.compilation_context for info in cc_infos(private_deps)]
-        own_context = extend_compilation_contexts([context] + private_contexts, local_defines = local_defines)
-        direct = direct + private_contexts
+        direct = direct + [info.compilation_context for info in cc_infos(private_deps)]
+        own_context = extend_compilation_contexts(direct, **own)
     copts = _compiler_options(ctx, "copts", inputs)
     conlyopts = _compiler_options(ctx, "conlyopts", inputs)
     cxxopts = _compiler_options(ctx, "cxxopts", inputs)
@@ -160,11 +154,10 @@ def compile_target(ctx, toolchain, *, hdrs = [], textual_hdrs = [], private_deps
     )
     return struct(
         context = context,
-        coverage = clang_coverage(ctx, toolchain, objects if instrumenting else [], zip(moved, hdrs)),
+        coverage = clang_coverage(ctx, toolchain, objects if instrumenting else [], [(link, header) for header, link in moved.items()]),
         has_debug = asks_for_debug(copts + conlyopts + cxxopts),
         objects = objects + sources.objects,
         libraries = [_prebuilt_library(file, alwayslink) for file in sources.libraries],
-        loading = attrs.srcs if sources.libraries else [],
     )
 
 def link_options(ctx):

@@ -5,5 +5,6 @@ package(default_visibility = ["//visibility:public"])
 cc_library(
     name = "presence",
     hdrs = ["include/pybuild/gpu_presence.h"],
+    features = ["system_include_paths"],
     includes = ["include"],
 )

@@ -11,6 +11,7 @@ exports_files([
 cc_library(
     name = "packed",
     hdrs = ["include/jit_packed.h"],
+    features = ["system_include_paths"],
     includes = ["include"],
 )
 

@@ -59,7 +59,7 @@ def _preprocessor(ctx):
     contexts = [dep[CcInfo].compilation_context for dep in ctx.attr.deps if CcInfo in dep]
     infos = contexts + [dep[OpenClInfo] for dep in ctx.attr.deps if OpenClInfo in dep]
     folders = ["", ctx.label.workspace_root] + [folder for info in infos for folder in info.includes.to_list()]
-    folders += [folder for each in contexts for folder in each.quote_includes.to_list() + each.system_includes.to_list()]
+    folders += [folder for each in contexts for folder in each.quote_includes.to_list() + each.system_includes.to_list() + each.external_includes.to_list()]
     defines = depset(transitive = [info.defines for info in infos]).to_list() + ctx.attr.local_defines
     own = ctx.files.hdrs + [file for file in ctx.files.srcs if file.extension in _HEADERS]
     return struct(

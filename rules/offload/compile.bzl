@@ -41,7 +41,7 @@ def _compile(ctx, unit, chip, source, output, *, side, flags, options, inputs):
     run_clang(
         ctx,
         executable = unit.toolchain.clang,
-        arguments = yield_to(ours, chosen) + chosen + [include_flags(ctx, chip.context, required = False), operand(source.path), "-o", output.path],
+        arguments = yield_to(ours, chosen) + [include_flags(ctx, chip.context, required = False)] + chosen + [operand(source.path), "-o", output.path],
         inputs = [source] + inputs + ctx.files.additional_compiler_inputs,
         headers = chip.context.headers,
         output = output,

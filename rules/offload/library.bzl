@@ -1,6 +1,6 @@
 """The attributes, headers and archives of a CUDA or HIP library."""
 
-load("//rules/cc:headers.bzl", "repository_roots")
+load("//rules/cc:headers.bzl", "search_paths")
 load("//rules/cc:info.bzl", "CcInfo", "create_linker_input", "extend_compilation_contexts", "extend_linking_contexts")
 load("//rules/cc:library.bzl", "package_objects")
 load("//rules/cc:sources.bzl", "SOURCE_ATTRS", "expand_defines", "expand_includes")
@@ -68,8 +68,7 @@ def _public_context(ctx, deps):
         public_headers = ctx.files.hdrs,
         private_headers = [file for file in ctx.files.srcs if file.extension in _HEADERS],
         defines = expand_defines(ctx, "defines", inputs) + expand_defines(ctx, "host_defines", inputs),
-        quote_includes = repository_roots(ctx),
-        system_includes = expand_includes(ctx),
+        **search_paths(ctx, expand_includes(ctx))
     )
 
 def _chip(ctx, variant, arch, context):

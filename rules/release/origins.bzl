@@ -89,7 +89,7 @@ def describe_origins(ctx, targets, files):
       A struct: the `fields` for a description, the depset of `inputs` that they name, whether it `can_strip`, and
       whether those tools are pybuild's own and so `are_pinned`.
     """
-    strips = ctx.var["COMPILATION_MODE"] == "opt" and _NO_STRIPPING not in ctx.features
+    strips = ctx.var["COMPILATION_MODE"] == "opt" and ctx.fragments.cpp.strip != "never" and _NO_STRIPPING not in ctx.features
     toolchain = _toolchain_among(origins_of(targets)) if strips else None
     objcopy = toolchain.objcopy_executable if toolchain else ""
     unstripped, linked = {label: None for label in gathered(targets, "unstripped")}, gathered(targets, "linked")

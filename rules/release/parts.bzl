@@ -117,7 +117,7 @@ def describe_headers(target):
         part = target[PartInfo]
         context = merge_cc_infos(cc_infos = part.cc_infos).compilation_context
         public, others, defines = part.public_headers.to_list(), part.other_headers.to_list(), context.defines.to_list()
-        includes = context.includes.to_list() + context.system_includes.to_list()
+        includes = context.includes.to_list() + context.system_includes.to_list() + context.external_includes.to_list()
         roots = context.quote_includes.to_list()
     else:
         public, others, defines, includes, roots = [], [], [], [], []

@@ -16,7 +16,7 @@ def gather_runfiles(ctx, deps, files = [], *, files_of = []):
     """Returns runfiles with `files`, the files of `files_of` and `data`, and the runfiles of `data` and `deps`."""
     data = getattr(ctx.attr, "data", [])
     own = ctx.runfiles(files, depset(transitive = [target.files for target in files_of + data]))
-    return own.merge_all([target.default_runfiles for target in deps + data])
+    return own.merge_all([target.default_runfiles for target in deps] + [target.data_runfiles for target in data])
 
 def run_environment(ctx):
     """Returns the `RunEnvironmentInfo` of a rule that has `PROGRAM_ATTRS` or `TEST_ATTRS`."""

@@ -88,7 +88,8 @@ def test_a_header_in_a_system_folder_may_include_a_private_one(workspace):
     workspace.write(
         {"BUILD": build, "private.h": "", "inc/a.h": including("private.h"), "a.c": "#include <a.h>"}
     )
-    assert "_objs/a/a.o" in workspace.build("//:a", "--features=layering_check").made
+    flags = ["--features=layering_check", "--features=system_include_paths"]
+    assert "_objs/a/a.o" in workspace.build("//:a", *flags).made
 
 
 def test_a_registered_clang_checks_the_layering(workspace):

@@ -198,4 +198,4 @@ opencl_bc_lib(name = "device", srcs = ["k.cl"], includes = {folders}, copts = ["
     assert subprocess.check_output(workspace.output("app"), text=True) == 'a \\ "b"\n'
     workspace.pybuild("compdb", "//:app")
     (entry,) = json.loads((workspace.root / "compile_commands.json").read_text())
-    assert sum(word.startswith("-isystem") for word in entry["arguments"]) == 8000
+    assert sum(word.startswith("-I") for word in entry["arguments"]) == 8000

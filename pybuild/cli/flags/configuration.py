@@ -1,8 +1,11 @@
 """The flags that say what to build, and for what."""
 
+import os
+
 import click
 
 from pybuild.analysis.request import Request
+from pybuild.api.configuration import CHOICES, VARIABLE_LISTS
 from pybuild.api.coverage import read_filter
 from pybuild.api.fragments import PROTO_FLAGS, PerFileOptions
 from pybuild.cli.flag_values import (
@@ -17,8 +20,12 @@ _LIST_OPTIONS = (
     "cxxopt",
     "conlyopt",
     "linkopt",
+    "host_conlyopt",
     "host_copt",
     "host_cxxopt",
+    "host_features",
+    "host_linkopt",
+    "host_per_file_copt",
     "features",
     "extra_toolchains",
     "per_file_copt",
@@ -32,16 +39,21 @@ _PLAIN_OPTIONS = (
     "experimental_proto_descriptor_sets_include_source_info",
     "fast_recompile",
     "force_pic",
+    "host_compilation_mode",
+    "platform_mappings",
     "stamp",
+    "strip",
+    "toolchain_resolution_debug",
     "strict_proto_deps",
     "strict_public_imports",
 )
+_COMPILER_VARIABLES = ("BAZEL_CONLYOPTS", "BAZEL_COPTS", "BAZEL_CXXOPTS", "BAZEL_LINKLIBS", "BAZEL_LINKOPTS")
 _STRICTNESS = keyword("off", "warn", "error", "strict", "default")
 configuration_flags = group(
     click.option(
         "--compilation_mode",
         "-c",
-        type=keyword("fastbuild", "dbg", "opt"),
+        type=keyword(*CHOICES["compilation_mode"]),
         default="fastbuild",
         help="How to compile.",
     ),
@@ -57,6 +69,12 @@ configuration_flags = group(
         type=keyword("default", "fully", "off"),
         default="default",
         help="Link libraries as each linkstatic says, all dynamically, or all statically.",
+    ),
+    click.option(
+        "--strip",
+        type=keyword(*CHOICES["strip"]),
+        default="sometimes",
+        help="When a link leaves debug information out; sometimes is under -c fastbuild.",
     ),
     switch("force_pic", help="Ask rules for position-independent code, which the built-in ones always make."),
     switch(
@@ -83,11 +101,37 @@ configuration_flags = group(
     ),
     repeated("host_copt", "Add a flag to the compiles of tools."),
     repeated("host_cxxopt", "Add a flag to the C++ compiles of tools."),
+    repeated("host_conlyopt", "Add a flag to the C compiles of tools."),
+    repeated("host_linkopt", "Add a flag to the links of tools."),
+    repeated(
+        "host_per_file_copt", "Add flags to the compiles of some files of tools.", metavar="REGEXES@FLAGS"
+    ),
+    repeated("host_features", "Turn a feature on for tools, or off after a minus."),
+    repeated("host_action_env", "Give a variable to the actions that build tools.", metavar="NAME[=VALUE]"),
+    click.option(
+        "--host_compilation_mode",
+        type=keyword(*CHOICES["host_compilation_mode"]),
+        default="opt",
+        help="How to compile tools.",
+    ),
+    click.option("--host_platform", metavar="LABEL", help="The platform that stands for this machine."),
     repeated("features", "Turn a feature on, or off after a minus."),
     repeated(
-        "action_env", "Give actions a variable; with no value, that of this shell.", metavar="NAME[=VALUE]"
+        "action_env",
+        "Give actions and tests a variable; with no value, that of this shell.",
+        metavar="NAME[=VALUE]",
     ),
     click.option("--platforms", metavar="LABEL", help="The platform to build for."),
+    click.option(
+        "--platform_mappings",
+        metavar="FILE",
+        help="Maps platforms to flags and back; by default platform_mappings.",
+    ),
+    click.option(
+        "--toolchain_resolution_debug",
+        metavar="REGEXES",
+        help="Say how toolchains are chosen, for the types or the targets that match.",
+    ),
     click.option("--cpu", help="The value that config_setting sees as 'cpu'."),
     repeated("extra_toolchains", "Prefer these toolchains to the registered ones.", metavar="PATTERN"),
     repeated("starlark_flag", "What --//package:flag=value becomes.", hidden=True),
@@ -112,17 +156,29 @@ configuration_flags = group(
 )
 
 
+def _compiler_variables(given: dict[str, str]) -> tuple[str, ...]:
+    """The shell's own may not reach a build, so they are only named, as `shell`."""
+    found = [f"{name}={given[name]}" for name in ("CC", *_COMPILER_VARIABLES) if given.get(name)]
+    in_shell = [name for name in _COMPILER_VARIABLES if name not in given and os.environ.get(name)]
+    return (*found, f"shell={' '.join(in_shell)}") if in_shell else tuple(found)
+
+
 def request(flags: Flags, patterns: tuple[str, ...], folder: str) -> Request:
     options = {name: flags[name] for name in (*_LIST_OPTIONS, *_PLAIN_OPTIONS)}
-    for text in flags["per_file_copt"]:
+    for text in (*flags["per_file_copt"], *flags["host_per_file_copt"]):
         # A mistake is shown even if nothing is compiled.
         PerFileOptions(text)
     settings = [f"{label}={flags[name]}" for name, label in PROTO_FLAGS.items() if flags[name]]
     settings += flags["starlark_flag"]
     options["extra_toolchains"] = comma_list(*flags["extra_toolchains"])
     options["platforms"] = comma_list(flags["platforms"] or "")
-    for name in ("define", "action_env"):
+    if flags["host_platform"]:
+        options["host_platform"] = flags["host_platform"]
+    if flags["toolchain_resolution_debug"]:
+        read_filter(flags["toolchain_resolution_debug"], "--toolchain_resolution_debug")
+    for name in VARIABLE_LISTS:
         options[name] = tuple(f"{key}={value}" for key, value in sorted(variables(flags[name]).items()))
+    options["compiler_variables"] = _compiler_variables(variables(flags["repo_env"]))
     if flags["collect_code_coverage"]:
         given = flags["instrumentation_filter"]
         options["instrumentation_filter"] = default_filter(patterns, folder) if given is None else given
