@@ -6,7 +6,7 @@ load("//rules/general:paths.bzl", "runfiles_path")
 load("//rules/packages:mlir_bindings.bzl", "MlirBindingsInfo")
 load("//rules/python:extension.bzl", "CXX_RUNTIME_ATTRS", "cxx_runtime_runfiles")
 load("//rules/python:info.bzl", "PyInfo", "SITE_FOLDER", "merge_py_infos")
-load("//rules/python:library.bzl", "LIBRARY_ATTRS")
+load("//rules/python:library.bzl", "LIBRARY_ATTRS", "py_infos_of")
 load("//rules/python:one_mlir.bzl", "check_one_mlir", "mlir_in_bindings", "mlir_in_data")
 load("//rules/python:program.bzl", "py_binary")
 load("//rules/release:tool.bzl", "PATCHELF_ATTRS")
@@ -78,7 +78,7 @@ def _package(ctx):
 
     deps, files = ctx.attr.deps + bindings.py_deps, ctx.files.srcs + folder.outputs
     info = merge_py_infos(
-        [dep[PyInfo] for dep in deps],
+        py_infos_of(deps),
         sources = ctx.files.srcs,
         imports = [folder.parent, SITE_FOLDER],
         mlir_copies = [mlir_in_bindings(str(ctx.label).lstrip("@"))] + mlir_in_data(ctx.attr.data),

@@ -3,7 +3,7 @@
 load("//rules/cc:defs.bzl", "CcInfo", "cc_binary")
 load("//rules/shell:runfiles.bzl", "gather_runfiles")
 load(":info.bzl", "PyInfo", "SITE_ATTRS", "SITE_FOLDER", "merge_py_infos", "site_runfiles")
-load(":library.bzl", "LIBRARY_ATTRS", "import_folders")
+load(":library.bzl", "LIBRARY_ATTRS", "import_folders", "py_infos_of")
 load(":one_mlir.bzl", "mlir_in_libraries")
 
 visibility("//rules/...")
@@ -19,7 +19,7 @@ def _py_module(ctx):
     return [
         DefaultInfo(files = depset(ctx.files.module), runfiles = runfiles.merge(cxx_runtime_runfiles(ctx))),
         merge_py_infos(
-            [dep[PyInfo] for dep in ctx.attr.deps],
+            py_infos_of(ctx.attr.deps),
             imports = import_folders(ctx) + [SITE_FOLDER],
             mlir_copies = mlir_in_libraries(ctx.label, [dep[CcInfo] for dep in ctx.attr.cc_deps if CcInfo in dep]),
             uses_shared_libraries = True,

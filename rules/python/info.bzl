@@ -16,7 +16,7 @@ PyInfo, _new_py_info = provider(
     fields = {
         "transitive_sources": "A depset of its modules and those of its dependencies.",
         "imports": "A depset of folders for `sys.path`, relative to the root of the runfiles.",
-        "uses_shared_libraries": "Bazel's field; nothing reads it.",
+        "uses_shared_libraries": "Whether it or a dependency has a shared library, such as an extension module.",
         "installed": "A depset of the installed packages that its modules import, for `py_wheel`. Bazel lacks this.",
         "mlir_copies": "A depset of the copies of MLIR that importing it may load. Bazel lacks this.",
     },
@@ -28,7 +28,7 @@ def merge_py_infos(infos, *, sources = [], imports = [], mlir_copies = [], uses_
     return PyInfo(
         transitive_sources = depset(sources, transitive = [info.transitive_sources for info in infos]),
         imports = depset(imports, transitive = [info.imports for info in infos]),
-        uses_shared_libraries = uses_shared_libraries,
+        uses_shared_libraries = uses_shared_libraries or any([info.uses_shared_libraries for info in infos]),
         installed = depset(transitive = [info.installed for info in infos]),
         mlir_copies = depset(mlir_copies, transitive = [info.mlir_copies for info in infos]),
     )

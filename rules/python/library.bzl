@@ -1,5 +1,6 @@
 """py_library."""
 
+load("//rules/cc:info.bzl", "CcInfo")
 load("//rules/general:coverage.bzl", "coverage_providers")
 load("//rules/general:paths.bzl", "normalize")
 load("//rules/shell:runfiles.bzl", "gather_runfiles")
@@ -10,7 +11,10 @@ visibility("//rules/...")
 
 LIBRARY_ATTRS = {
     "srcs": attr.label_list(allow_files = [".py"], doc = "The modules."),
-    "deps": attr.label_list(providers = [PyInfo], doc = "The libraries that they import."),
+    "deps": attr.label_list(
+        providers = [[PyInfo], [CcInfo]],
+        doc = "The libraries that they import. A `cc_binary` with `linkshared` may be an extension module.",
+    ),
     "data": attr.label_list(allow_files = True, doc = "Files and programs that are needed at run time."),
     "imports": attr.string_list(doc = "Folders of the package to add to `sys.path`, here and in all dependents."),
     "srcs_version": attr.string(default = "PY3", values = ["PY3", "PY3ONLY", "PY2AND3"], doc = "Python 2 is refused."),
@@ -26,10 +30,26 @@ def import_folders(ctx):
         paths.append(path)
     return paths
 
+def _of_native_library(target):
+    files = target[DefaultInfo].files.to_list()
+    return merge_py_infos([], mlir_copies = mlir_in_data([target]), uses_shared_libraries = _has_shared_library(files))
+
+def _has_shared_library(files):
+    return any([file.extension == "so" for file in files])
+
+def py_infos_of(deps):
+    """Returns a `PyInfo` for each target of the attribute `deps`."""
+    return [dep[PyInfo] if PyInfo in dep else _of_native_library(dep) for dep in deps]
+
 def py_info(ctx, deps):
     """Returns the `PyInfo` of a rule that has `LIBRARY_ATTRS` and depends on the targets `deps`."""
-    infos = [dep[PyInfo] for dep in deps]
-    return merge_py_infos(infos, sources = ctx.files.srcs, imports = import_folders(ctx), mlir_copies = mlir_in_data(ctx.attr.data))
+    return merge_py_infos(
+        py_infos_of(deps),
+        sources = ctx.files.srcs,
+        imports = import_folders(ctx),
+        mlir_copies = mlir_in_data(ctx.attr.data),
+        uses_shared_libraries = _has_shared_library(ctx.files.data),
+    )
 
 def _py_library(ctx):
     runfiles = gather_runfiles(ctx, ctx.attr.deps, ctx.files.srcs)

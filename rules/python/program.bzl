@@ -50,6 +50,12 @@ def _search_path(ctx, imports, files):
     roots = [name for name in {ctx.workspace_name: None} | repositories if name not in installed]
     return [SITE_FOLDER] + [folder for folder in imports if folder != SITE_FOLDER] + [""] + roots
 
+def _cxx_runtimes(info, files):
+    """A shared library that pybuild has linked brings the toolchain's libstdc++ into the runfiles."""
+    if not info.uses_shared_libraries:
+        return {}
+    return {"toolchain": file for file in files if file.basename.startswith("libstdc++.so") and file.owner.repo_name == "llvm"}
+
 def _interpreter(ctx):
     python, asked = ctx.attr._interpreter[InterpreterInfo], asked_version(ctx.attr)
     if asked not in (None, python.version, python.full_version):
@@ -79,7 +85,7 @@ def python_program(ctx, main, *, deps, arguments = [], helpers = [], create_init
     files = runfiles.files.to_list()
     environment = environment_of(ctx, _interpreter(ctx), info.imports.to_list(), files)
     python, main = environment.python, environment_file(ctx, environment, main)
-    runfiles = runfiles.merge(site_runfiles(ctx))
+    runfiles = runfiles.merge(site_runfiles(ctx, _cxx_runtimes(info, files)))
     if ctx.configuration.coverage_enabled:
         if not _is_at_least(ctx, 12):
             version = ctx.attr._interpreter[InterpreterInfo].version
