@@ -12,8 +12,9 @@ _MAIN = "_main"
 
 
 class Runfiles:
-    def __init__(self, folder: str) -> None:
+    def __init__(self, folder: str, follows_links: bool = False) -> None:
         self._folder = os.path.abspath(folder)
+        self._follows_links = follows_links
         # From a repository and a name that it uses, to the folder that the name means.
         self._mapping: dict[tuple[str, str], str] = {}
         path = os.path.join(folder, "_repo_mapping")
@@ -28,7 +29,9 @@ class Runfiles:
         """Those of this program, or of the one whose environment is given. None if it names none."""
         variables = os.environ if env is None else env
         folder = variables.get("RUNFILES_DIR") or variables.get("TEST_SRCDIR")
-        return Runfiles(folder) if folder else None
+        # Under `run` Bazel's library reads the manifest, which has each file's own place.
+        is_under_run = "BUILD_WORKSPACE_DIRECTORY" in variables and "TEST_SRCDIR" not in variables
+        return Runfiles(folder, follows_links=is_under_run) if folder else None
 
     @staticmethod
     def CreateDirectoryBased(runfiles_dir_path: str) -> Runfiles:
@@ -46,7 +49,10 @@ class Runfiles:
         if slash and self._mapping:
             viewer = self.CurrentRepository(frame=2) if source_repo is None else source_repo
             name = self._mapping.get((viewer, name), name)
-        return os.path.join(self._folder, name + slash + rest)
+        found = os.path.join(self._folder, name + slash + rest)
+        if self._follows_links and os.path.islink(found):
+            return os.path.join(os.path.dirname(found), os.readlink(found))
+        return found
 
     def CurrentRepository(self, frame: int = 1) -> str:
         """The canonical name of the repository whose file is calling: "" for the main one."""
