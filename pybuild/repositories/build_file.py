@@ -22,6 +22,11 @@ def literal(value: object) -> str:
     return repr(value) if value is None or isinstance(value, bool) else json.dumps(value, ensure_ascii=False)
 
 
+def constants(values: Mapping[str, object]) -> str:
+    """A .bzl file of plain data."""
+    return "".join(f"{name} = {literal(value)}\n" for name, value in values.items())
+
+
 def rule(kind: str, **attributes: object) -> str:
     """A call, without the attributes that are empty."""
     lines = (f"    {name} = {literal(value)},\n" for name, value in attributes.items() if value)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from pybuild.api.label import Label, LabelParser
 from pybuild.errors import UserError
 from pybuild.repositories import ids
-from pybuild.repositories.build_file import CONDITION, chosen_alias, literal, rule, without_files
+from pybuild.repositories.build_file import CONDITION, chosen_alias, constants, literal, rule, without_files
 from pybuild.repositories.conda import lock
 from pybuild.repositories.conda.hardware import checked_hardware
 from pybuild.repositories.conda.package import CHANNEL_NAME, MIRROR_VARIABLE
@@ -123,6 +123,8 @@ class _Python(PackageRule):
             provided = without_files(
                 {"BUILD": _choice_of_python(pythons, self.graph)}, services.option("cache_dir")
             )
+        elif what == "versions":
+            provided = without_files(_version_files(pythons), services.option("cache_dir"))
         elif what.startswith("environment_"):
             raise UserError("a Python environment exists only while a program that has it is analyzed")
         elif what == "pytest":
@@ -132,7 +134,10 @@ class _Python(PackageRule):
             provided = _interpreter(
                 self.name, what.removeprefix("python_").replace("_", "."), pythons, services
             )
-        return services.watched(provided)
+        files = dict(provided.overlay)
+        for path, text in self.attributes["more_text"].items():
+            files[path] = files.get(path, "") + text
+        return services.watched(provided._replace(overlay=files))
 
 
 # By the string that `repository_rule` is given in place of a function.
@@ -230,6 +235,16 @@ def _choice_of_python(pythons: Pythons, graph: ModuleGraph) -> str:
     return text + chosen_alias(
         "interpreter", {CONDITION.format(each): to for each, to in interpreters.items()}
     )
+
+
+def _version_files(pythons: Pythons) -> dict[str, str]:
+    full = pythons.full_versions()
+    values = {
+        "DEFAULT_PYTHON_VERSION": pythons.default,
+        "MINOR_MAPPING": full,
+        "PYTHON_VERSIONS": list(full.values()),
+    }
+    return {"BUILD": "", "versions.bzl": constants(values)}
 
 
 def _hub_or_wheel(request: PackageRule, parses: Mapping[str, _Parse]) -> Provided:

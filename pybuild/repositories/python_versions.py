@@ -17,7 +17,7 @@ from pybuild.repositories.toolchain.python import Asked, Pythons, minor_of
 # The last two of `toolchain` are about how Bazel installs an interpreter and measures coverage.
 _TAGS = {
     "toolchain": ("python_version", "is_default", "ignore_root_user_error", "configure_coverage_tool"),
-    "defaults": ("python_version", "python_version_file"),
+    "defaults": ("python_version", "python_version_env", "python_version_file"),
 }
 
 
@@ -76,10 +76,14 @@ def _asked_by(
     services: Services, graph: ModuleGraph, module: str, strict: bool = True
 ) -> tuple[list[Asked], list[Asked], list[Asked]]:
     """The versions of a module's toolchains, those that it calls the default, and those of its hubs."""
-    toolchains, defaults = [], []
+    toolchains, defaults, from_variables = [], [], []
     for tag in graph.members.tags(module, "rules_python", "python"):
         try:
             _check(tag)
+            if "python_version_env" in tag.attributes:
+                from_variables += _from_variable(services, tag) if strict else []
+                if len(tag.attributes) == 1:
+                    continue
             asked = _version(services, graph, module, tag)
         except UserError as error:
             if strict:
@@ -92,7 +96,7 @@ def _asked_by(
     parses = [
         tag for tag in graph.members.tags(module, "rules_python", "pip") if tag.function == "parse" and strict
     ]
-    return toolchains, defaults, [_version(services, graph, module, tag) for tag in parses]
+    return toolchains, from_variables or defaults, [_version(services, graph, module, tag) for tag in parses]
 
 
 def _check(tag: Call) -> None:
@@ -110,6 +114,16 @@ def _version(services: Services, graph: ModuleGraph, module: str, tag: Call) -> 
     if label := tag.attributes.get("python_version_file"):
         file = LabelParser(module, "", graph.canonical_name).parse(str(label))
         version = services.content(file).decode("utf-8-sig", errors="replace").strip()
+    return _checked(version, "python_version", tag)
+
+
+def _from_variable(services: Services, tag: Call) -> list[Asked]:
+    name = str(tag.attributes["python_version_env"])
+    version = services.variable(name)
+    return [_checked(version, f"the variable {name}", tag)] if version else []
+
+
+def _checked(version: object, origin: str, tag: Call) -> Asked:
     if not isinstance(version, str) or not re.fullmatch(r"3\.\d+(\.\d+)?", version):
-        raise UserError(f'python_version must be like "3.12" or "3.12.4", not {version!r}', tag.location)
+        raise UserError(f'{origin} must be like "3.12" or "3.12.4", not {version!r}', tag.location)
     return Asked(version, tag.location)

@@ -7,7 +7,9 @@ def _fail(ctx):
 
 _unavailable = rule(implementation = _fail, attrs = {"kind": attr.string(), "advice": attr.string()})
 
-def _stand_in(kind, advice = ""):
+def stand_in(kind, advice = ""):
+    """Returns a macro that takes the place of the rule `kind`."""
+
     def declare(name, **attributes):
         kept = {key: attributes[key] for key in _KEPT if key in attributes}
         _unavailable(name = name, kind = kind, advice = advice, **kept)
@@ -15,8 +17,8 @@ def _stand_in(kind, advice = ""):
     return declare
 
 def _stand_in_for_protobuf(kind):
-    return _stand_in(kind, 'use that of protobuf, by load("@protobuf//bazel:%s.bzl", "%s")' % (kind, kind))
+    return stand_in(kind, 'use that of protobuf, by load("@protobuf//bazel:%s.bzl", "%s")' % (kind, kind))
 
 cc_proto_library = _stand_in_for_protobuf("cc_proto_library")
-objc_library = _stand_in("objc_library")
+objc_library = stand_in("objc_library")
 proto_library = _stand_in_for_protobuf("proto_library")

@@ -15,6 +15,9 @@ pip_hub = repository_rule(
 
 python_repository = repository_rule(
     implementation = "python_repository",
-    doc = "The workspace's interpreters, one of them, or the pinned pytest.",
-    attrs = _PART | {"what": attr.string(doc = "`pythons`, `pytest`, or such as `python_3_11`.")},
+    doc = "The workspace's interpreters, their versions, one of them, or the pinned pytest.",
+    attrs = _PART | {
+        "what": attr.string(doc = "`pythons`, `pytest`, `versions`, or such as `python_3_11`."),
+        "more_text": attr.string_dict(doc = "What to append to its BUILD and .bzl files, by path. A file may be new."),
+    },
 )

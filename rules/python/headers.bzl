@@ -1,12 +1,10 @@
 """The interpreter's C API, as a C++ library."""
 
 load("//rules/cc:defs.bzl", "CcInfo", "cc_common")
-load(":interpreter.bzl", "INTERPRETER_ATTRS", "InterpreterInfo")
-
-visibility("//rules/...")
+load(":interpreter.bzl", "CHOSEN_INTERPRETER_ATTRS", "InterpreterInfo")
 
 def _python_headers(ctx):
-    python = ctx.attr._interpreter[InterpreterInfo]
+    python = ctx.attr.interpreter[InterpreterInfo]
     folder = "%s/include/python%s" % (python.program.owner.workspace_root, python.version)
 
     # One file is enough: an action that has it sees the whole installation.
@@ -15,7 +13,7 @@ def _python_headers(ctx):
 
 python_headers = rule(
     implementation = _python_headers,
-    doc = "`Python.h` and its kin, of the Python in use.",
-    attrs = INTERPRETER_ATTRS,
+    doc = "`Python.h` and its kin.",
+    attrs = CHOSEN_INTERPRETER_ATTRS,
     provides = [CcInfo],
 )

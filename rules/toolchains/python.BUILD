@@ -15,6 +15,10 @@ alias(
 
 interpreter(
     name = "interpreter",
+    libraries = glob(
+        ["lib/libpython3.*.so.1.0"],
+        allow_empty = True,
+    ),
     program = "bin/python3",
     version = PYTHON_VERSION,
 )

@@ -237,3 +237,24 @@ def test_a_wheel_names_the_wheels_that_it_does_not_require(make_user, index):
     """
     said = user.write({"MODULE.bazel": module, "requirements.txt": lines, "BUILD": build}).build().err
     assert said.count("WARNING") == 1 and 'add "left-out" to requires' in said
+
+
+def test_whl_filegroup_takes_files_of_an_installed_wheel(user, index):
+    files = {"app/include/app.h": "#define APP 0", "app/__init__.py": "", "app-1.0.data/scripts/run": ""}
+    files |= {"app-1.0.data/headers/more.h": "", "app-1.0.data/data/share/a.txt": ""}
+    rules = """load("@rules_python//python:pip.bzl", "whl_filegroup")
+    whl_filegroup(name = "headers", whl = "@pypi//app:whl", pattern = "app/include")
+    whl_filegroup(name = "rest", whl = "@pypi//app:whl", pattern = "app-1.0.data")
+    cc_library(name = "app", hdrs = [":headers"], includes = ["headers/app/include"])
+    cc_test(name = "c", srcs = ["c.c"], deps = [":app"])
+    genrule(name = "unzip", srcs = ["@pypi//app:whl"], outs = ["o"], cmd = "cp $< $@")
+    """
+    write(user, index.wheel("app", files=files), rules=rules)
+    user.write({"c.c": "#include <app.h>\nint main(void) { return APP; }"}).test(":c", ":rest", "@pypi//...")
+    rest = user.output("rest/app-1.0.data")
+    assert sorted(str(path.relative_to(rest)) for path in rest.rglob("*.*")) == [
+        "data/share/a.txt",
+        "headers/more.h",
+    ]
+    assert not (rest / "scripts").exists()
+    assert "keeps no archive of the wheel app" in user.fails(":unzip")

@@ -27,6 +27,10 @@ def requirement(name):
 all_requirements = {labels}
 """
 
+# A package of their own, so that only a user of `:whl` loads their rule.
+_ARCHIVES = "_archives"
+_LOAD_INSTALLED_WHEEL = 'load("@@pybuild//rules/python:wheel_files.bzl", "installed_wheel")\n\n'
+
 # The canonical name of a package's repository, given the version of Python and the package's name.
 RepositoryName = Callable[[str, str], str]
 
@@ -47,7 +51,12 @@ def hub_files(
             f"The default is {default_version}; python.toolchain and a target's python_version choose another"
         )
         text = PUBLIC + chosen_alias("pkg", choices, complaint)
-        files[f"{name}/BUILD"] = text + (rule("alias", name=name, actual=":pkg") if name != "pkg" else "")
+        text += rule("alias", name=name, actual=":pkg") if name != "pkg" else ""
+        if name != "whl":
+            text += rule("alias", name="whl", actual=f"//{_ARCHIVES}:{name}", tags=["manual"])
+        files[f"{name}/BUILD"] = text
+    archives = (rule("installed_wheel", name=name, wheel=f"//{name}:pkg", tags=["manual"]) for name in names)
+    files[f"{_ARCHIVES}/BUILD"] = _LOAD_INSTALLED_WHEEL + PUBLIC + "".join(archives)
     return files
 
 

@@ -1,5 +1,6 @@
 """Where each version of Python comes from: a pin if one has it, else the workspace's lock."""
 
+import contextlib
 from collections.abc import Mapping
 from functools import cached_property
 from typing import NamedTuple
@@ -52,6 +53,14 @@ class Pythons:
         # lit is pure Python, and runs under whichever is the default.
         lit = [each for other in self._all_pins.values() for each in other.packages if each.name == "lit"]
         return pin._replace(packages=(*pin.packages, *lit[:1]))
+
+    def full_versions(self) -> dict[str, str]:
+        """Of those that can be used: one that is not locked is an error only for its own users."""
+        found = {}
+        for minor in self.versions:
+            with contextlib.suppress(UserError):
+                found[minor] = self.pin(minor).version
+        return found
 
     def requests(self) -> list[Request]:
         """For the versions that need a lock."""

@@ -3,9 +3,8 @@
 import glob
 import os
 import re
-from collections.abc import Mapping
 
-from pybuild.repositories.build_file import literal
+from pybuild.repositories.build_file import constants
 from pybuild.repositories.conda.install import install
 from pybuild.repositories.fetching import Fetching
 from pybuild.repositories.source import Provided
@@ -84,9 +83,9 @@ def _overlay(
         values["BUILT_WITH"] = built_with(folder)
         values["CXX_RUNTIME_FOLDER"] = _cxx_runtime_folder(folder) if is_pinned else ""
     with open(build_file, encoding="utf-8") as file:
-        files = {"BUILD": file.read(), "version.bzl": _constants(values)}
+        files = {"BUILD": file.read(), "version.bzl": constants(values)}
     if stem in ("LLVM", "MLIR"):
-        files["exports.bzl"] = _constants({"EXPORTS": exports.libraries(folder, stem, shared_libraries)})
+        files["exports.bzl"] = constants({"EXPORTS": exports.libraries(folder, stem, shared_libraries)})
     return files
 
 
@@ -94,7 +93,3 @@ def _cxx_runtime_folder(folder: str) -> str:
     """GCC's own, with no shared library but libstdc++ and libgcc_s; "" if lib/ has another version."""
     library = os.path.basename(os.path.realpath(f"{folder}/lib/libstdc++.so.6"))
     return os.path.dirname(min(glob.glob(f"lib/gcc/*/*/{library}", root_dir=folder), default=""))
-
-
-def _constants(values: Mapping[str, object]) -> str:
-    return "".join(f"{name} = {literal(value)}\n" for name, value in values.items())

@@ -1,6 +1,7 @@
 load("//rules/python:headers.bzl", "python_headers")
 
-python_headers(
-    name = "headers",
-    visibility = ["//visibility:public"],
-)
+package(default_visibility = ["//visibility:public"])
+
+exports_files(["find_home.c"])
+
+python_headers(name = "headers")

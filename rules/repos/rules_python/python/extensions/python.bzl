@@ -1,11 +1,11 @@
-"""`python.toolchain`. pybuild reads the tags itself; this only serves `use_repo(python, "python_3_11")`."""
+"""`python.toolchain`. pybuild reads the tags itself; this only serves `use_repo(python, ...)`."""
 
-load("@pybuild//rules/packages:repositories.bzl", "python_repository")
+load("//python/private:repositories.bzl", "declare_repositories")
 
 def _python(module_ctx):
-    versions = [tag.python_version for module in module_ctx.modules for tag in module.tags.toolchain]
-    for name, minor in {version.replace(".", "_"): version.split(".")[:2] for version in versions}.items():
-        python_repository(name = "python_" + name, what = "python_" + "_".join(minor))
+    # rules_python itself asks for 3.11, so a module may name its repository unasked.
+    versions = [tag.python_version for module in module_ctx.modules for tag in module.tags.toolchain] + ["3.11"]
+    declare_repositories({version: None for version in versions}.keys())
 
 python = module_extension(
     implementation = _python,
@@ -16,6 +16,10 @@ python = module_extension(
             "ignore_root_user_error": attr.bool(),
             "configure_coverage_tool": attr.bool(),
         }),
-        "defaults": tag_class(attrs = {"python_version": attr.string(), "python_version_file": attr.label()}),
+        "defaults": tag_class(attrs = {
+            "python_version": attr.string(),
+            "python_version_env": attr.string(),
+            "python_version_file": attr.label(),
+        }),
     },
 )
