@@ -10,6 +10,7 @@ from pybuild.api.label import Label
 from pybuild.api.runfiles import Runfiles
 from pybuild.api.work_folder import WorkFolder
 from pybuild.starlark.host import HostObject
+from pybuild.starlark.strings import to_bytes
 
 DEFAULT_PATH = "/usr/bin:/bin:/usr/local/bin"
 
@@ -184,7 +185,7 @@ class TemplateAction(Action):
 
     def fill(self, template: bytes) -> bytes:
         for old, new in self.replacements.items():
-            template = template.replace(old.encode(), new.encode())
+            template = template.replace(to_bytes(old), to_bytes(new))
         return template
 
 

@@ -16,6 +16,7 @@ from pybuild.starlark.evaluation import Evaluation, Finished
 from pybuild.starlark.host import Builtin, Function, Held, HostObject, Slot, member_of, no_member, type_name
 from pybuild.starlark.signatures import call_checked
 from pybuild.starlark.source import Source
+from pybuild.starlark.strings import for_binding, from_bytes
 from pybuild.starlark.values import Constructor, Struct, frozen
 
 
@@ -167,19 +168,22 @@ class Callbacks:
         return name in wire.resolve(handle).starlark_dir()
 
     def repr(self, text: str, substitutes: tuple[Any, ...] = ()) -> str:
-        return starlark_repr(wire.decode(text, substitutes, for_display=True))
+        return for_binding(starlark_repr(wire.decode(text, substitutes, for_display=True)))
 
     def text(self, handle: bytes) -> Any:
-        return starlark_str(wire.resolve(handle))
+        return for_binding(starlark_str(wire.resolve(handle)))
 
     def print_text(self, handle: bytes) -> Any:
-        return starlark_str(wire.resolve(handle), printed=True)
+        return for_binding(starlark_str(wire.resolve(handle), printed=True))
 
     def format(self, text: str) -> str:
         try:
-            return _BothTexts().vformat(*wire.decode(text))
+            return for_binding(_BothTexts().vformat(*wire.decode(text)))
         except (LookupError, ValueError, AttributeError) as error:
             raise UserError(f"format: cannot fill in {error}") from None
+
+    def between_nuls(self, numbers: list[int]) -> list[str]:
+        return [for_binding(from_bytes(piece)) for piece in bytes(numbers).split(b"\0")]
 
     def encoder(self, name: str) -> Any:
         return self.current.encoder.encode(_ENCODINGS[name])[2]

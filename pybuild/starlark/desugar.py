@@ -12,6 +12,8 @@ import starlark_go
 
 # From the end of an operand to the operator that follows it.
 _TO_OPERATOR = re.compile(r"(?:[\s)\\]|#[^\n]*)*+")
+# In Bazel, an escape from \200 to \377 is one byte. starlark-go takes them only in a bytes literal.
+BYTE_ESCAPE = re.compile(r"\\[23][0-7]{2}")
 _BINARY = {
     ast.Add: "add",
     ast.BitAnd: "and",
@@ -97,6 +99,10 @@ class Desugarer:
         for node in nodes:
             if rewrite := _REWRITES.get(type(node)):
                 rewrite(self, node)
+        if BYTE_ESCAPE.search(self._text):
+            for node in nodes:
+                if isinstance(node, ast.Constant):
+                    self._constant(node)
         for statement in top_level:
             names = [name for name in assigned_names(statement) if name in self.called]
             if names:
@@ -142,6 +148,11 @@ class Desugarer:
         looks_inside = guard in ("sortable", "truths")
         if looks_inside or not self._is_plain(node):
             self._wrap(node, f"_pb_{guard}(", blame)
+
+    def _constant(self, node: ast.Constant) -> None:
+        start = self._start(node)
+        if self._text[start] in "'\"" and BYTE_ESCAPE.search(self._text, start, self._end(node)):
+            self._wrap(node, "_pb_string_of(b", start)
 
     def _name(self, node: ast.Name) -> None:
         if node not in self._callees:

@@ -15,7 +15,7 @@ import starlark_go
 
 from pybuild.errors import Location, UserError
 from pybuild.starlark.compiled.compiler import Code, Compiler, NotCompiled
-from pybuild.starlark.desugar import Desugarer, Edit, Names, assigned_names
+from pybuild.starlark.desugar import BYTE_ESCAPE, Desugarer, Edit, Names, assigned_names
 from pybuild.starlark.loads import COMMENT, STRING, Load, extract_loads
 
 # Valid Python that starlark-go refuses. Desugaring must not hide it, nor trip over it.
@@ -78,7 +78,7 @@ class Source:
         once = set() if declarative else {name for name in self.defined if bindings[name] == 1}
         names = Names(bindings.keys() - once, once & self.parameters.keys(), loaded | once)
         self.code: Code | None = None
-        if compiled:
+        if compiled and not BYTE_ESCAPE.search(text):
             with contextlib.suppress(NotCompiled):
                 self.code = Compiler(text, self._offset, self._location, names).compile(tree, filename)
                 return

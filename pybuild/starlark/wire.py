@@ -15,6 +15,7 @@ from typing import Any
 from pybuild.errors import UserError
 from pybuild.starlark.host import Builtin, Held, HostObject, Verbatim
 from pybuild.starlark.layout import END, MAX_WEIGHT, SERIAL_DIGITS, TAG, Form
+from pybuild.starlark.strings import for_binding
 from pybuild.starlark.values import FrozenDict, FrozenList, Prefetched, Set, Struct, frozen
 
 # As plain numbers, which the binding takes and Python compares sooner.
@@ -132,7 +133,7 @@ class Encoder:
         if kind is str:
             if "\0" in value:
                 raise UserError("a string that holds a NUL character cannot be given to Starlark")
-            return value
+            return value if value.isascii() else for_binding(value)
         if kind in _SCALARS:
             return value
         if kind is list or kind is FrozenList:
@@ -183,7 +184,7 @@ def _weight(values: Iterable[Any]) -> int:
 _STRING = re.compile(r'"([^"\\]*+(?:\\.[^"\\]*+)*+)"')
 _TOKEN = re.compile(r"\[\.\.\.\]|\{\.\.\.\}|range\([^)]*\)|<[^>]*>|[][(){}]|[^][(){}\s,:]+")
 _CONSTANTS = {"None": None, "True": True, "False": False}
-_BYTE_ESCAPE = re.compile(r"\\\\|(\\x[89a-f].)")
+_STRAY_ESCAPE = re.compile(r"\\\\|\\x([89a-f].)")
 # Short strings, such as the names of attributes, come again for each target.
 _LONGEST_SHARED = 32
 _OPEN, _VALUE, _CLOSE, _FUNCTION, _UNUSUAL = range(5)
@@ -235,8 +236,7 @@ _usual_steps = functools.lru_cache(maxsize=2048)(_steps)
 
 @functools.lru_cache(maxsize=256)
 def _unescape(text: str) -> str:
-    if any(_BYTE_ESCAPE.findall(text)):
-        raise UserError("a string that is not valid UTF-8 cannot be passed here")
+    text = _STRAY_ESCAPE.sub(lambda match: f"\\udc{match[1]}" if match[1] else match[0], text)
     plain: str = ast.literal_eval(f'"{text}"')
     return plain
 

@@ -69,6 +69,49 @@ def test_a_written_file_keeps_its_nul_characters(workspace):
     assert workspace.read("o") == "a\0é\0c"
 
 
+def test_an_octal_escape_is_one_byte(workspace):
+    wanted = {
+        r'len("\377"), len("a\200é\0"), len(r"\377"), len("\\377")': "(1, 5, 4, 4)",
+        r""""\303\251" == "é", "é"[0] == '\303', "\377" > "a" """: "(True, True, True)",
+        r'{"\300": 1, "\301": 2}["\301"], "\377%s" % "\376" == "\377\376"': "(2, True)",
+        r'repr("\377") == "\"\377\"", "{!r}".format("\377") == repr("\377")': "(True, True)",
+        r'json.decode(json.encode({"\376": "\377", "\375": ""})) == {"\376": "\377", "\375": ""}': "True",
+        r'"\342\234\223 \377"': "✓ \ufffd",
+        "len({byte: 0 for byte in ALL.elems()})": "256",
+    }
+    head = 'ALL = "' + "".join(f"\\{number:o}" for number in range(256)) + '"\n'
+    assert values(workspace, *wanted, head=head) == list(wanted.values())
+    assert "a.bzl:1:" in workspace.write({"a.bzl": r'X = "\377\400"'}).fails()
+    error = workspace.write({"a.bzl": r'X = ["\377", Label("//\377")]'}).fails()
+    assert "a.bzl:1:19:" in error
+
+
+def test_bytes_that_are_not_utf8_reach_files_and_commands(workspace):
+    rules = r"""
+        def _bytes(ctx):
+            written, filled = ctx.actions.declare_file("written"), ctx.actions.declare_file("filled")
+            ctx.actions.write(written, "\377\0" + ctx.attr.text)
+            ctx.actions.expand_template(template = written, output = filled, substitutions = {"\377": "\300"})
+            return DefaultInfo(files = depset([filled]))
+        some_bytes = rule(_bytes, attrs = {"text": attr.string()})
+        def _made(ctx):
+            ctx.file("f", "\373")
+            ctx.file("BUILD", "exports_files(['f'])")
+        made = repository_rule(_made)
+    """
+    build = r"""
+        load(":a.bzl", "some_bytes")
+        some_bytes(name = "b", text = "\376")
+        genrule(name = "g", srcs = [":b", "@made//:f"], outs = ["o"], cmd = "(cat $(SRCS); printf \375) >$@")
+    """
+    module = 'use_repo_rule("//:a.bzl", "made")(name = "made")'
+    workspace.write({"a.bzl": rules, "BUILD": build, "MODULE.bazel": module})
+    for _ in range(2):
+        workspace.restart()
+        workspace.build(":g")
+        assert workspace.output("o").read_bytes() == b"\300\0\376\373\375"
+
+
 @pytest.mark.parametrize(
     "statement",
     [

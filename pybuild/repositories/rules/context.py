@@ -19,6 +19,7 @@ from pybuild.repositories.rules.folder import Folder
 from pybuild.repositories.rules.paths import Path, Paths, Place
 from pybuild.repositories.services import Services
 from pybuild.starlark.host import Function, HostObject
+from pybuild.starlark.strings import to_bytes
 from pybuild.starlark.values import Struct, struct
 
 # Bazel's names for processors, where they are not the kernel's.
@@ -95,7 +96,7 @@ class Context(HostObject):
     def file(
         self, path: Place, content: str = "", executable: bool = True, legacy_utf8: bool = False
     ) -> None:
-        self._folder.write(self._own(path), content.encode(), executable)
+        self._folder.write(self._own(path), to_bytes(content), executable)
 
     def report_progress(self, status: str = "") -> None:
         self._show(f"{self._subject}: {status}" if status else self._subject)

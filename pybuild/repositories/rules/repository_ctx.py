@@ -12,6 +12,7 @@ from pybuild.repositories.rules.folder import as_user_error
 from pybuild.repositories.rules.paths import Path, Place
 from pybuild.repositories.services import Services
 from pybuild.starlark.host import Namespace
+from pybuild.starlark.strings import to_bytes
 from pybuild.store.removal import remove
 
 # Through these members a rule learns nothing of the machine.
@@ -71,7 +72,7 @@ class RepositoryContext(Context):
     ) -> None:
         content = self._paths.content(template, watch_template)
         for old, new in (substitutions or {}).items():
-            content = content.replace(old.encode(), new.encode())
+            content = content.replace(to_bytes(old), to_bytes(new))
         self._folder.write(self._own(path), content, executable)
 
     def patch(self, patch_file: Place, strip: int = 0, *, watch_patch: str = "auto") -> None:

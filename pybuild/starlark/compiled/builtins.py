@@ -7,11 +7,12 @@ from typing import Any
 from pybuild.errors import Location, UserError
 from pybuild.starlark.compiled.calls import call, call_host
 from pybuild.starlark.compiled.methods import member
-from pybuild.starlark.compiled.operators import COLLECTIONS, DICTS, SEQUENCES, STRAY_BYTE, is_key, to_bytes
+from pybuild.starlark.compiled.operators import COLLECTIONS, DICTS, SEQUENCES, is_key
 from pybuild.starlark.compiled.running import ask_go, running
 from pybuild.starlark.compiled.text import message, to_repr, to_str
 from pybuild.starlark.desugar import METHODS
 from pybuild.starlark.host import CompiledBuiltin, HostObject, type_name
+from pybuild.starlark.strings import STRAY_BYTE, to_bytes
 from pybuild.starlark.values import Set, Struct
 
 # By name and number of arguments, as for methods.

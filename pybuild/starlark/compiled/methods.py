@@ -11,11 +11,8 @@ from pybuild.starlark.compiled.operators import (
     DICTS,
     LISTS,
     SEQUENCES,
-    STRAY_BYTE,
-    from_bytes,
     is_key,
     replace_content,
-    to_bytes,
     whole,
 )
 from pybuild.starlark.compiled.running import ask_go
@@ -23,6 +20,7 @@ from pybuild.starlark.compiled.text import formatted
 from pybuild.starlark.desugar import METHODS
 from pybuild.starlark.host import CompiledBuiltin, HostObject, Namespace, no_member, type_name
 from pybuild.starlark.stack import NoMethod
+from pybuild.starlark.strings import STRAY_BYTE, from_bytes, to_bytes
 from pybuild.starlark.values import Set, Struct
 
 # By name and number of arguments. Each takes any value, and leaves what is unusual to `_unusual`.

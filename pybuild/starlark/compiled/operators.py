@@ -1,7 +1,6 @@
 """Operators, subscripts and loops. A string is a sequence of UTF-8 bytes, as it is in starlark-go."""
 
 import operator
-import re
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
@@ -9,27 +8,18 @@ from pybuild.errors import UserError
 from pybuild.starlark.compiled.calls import for_host, from_host
 from pybuild.starlark.compiled.running import ask_go, running
 from pybuild.starlark.host import HostObject, type_name
+from pybuild.starlark.strings import from_bytes, to_bytes
 from pybuild.starlark.values import FrozenDict, FrozenList, Struct
 
 LISTS = frozenset({list, FrozenList})
 DICTS = frozenset({dict, FrozenDict})
 SEQUENCES = LISTS | {tuple}
 COLLECTIONS = SEQUENCES | DICTS
-# A byte that a slice or `elems` has parted from the rest of its character.
-STRAY_BYTE = re.compile(r"[\udc80-\udcff]")
 _BOUNDS = frozenset({int, type(None)})
 # What an assignment takes apart. None stands for a name.
 Pattern = tuple["Pattern | None", ...]
 # The steps of loops between two looks at the clock.
 _STEPS = 10_000
-
-
-def to_bytes(text: str) -> bytes:
-    return text.encode(errors="surrogateescape")
-
-
-def from_bytes(data: bytes) -> str:
-    return data.decode(errors="surrogateescape")
 
 
 def whole(text: str) -> str:

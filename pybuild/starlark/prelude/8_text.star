@@ -5,11 +5,15 @@ SIMPLE = {"string": 0, "int": 0, "bool": 0, "NoneType": 0}
 
 def _pb_repr(x):
     text = repr(x)
-    if type(x) in SIMPLE or not ('b"' in text or "e+" in text or "range(" in text):
+    if "\\x" not in text and (type(x) in SIMPLE or not ('b"' in text or "e+" in text or "range(" in text)):
         return text
     return host_repr(text, substitutes(x, None) if DEPSET_START in text else ())
 
 DEPSET_START = repr((TAG, DEPSET))[:-1] + ","
+
+def _pb_string_of(literal):
+    """The string that has the bytes of `literal`. `str` would replace those that are not UTF-8."""
+    return "\0".join(host_between_nuls(list(literal.elems())))
 
 def _pb_str(x):
     t = type(x)
@@ -70,7 +74,9 @@ def _pb_strings(elements):
 
 def message(args, separator):
     text = separator.join([host_print_text(x) if type(x) == "bytes" else _pb_str(x) for x in args])
-    return text.replace("\0", "\\0")
+
+    # The host takes only UTF-8 here, so each stray byte becomes the replacement character.
+    return str(bytes(text.replace("\0", "\\0")))
 
 def _pb_print(file, line, column):
     return lambda *args, sep = " ": host_print(file, line, column, message(args, sep))
