@@ -103,7 +103,7 @@ def flag_set(actions = [], with_features = [], flag_groups = []):
 
 def feature(name, enabled = False, flag_sets = [], env_sets = [], requires = [], implies = [], provides = []):
     """Flags and variables that targets turn on and off by name."""
-    made = _make(
+    return _make(
         FeatureInfo,
         "feature",
         name = name,
@@ -114,9 +114,6 @@ def feature(name, enabled = False, flag_sets = [], env_sets = [], requires = [],
         implies = implies,
         provides = provides,
     )
-    if [each for each in flag_sets if not each.actions]:
-        fail("feature: a flag_set of '%s' has no 'actions'" % name)
-    return made
 
 def tool_path(name, path):
     """Where a program such as `gcc` or `ar` is: absolute, or relative to the package of the `cc_toolchain`."""
@@ -130,10 +127,7 @@ def tool(path = None, with_features = [], execution_requirements = [], tool = No
 
 def action_config(action_name, enabled = False, tools = [], flag_sets = [], implies = []):
     """How an action runs: with the first of `tools` that suits the features."""
-    made = _make(ActionConfigInfo, "action_config", action_name = action_name, enabled = enabled, tools = tools, flag_sets = flag_sets, implies = implies)
-    if [each for each in flag_sets if each.actions]:
-        fail("action_config: a flag_set of '%s' cannot have 'actions'" % action_name)
-    return made
+    return _make(ActionConfigInfo, "action_config", action_name = action_name, enabled = enabled, tools = tools, flag_sets = flag_sets, implies = implies)
 
 def artifact_name_pattern(category_name, prefix, extension):
     """What goes before and after the name of one kind of output."""

@@ -2,6 +2,13 @@ load(":compiler_flag.bzl", "compiler_flag")
 
 package(default_visibility = ["//visibility:public"])
 
+exports_files(glob(["*.bzl"]))
+
+filegroup(
+    name = "bzl_srcs",
+    srcs = glob(["*.bzl"]),
+)
+
 toolchain_type(name = "toolchain_type")
 
 # The allocator of the C library, which needs no flag.
@@ -22,7 +29,10 @@ constraint_setting(name = "cc_compiler")
     "msvc",
 ]]
 
-alias(
-    name = "current_cc_toolchain",
-    actual = "@rules_cc//cc:current_cc_toolchain",
-)
+[alias(
+    name = name,
+    actual = "@rules_cc//cc:" + name,
+) for name in [
+    "current_cc_toolchain",
+    "optional_current_cc_toolchain",
+]]

@@ -1,1 +1,7 @@
 exports_files(glob(["*.bzl"]))
+
+filegroup(
+    name = "bzl_srcs",
+    srcs = glob(["*.bzl"]),
+    visibility = ["//visibility:public"],
+)

@@ -1,0 +1,7 @@
+"""What the stand-in for rules_cc's `cc_helper` takes from the built-in rules, so that the two agree."""
+
+load(":headers.bzl", _include_folders = "include_folders")
+load(":sources.bzl", _is_shared_library = "is_shared_library")
+
+include_folders = _include_folders
+is_shared_library = _is_shared_library
