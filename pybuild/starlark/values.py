@@ -192,6 +192,16 @@ class FrozenNamespace(Namespace):
         return self._frozen[name]
 
 
+class CopyingNamespace(Namespace):
+    """One that gives each reader a list of its own."""
+
+    __slots__ = ()
+
+    def starlark_getattr(self, name: str) -> Any:
+        value = super().starlark_getattr(name)
+        return value.copy() if type(value) is list else value
+
+
 class Prefetched(NamedTuple):
     """A host object that reaches Starlark with some of its members, frozen. Others are asked for as usual."""
 
