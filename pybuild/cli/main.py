@@ -1,16 +1,16 @@
-"""The table of commands, and the one place where errors become exit codes."""
+"""The table of commands."""
 
 import importlib
 import os
 import threading
-import traceback
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from pybuild import __version__
-from pybuild.cli.invocation import Invocation, Launch, usage_error
+from pybuild.cli.endings import ENDINGS, show_ending
+from pybuild.cli.invocation import Invocation, Launch
 from pybuild.errors import ExitCode, UserError, did_you_mean
 
 if TYPE_CHECKING:
@@ -27,7 +27,7 @@ COMMANDS = {
     "explain": "explain",
     "fetch": "fetch",
     "help": "help",
-    "info": "housekeeping",
+    "info": "info",
     "init": "init",
     "install": "install",
     "lock": "lock",
@@ -39,6 +39,7 @@ COMMANDS = {
     "target": "target",
     "test": "test",
     "toolchain": "toolchain",
+    "version": "version",
 }
 _COMPLETE = "_PYBUILD_COMPLETE"
 
@@ -64,7 +65,7 @@ class _Commands(click.Group):
         if cmd_name not in COMMANDS:
             if ctx.resilient_parsing:
                 return None
-            hint = did_you_mean(cmd_name, [*COMMANDS, "--version"]) or "see 'pybuild help'"
+            hint = did_you_mean(cmd_name, COMMANDS) or "see 'pybuild help'"
             raise UserError(
                 f"there is no command '{cmd_name}'", hint=hint, exit_code=ExitCode.BAD_COMMAND_LINE
             )
@@ -107,26 +108,5 @@ def run_command(
             return complete(pybuild, _COMPLETE)
         result: int | Launch | None = pybuild.main(argv, "pybuild", standalone_mode=False, obj=invocation)
         return result or ExitCode.SUCCESS
-    except click.exceptions.NoArgsIsHelpError as error:
-        error.show()
-        return ExitCode.BAD_COMMAND_LINE
-    except click.ClickException as error:
-        invocation.terminal.error(usage_error(error))
-        return ExitCode.BAD_COMMAND_LINE
-    except UserError as error:
-        invocation.terminal.error(error)
-        return error.exit_code
-    except (KeyboardInterrupt, click.Abort):
-        invocation.terminal.error(UserError("interrupted"))
-        return ExitCode.INTERRUPTED
-    except SystemExit:
-        # click's own answer to a closed pipe, when it prints help or the version.
-        return ExitCode.OUTPUT_CLOSED
-    except OSError as error:
-        invocation.terminal.error(
-            UserError(f"{error.filename}: {error.strerror}" if error.filename else str(error))
-        )
-        return ExitCode.ENVIRONMENT
-    except Exception:
-        invocation.terminal.error(UserError(f"this is a fault in pybuild itself:\n{traceback.format_exc()}"))
-        return ExitCode.INTERNAL
+    except ENDINGS as error:
+        return show_ending(invocation.terminal, error)

@@ -122,7 +122,7 @@ def test_an_unknown_topic(workspace):
         ("build //... --target=rocm -mcpu=gfx90a", "needs quotes"),
         ("-c opt build //...", "flags follow the command"),
         ("cache gc --max_size=lots", "see 'pybuild help cache gc'"),
-        ("version", "did you mean '--version'?"),
+        ("verison", "did you mean 'version'?"),
     ],
 )
 def test_a_slip_on_the_command_line(workspace, line, hint):
