@@ -10,6 +10,7 @@ from pybuild.api.args import Expander
 from pybuild.api.depset import depset
 from pybuild.cli import flags as options
 from pybuild.cli.invocation import Command, Invocation
+from pybuild.cli.pattern_file import pattern_file_flag, patterns_of
 from pybuild.errors import plural
 from pybuild.insight.compdb import compiles, database, generated_inputs, given_databases, given_entries
 
@@ -17,13 +18,15 @@ from pybuild.insight.compdb import compiles, database, generated_inputs, given_d
 @click.command(cls=Command, inherits=("build",))
 @click.argument("patterns", nargs=-1)
 @click.option("--output", metavar="FILE", help="Write here, not to compile_commands.json in the workspace.")
+@pattern_file_flag
 @options.build_flags
 @click.pass_obj
 def compdb(invocation: Invocation, /, patterns: tuple[str, ...], output: str | None, **flags: Any) -> int:
     """Write compile_commands.json for clangd, and build the generated headers that it needs."""
     options.require_downloads(flags)
     terminal = invocation.terminal
-    request = options.request(flags, patterns or ("//...",), invocation.folder)
+    asked = patterns_of(flags, patterns) if patterns or flags["target_pattern_file"] else ("//...",)
+    request = options.request(flags, asked, invocation.folder)
     execution_options = options.execution_options(flags)
     path = options.absolute(output or os.path.join(invocation.workspace, "compile_commands.json"))
     with invocation.session(flags) as session:

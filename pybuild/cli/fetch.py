@@ -7,6 +7,7 @@ import click
 
 from pybuild.cli import flags as options
 from pybuild.cli.invocation import Command, Invocation
+from pybuild.cli.pattern_file import pattern_file_flag, patterns_of
 from pybuild.errors import ExitCode, UserError, one_for_each_cause
 from pybuild.repositories.catalog import Repositories
 from pybuild.repositories.declared import is_configure
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
 @options.switch("all", help="Fetch every repository that a module names.")
 @options.switch("force", help="Run rules and extensions again, and fetch again what no checksum pins.")
 @options.switch("configure", help="Run again the rules that have configure = True, and no others.")
+@pattern_file_flag
 @options.build_flags
 @click.pass_obj
 def fetch(invocation: Invocation, /, patterns: tuple[str, ...], repo: tuple[str, ...], **flags: Any) -> int:
@@ -29,13 +31,15 @@ def fetch(invocation: Invocation, /, patterns: tuple[str, ...], repo: tuple[str,
     With no arguments it is as with --all //...
     """
     flags["refetch"] = os.urandom(8).hex() if flags["force"] and not flags["configure"] else ""
+    is_told_what = patterns or repo or flags["target_pattern_file"]
+    patterns = patterns_of(flags, patterns)
     errors: list[UserError] = []
     with invocation.session(flags) as session:
         repositories = session.repositories
         names = [_canonical(repositories, text) for text in repo]
         if flags["configure"]:
             repositories.services.records.forget_configured()
-        if flags["all"] or not (patterns or repo):
+        if flags["all"] or not is_told_what:
             graph = repositories.modules()
             names += (
                 name
@@ -50,7 +54,7 @@ def fetch(invocation: Invocation, /, patterns: tuple[str, ...], repo: tuple[str,
                 if not flags["keep_going"]:
                     raise
                 errors.append(error)
-        if not (patterns or repo or flags["all"] or flags["configure"]) and _has_packages(session):
+        if not (is_told_what or flags["all"] or flags["configure"]) and _has_packages(session):
             # No module names the toolchains, nor each wheel.
             patterns = ("//...",)
         if patterns:
