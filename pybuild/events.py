@@ -18,6 +18,12 @@ class Events:
     def fetching(self, what: str, done: int, total: int) -> None:
         """A download has got this many of its bytes."""
 
+    def shown(self, text: str) -> None:
+        """The terminal has written this. Only its own listener is told."""
+
+    def analyzed(self, analysis: Any) -> None:
+        """The `Analysis` is ready, and its errors are told. A build that starts over says it again."""
+
     def planned(self, actions: int) -> None:
         """This many more actions are to be looked at."""
 

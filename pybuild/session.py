@@ -21,7 +21,7 @@ from pybuild.api.depset import Depset
 from pybuild.api.file import OUTPUT_ROOT
 from pybuild.early_outputs import EarlyOutputs
 from pybuild.engine.files import Files, Watcher
-from pybuild.engine.memo import Engine
+from pybuild.engine.memo import Computation, Engine, Key
 from pybuild.errors import ExitCode, UserError, WorkAhead
 from pybuild.events import Events, Relay
 from pybuild.execution.executor import Executor, Services
@@ -49,6 +49,8 @@ _OWN_CACHE_SIZE = 256 << 20
 # How often one build starts over for a fetched folder that has changed.
 _MOST_MENDS = 3
 WAITING = "another pybuild command is running in this workspace; waiting for it"
+# A computation that analyzes a request, and adds to its `Analysis`.
+Extension = Callable[[Requests, Analyzer, Request], Computation[Analysis]]
 
 
 class _ReadTooEarly(UserError):
@@ -192,12 +194,21 @@ class Session:
         self._files.refresh(changed)
         return self.executor.refresh(changed) or revision != self.engine.revision
 
-    def analyze(self, request: Request, tests: TestOptions | None = None) -> Analysis:
+    def analyze(
+        self, request: Request, tests: TestOptions | None = None, extension: Extension | None = None
+    ) -> Analysis:
         self.analyzer.test_runs.configure(tests or TestOptions())
         self._has_analyzed = True
         with contextlib.nullcontext() if self._lasts else _without_collections():
-            analysis: Analysis = self.engine.get(self.requests.analyze, request)
+            analysis: Analysis = self.engine.get(*self._key_of(request, extension))
         return analysis
+
+    def _key_of(self, request: Request, extension: Extension | None) -> Key:
+        return (
+            (extension, self.requests, self.analyzer, request)
+            if extension
+            else (self.requests.analyze, request)
+        )
 
     def build(
         self,
@@ -206,9 +217,10 @@ class Session:
         tests: "TestRequest | None" = None,
         execute: bool = True,
         actions_only: bool = False,
+        extension: Extension | None = None,
     ) -> BuildResult:
         """With `actions_only` the caller reads no target's providers, so a stored analysis will do."""
-        attempt = functools.partial(self._build, request, options, tests, execute, actions_only)
+        attempt = functools.partial(self._build, request, options, tests, execute, actions_only, extension)
         for _ in range(_MOST_MENDS):
             try:
                 return attempt()
@@ -227,6 +239,7 @@ class Session:
         tests: "TestRequest | None",
         execute: bool,
         actions_only: bool,
+        extension: Extension | None,
     ) -> BuildResult:
         mends = self._store.mends
         events = self._relay.receiver
@@ -243,15 +256,17 @@ class Session:
         if execute and actions_only and not (tests and tests.slowed_by):
             cache = options.disk_cache or f"{self.output_base}/analysis"
             limit = options.disk_cache_max_size if options.disk_cache else _OWN_CACHE_SIZE
-            analysis = self._recall_or_analyze(Question(request, test_options, cache, limit))
+            question = Question(request, test_options, cache, limit, extension.__name__ if extension else "")
+            analysis = self._recall_or_analyze(question, extension)
         else:
-            analysis = self.analyze(request, test_options)
+            analysis = self.analyze(request, test_options, extension)
         if mends != self._store.mends:
             self.refresh()
         if execute and not actions_only:
             self._store.guard.verify_all()
         for error in analysis.errors if request.keep_going else analysis.errors[:1]:
             events.error(error)
+        events.analyzed(analysis)
         analyzed = time.monotonic()
         handler, execution, tested = self._handler(options), Execution(), None
         make = functools.partial(self.make, options=options, handler=handler)
@@ -390,7 +405,7 @@ class Session:
         if write_status(self.root, self.exec_root, command, label, stamp) or command:
             self.refresh()
 
-    def _recall_or_analyze(self, question: Question) -> Analysis:
+    def _recall_or_analyze(self, question: Question, extension: Extension | None) -> Analysis:
         # Once the engine has targets, they are quicker to update, and the executor knows their actions.
         if not self._has_analyzed:
             self.analyzer.test_runs.configure(question.tests)
@@ -398,10 +413,10 @@ class Session:
                 if recalled := self._stored.recall(question):
                     return recalled
             self._store.guard.catch_up()
-        analysis = self.analyze(question.request, question.tests)
+        analysis = self.analyze(question.request, question.tests, extension)
         # What BUILD files print is shown whenever a new process builds.
         if not analysis.errors and not self._relay.has_printed:
-            self._stored.offer(question, (self.requests.analyze, question.request), analysis)
+            self._stored.offer(question, self._key_of(question.request, extension), analysis)
         return analysis
 
     def _handler(self, options: ExecutionOptions) -> TestHandler:

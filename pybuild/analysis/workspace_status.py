@@ -39,18 +39,20 @@ def write_status(root: str, exec_root: str, command: str, embed_label: str, stam
         raise UserError(
             f"SOURCE_DATE_EPOCH is {fixed!r}, and must be a number of seconds", exit_code=ExitCode.ENVIRONMENT
         )
-    now = int(fixed or time.time())
-    stable = {
-        "BUILD_EMBED_LABEL": embed_label,
-        "BUILD_HOST": socket.gethostname() if stamp else "redacted",
-        "BUILD_USER": _user() if stamp else "redacted",
-    }
-    date = time.strftime("%Y %b %d %H %M %S %a", time.gmtime(now))
-    volatile = {"BUILD_TIMESTAMP": str(now), "FORMATTED_DATE": date}
+    stable = {"BUILD_EMBED_LABEL": embed_label, **_who(stamp)}
+    volatile = _when(int(fixed or time.time()))
     for key, value in (_ask(command, root) if command else {}).items():
         (stable if key.startswith("STABLE_") or key in stable else volatile)[key] = value
     files = {_STABLE: stable, _VOLATILE: volatile, _CLOCK: {"TIME": fixed or "now"}}
     return any([_update(Path(exec_root, OUTPUT_ROOT, name), pairs) for name, pairs in files.items()])
+
+
+def read_status(exec_root: str) -> dict[str, str]:
+    """What the two files say, but with the user, machine and time that they leave out without --stamp."""
+    texts = (os.fsdecode(Path(exec_root, OUTPUT_ROOT, name).read_bytes()) for name in (_STABLE, _VOLATILE))
+    lines = (line.partition(" ") for text in texts for line in text.split("\n") if line)
+    left_out, real = _who(False) | _when(0), _who(True) | _when(int(time.time()))
+    return {key: real[key] if left_out.get(key) == value else value for key, _, value in lines}
 
 
 def volatile_fingerprint(exec_root: str) -> str:
@@ -68,7 +70,21 @@ def _update(path: Path, pairs: dict[str, str]) -> bool:
     return True
 
 
-def _user() -> str:
+def _who(stamp: bool) -> dict[str, str]:
+    return {
+        "BUILD_HOST": socket.gethostname() if stamp else "redacted",
+        "BUILD_USER": user_name() if stamp else "redacted",
+    }
+
+
+def _when(now: int) -> dict[str, str]:
+    return {
+        "BUILD_TIMESTAMP": str(now),
+        "FORMATTED_DATE": time.strftime("%Y %b %d %H %M %S %a", time.gmtime(now)),
+    }
+
+
+def user_name() -> str:
     try:
         return getpass.getuser()
     except (KeyError, OSError):

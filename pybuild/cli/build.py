@@ -12,32 +12,36 @@ from pybuild.api.providers import RunEnvironmentInfo
 from pybuild.api.target import Target
 from pybuild.cli import flags as options
 from pybuild.cli.building import repeat_on_change, run_build
-from pybuild.cli.invocation import Command, Invocation, Launch
+from pybuild.cli.building_command import BuildingCommand
+from pybuild.cli.invocation import Invocation, Launch
+from pybuild.cli.pattern_file import pattern_file_flag, patterns_of
 from pybuild.errors import ExitCode, UserError
 from pybuild.execution import run_folder
 from pybuild.session import BuildResult, Session
 from pybuild.store.holds import OWNER_FILE
 
 
-@click.command(cls=Command)
+@click.command(cls=BuildingCommand)
 @click.argument("patterns", nargs=-1)
 @options.switch("dry_run", "-n", help="Say what would run, and run nothing.")
 @options.switch("check_determinism", help="Run every command twice, and name the outputs that differ.")
 @options.switch("build", default=True, help="With --nobuild, stop after analysis.")
+@pattern_file_flag
 @options.watch_flag
 @options.build_flags
 @click.pass_obj
 def build(invocation: Invocation, /, patterns: tuple[str, ...], **flags: object) -> int:
     """Build targets: //a:b, :all, //a/..., and -//a/b/... to leave some out."""
-    if not patterns:
-        raise click.UsageError("name what to build, such as //... for everything")
-    request = options.request(flags, patterns, invocation.folder)
-    return repeat_on_change(
-        invocation, flags, lambda: run_build(invocation, flags, request, actions_only=True).exit_code
-    )
+
+    def build_once() -> int:
+        asked = patterns_of(flags, patterns, "name what to build, such as //... for everything")
+        request = options.request(flags, asked, invocation.folder)
+        return run_build(invocation, flags, request, actions_only=True).exit_code
+
+    return repeat_on_change(invocation, flags, build_once)
 
 
-@click.command(cls=Command, inherits=("build",))
+@click.command(cls=BuildingCommand, inherits=("build",))
 @click.argument("label")
 @click.argument("arguments", nargs=-1)
 @options.run_under_flag

@@ -12,8 +12,10 @@ from pybuild.analysis.request import Analysis, Request
 from pybuild.api.action import SpawnAction
 from pybuild.api.file import File
 from pybuild.cli import flags as options
+from pybuild.cli.building_command import event_file
 from pybuild.cli.invocation import Invocation
 from pybuild.cli.terminal import Terminal
+from pybuild.engine.files import signature
 from pybuild.errors import ExitCode, UserError, plural
 from pybuild.execution.options import Runner
 from pybuild.insight import record as records
@@ -37,19 +39,30 @@ def run_build(
 
     For `actions_only`, see `Session.build`.
     """
-    terminal = invocation.terminal
+    terminal, stream = invocation.terminal, None
+    if events := event_file():
+        stream = events.begin(flags, request)
+        flags = flags | {"invocation_id": stream.uuid}
+    execution_options = options.execution_options(flags)
     if flags["remote_executor"] and not flags["spawn_strategy"].prefers_remote:
         terminal.warning(
             "--spawn_strategy keeps no action from --remote_executor; the tag no-remote-exec does"
         )
     with invocation.session(flags) as session:
+        if stream:
+            stream.follow(session, execution_options.remote)
+        if not request.patterns:
+            terminal.warning(f"{flags['target_pattern_file']} has no patterns, so there is nothing to build")
         result = session.build(
             request,
-            options.execution_options(flags),
+            execution_options,
             tests,
             execute=flags.get("build", True),
             actions_only=actions_only,
+            extension=stream.extension if stream else None,
         )
+        if stream:
+            stream.built(result)
         for warning in result.analysis.warnings:
             terminal.warning(warning)
         if result.analysis.errors and request.keep_going:
@@ -72,17 +85,31 @@ def run_build(
 
 def repeat_on_change(invocation: Invocation, flags: options.Flags, command: Callable[[], int]) -> int:
     """Runs the command; with --watch, again after each change, until Ctrl-C."""
+    if flags["watch"]:
+        # No change of a file would mend a mistake in these.
+        options.request(flags, (), invocation.folder)
     while flags["watch"]:
+        pattern_file = _state_of(flags["target_pattern_file"])
         try:
-            command()
+            code = command()
         except UserError as error:
             invocation.terminal.error(error)
+            code = error.exit_code
+        if events := event_file():
+            events.end(code)
         invocation.terminal.say("Watching for changes; Ctrl-C ends it.")
         session = invocation.open_session(invocation.workspace)
-        while not session.refresh():
+        while not session.refresh() and pattern_file == _state_of(flags["target_pattern_file"]):
             if invocation.interrupted.wait(_WATCH_SECONDS):
                 return ExitCode.INTERRUPTED
     return command()
+
+
+def _state_of(path: str) -> object:
+    try:
+        return signature(os.stat(options.absolute(path)))
+    except OSError:
+        return None
 
 
 def shown_path(file: File, result: BuildResult) -> str:
@@ -129,7 +156,8 @@ def _keep_records(session: Session, flags: options.Flags, result: BuildResult) -
     did_anything = records.did_anything(result)
     if did_anything or flags["profile"]:
         command = click.get_current_context()
-        patterns = command.params.get("patterns") or [command.params["label"]]
+        given = command.params.get("label") or f"--target_pattern_file={flags.get('target_pattern_file')}"
+        patterns = command.params.get("patterns") or [given]
         name = f"{command.info_name} --dry_run" if flags.get("dry_run") else command.info_name or ""
         title = " ".join([name, *map(str.strip, patterns)])
         record = records.record_of(result, title, session.root, flags.get("check_determinism", False))

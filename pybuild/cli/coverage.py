@@ -4,11 +4,12 @@ from typing import Any
 
 import click
 
-from pybuild.cli.invocation import Command, Invocation
+from pybuild.cli.building_command import BuildingCommand
+from pybuild.cli.invocation import Invocation
 from pybuild.cli.test import run_tests, test_flags
 
 
-@click.command(cls=Command, inherits=("build", "test"))
+@click.command(cls=BuildingCommand, inherits=("build", "test"))
 @click.argument("patterns", nargs=-1)
 @test_flags
 @click.pass_obj

@@ -18,8 +18,10 @@ from pybuild.api.file import File
 from pybuild.api.providers import OutputGroupInfo
 from pybuild.cli import flags as options
 from pybuild.cli.building import run_build
+from pybuild.cli.building_command import BuildingCommand
 from pybuild.cli.install_archive import unpack
-from pybuild.cli.invocation import Command, Invocation
+from pybuild.cli.invocation import Invocation
+from pybuild.cli.pattern_file import pattern_file_flag, patterns_of
 from pybuild.cli.terminal import Terminal
 from pybuild.errors import UserError
 from pybuild.repositories.catalog import RULES_DIR
@@ -36,9 +38,10 @@ _ORIGINS = ("loadable", "strips", "objcopy", "unstripped", "linked_packages")
 _LIBRARY = re.compile(r".*\.(a|bc|lo|so[.\d]*)")
 
 
-@click.command(cls=Command, inherits=("build",))
-@click.argument("patterns", nargs=-1, required=True)
+@click.command(cls=BuildingCommand, inherits=("build",))
+@click.argument("patterns", nargs=-1)
 @click.option("--prefix", required=True, metavar="DIR", help="Where to install. $DESTDIR comes before it.")
+@pattern_file_flag
 @options.build_flags
 @click.pass_obj
 def install(invocation: Invocation, /, patterns: tuple[str, ...], prefix: str, **flags: object) -> int:
@@ -46,6 +49,7 @@ def install(invocation: Invocation, /, patterns: tuple[str, ...], prefix: str, *
     options.require_downloads(flags)
     if not prefix:
         raise click.UsageError("--prefix cannot be empty")
+    patterns = patterns_of(flags, patterns, "name what to install, such as //... for everything")
     request = options.request(flags, patterns, invocation.folder)
     groups = [name.lstrip("+") for name in request.output_groups if not name.startswith("-")]
     if all(name[0] in "+-" for name in request.output_groups) and "-default" not in request.output_groups:
@@ -71,7 +75,8 @@ def install(invocation: Invocation, /, patterns: tuple[str, ...], prefix: str, *
                 for description in _descriptions(goal, groups, session.exec_root)
             ]
             if not descriptions:
-                invocation.terminal.warning(f"{' '.join(patterns)} has nothing to install")
+                if patterns:
+                    invocation.terminal.warning(f"{' '.join(patterns)} has nothing to install")
                 return
             tree = f"{scratch}/tree"
             if parts := [each for each in descriptions if "archive" not in each]:

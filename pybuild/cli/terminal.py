@@ -7,6 +7,7 @@ import re
 import sys
 import threading
 import time
+from collections import deque
 from collections.abc import Iterator
 from typing import Any
 
@@ -21,6 +22,9 @@ _LIVE_AFTER_SECONDS = 0.25
 _MAX_SHOWN_LOG = 1 << 20
 _MAX_SHOWN_ACTIONS = 8
 _MAX_SHOWN_CONTEXT = 12
+_MAX_RECENT = 200
+_REDRAW_SECONDS = 0.25
+_REPEAT = "to repeat"
 _FRAME = re.compile(r"(in .*), (?:called )?at (.+):(\d+):(\d+)")
 
 
@@ -32,7 +36,16 @@ class Terminal(Events):
         self._lock = threading.RLock()
         self._interactive = sys.stderr.isatty() and os.environ.get("TERM") != "dumb"
         self.color = self._interactive and not os.environ.get("NO_COLOR")
-        self._subcommands = False
+        # It hears of all that the terminal does. One that comes late can catch up from `recent`.
+        self.listener = Events()
+        self.recent: deque[str] = deque(maxlen=_MAX_RECENT)
+        self.last_error: UserError | None = None
+        self._subcommands = self._timestamps = False
+        self._verbose_failures = True
+        # The kinds of message that are not shown, by Bazel's names.
+        self._hidden: frozenset[str] = frozenset()
+        self._columns = 0
+        self._progress_seconds = self._next_progress = 0.0
         self._exec_root = ""
         self._live: Any = None
         self._done = self._total = 0
@@ -41,12 +54,24 @@ class Terminal(Events):
 
     def configure(self, flags: dict[str, Any], exec_root: str) -> None:
         self.color = {"yes": True, "no": False}.get(flags["color"], self.color)
+        self._interactive = {"yes": True, "no": False}.get(flags.get("curses", ""), self._interactive)
         self._subcommands = flags.get("subcommands", False)
+        self._verbose_failures = flags.get("verbose_failures", True)
+        self._timestamps = flags.get("show_timestamps", False)
+        self._hidden = flags.get("ui_event_filters", frozenset())
+        if not flags.get("show_progress", True):
+            self._hidden |= {"progress"}
+        self._columns = flags.get("terminal_columns", 0)
+        self._progress_seconds = flags.get("show_progress_rate_limit", 0.0)
         self._exec_root = exec_root
         self._done = self._total = 0
 
-    def say(self, text: str) -> None:
+    def say(self, text: str, kind: str = "stderr") -> None:
+        """`kind` is what --ui_event_filters knows it as."""
+        if kind in self._hidden:
+            return
         with self._lock:
+            self._note(text + "\n")
             if self._live:
                 from rich.text import Text
 
@@ -59,7 +84,23 @@ class Terminal(Events):
                     click.echo(text, err=True, color=self.color)
 
     def labelled(self, label: str, colour: str, text: str) -> None:
-        self.say(f"{click.style(label + ':', fg=colour, bold=True)} {self.shorten(text)}")
+        kind = "error" if label == "FAILED" else label.lower()
+        self._stamped(f"{click.style(label + ':', fg=colour, bold=True)} {self.shorten(text)}", kind)
+
+    def _stamped(self, text: str, kind: str) -> None:
+        # A rehearsal notices `time.time`, so no quick answer repeats an old time.
+        stamp = time.strftime("(%H:%M:%S) ", time.localtime(time.time())) if self._timestamps else ""
+        self.say(stamp + text, kind)
+
+    def _note(self, text: str) -> None:
+        text = text if self.color or "\x1b" not in text else click.unstyle(text)
+        self.recent.append(text)
+        self.listener.shown(text)
+
+    def _progress(self, text: str) -> None:
+        if (now := time.monotonic()) >= self._next_progress:
+            self._next_progress = now + self._progress_seconds
+            self._stamped(text, "progress")
 
     def shorten(self, text: str) -> str:
         """Paths below the working directory are shown relative to it."""
@@ -79,53 +120,66 @@ class Terminal(Events):
         location, context = _from_users_side(error)
         message = f"{location}: {error.message}" if location else error.message
         with self._lock:
+            self.last_error = error
             self.labelled("ERROR", "red", without_logins(message))
             if error.log:
-                self.show_log(error.log)
+                self._show_log(error.log, "error")
             elif location and (excerpt := _excerpt(location)):
-                self.say(without_logins(excerpt))
+                self.say(without_logins(excerpt), "error")
             if error.hint:
-                self.say(f"  {click.style('hint:', fg='cyan')} {self.shorten(without_logins(error.hint))}")
+                hint = self.shorten(without_logins(error.hint))
+                self.say(f"  {click.style('hint:', fg='cyan')} {hint}", "error")
             for line in context[:_MAX_SHOWN_CONTEXT]:
-                self.say("  " + (line if line.startswith("to repeat") else self.shorten(line)))
+                if not line.startswith(_REPEAT):
+                    self.say(f"  {self.shorten(line)}", "error")
+                elif self._verbose_failures:
+                    self.say(f"  {line}", "error")
 
-    def show_log(self, log: bytes) -> None:
+    def _show_log(self, log: bytes, kind: str) -> None:
         half = _MAX_SHOWN_LOG // 2
         if len(log) > _MAX_SHOWN_LOG:
             log = log[:half] + b"\n[... %d bytes left out ...]\n" % (len(log) - 2 * half) + log[-half:]
-        self.say(log.decode(errors="replace").rstrip("\n"))
+        self.say(log.decode(errors="replace").rstrip("\n"), kind)
 
     def fetching(self, what: str, done: int, total: int) -> None:
         with self._lock:
             if what not in self._downloads and not self._interactive:
-                self.say(f"Fetching {what}" + (f" ({total / 1e6:.0f} MB)" if total else ""))
+                self._stamped(f"Fetching {what}" + (f" ({total / 1e6:.0f} MB)" if total else ""), "progress")
             self._downloads[what] = (done, total)
 
+    def analyzed(self, analysis: Any) -> None:
+        self.listener.analyzed(analysis)
+
     def planned(self, actions: int) -> None:
+        self.listener.planned(actions)
         self._total = self._done + actions
 
     def action_started(self, action: Any, spawn: Any) -> None:
+        self.listener.action_started(action, spawn)
         self._running[action] = time.monotonic()
         if self._subcommands:
             from pybuild.execution.failures import command_line
 
             heading = click.style("SUBCOMMAND:", fg="blue", bold=True)
-            self.say(
-                f"{heading} {action.owner}: {action.description}\n{command_line(spawn, self._exec_root)}"
-            )
+            command = command_line(spawn, self._exec_root)
+            self._stamped(f"{heading} {action.owner}: {action.description}\n{command}", "subcommand")
+
+    def test_ran(self, run: Any) -> None:
+        self.listener.test_ran(run)
 
     def action_finished(self, step: Any) -> None:
         self._done += 1
         if self._running.pop(step.action, None) and not self._interactive and not step.failed:
-            self.say(f"[{self._done}/{self._total}] {step.action.description}")
+            self._progress(f"[{self._done}/{self._total}] {step.action.description}")
         if step.log and not step.failed:
             with self._lock:
                 self.labelled("INFO", "green", f"From {step.action.description}:")
-                self.show_log(step.log)
+                self._show_log(step.log, "info")
+        self.listener.action_finished(step)
 
     @contextlib.contextmanager
     def live(self) -> Iterator[None]:
-        if not self._interactive:
+        if not self._interactive or "progress" in self._hidden:
             yield
             return
         timer = threading.Timer(_LIVE_AFTER_SECONDS, self._start_live)
@@ -146,13 +200,21 @@ class Terminal(Events):
         from rich.live import Live
 
         # The resident process's own standard streams are not the terminal.
-        width, height = os.get_terminal_size(sys.stderr.fileno())
+        width, height = os.get_terminal_size(sys.stderr.fileno()) if sys.stderr.isatty() else (0, 0)
         console = Console(
-            file=sys.stderr, no_color=not self.color, highlight=False, width=width or 80, height=height or 24
+            file=sys.stderr,
+            force_terminal=True,
+            no_color=not self.color,
+            highlight=False,
+            width=self._columns or width or 80,
+            height=height or 24,
+            # It would not draw where TERM is dumb, even for --curses=yes.
+            _environ={name: value for name, value in os.environ.items() if (name, value) != ("TERM", "dumb")},
         )
         live = Live(
             console=console,
             get_renderable=self._display,
+            refresh_per_second=1 / min(max(self._progress_seconds, _REDRAW_SECONDS), 3600),
             transient=True,
             redirect_stdout=False,
             redirect_stderr=False,

@@ -16,8 +16,10 @@ from pybuild.analysis.test_runs import MAX_SHARDS, TestOptions
 from pybuild.api.rule import TEST_SIZES, TEST_TIMEOUTS
 from pybuild.cli import flags as options
 from pybuild.cli.building import repeat_on_change, run_build
+from pybuild.cli.building_command import BuildingCommand
 from pybuild.cli.flag_values import PerTest, keyword
-from pybuild.cli.invocation import Command, Invocation
+from pybuild.cli.invocation import Invocation
+from pybuild.cli.pattern_file import pattern_file_flag, patterns_of
 from pybuild.cli.test_terminal import TestTerminal
 from pybuild.errors import ExitCode, UserError, plural
 from pybuild.repositories.catalog import RULES_DIR
@@ -199,12 +201,13 @@ test_flags = options.group(
         metavar="GIT_REV",
         help="Leave out the targets that no change since then can reach.",
     ),
+    pattern_file_flag,
     options.watch_flag,
     options.build_flags,
 )
 
 
-@click.command(cls=Command, inherits=("build",))
+@click.command(cls=BuildingCommand, inherits=("build",))
 @click.argument("patterns", nargs=-1)
 @test_flags
 @click.pass_obj
@@ -216,9 +219,16 @@ def test(invocation: Invocation, /, patterns: tuple[str, ...], **flags: Any) -> 
 def run_tests(invocation: Invocation, patterns: tuple[str, ...], flags: options.Flags) -> int:
     if flags["collect_code_coverage"]:
         options.require_downloads(flags)
-    if not patterns:
-        raise click.UsageError("name what to test, such as //... for everything")
-    request = options.request(flags, patterns, invocation.folder)._replace(
+    if flags["report"]:
+        from pybuild.reports.test_results import check_folder
+
+        check_folder(options.absolute(flags["report"]))
+    return repeat_on_change(invocation, flags, lambda: _run_once(invocation, flags, patterns))
+
+
+def _request(flags: options.Flags, patterns: tuple[str, ...], folder: str) -> Request:
+    asked = patterns_of(flags, patterns, "name what to test, such as //... for everything")
+    return options.request(flags, asked, folder)._replace(
         run_tests=True,
         test_filters=TestFilters(
             options.comma_list(flags["test_tag_filters"]),
@@ -228,17 +238,15 @@ def run_tests(invocation: Invocation, patterns: tuple[str, ...], flags: options.
         ),
         build_tests_only=flags["build_tests_only"],
     )
-    if flags["report"]:
-        from pybuild.reports.test_results import check_folder
-
-        check_folder(options.absolute(flags["report"]))
-    return repeat_on_change(invocation, flags, lambda: _run_once(invocation, flags, request))
 
 
-def _run_once(invocation: Invocation, flags: options.Flags, asked: Request) -> int:
+def _run_once(invocation: Invocation, flags: options.Flags, patterns: tuple[str, ...]) -> int:
+    asked = _request(flags, patterns, invocation.folder)
     # Each time under --watch, since --report may have written over it.
     baseline = read_baseline(flags["baseline"]) if flags["baseline"] else None
-    terminal = invocation.terminal = TestTerminal(invocation.workspace, flags["test_output"])
+    terminal = invocation.terminal = TestTerminal(
+        invocation.workspace, flags["test_output"], invocation.terminal
+    )
     request = asked if flags["affected_since"] is None else _affected(invocation, flags, asked)
     spared = len(request.patterns) - len(asked.patterns)
 
@@ -279,7 +287,7 @@ def _show(terminal: TestTerminal, flags: options.Flags, build: BuildResult, test
             lines += summary.coverage(tested.coverage, results, instrumented, style)
         if flags["baseline"]:
             lines += summary.changes(results, flags["baseline"], style)
-        terminal.say("\n".join([*lines, *summary.summary(results, style, terminal.log_path)]))
+        terminal.say("\n".join([*lines, *summary.summary(results, style, terminal.log_path)]), "stdout")
     for warning in tested.warnings:
         terminal.warning(warning)
     if results and tested.coverage and flags["combined_report"] == "lcov":

@@ -19,8 +19,9 @@ _FOOTER = "=" * 80
 class TestTerminal(Terminal):
     """Shows each run as it ends."""
 
-    def __init__(self, workspace: str, test_output: str) -> None:
+    def __init__(self, workspace: str, test_output: str, earlier: Terminal) -> None:
         super().__init__(workspace)
+        self.recent = earlier.recent
         self._test_output = test_output
         self._shown: set[TestAction] = set()
         self._ended: list[Run] = []
@@ -28,7 +29,10 @@ class TestTerminal(Terminal):
         self._streaming: TestAction | None = None
         self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
         self._line_is_open = False
-        if test_output == "streamed":
+
+    def configure(self, flags: dict[str, Any], exec_root: str) -> None:
+        super().configure(flags, exec_root)
+        if self._test_output == "streamed":
             # A live display would draw over a line that is not yet complete.
             self._interactive = False
 
@@ -36,22 +40,23 @@ class TestTerminal(Terminal):
         with self._lock:
             if action is not self._streaming:
                 self._streaming = action
-                self.say(_heading(action))
+                self.say(_heading(action), "stdout")
             self._stream(self._decoder.decode(chunk))
 
-    def say(self, text: str) -> None:
+    def say(self, text: str, kind: str = "stderr") -> None:
         with self._lock:
             if self._line_is_open:
                 self._stream("\n")
-            super().say(text)
+            super().say(text, kind)
 
     def test_ran(self, run: Any) -> None:
+        super().test_ran(run)
         self._ended.append(run)
 
     def action_finished(self, step: Any) -> None:
         if step.action is self._streaming:
             self._stream(self._decoder.decode(b"", final=True))
-            self.say(_FOOTER)
+            self.say(_FOOTER, "stdout")
         super().action_finished(step)
         while self._ended:
             self.show_run(self._ended.pop())
@@ -63,12 +68,13 @@ class TestTerminal(Terminal):
         failed = run.status.is_failure
         with self._lock:
             if failed:
-                self.say(f"{summary.coloured(run.status)}: {_subject(run.action)} (see {self.log_path(run)})")
+                text = f"{summary.coloured(run.status)}: {_subject(run.action)} (see {self.log_path(run)})"
+                self._stamped(text, "timeout" if run.ending.timed_out else "fail")
             for warning in run.warnings:
                 self.warning(f"{_subject(run.action)}: {warning}")
             wanted = {"all": True, "errors": failed, "streamed": run.ending.cached}
             if wanted.get(self._test_output):
-                self.say(f"{_heading(run.action)}\n{run.log.rstrip()}\n{_FOOTER}")
+                self.say(f"{_heading(run.action)}\n{run.log.rstrip()}\n{_FOOTER}", "stdout")
 
     def log_path(self, run: Run) -> str:
         return self.output_path(f"{run.action.log_folder}/test.log")
@@ -83,7 +89,8 @@ class TestTerminal(Terminal):
         return path
 
     def _stream(self, text: str) -> None:
-        if text:
+        if text and "stdout" not in self._hidden:
+            self._note(text)
             self._line_is_open = not text.endswith("\n")
             with contextlib.suppress(OSError):
                 click.echo(text, nl=False, err=True, color=self.color)

@@ -81,6 +81,11 @@ class Executor:
         # The count of invalidations when the roots were last all clean.
         self._settled_at = -1
 
+    @property
+    def graph(self) -> Graph:
+        """For those who follow a build while it runs."""
+        return self._graph
+
     def refresh(self, changed: Collection[str] | None) -> bool:
         """Whether anything that was up to date no longer is."""
         before = self._graph.invalidations

@@ -57,6 +57,7 @@ class Handler:
         if result.exit_code or missing:
             # The error says how to repeat the command in the execution root.
             self.local.link_sources()
+            command.step.exit_code = result.exit_code
             result = result._replace(log=shown_log(result.log, command))
             raise failures.command_failed(action, command.spawn, result, missing, command.exec_root)
         return result

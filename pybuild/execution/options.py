@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from enum import Enum
 
 from pybuild.api.action import Action
+from pybuild.errors import UserError
 from pybuild.execution import gpus
 from pybuild.execution.host import HostOptions
 from pybuild.execution.policy import ON_WORKERS, PolicyFlags
@@ -99,6 +100,9 @@ class Step:
     start: float = 0.0
     end: float = 0.0
     failed: bool = False
+    # Why it failed, and with what code its command did, if so.
+    error: UserError | None = None
+    exit_code: int = 0
     # Its command failed, and its handler let the build go on.
     tolerated: bool = False
     # It was meant to do without the host, and had to be run again with it.

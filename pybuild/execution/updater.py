@@ -117,7 +117,8 @@ class Updater:
             elif not self.options.dry_run:
                 for file in action.output_files:
                     remove(f"{self.exec_root}/{file.path}")
-            step.failed, done = True, self._fail(node, self.place(error, action))
+            step.error = self.place(error, action)
+            step.failed, done = True, self._fail(node, step.error)
         if done or step.failed or step.runner is Runner.WOULD_RUN:
             step.end = step.end or time.monotonic()
             self.steps.append(step)

@@ -68,7 +68,8 @@ class Channel:
         self._authority = endpoint.authority
         self._closed = False
         about = reapi.RequestMetadata(
-            tool_details={"tool_name": "pybuild"}, tool_invocation_id=str(uuid.uuid4())
+            tool_details={"tool_name": "pybuild"},
+            tool_invocation_id=options.invocation_id or str(uuid.uuid4()),
         )
         self._about = ("build.bazel.remote.execution.v2.requestmetadata-bin", about.SerializeToString())
         self._channel = _open(endpoint, options)

@@ -34,6 +34,8 @@ class RemoteOptions:
     remote_local_fallback: bool = False
     # Each is NAME=VALUE. An action's own properties win.
     remote_default_exec_properties: tuple[str, ...] = ()
+    # By which a server knows one command's requests. Empty means a new one.
+    invocation_id: str = ""
 
     @property
     def enabled(self) -> bool:

@@ -39,6 +39,8 @@ class Question(NamedTuple):
     # The folder of the disk cache, and its limit.
     cache: str
     cache_size: int
+    # The name of what adds to the analysis, if anything does.
+    extension: str = ""
 
 
 class StoredAnalyses:
@@ -112,7 +114,7 @@ class StoredAnalyses:
         markers = [self._repositories.read("", name) for name in ROOT_MARKERS]
         built_in = sorted(os.listdir(f"{RULES_DIR}/repos"))
         asked = (_FORMAT, self._code, platform.machine(), built_in, markers, question.request, question.tests)
-        return hashlib.sha256(ascii(asked).encode()).hexdigest()
+        return hashlib.sha256(ascii((asked, question.extension)).encode()).hexdigest()
 
     def _variant(self, question: Question) -> str | None:
         cache = _for_reading(question.cache)

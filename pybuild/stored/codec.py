@@ -10,7 +10,7 @@ import json
 from array import array
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable
-from typing import Any
+from typing import Any, TypeVar
 
 from pybuild.analysis.request import Analysis, Goal
 from pybuild.api import action as actions
@@ -25,6 +25,7 @@ from pybuild.api.work_folder import WorkFolder
 from pybuild.repositories.catalog import Repository
 from pybuild.starlark.values import struct
 
+T = TypeVar("T")
 Repositories = Callable[[str], Repository]
 
 _ACTIONS = (
@@ -44,6 +45,12 @@ _SHAPES = {shape.value: shape for shape in Shape}
 
 class Unstorable(Exception):
     """It holds something that only this process has, such as a `map_each` that waits for a directory."""
+
+
+def storable(kind: type[T]) -> type[T]:
+    """For a dataclass that an extension of the analysis brings."""
+    _RECORDS[kind.__name__] = kind
+    return kind
 
 
 def encode(analysis: Analysis, repositories: Repositories) -> bytes:

@@ -1,6 +1,7 @@
 """Whole commands against real servers."""
 
 import hashlib
+import json
 import os
 import shutil
 import uuid
@@ -95,6 +96,18 @@ def test_outputs_are_downloaded_as_asked(nginx, clone):
         assert second.build("third", f"--remote_download_outputs={mode}").ran == []
         assert on_disk(second) == expected
         second.restart()
+
+
+def test_build_events_name_the_servers_copy_and_the_same_invocation(proxy, clone):
+    clone(proxy).build()
+    proxy.metadata.clear()
+    second = clone(proxy)
+    second.build("third", "--remote_download_minimal", "--build_event_json_file=events")
+    events = [json.loads(line) for line in (second.root / "events").read_text().splitlines()]
+    (file,) = next(event["namedSetOfFiles"]["files"] for event in events if "namedSetOfFiles" in event)
+    assert file["uri"] == f"{proxy.url.replace('grpc', 'bytestream')}/blobs/{file['digest']}/{file['length']}"
+    about = {sent["build.bazel.remote.execution.v2.requestmetadata-bin"] for _, sent in proxy.metadata}
+    assert [events[0]["started"]["uuid"].encode() in each for each in about] == [True]
 
 
 @pytest.mark.parametrize("server", ["casd", "nginx"], indirect=True)

@@ -1,6 +1,8 @@
 """The flags that say how and where actions run."""
 
 import dataclasses
+import re
+from typing import Any
 
 import click
 
@@ -28,6 +30,17 @@ from pybuild.remote.options import RemoteOptions
 from pybuild.workspace import cache_dir
 
 _A_WEEK = 7 * 86400.0
+
+
+class Uuid(click.ParamType[str]):
+    name = "uuid"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> str:
+        if value and not re.fullmatch(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", value.lower()):
+            self.fail(f"{value!r} is not a UUID, such as uuidgen prints", param, ctx)
+        return str(value).lower()
+
+
 execution_flags = group(
     click.option(
         "--jobs",
@@ -70,6 +83,9 @@ execution_flags = group(
     ),
     switch("sandbox_debug", help="Keep a failed action's sandbox, and print a command that enters it."),
     switch("subcommands", "-s", help="Print each command as it starts."),
+    switch(
+        "verbose_failures", default=True, help="Print a failed command in full, so that it can be pasted."
+    ),
     click.option(
         "--show_result",
         type=int,
@@ -86,6 +102,15 @@ execution_flags = group(
         "--execution_log_json_file",
         metavar="FILE",
         help="Write a line of JSON for each action that was not up to date.",
+    ),
+    click.option(
+        "--build_event_json_file",
+        metavar="FILE",
+        help="Write the events of a build or its tests, by Bazel's Build Event Protocol.",
+    ),
+    repeated("build_metadata", "Add a pair to those events.", Assignment()),
+    click.option(
+        "--invocation_id", type=Uuid(), default="", help="This command's name, to them and to servers."
     ),
     click.option(
         "--remote_cache", default="", metavar="URL", help="A grpc://, grpcs://, http:// or https:// cache."
