@@ -19,8 +19,8 @@ if TYPE_CHECKING:
     Check = tuple[Any, ...]
 
     class Record(TypedDict):
-        # All that the command printed, before and after the time that it took.
-        said: tuple[bytes, bytes]
+        # All that the command printed, before and after the time that it took, if it printed that.
+        said: tuple[bytes, ...]
         # Each file that it locked, and how.
         locks: list[tuple[str, int]]
         # The arguments of each `look`, with what it gave.

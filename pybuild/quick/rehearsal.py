@@ -12,6 +12,7 @@ import time
 from typing import TYPE_CHECKING
 
 from pybuild.cli.main import run_command
+from pybuild.errors import WorkAhead
 from pybuild.own_files import installation
 from pybuild.quick.answer import place_of
 from pybuild.quick.trace import Trace
@@ -51,19 +52,22 @@ def leave_record(session: Session, argv: list[str], is_terminal: bool) -> str:
             return f"{path} has changed since this process started"
 
     session.begin_rehearsal()
+    code = None
     with (
         contextlib.redirect_stderr(said),
         contextlib.redirect_stdout(_Transcript(False)) as out,
         trace.running(),
+        # Even showing an error may be refused, as with --show_timestamps.
+        contextlib.suppress(WorkAhead),
     ):
         code = run_command(argv, lambda _: session, session.engine.interrupted, is_rehearsal=True)
     parts = _SECONDS.split(said.getvalue().encode(errors="backslashreplace"))
-    if trace.refused or code or out.getvalue() or len(parts) != 2 or not session.can_be_repeated():
-        return trace.refused or said.getvalue()
+    if trace.refused or code != 0 or out.getvalue() or not session.can_be_repeated():
+        return trace.refused or said.getvalue() or "there is work to do"
 
     path = place_of(session.output_base, argv, is_terminal)
     record: Record = {
-        "said": (parts[0], parts[1]),
+        "said": tuple(parts),
         "locks": trace.locks,
         "looks": trace.looks,
         "files": session.watcher.batches() if isinstance(session.watcher, Witness) else [],
