@@ -8,7 +8,7 @@ from pybuild.quick import may_be_quick
 from pybuild.system.quick_imports import signal
 
 # These have no use for the workspace's graph.
-_STANDALONE = ("cache", "help", "init", "toolchain", "-h", "--help", "--version")
+_STANDALONE = ("cache", "help", "init", "toolchain", "version", "-h", "--help", "--version")
 # These paths mean something else in another process.
 _OWN_STREAMS = ("/dev/std", "/dev/fd/", "/dev/tty", "/proc/self/")
 _ENVIRONMENT = 36

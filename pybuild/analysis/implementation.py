@@ -50,7 +50,8 @@ def run_implementation(
         if providers.setdefault(provider, instance) is not instance:
             raise UserError(f"the implementation of {definition.name} returns {provider.name} twice")
     for promised in definition.provides:
-        if promised not in providers:
+        # Every target has a DefaultInfo.
+        if promised not in providers and promised is not DefaultInfo:
             raise UserError(
                 f"{definition.name} says that it provides {promised.name}, but does not return it"
             )

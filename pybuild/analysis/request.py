@@ -60,6 +60,8 @@ class Analysis:
     tests: dict[Target, tuple[TestAction, ...]] = field(default_factory=dict)
     # Tests whose analysis failed.
     broken_tests: list[tuple[Label, Configuration]] = field(default_factory=list)
+    # Each requested target whose analysis failed.
+    broken: list[tuple[Label, Configuration, UserError]] = field(default_factory=list)
     # The suites whose tests are among `tests`.
     suites: list[Target] = field(default_factory=list)
     skipped: list[Target] = field(default_factory=list)
@@ -148,6 +150,7 @@ class Requests:
                             self._add(analysis, target, named, request, complete)
                 except UserError as error:
                     failures.append((error, label))
+                    analysis.broken.append((label, configuration, error))
                     if _is_run(declared, request):
                         analysis.broken_tests.append((label, configuration))
         analysis.errors = one_for_each_cause(failures)

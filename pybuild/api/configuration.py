@@ -17,6 +17,7 @@ HOST_CPU = {"x86_64": "k8"}.get(platform.machine(), platform.machine())
 NATIVE_OPTIONS: dict[str, Any] = {
     "action_env": (),
     "allow_analysis_failures": False,
+    "allow_unresolved_symlinks": True,
     "check_visibility": True,
     "collect_code_coverage": False,
     "compilation_mode": "fastbuild",
@@ -29,6 +30,7 @@ NATIVE_OPTIONS: dict[str, Any] = {
     "cxxopt": (),
     "define": (),
     "dynamic_mode": "default",
+    "enable_runfiles": "auto",
     "experimental_proto_descriptor_sets_include_source_info": False,
     "extra_toolchains": (),
     "fast_recompile": False,
@@ -44,6 +46,7 @@ NATIVE_OPTIONS: dict[str, Any] = {
     "host_linkopt": (),
     "host_per_file_copt": (),
     "host_platform": "@@platforms//host:host",
+    "incompatible_enable_cc_toolchain_resolution": True,
     "instrument_test_targets": False,
     "instrumentation_filter": "",
     "is_exec": False,

@@ -208,7 +208,7 @@ class Context(AttributeViews):
     @functools.cached_property
     def var(self) -> FrozenDict:
         providers = (target.providers.get(TemplateVariableInfo) for target in self.targets("toolchains"))
-        return _make_variables(self.configuration, *filter(None, providers))
+        return make_variables(self.configuration, *filter(None, providers))
 
     def subrule_arguments(self, subrule: Subrule) -> tuple[Namespace, dict[str, Any]]:
         """A subrule's own `ctx`, and the values of its attributes."""
@@ -355,7 +355,7 @@ class _Locations(Mapping[Label, list[File]]):
 
 
 @functools.lru_cache(maxsize=256)
-def _make_variables(configuration: Configuration, *providers: Info) -> FrozenDict:
+def make_variables(configuration: Configuration, *providers: Info) -> FrozenDict:
     variables = {
         "BINDIR": configuration.bin_dir,
         "GENDIR": configuration.bin_dir,

@@ -9,7 +9,7 @@ from pybuild.api.file import File
 from pybuild.api.label import Label, LabelParser
 from pybuild.errors import ExitCode, UserError
 from pybuild.starlark.host import Builtin, Namespace
-from pybuild.starlark.values import FrozenNamespace
+from pybuild.starlark.values import CopyingNamespace, FrozenNamespace
 
 # Each of these fields has a `label_flag`, which a flag of the field's name sets.
 PROTO_FLAGS = {
@@ -79,7 +79,7 @@ def _cpp(configuration: Configuration) -> Namespace:
         matching = [each for each in per_file if each.applies_to(str(label)) or each.applies_to(source.path)]
         return [option for each in matching for option in each.options]
 
-    return FrozenNamespace(
+    return CopyingNamespace(
         "cpp",
         **{f"{name}s": list(configuration[name]) for name in ("copt", "conlyopt", "cxxopt", "linkopt")},
         compiler_variables=pairs(configuration["compiler_variables"]),

@@ -17,7 +17,7 @@ _WITHOUT_RC_FILES = ("init", "toolchain")
 # A .bazelrc may have lines for these. They could never apply.
 _ONLY_IN_BAZEL = (
     "analyze-profile", "canonicalize-flags", "config", "cquery", "dump", "license", "mobile-install",
-    "print_action", "sync", "vendor", "version",
+    "print_action", "sync", "vendor",
 )  # fmt: skip
 
 

@@ -1,4 +1,4 @@
-load("@llvm//:version.bzl", "CXX_RUNTIME_FOLDER", "LIBRARIES", "PINNED", "PROGRAMS")
+load("@llvm//:version.bzl", "CXX_RUNTIME_FOLDER", "INCLUDE_FOLDERS", "LIBRARIES", "PINNED", "PROGRAMS")
 load("@platforms//host:constraints.bzl", "HOST_CPU")
 load(":current.bzl", "cc_toolchain_alias")
 load(":flags.bzl", "clang_toolchain")
@@ -30,6 +30,7 @@ config_setting(
         "//conditions:default": [],
     }),
     foreign_platform = select({constraint: True for constraint in FOREIGN} | {"//conditions:default": False}),
+    include_folders = INCLUDE_FOLDERS,
     library_names = LIBRARIES.keys(),
     pinned = PINNED,
     runtime = "@llvm//:libstdc++" if PINNED else None,

@@ -16,8 +16,12 @@ def _words(variables, name, *patterns):
     return [pattern.replace("{}", value) for value in values for pattern in patterns]
 
 def _compile_line(features, stages, variables):
+    base = [flag for flag in stages.base if flag != "-fPIC" or variables.get("pic") != None]
+
+    # The caller may compile CUDA, and ptxas refuses the table that this asks for.
+    code = [flag for flag in stages.code if flag != "-faddrsig"]
     return (
-        stages.base + features.mode + features.compile + stages.code +
+        base + features.mode + features.compile + code +
         _words(variables, "preprocessor_defines", "-D{}") +
         _words(variables, "includes", "-include", "{}") +
         _words(variables, "quote_include_paths", "-iquote", "{}") +

@@ -97,3 +97,62 @@ def test_the_stand_ins_name_their_files_for_bzl_library(workspace):
     """
     workspace.write({"a.bzl": rules, "BUILD": f'load(":a.bzl", "has")\nhas(name = "h", deps = {wanted})'})
     assert workspace.build(":h").printed == [str([True] * len(wanted))]
+
+
+def printed_by(workspace, body, *flags, arguments=""):
+    """What a rule prints whose implementation has these lines."""
+    rules = 'load("@rules_cc//cc:find_cc_toolchain.bzl", "find_cc_toolchain")\ndef _it(ctx):\n'
+    rules += "".join(f"    {line}\n" for line in body) + f'it = rule(_it, fragments = ["cpp"], {arguments})'
+    build = 'load(":a.bzl", "it")\nit(name = "a")\nit(name = "b")'
+    return workspace.write({"a.bzl": rules, "BUILD": build}).build(*flags).printed
+
+
+def test_a_rule_may_change_its_copy_of_the_compiler_flags(workspace):
+    body = ["cpp = ctx.fragments.cpp", "a = cpp.copts", "a.extend(cpp.cxxopts)", "print(a, cpp.copts)"]
+    printed = printed_by(workspace, body, ":a", ":b", "--copt=-a", "--cxxopt=-b")
+    assert printed == ['["-a", "-b"] ["-a"]'] * 2
+
+
+def test_default_info_may_be_promised_and_left_out(workspace):
+    assert printed_by(workspace, ["print(1)"], ":a", arguments="provides = [DefaultInfo]") == ["1"]
+
+
+def test_there_is_a_shell_toolchain(workspace):
+    types = ["@bazel_tools//tools/sh:toolchain_type", "@rules_shell//shell:toolchain_type"]
+    body = [f"print([ctx.toolchains[each].path for each in {types}])"]
+    assert printed_by(workspace, body, ":a", arguments=f"toolchains = {types}") == [
+        '["/bin/bash", "/bin/bash"]'
+    ]
+
+
+def test_options_that_rule_sets_test_have_bazels_defaults(workspace):
+    build = """
+        NAMES = ["allow_unresolved_symlinks", "enable_runfiles"]
+        NAMES += ["incompatible_enable_cc_toolchain_resolution"]
+        [config_setting(name = name, values = {name: "true"}) for name in NAMES]
+        [genrule(name = "g" + name, outs = [name[0]], cmd = select({
+            name: "echo yes >$@", "//conditions:default": "echo no >$@",
+        })) for name in NAMES]
+    """
+    workspace.write({"BUILD": build}).build()
+    assert [workspace.read(name) for name in "aei"] == ["yes\n", "no\n", "yes\n"]
+
+
+def test_clangs_line_for_another_tool(workspace):
+    body = [
+        "tools = find_cc_toolchain(ctx)",
+        "given = dict(feature_configuration = cc_common.configure_features(ctx = ctx, cc_toolchain = tools))",
+        "for pic in (True, False):",
+        "    values = cc_common.create_compile_variables(cc_toolchain = tools, use_pic = pic, **given)",
+        "    asked = dict(given, action_name = 'c++-compile', variables = values)",
+        "    line = cc_common.get_memory_inefficient_command_line(**asked)",
+        "    print('-fPIC' in line, '-faddrsig' in line)",
+        "line += ['-isystem' + folder for folder in tools.built_in_include_directories]",
+        "out = ctx.actions.declare_file('o')",
+        'command = \'echo "#include <string>" | "$@" -nostdinc -xc++ -fsyntax-only - >\' + out.path',
+        "words, files = [tools.compiler_executable] + line, tools.all_files",
+        "ctx.actions.run_shell(command = command, arguments = words, tools = files, outputs = [out])",
+        "return DefaultInfo(files = depset([out]))",
+    ]
+    arguments = 'toolchains = ["@bazel_tools//tools/cpp:toolchain_type"]'
+    assert printed_by(workspace, body, ":a", arguments=arguments) == ["True False", "False False"]

@@ -172,6 +172,7 @@ def test_an_action_has_the_first_tool_that_suits(workspace):
         ('flags("a", "%{include_paths}", enabled = True)', "'include_paths' is a list, not a string"),
         ('flags("a", "50%")', "feature 'a': in '50%', a '%' must start"),
         ('flags("a", flag_group())', "give either 'flags' or 'flag_groups'"),
+        ('feature("a", flag_sets = [flag_set()])', "a flag_set of 'a' has no 'actions'"),
         ('feature("a", implies = "b")', "'implies' must be a list of string"),
         ('"a"', "features: each item must come from feature()"),
         ('struct(type_name = "feature", name = "a")', "has no suitable field 'enabled'"),

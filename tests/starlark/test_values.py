@@ -123,7 +123,6 @@ def test_bytes_that_are_not_utf8_reach_files_and_commands(workspace):
         "ctx.outputs.outs.pop()",
         'ctx.features.append("x")',
         'ctx.var["X"] = "1"',
-        'ctx.fragments.cpp.copts.append("x")',
         'ctx.attr.deps[0][platform_common.TemplateVariableInfo].variables["A"] = "2"',
     ],
 )

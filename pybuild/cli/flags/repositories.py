@@ -11,6 +11,7 @@ from pybuild.cli.flag_values import (
     keyword,
 )
 from pybuild.cli.flags.common import Flags, absolute, config_flag, group, repeated, switch, variables
+from pybuild.cli.flags.terminal import terminal_flags
 from pybuild.network.options import HelperOptions
 from pybuild.repositories.catalog import RepositoryOptions
 from pybuild.workspace import cache_dir, find_workspace
@@ -51,6 +52,7 @@ repository_flags = group(
         "enable_bzlmod", default=True, help="With --noenable_bzlmod, read WORKSPACE and not MODULE.bazel."
     ),
     click.option("--color", type=keyword("yes", "no", "auto"), default="auto", help="Colour the output."),
+    terminal_flags,
 )
 
 

@@ -82,6 +82,7 @@ def _overlay(
     if stem == "LLVM":
         values["BUILT_WITH"] = built_with(folder)
         values["CXX_RUNTIME_FOLDER"] = _cxx_runtime_folder(folder) if is_pinned else ""
+        values["INCLUDE_FOLDERS"] = _include_folders(folder) if is_pinned else []
     with open(build_file, encoding="utf-8") as file:
         files = {"BUILD": file.read(), "version.bzl": constants(values)}
     if stem in ("LLVM", "MLIR"):
@@ -93,3 +94,10 @@ def _cxx_runtime_folder(folder: str) -> str:
     """GCC's own, with no shared library but libstdc++ and libgcc_s; "" if lib/ has another version."""
     library = os.path.basename(os.path.realpath(f"{folder}/lib/libstdc++.so.6"))
     return os.path.dirname(min(glob.glob(f"lib/gcc/*/*/{library}", root_dir=folder), default=""))
+
+
+def _include_folders(folder: str) -> list[str]:
+    """Those that the pinned clang searches by itself for C++, in its order."""
+    library = [f"lib/gcc/*/*/include/c++{below}" for below in ("", "/*-linux-gnu", "/backward")]
+    patterns = [*library, "lib/clang/*/include", "*-linux-gnu/sysroot/usr/include"]
+    return [path for pattern in patterns for path in sorted(glob.glob(pattern, root_dir=folder))]

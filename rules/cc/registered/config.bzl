@@ -31,6 +31,10 @@ def create_cc_toolchain_config_info(
     ]:
         if [value for value in values if getattr(value, "type_name", None) != kind]:
             fail("%s: each item must come from %s()" % (name, kind))
+    for feature in [each for each in features if not all([flags.actions for flags in getattr(each, "flag_sets", [])])]:
+        fail("feature: a flag_set of '%s' has no 'actions'" % feature.name)
+    for config in [each for each in action_configs if any([flags.actions for flags in getattr(each, "flag_sets", [])])]:
+        fail("action_config: a flag_set of '%s' cannot have 'actions'" % config.action_name)
     return CcToolchainConfigInfo(
         abi_libc_version = abi_libc_version or "",
         abi_version = abi_version or "",
