@@ -11,6 +11,9 @@ class Events:
     def printed(self, location: Location, text: str) -> None:
         """A Starlark file called `print`."""
 
+    def explained(self, text: str) -> None:
+        """Analysis says how it has decided something, because a flag asks for that."""
+
     def warning(self, text: str) -> None: ...
 
     def error(self, error: UserError) -> None: ...
@@ -50,6 +53,10 @@ class Relay(Events):
     def printed(self, location: Location, text: str) -> None:
         self.has_printed = True
         self.receiver.printed(location, text)
+
+    def explained(self, text: str) -> None:
+        self.has_printed = True
+        self.receiver.explained(text)
 
     def warning(self, text: str) -> None:
         self.has_warned = True

@@ -41,6 +41,11 @@ class Request(NamedTuple):
     test_filters: TestFilters = TestFilters()
     build_tests_only: bool = False
 
+    @property
+    def picks_tests(self) -> bool:
+        """Whether suites are opened and the filters of tests apply."""
+        return self.run_tests or self.build_tests_only
+
 
 class Goal(NamedTuple):
     target: Target
@@ -113,7 +118,7 @@ class Requests:
             aspects.append((yield from self._aspect(name, parser)))
         wanted = applications(tuple(aspects), dict(request.aspect_parameters))
         patterns = [parse_pattern(text, parser) for text in request.patterns]
-        if request.run_tests:
+        if request.picks_tests:
             matches = yield from expand_with_suites(analyzer.loader, analyzer.patterns, patterns)
         else:
             matches = yield from analyzer.patterns.expand(patterns)
@@ -144,14 +149,14 @@ class Requests:
                                 target, wanted, configuration["target"]
                             )
                         # Its tests are among the matches already.
-                        if request.run_tests and is_suite(declared):
+                        if request.picks_tests and is_suite(declared):
                             analysis.suites.append(target)
                         else:
                             self._add(analysis, target, named, request, complete)
                 except UserError as error:
                     failures.append((error, label))
                     analysis.broken.append((label, configuration, error))
-                    if _is_run(declared, request):
+                    if request.run_tests and _is_picked(declared, request):
                         analysis.broken_tests.append((label, configuration))
         analysis.errors = one_for_each_cause(failures)
         analysis.failed = len({label for _, label in failures if label})
@@ -167,9 +172,9 @@ class Requests:
         """The filters of the build leave out no test that is to run, nor what may lead to one."""
         if not isinstance(declared, Rule):
             return not request.build_tests_only
-        if request.run_tests:
+        if request.picks_tests:
             rule = (yield from through_aliases(self._analyzer.loader, declared.label)) if named else declared
-            if _is_run(rule, request) or is_suite(rule) or (named and rule and rule.kind.name == "alias"):
+            if _is_picked(rule, request) or is_suite(rule) or (named and rule and rule.kind.name == "alias"):
                 return True
         tags = list(request.build_tag_filters)
         return not request.build_tests_only and matches_tags(declared, tags, any_will_do=True)
@@ -203,10 +208,10 @@ class Requests:
             for report in _reports(target):
                 analysis.tests |= report.tests
         for member in (target,) if target.tests is None else target.tests:
-            filtered = member.is_test and not _is_run((member.actual or member).rule, request)
+            filtered = member.is_test and not _is_picked((member.actual or member).rule, request)
             if member.incompatible:
                 analysis.skipped.append(member)
-            elif member is target or not (request.run_tests and filtered):
+            elif member is target or not (request.picks_tests and filtered):
                 goal = _goal(member, request.output_groups)._replace(named=named)
                 if lacking := self._analyzer.absent_files.first_needed(goal.files, complete):
                     raise lacking
@@ -230,9 +235,9 @@ class Requests:
         return found
 
 
-def _is_run(declared: Any, request: Request) -> bool:
+def _is_picked(declared: Any, request: Request) -> bool:
     is_test = isinstance(declared, Rule) and declared.kind.test
-    return request.run_tests and is_test and request.test_filters.admit(declared)
+    return request.picks_tests and is_test and request.test_filters.admit(declared)
 
 
 def _reports(target: Target) -> list[ReportAction]:

@@ -13,7 +13,7 @@ from pybuild.api.providers import ConfigMatchingInfo, DeclaredToolchainInfo, Too
 from pybuild.api.rule import Rule, ToolchainRequirement
 from pybuild.api.target import Target, Warnings
 from pybuild.engine.memo import Computation
-from pybuild.errors import Location, UserError, first_few
+from pybuild.errors import UserError, first_few
 from pybuild.loading.loader import Loader
 from pybuild.loading.patterns import Patterns, parse_pattern
 from pybuild.loading.predeclared import builtin_table
@@ -113,7 +113,7 @@ class ToolchainResolver:
         heading = (
             f"ToolchainResolution: Performing resolution of {type} for target platform {platform.lstrip('@')}"
         )
-        self._repositories.services.events.printed(Location(""), "\n  ".join([heading, *verdicts]))
+        self._repositories.services.events.explained("\n  ".join([heading, *verdicts]))
 
     def _resolve(self, type: Label, configuration: Configuration) -> Computation[_Resolution]:
         wanted: Target = yield (self._configured, type, configuration)

@@ -13,6 +13,7 @@ from pybuild.api.target import Target
 from pybuild.cli import flags as options
 from pybuild.cli.building import repeat_on_change, run_build
 from pybuild.cli.building_command import BuildingCommand
+from pybuild.cli.flags.test_choice import test_choice_flags, with_test_choice
 from pybuild.cli.invocation import Invocation, Launch
 from pybuild.cli.pattern_file import pattern_file_flag, patterns_of
 from pybuild.errors import ExitCode, UserError
@@ -27,6 +28,7 @@ from pybuild.store.holds import OWNER_FILE
 @options.switch("check_determinism", help="Run every command twice, and name the outputs that differ.")
 @options.switch("build", default=True, help="With --nobuild, stop after analysis.")
 @pattern_file_flag
+@test_choice_flags
 @options.watch_flag
 @options.build_flags
 @click.pass_obj
@@ -35,7 +37,7 @@ def build(invocation: Invocation, /, patterns: tuple[str, ...], **flags: object)
 
     def build_once() -> int:
         asked = patterns_of(flags, patterns, "name what to build, such as //... for everything")
-        request = options.request(flags, asked, invocation.folder)
+        request = with_test_choice(options.request(flags, asked, invocation.folder), flags)
         return run_build(invocation, flags, request, actions_only=True).exit_code
 
     return repeat_on_change(invocation, flags, build_once)

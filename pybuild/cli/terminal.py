@@ -113,6 +113,9 @@ class Terminal(Events):
     def printed(self, location: Location, text: str) -> None:
         self.labelled("DEBUG", "yellow", f"{location}: {text}")
 
+    def explained(self, text: str) -> None:
+        self.labelled("INFO", "green", text)
+
     def warning(self, text: str) -> None:
         self.labelled("WARNING", "magenta", text)
 

@@ -3,7 +3,6 @@
 import math
 import os
 import re
-from collections.abc import Collection
 from typing import Any
 
 import click
@@ -11,13 +10,12 @@ import click
 from pybuild.analysis.figures import NUMBER
 from pybuild.analysis.request import Request
 from pybuild.analysis.run_under import RunUnder
-from pybuild.analysis.test_filters import TestFilters, passes
 from pybuild.analysis.test_runs import MAX_SHARDS, TestOptions
-from pybuild.api.rule import TEST_SIZES, TEST_TIMEOUTS
 from pybuild.cli import flags as options
 from pybuild.cli.building import repeat_on_change, run_build
 from pybuild.cli.building_command import BuildingCommand
 from pybuild.cli.flag_values import PerTest, keyword
+from pybuild.cli.flags.test_choice import test_choice_flags, with_test_choice
 from pybuild.cli.invocation import Invocation
 from pybuild.cli.pattern_file import pattern_file_flag, patterns_of
 from pybuild.cli.test_terminal import TestTerminal
@@ -66,26 +64,6 @@ class Sharding(click.ParamType[int]):
         return int(count)
 
 
-class Among(click.ParamType[tuple[str, ...]]):
-    """A filter whose words are known."""
-
-    name = "filter"
-
-    def __init__(self, words: Collection[str]) -> None:
-        self._words = words
-
-    def convert(
-        self, value: Any, param: click.Parameter | None, ctx: click.Context | None
-    ) -> tuple[str, ...]:
-        given = options.comma_list(value.lower())
-        for word in given:
-            if word.removeprefix("-") not in self._words:
-                self.fail(f"{word!r} is not one of {', '.join(self._words)}", param, ctx)
-        if not any(passes(given, word) for word in self._words):
-            self.fail(f"{value!r} can match no test", param, ctx)
-        return given
-
-
 class Tolerances(click.ParamType[tuple[str, Tolerance]]):
     name = "[name=]amount"
 
@@ -119,27 +97,7 @@ test_flags = options.group(
     options.repeated(
         "test_env", "Give tests a variable; with no value, that of this shell.", metavar="NAME[=VALUE]"
     ),
-    click.option(
-        "--test_tag_filters",
-        default="",
-        metavar="TAGS",
-        help="Run only tests with one of these tags; '-tag' leaves out.",
-    ),
-    click.option(
-        "--test_size_filters",
-        type=Among(TEST_SIZES),
-        default="",
-        help="The same for sizes, as in small,medium.",
-    ),
-    click.option(
-        "--test_timeout_filters",
-        type=Among(TEST_TIMEOUTS),
-        default="",
-        help="The same for timeouts, as in -eternal.",
-    ),
-    click.option(
-        "--test_lang_filters", default="", metavar="LANGUAGES", help="The same for rules: 'cc' is cc_test."
-    ),
+    test_choice_flags,
     click.option(
         "--test_timeout",
         type=Timeouts(),
@@ -166,7 +124,6 @@ test_flags = options.group(
         PerTest(default=True),
     ),
     options.switch("cache_test_results", default=True, help="Reuse a pass while its inputs are the same."),
-    options.switch("build_tests_only", help="Build only what the tests need."),
     options.run_under_flag,
     click.option(
         "--report",
@@ -228,16 +185,7 @@ def run_tests(invocation: Invocation, patterns: tuple[str, ...], flags: options.
 
 def _request(flags: options.Flags, patterns: tuple[str, ...], folder: str) -> Request:
     asked = patterns_of(flags, patterns, "name what to test, such as //... for everything")
-    return options.request(flags, asked, folder)._replace(
-        run_tests=True,
-        test_filters=TestFilters(
-            options.comma_list(flags["test_tag_filters"]),
-            flags["test_size_filters"],
-            flags["test_timeout_filters"],
-            options.comma_list(flags["test_lang_filters"]),
-        ),
-        build_tests_only=flags["build_tests_only"],
-    )
+    return with_test_choice(options.request(flags, asked, folder), flags)._replace(run_tests=True)
 
 
 def _run_once(invocation: Invocation, flags: options.Flags, patterns: tuple[str, ...]) -> int:

@@ -16,7 +16,7 @@ load(
 )
 load(":compile.bzl", "compile_sources", "language_of")
 load(":flags.bzl", "CcToolchainInfo", "file_name")
-load(":headers.bzl", "move_headers", "repository_roots")
+load(":headers.bzl", "move_headers", "search_paths", "with_moved")
 load(
     ":info.bzl",
     "NO_DEBUG_FILES",
@@ -81,17 +81,15 @@ def _compile(
     for source in srcs:
         if not language_of(source):
             fail("srcs: %s is not a C, C++ or assembly source" % source.short_path)
-    moved, moved_folders = move_headers(ctx, name, public_hdrs, strip_include_prefix, include_prefix)
+    moved, moved_folders = move_headers(ctx, name, public_hdrs, strip_include_prefix, include_prefix, textual_hdrs)
     context = extend_compilation_contexts(
         compilation_contexts,
-        public_headers = moved.values() + public_hdrs,
+        public_headers = with_moved(public_hdrs, moved),
         private_headers = private_hdrs,
-        textual_headers = textual_hdrs,
+        textual_headers = with_moved(textual_hdrs, moved),
         defines = defines,
         local_defines = local_defines,
-        includes = moved_folders + includes,
-        quote_includes = repository_roots(ctx) + quote_includes,
-        system_includes = system_includes,
+        **search_paths(ctx, includes, moved_folders, quote_includes = quote_includes, system_includes = system_includes)
     )
     return context, _outputs(compile_sources(
         ctx,
