@@ -209,6 +209,20 @@ def test_mistakes(workspace, body, call, message):
     assert message in with_rule(workspace, body, 'attrs = {"word": attr.string()}', call).fails(":g")
 
 
+def test_a_rule_reaches_another_repository_where_bazel_would_have_it(workspace):
+    body = """
+        if ctx.attr.text:
+            ctx.file("out", ctx.attr.text)
+        else:
+            ctx.symlink("../../external/first/out", "out")
+    """
+    with_rule(workspace, body, 'attrs = {"text": attr.string()}')
+    for text in ("one", "two"):
+        calls = f'make(name = "made")\nmake(name = "first", text = "{text}")'
+        workspace.write({"MODULE.bazel": 'make = use_repo_rule("//:make.bzl", "make")\n' + calls}).build(":g")
+        assert workspace.read("o") == text
+
+
 def test_nothing_is_unpacked_through_a_link(workspace, site):
     site.archive("a.tgz", {"mine": "the archive's"})
     body = f'ctx.symlink(ctx.workspace_root, "w")\nctx.extract("{site.served}/a.tgz", "w")'

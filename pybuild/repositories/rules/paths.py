@@ -1,6 +1,7 @@
 """Paths, as a rule or an extension sees them. Each look outside its folder is recorded by the engine."""
 
 import os
+import re
 from collections.abc import Callable
 
 from pybuild.api.label import Label
@@ -8,6 +9,9 @@ from pybuild.engine.files import Files
 from pybuild.errors import UserError
 from pybuild.repositories.rules.folder import Folder, as_user_error
 from pybuild.starlark.host import HostObject
+
+# How a rule reaches another repository by its exec path, since Bazel has them all in one folder.
+_IN_BAZELS_LAYOUT = re.compile(r"\.\./\.\./external/([^/]+)(?:/(.+))?")
 
 
 class Path(HostObject):
@@ -83,6 +87,8 @@ class Paths:
             return place.text
         if "\0" in place:
             raise UserError("a path cannot hold a NUL character")
+        if other := _IN_BAZELS_LAYOUT.fullmatch(os.path.normpath(place)):
+            return self._locate(Label(other[1], "", other[2] or "."))
         return os.path.normpath(os.path.join(self._folder.path, place))
 
     def to_read(self, place: Place, watch: str = "auto") -> str:
