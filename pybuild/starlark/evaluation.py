@@ -18,7 +18,7 @@ _ITEMS_PER_ANSWER = 16
 
 def time_limit() -> float:
     """The seconds of processor time that one file or one call of a function may take."""
-    return float(os.environ.get("PYBUILD_STARLARK_TIMEOUT", 20))
+    return float(os.environ.get("PYBUILD_STARLARK_TIMEOUT", 600))
 
 
 def compiles_rules() -> bool:
