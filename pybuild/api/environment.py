@@ -14,7 +14,7 @@ from pybuild.api.label import Label, LabelParser
 from pybuild.api.providers import Info
 from pybuild.api.repository_rule import module_extension, repository_rule, tag_class
 from pybuild.api.select import select
-from pybuild.api.target import Target
+from pybuild.api.target import Target, provider_named
 from pybuild.api.toolchain_features import toolchain_features
 from pybuild.api.transition import CONFIG
 from pybuild.errors import UserError
@@ -65,6 +65,7 @@ _BZL = {
     ),
     "module_extension": module_extension,
     "provider": providers.provider,
+    "provider_named": provider_named,
     "repository_rule": repository_rule,
     "tag_class": tag_class,
     "select": select,

@@ -127,3 +127,8 @@ class Target(HostObject):
     def starlark_repr(self) -> str:
         kind = "target" if not self.is_file else "output file target" if self.rule else "input file target"
         return f"<{kind} {self.label}>"
+
+
+def provider_named(target: Target, name: str) -> Any:
+    """For a rule that cannot load the provider, since its module may be absent. None if there is none."""
+    return next((value for provider, value in target.providers.items() if provider.name == name), None)

@@ -13,7 +13,7 @@ visibility("//rules/...")
 _COMPILE_ACTIONS = {"assembler": "assemble", "assembler-with-cpp": "preprocess-assemble", "c": "c-compile", "c++": "c++-compile"}
 
 # A toolchain may have these, but they need actions or variables that pybuild lacks.
-_NOT_CARRIED_OUT = ("coverage", "fdo_instrument", "fdo_optimize", "generate_linkmap", "header_modules", "parse_headers", "per_object_debug_info")
+_NOT_CARRIED_OUT = ("coverage", "external_include_paths", "fdo_instrument", "fdo_optimize", "generate_linkmap", "header_modules", "parse_headers", "per_object_debug_info")
 
 def configure(toolchain, requested, unsupported):
     """Returns the `EnabledFeatures` of a `cc_toolchain`."""
@@ -23,9 +23,16 @@ def configure(toolchain, requested, unsupported):
         list(unsupported) + ([] if registered.module_map else ["module_maps"]),
     )
 
+def _linking_mode(ctx):
+    """Returns the feature that says how a program takes its libraries, in a list. Other targets have none."""
+    if not hasattr(getattr(ctx, "attr", None), "linkshared"):
+        return []
+    is_static = {"FULLY": False, "OFF": True}.get(ctx.fragments.cpp.dynamic_mode(), getattr(ctx.attr, "linkstatic", True))
+    return ["static_linking_mode" if is_static else "dynamic_linking_mode"]
+
 def enabled_features(ctx, toolchain):
     """Returns the `EnabledFeatures` for a target, and names those that it asks for in vain."""
-    enabled, label = configure(toolchain, ctx.features, ctx.disabled_features), toolchain.registered.label
+    enabled, label = configure(toolchain, ctx.features + _linking_mode(ctx), ctx.disabled_features), toolchain.registered.label
     for name in ctx.features:
         if name in _NOT_CARRIED_OUT:
             ctx.warn("the feature '%s' has no effect: the C++ rules do not have it" % name)
@@ -43,8 +50,10 @@ def makes_shared_libraries(ctx, toolchain):
 
 def _run(ctx, toolchain, enabled, action, variables, *, words = None, tags = [], **options):
     words = enabled.command_line(action, variables) if words == None else words
+    tool = enabled.tool(action)
     ctx.actions.run(
-        executable = enabled.tool(action),
+        # Without a slash it would be looked for in $PATH.
+        executable = tool if "/" in tool else "./" + tool,
         arguments = [long_arguments(ctx).add_all(words)] if toolchain.registered.supports_param_files else words,
         env = CLANG_ENV | enabled.environment(action, variables),
         use_default_shell_env = True,

@@ -13,8 +13,24 @@ _ACTIONS = [
     if not name.startswith("objc")
 ]
 
+_PROGRAMS = {
+    "ar": ACTION_NAMES.cpp_link_static_library,
+    "gcc": ACTION_NAMES.c_compile,
+    "gcov": ACTION_NAMES.gcov,
+    "objcopy": ACTION_NAMES.objcopy_embed_data,
+    "strip": ACTION_NAMES.strip,
+} | {name: None for name in ("cpp", "ld", "nm", "objdump")}
+
 def _exec_path(folder, path):
     return path if not path or path.startswith("/") else "%s/%s" % (folder or ".", path)
+
+def _package_folder(label):
+    return "/".join([part for part in (label.workspace_root, label.package) if part])
+
+def _programs(folder, tool_paths, action_configs):
+    """Returns the exec path of each. One that is not in `tool_paths` is the file that runs its action, if there is one."""
+    files = {each.action_name: each.tools[0].tool.path for each in action_configs if each.tools and each.tools[0].tool}
+    return {name: _exec_path(folder, tool_paths.get(name, "")) or files.get(action, "") for name, action in _PROGRAMS.items()}
 
 def _folder(text, folder, sysroot):
     """Returns the exec path of a sysroot or of a built-in include folder."""
@@ -51,7 +67,7 @@ def _needs_pic(*, feature_configuration):
 
 def _cc_toolchain(ctx):
     config = ctx.attr.toolchain_config[CcToolchainConfigInfo]
-    folder = "/".join([part for part in (ctx.label.workspace_root, ctx.label.package) if part])
+    folder = _package_folder(ctx.label)
     tool_paths = {each.name: each.path for each in config.tool_paths}
     features, action_configs = config.features, config.action_configs
     if "no_legacy_features" not in [each.name for each in features]:
@@ -59,8 +75,9 @@ def _cc_toolchain(ctx):
     if ctx.configuration.coverage_enabled:
         ctx.warn("what this toolchain compiles is not measured: coverage needs pybuild's own clang")
 
-    programs = {name: _exec_path(folder, tool_paths.get(name, "")) for name in "ar cpp gcc gcov ld nm objcopy objdump strip".split()}
-    sysroot = _folder(config.builtin_sysroot, folder, "")
+    programs = _programs(folder, tool_paths, config.action_configs)
+    libc = ctx.attr.libc_top
+    sysroot = _package_folder(libc.label) if libc else _folder(config.builtin_sysroot, folder, "")
     variables = {name.upper(): programs[name] for name in ("ar", "ld", "nm", "objcopy", "strip")} | {
         "ABI": config.abi_version,
         "ABI_GLIBC_VERSION": config.abi_libc_version,
@@ -72,7 +89,7 @@ def _cc_toolchain(ctx):
         variables["CC_FLAGS"] = (variables["CC_FLAGS"] + " --sysroot=" + sysroot).strip()
 
     def files(*attributes):
-        return depset(transitive = [(getattr(ctx.attr, name) or ctx.attr.all_files).files for name in attributes])
+        return depset(transitive = [(getattr(ctx.attr, name) or ctx.attr.all_files).files for name in attributes] + ([libc.files] if libc else []))
 
     info = CcToolchainInfo(
         all_files = files("all_files"),
@@ -123,7 +140,7 @@ def _cc_toolchain(ctx):
     ]
 
 def _tool_files(doc, **options):
-    return attr.label(doc = doc, allow_files = True, cfg = "exec", **options)
+    return attr.label(doc = doc, allow_files = True, **options)
 
 cc_toolchain = rule(
     implementation = _cc_toolchain,
@@ -135,9 +152,10 @@ cc_toolchain = rule(
         "as_files": _tool_files("What assembling needs too."),
         "ar_files": _tool_files("What archiving needs."),
         "linker_files": _tool_files("What linking needs."),
+        "libc_top": attr.label(doc = "Files for every action. Its package is the sysroot."),
         "static_runtime_lib": attr.label(allow_files = True, doc = "Archives for the feature `static_link_cpp_runtimes`."),
         "dynamic_runtime_lib": attr.label(allow_files = True, doc = "What takes their place where libraries are loaded."),
-        "module_map": attr.label(allow_single_file = True, cfg = "exec", doc = "The module `crosstool`, for `layering_check`."),
+        "module_map": attr.label(allow_single_file = True, doc = "The module `crosstool`, for `layering_check`."),
         "supports_param_files": attr.bool(default = True, doc = "Whether a long command may go into a response file."),
         "_target": attr.label(default = "//rules/target:current", cfg = on_cpu),
         "_trim_map": attr.label(default = "//rules/cc:trim_map.awk", allow_single_file = True),

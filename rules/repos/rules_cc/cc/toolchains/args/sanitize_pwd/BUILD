@@ -1,0 +1,3 @@
+load("//cc/toolchains/impl:stock.bzl", "stock_targets")
+
+stock_targets()
