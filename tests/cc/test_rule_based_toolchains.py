@@ -181,6 +181,15 @@ def test_the_files_of_a_toolchain_are_chosen_for_the_target_platform(workspace):
     assert said.count("t/board.h") == 1 and "t/host.h" not in said
 
 
+def test_copts_see_the_make_variables_of_the_toolchain(workspace):
+    build = """
+        cc_make_variable(name = "board", variable_name = "BOARD", value = "nucleo")
+        from_rules(name = "cc", tool_map = ":tools", enabled_features = [USUAL], make_variables = [":board"])
+    """
+    target = 'cc_library(name = "n", srcs = ["n.c"], copts = ["-D$(BOARD)"])'
+    assert " -Dnucleo " in command(register(workspace, build).write({"BUILD": target}), "CppCompile", "//:n")
+
+
 def test_the_package_of_libc_top_is_the_sysroot(workspace):
     register(workspace, 'from_rules(name = "cc", tool_map = ":tools", libc_top = "//root:libc")').write({
         "root/BUILD": 'filegroup(name = "libc", srcs = ["stdio.h"], visibility = ["//t:__pkg__"])',

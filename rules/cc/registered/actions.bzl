@@ -1,6 +1,7 @@
 """Compiles, archives and links with a `cc_toolchain`, by giving its features the variables of each action."""
 
 load("//rules/cc:features.bzl", "is_satisfied_anyway")
+load("//rules/cc:flags.bzl", "strips_debug")
 load("//rules/cc:layering.bzl", "can_trim", "module_name", "trim_module_map", "trimming_inputs", "write_module_map")
 load("//rules/cc:precompiled_header.bzl", "include_as_text")
 load("//rules/cc:sanitizers.bzl", "SANITIZERS", "UNSUPPORTED_SANITIZERS")
@@ -13,7 +14,7 @@ visibility("//rules/...")
 _COMPILE_ACTIONS = {"assembler": "assemble", "assembler-with-cpp": "preprocess-assemble", "c": "c-compile", "c++": "c++-compile"}
 
 # A toolchain may have these, but they need actions or variables that pybuild lacks.
-_NOT_CARRIED_OUT = ("coverage", "external_include_paths", "fdo_instrument", "fdo_optimize", "generate_linkmap", "header_modules", "parse_headers", "per_object_debug_info")
+_NOT_CARRIED_OUT = ("coverage", "fdo_instrument", "fdo_optimize", "generate_linkmap", "header_modules", "parse_headers", "per_object_debug_info")
 
 def configure(toolchain, requested, unsupported):
     """Returns the `EnabledFeatures` of a `cc_toolchain`."""
@@ -83,7 +84,7 @@ def compile_objects(ctx, toolchain, name, units, context, *, inputs, precompiled
         "pic": "" if enabled.is_enabled("supports_pic") or cpp.force_pic() else None,
         "preprocessor_defines": context.defines.to_list() + context.local_defines.to_list(),
         "quote_include_paths": context.quote_includes.to_list(),
-        "system_include_paths": context.system_includes.to_list(),
+        "system_include_paths": context.system_includes.to_list() + context.external_includes.to_list(),
         "sysroot": toolchain.sysroot,
     }
     first = {"c": cpp.copts + cpp.conlyopts, "c++": cpp.copts + cpp.cxxopts}
@@ -189,7 +190,7 @@ def link_objects(ctx, toolchain, action, output, objects, *, libraries = [], sea
         "output_execpath": output.path,
         "runtime_library_search_directories": search_path,
         "runtime_solib_name": None if action == "c++-link-executable" else output.basename,
-        "strip_debug_symbols": "" if toolchain.mode == "fastbuild" and not keep_debug else None,
+        "strip_debug_symbols": "" if strips_debug(ctx.fragments.cpp, [toolchain.mode], keep_debug) else None,
         "sysroot": toolchain.sysroot,
         "user_link_flags": flags,
     }
