@@ -19,6 +19,7 @@ class Bzlmod:
         self._members = members
         self._root = members.root
         self._extensions = Extensions(services, members)
+        self.made_by = self._extensions.result
         self.namer = members.root.namer
         self.toolchains = Toolchains(services, members).registered
 

@@ -34,6 +34,7 @@ class ModuleGraph:
         self.reads_workspace_file, self.is_prebuilt = root.reads_workspace_file, root.is_prebuilt
         self.members = Members(services, root, self.canonical_name)
         self._bzlmod = Bzlmod(services, self.members)
+        self.made_by = self._bzlmod.made_by
         # All that loading and analysis ask of it.
         asked = map(
             function_of,

@@ -1,5 +1,6 @@
 """Reads Bazel registries, which are folders of `modules/<name>/<version>/`, local or behind a URL."""
 
+import base64
 import contextlib
 import functools
 import hashlib
@@ -8,7 +9,8 @@ import itertools
 import json
 import os
 import pickle
-from typing import Any, NamedTuple, cast
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeVar, cast
 from urllib.parse import quote, unquote
 
 from pybuild import __version__
@@ -31,6 +33,7 @@ from pybuild.store.buckets import Bucket
 from pybuild.store.cache_entry import decode_data, encode_data
 from pybuild.store.materialize import WrongContent, write_whole
 
+_T = TypeVar("_T")
 _FORMAT = 2
 # It changes with the classes of declarations.py.
 _MODULE_FORMAT = 1
@@ -108,12 +111,43 @@ class Registries:
         return module
 
     def recipe(self, entry: Entry) -> Recipe:
+        return self._from_source(entry, self._recipe)
+
+    def rule(self, entry: Entry) -> tuple[str, dict[str, object]]:
+        """The repository rule that stands for an entry in Bazel, and its attributes."""
+        return self._from_source(entry, self._rule)
+
+    def _from_source(self, entry: Entry, read: Callable[[Entry, Any], _T]) -> _T:
         try:
-            return self._recipe(entry, json.loads(self._required(f"{entry.folder}/source.json")))
+            return read(entry, json.loads(self._required(f"{entry.folder}/source.json")))
         except KeyError as error:
             raise UserError(f"{entry.folder}/source.json lacks {error}") from None
         except (ValueError, TypeError, AttributeError) as error:
             raise UserError(f"{entry.folder}/source.json is malformed: {error}") from None
+
+    def _rule(self, entry: Entry, fields: Any) -> tuple[str, dict[str, object]]:
+        source = self._recipe(entry, {**fields, "patches": {}, "overlay": {}}).source
+        if isinstance(source, Folder):
+            return "local_repository", {"path": source.path}
+        folder = f"file://{entry.folder}" if entry.folder.startswith("/") else entry.folder
+        patches, overlay = fields.get("patches", {}), fields.get("overlay", {})
+        remote_patches = {f"{folder}/patches/{name}": integrity for name, integrity in patches.items()}
+        if not isinstance(source, Archive):
+            given = {name: value for name, value in fields.items() if name not in ("type", "patches")}
+            return "git_repository", given | ({"remote_patches": remote_patches} if patches else {})
+        digest = base64.b64encode(hashlib.sha256(entry.module_file).digest()).decode()
+        return "http_archive", {
+            "urls": source.download.urls,
+            "integrity": fields["integrity"],
+            "strip_prefix": fields.get("strip_prefix", ""),
+            "remote_patches": remote_patches,
+            "remote_file_urls": {name: [f"{folder}/overlay/{name}"] for name in overlay},
+            "remote_file_integrity": overlay,
+            "remote_module_file_urls": [f"{folder}/MODULE.bazel"],
+            "remote_module_file_integrity": f"sha256-{digest}",
+            "remote_patch_strip": fields.get("patch_strip", 0),
+            "type": source.format or None,
+        }
 
     def _recipe(self, entry: Entry, fields: Any) -> Recipe:
         kind = fields.get("type", "archive")

@@ -46,7 +46,7 @@ class Resolver:
         """Whether a local registry gives it as a folder."""
         with contextlib.suppress(UserError):
             request = None if self.is_overridden(name) else self._selection(False).get(name)
-            if (published := request and self._published(request)) and published[0].registry.startswith("/"):
+            if (published := request and self.published(request)) and published[0].registry.startswith("/"):
                 return isinstance(self._registries.recipe(published[0]).source, Folder)
         return False
 
@@ -65,8 +65,8 @@ class Resolver:
         """The error for a request that comes by way of a sealed module, if the selection is too low."""
         if not self._has_sealed() or self.is_overridden(request.name) or self._root.provides(request.name):
             return None
-        version = self._wanted(self._selection(False).get(request.name, request))[0]
-        higher = self._wanted(request)[0]
+        version = self.wanted(self._selection(False).get(request.name, request))[0]
+        higher = self.wanted(request)[0]
         if version_order(higher) <= version_order(version):
             return None
         return UserError(
@@ -79,7 +79,7 @@ class Resolver:
     def version(self, name: str) -> str:
         """The version that is taken from a registry, or "" for a module that comes from elsewhere."""
         request = self.request(name)
-        return self._wanted(request)[0] if request and not self.is_overridden(name) else ""
+        return self.wanted(request)[0] if request and not self.is_overridden(name) else ""
 
     @memoized
     def module(self, name: str) -> Module | None:
@@ -106,18 +106,10 @@ class Resolver:
             return recipe_of(override, self._services.workspace, self._content)
         if override and override.function == "multiple_version_override":
             raise UserError("multiple_version_override is not supported", override.location)
-        request = self.request(name)
-        assert request is not None
-        version, registries = self._wanted(request)
-        if not version:
-            raise UserError("its bazel_dep has no version, and the root module has no override for it")
-        if (published := self._published(request)) is None:
-            raise UserError(
-                f"version {version} is in no registry ({', '.join(registries) or 'none was given'})",
-                hint=f"use --registry, an override, or --override_module={name}=DIR",
-            )
-        recipe = self._registries.recipe(published[0])
-        if (reason := self._registries.reason_yanked(published[0])) is not None:
+        entry = self._entry(name)
+        recipe = self._registries.recipe(entry)
+        if (reason := self._registries.reason_yanked(entry)) is not None:
+            version = self.version(name)
             self._services.events.warning(f"the registry has yanked version {version} of {name}: {reason}")
         if not override:
             return recipe
@@ -133,12 +125,29 @@ class Resolver:
             raise error.at(override.location) from None
         return recipe._replace(patches=recipe.patches + patches, commands=commands)
 
+    def published_source(self, name: str) -> tuple[str, dict[str, object]]:
+        """The repository rule, and its attributes, that Bazel makes of the registry's entry."""
+        return self._registries.rule(self._entry(name))
+
+    def _entry(self, name: str) -> Entry:
+        request = self.request(name)
+        assert request is not None
+        version, registries = self.wanted(request)
+        if not version:
+            raise UserError("its bazel_dep has no version, and the root module has no override for it")
+        if (published := self.published(request)) is None:
+            raise UserError(
+                f"version {version} is in no registry ({', '.join(registries) or 'none was given'})",
+                hint=f"use --registry, an override, or --override_module={name}=DIR",
+            )
+        return published[0]
+
     def _registrys_module(self, name: str) -> Module | None:
         """--override_repository gives only files. Its MODULE.bazel serves where Bazel would have none."""
         folder = self._given_folder(name)
         try:
             request = self.request(name)
-            if published := request and self._published(request):
+            if published := request and self.published(request):
                 return published[1]
         except UserError as error:
             if not folder:
@@ -157,7 +166,7 @@ class Resolver:
     def _has_sealed(self) -> bool:
         return any(map(self.is_sealed, self._root.module().overrides))
 
-    def _wanted(self, request: Dependency) -> tuple[str, tuple[str, ...]]:
+    def wanted(self, request: Dependency) -> tuple[str, tuple[str, ...]]:
         """The version and the registries to look in, after `single_version_override`."""
         override = self._root.module().overrides.get(request.name)
         pinned = override.attributes if override else {}
@@ -166,8 +175,8 @@ class Resolver:
             registries = (str(pinned["registry"]),)
         return str(pinned.get("version") or request.version), registries
 
-    def _published(self, request: Dependency, once: bool = False) -> tuple[Entry, Module] | None:
-        entry = self._find(request.name, *self._wanted(request), once)
+    def published(self, request: Dependency, once: bool = False) -> tuple[Entry, Module] | None:
+        entry = self._find(request.name, *self.wanted(request), once)
         return entry and (entry, self._evaluated(request.name, entry))
 
     @memoized
@@ -205,7 +214,7 @@ class Resolver:
             if self.is_overridden(request.name):
                 is_readable = opened or not self.is_sealed(request.name)
                 return (is_readable and self.module(request.name)) or Module()
-            if published := self._published(request):
+            if published := self.published(request):
                 return published[1]
             folder = self._given_folder(request.name)
             return (folder and self._root.read(folder)) or Module()
@@ -219,7 +228,7 @@ class Resolver:
         selection.add(root.dependencies.values(), root.constraints, read)
         # Where no registry has been of use, no version is left to raise.
         asked = (request for request in selection.winners.values() if not self.is_overridden(request.name))
-        winners = self._raised(selection, built_in) if any(map(self._published, asked)) else selection.winners
+        winners = self._raised(selection, built_in) if any(map(self.published, asked)) else selection.winners
 
         # What only built-in modules or versions that lost ask for is in no build.
         reached: dict[str, Dependency] = {}
@@ -257,12 +266,12 @@ class Resolver:
             if self.is_overridden(request.name):
                 folder = self.local_folder(request.name)
                 modules[request] = (folder and self._root.read(folder)) or Module()
-            elif published := self._published(request, once):
+            elif published := self.published(request, once):
                 modules[request] = published[1]
         return modules
 
     def _ask_ahead(self, requests: list[Dependency], once: bool) -> None:
-        wanted = [(each.name, *self._wanted(each)) for each in requests if not self.is_overridden(each.name)]
+        wanted = [(each.name, *self.wanted(each)) for each in requests if not self.is_overridden(each.name)]
         self._registries.ask_ahead(wanted, once)
 
 

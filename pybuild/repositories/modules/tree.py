@@ -1,90 +1,85 @@
-"""The graph of modules as a tree, in which each module's dependencies are listed once."""
+"""The part of the graph of modules that a question is about, as a tree."""
 
-import json
-from collections.abc import Callable, Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
-from typing import Any
 
-from pybuild.errors import UserError
-from pybuild.repositories.modules.declarations import Module
-from pybuild.repositories.modules.graph import ModuleGraph
-from pybuild.repositories.modules.members import Members
+from pybuild.repositories.modules.inspection import ROOT, Inspection, Key, in_order
 
-_ROOT = "<root>"
+# For each module, the dependencies to show, and whether theirs are shown there too.
+Outline = dict[Key, dict[Key, bool]]
 
 
 @dataclass
 class Node:
-    key: str
-    name: str
-    version: str
-    notes: list[str] = field(default_factory=list)
-    dependencies: list["Node"] = field(default_factory=list)
+    key: Key
+    children: list["Node"] = field(default_factory=list)
+    is_target: bool = False
     # Its dependencies are listed elsewhere, nearer the root.
     is_repeated: bool = False
+    # It lies above itself.
+    is_cycle: bool = False
+    # Modules between its parent and it are left out.
+    is_indirect: bool = False
 
 
-def of(graph: ModuleGraph) -> Node:
-    if graph.reads_workspace_file():
-        raise UserError("this workspace has no modules: it declares its repositories in WORKSPACE")
-    members, root = graph.members, Node(_ROOT, graph.root().name, graph.root().version)
-    pending, seen = [("", root)], set[str]()
-    for canonical, node in pending:
-        for request in sorted((members.module(canonical) or Module()).dependencies.values()):
-            inner = members.root.namer().of_module(request.name)
-            if not inner:
-                child = Node(_ROOT, root.name, root.version, is_repeated=True)
-            elif members.root.provides(request.name):
-                child = Node(f"{request.name}@_", request.name, "", ["built in"])
-            else:
-                child = _node(members, request.name, request.version)
-                child.is_repeated = inner in seen
-                pending += [] if inner in seen else [(inner, child)]
-                seen.add(inner)
-            node.dependencies.append(child)
-    return root
+def below(modules: Inspection, starts: list[Key]) -> Outline:
+    """All that they lead to. Each module's dependencies are listed once."""
+    parents = _nearest_parents(modules, starts)
+    outline = {key: {child: parents.get(child) == key for child in modules.children(key)} for key in parents}
+    outline[ROOT] = {key: True for key, parent in parents.items() if parent == ROOT}
+    return outline
 
 
-def _node(members: Members, name: str, asked: str) -> Node:
-    resolver = members.resolver
-    version = resolver.version(name)
-    node = Node(f"{name}@{version or '_'}", name, version)
-    if resolver.is_overridden(name) or members.is_local(name):
-        node.notes.append("overridden")
-    elif asked != version:
-        node.notes.append(f"asked for {asked or 'no version'}")
-    if members.module(members.root.namer().of_module(name)) is None:
-        node.notes.append("has no MODULE.bazel" if resolver.is_overridden(name) else "in no registry")
-    return node
+def paths(modules: Inspection, starts: list[Key], targets: list[Key], only_one: bool) -> Outline:
+    """The shortest path to each target; or, without `only_one`, that through each module that asks for it."""
+    parents = _nearest_parents(modules, starts)
+    ends = [(parent, key) for key, parent in parents.items() if key in targets and parent]
+    if not only_one:
+        ends += (
+            (key, each) for key in parents if key != ROOT for each in modules.children(key) if each in targets
+        )
+    outline: Outline = {ROOT: {}}
+    for parent, key in ends:
+        outline.setdefault(parent, {})[key] = True
+        while above := parents[parent]:
+            outline.setdefault(above, {})[parent] = True
+            parent = above
+    return outline
 
 
-def _text(root: Node) -> str:
-    def lines(node: Node, indent: str) -> Iterator[str]:
-        for child in node.dependencies:
-            branch, below = ("└───", "    ") if child is node.dependencies[-1] else ("├───", "│   ")
-            notes = [*child.notes, "*"] if child.is_repeated else child.notes
-            yield indent + branch + child.key + "".join(f" ({note})" for note in notes)
-            yield from lines(child, indent + below)
-
-    return "\n".join([f"{_ROOT} ({root.name}@{root.version or '_'})", *lines(root, "")])
-
-
-def _json(root: Node) -> str:
-    def fields(node: Node) -> dict[str, Any]:
-        known = {"key": node.key, "name": node.name, "version": node.version, "notes": node.notes}
-        if node.is_repeated:
-            return known | {"unexpanded": True}
-        return known | {"dependencies": [fields(child) for child in node.dependencies]}
-
-    return json.dumps(fields(root), indent=2)
+def _nearest_parents(modules: Inspection, starts: list[Key]) -> dict[Key, Key | None]:
+    """The starts hang right below the root."""
+    first = {key for start in starts for key in (modules.children(ROOT) if start == ROOT else [start])}
+    pending = in_order(first - {ROOT})
+    parents: dict[Key, Key | None] = {ROOT: None, **dict.fromkeys(pending, ROOT)}
+    for key in pending:
+        new = [child for child in modules.children(key) if child not in parents]
+        parents |= dict.fromkeys(new, key)
+        pending += new
+    return parents
 
 
-def _dot(root: Node) -> str:
-    nodes = [root]
-    for node in nodes:
-        nodes += node.dependencies
-    edges = [f'  "{node.key}" -> "{child.key}"' for node in nodes for child in node.dependencies]
-    return "\n".join(["digraph modules {", f'  "{_ROOT}"', *edges, "}"])
+def drawn(
+    modules: Inspection, outline: Outline, targets: Collection[Key], depth: int | None, cycles: bool
+) -> Node:
+    """Beyond `depth`, only the targets and the modules that ask for them are shown."""
 
+    def nodes(parent: Key, above: tuple[Key, ...], is_indirect: bool) -> Iterator[Node]:
+        for key, is_expanded in outline.get(parent, {}).items():
+            is_wanted = key in targets or any(each in targets for each in outline.get(key, ()))
+            if key in above:
+                yield from [Node(key, is_cycle=True)] if cycles and not is_indirect else ()
+            elif depth is None or len(above) <= depth or is_wanted:
+                node = Node(key, is_target=key in targets, is_repeated=not is_expanded)
+                node.is_indirect = is_indirect or key not in modules.children(parent)
+                node.children = children(key, (*above, key)) if is_expanded else []
+                yield node
+            elif targets:
+                yield from nodes(key, (*above, key), True)
 
-FORMATS: dict[str, Callable[[Node], str]] = {"text": _text, "json": _json, "graph": _dot}
+    def children(parent: Key, above: tuple[Key, ...]) -> list[Node]:
+        found = {node.key: node for node in nodes(parent, above, False)}
+        by_key = (found[key] for key in in_order(found))
+        return sorted(by_key, key=lambda node: (not node.is_cycle, not node.is_repeated, node.is_indirect))
+
+    return Node(ROOT, children(ROOT, (ROOT,)), ROOT in targets)
