@@ -10,9 +10,6 @@ from pybuild.api.select import Select
 from pybuild.errors import UserError, did_you_mean
 from pybuild.starlark.host import Function, HostObject
 
-# The release whose language rule sets may count on, as `native.bazel_version`.
-BAZEL_VERSION = "8.1.0"
-
 
 class Declaring(Protocol):
     """A module extension or a WORKSPACE file, while it runs."""

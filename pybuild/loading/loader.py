@@ -7,10 +7,11 @@ import re
 from collections.abc import Callable
 from typing import Any
 
+from pybuild import BAZEL_VERSION
 from pybuild.api.core_rules import CORE_RULES
 from pybuild.api.environment import build_file_environment, bzl_environment
 from pybuild.api.label import Label, LabelParser, join
-from pybuild.api.repository_rule import BAZEL_VERSION, declaring, exporting
+from pybuild.api.repository_rule import declaring, exporting
 from pybuild.api.rule import Declaration, InvalidRuleName, Rule, SourceFile, open_package
 from pybuild.engine.memo import Computation, Cycle, Engine, function_of
 from pybuild.errors import Location, NameIndex, UndefinedName, UserError, did_you_mean
@@ -270,6 +271,8 @@ class Loader:
         parent, _, last = package.rpartition("/")
         siblings = self.repositories.listing(repository, parent)
         shown = f"{'@' * bool(repo_name)}{repo_name}//{package}"
+        if self.repositories.is_deleted(repo_name, package):
+            raise UserError(f"there is no package {shown}: --deleted_packages names it")
         if hint := self.repositories.absence(repo_name):
             raise UserError(f"there is no package {shown}", hint=hint)
         if last in siblings or not package:

@@ -202,6 +202,8 @@ class Repositories:
     def build_file(self, repo_name: str, package: str) -> str | None:
         """The name of the file that makes this folder a package."""
         repository = self.get(repo_name)
+        if self.is_deleted(repo_name, package):
+            return None
         if repository.installation and not package and "BUILD.bazel" not in repository.overlay:
             return "BUILD"
         if repository.overlay:
@@ -212,6 +214,14 @@ class Repositories:
             return None
         entries = self._files.listing(repository.path(package))
         return next((name for name in BUILD_FILES if entries.get(name) is Kind.FILE), None)
+
+    def is_deleted(self, repo_name: str, package: str) -> bool:
+        """By --deleted_packages."""
+        return any(
+            self.parser("", "").parse(f"{written}//:_").repo_name == repo_name
+            for written, name in self.services.option("deleted_packages")
+            if name == package
+        )
 
     def _facts_of_rules(self) -> Functions:
         """The others are left out, so that a rule's record lists the very files that it has loaded."""

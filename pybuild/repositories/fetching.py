@@ -35,6 +35,9 @@ class RepositoryOptions(NamedTuple):
     prebuilt_llvm_project: bool = False
     # The default of `allow_empty` in `glob`.
     allows_empty_globs: bool = False
+    # The repository of each, as the main one would write it, and its name.
+    deleted_packages: tuple[tuple[str, str], ...] = ()
+    ignores_dev_dependencies: bool = False
 
 
 class Fetching:

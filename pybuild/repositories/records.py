@@ -6,8 +6,7 @@ import time
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from pybuild import __version__, workspace
-from pybuild.api.repository_rule import BAZEL_VERSION
+from pybuild import BAZEL_VERSION, __version__, workspace
 from pybuild.engine.files import Files
 from pybuild.engine.memo import Engine, Key, function_of, memoized
 from pybuild.engine.replay import Fact, Functions, Replay, check_after, digest

@@ -1,22 +1,51 @@
 """The flags that say where files come from. Every command that loads a workspace has them."""
 
 import os
+from typing import Any
 
 import click
 
 from pybuild.cli.flag_values import (
     Assignment,
+    Context,
     Duration,
     Helper,
+    Parameter,
     keyword,
 )
-from pybuild.cli.flags.common import Flags, absolute, config_flag, group, repeated, switch, variables
+from pybuild.cli.flags.common import (
+    Flags,
+    absolute,
+    comma_list,
+    config_flag,
+    group,
+    repeated,
+    switch,
+    variables,
+)
 from pybuild.cli.flags.terminal import terminal_flags
 from pybuild.network.options import HelperOptions
 from pybuild.repositories.catalog import RepositoryOptions
 from pybuild.workspace import cache_dir, find_workspace
 
 DEFAULT_REGISTRY = "https://bcr.bazel.build"
+
+
+class _Packages(click.ParamType[list[tuple[str, str]]]):
+    """Gives the repository of each as it is written, such as "" or "@zlib", and its name."""
+
+    name = "packages"
+
+    def convert(self, value: Any, param: Parameter, ctx: Context) -> list[tuple[str, str]]:
+        packages = []
+        for text in comma_list(value):
+            repository, _, package = text.partition("//") if text.startswith(("@", "//")) else ("", "", text)
+            if ":" in text or (package and {"", ".", "..", "..."} & set(package.split("/"))):
+                self.fail(f"{text!r} is not a package such as examples/app or @zlib//contrib", param, ctx)
+            packages.append((repository, package))
+        return packages
+
+
 repository_flags = group(
     config_flag,
     click.option("--nodaemon", is_flag=True, expose_value=False, help="Run without the resident process."),
@@ -46,6 +75,8 @@ repository_flags = group(
         default=True,
         help="With --no before it, a glob may match nothing, as in Bazel 7.",
     ),
+    repeated("deleted_packages", "Take these folders for no packages.", _Packages(), metavar="PACKAGE,..."),
+    switch("ignore_dev_dependency", help="Leave out the root module's dev_dependency lines and overrides."),
     switch("repository_disable_download", help="Fail instead of downloading anything."),
     repeated("repo_env", "Give repository rules and module extensions a variable.", metavar="NAME=VALUE"),
     switch(
@@ -82,4 +113,6 @@ def repository_options(flags: Flags) -> RepositoryOptions:
         overridden_modules=tuple(name for name, path in variables(flags["override_module"]).items() if path),
         prebuilt_llvm_project=flags["prebuilt_llvm_project"],
         allows_empty_globs=not flags["incompatible_disallow_empty_glob"],
+        deleted_packages=tuple(package for packages in flags["deleted_packages"] for package in packages),
+        ignores_dev_dependencies=flags["ignore_dev_dependency"],
     )

@@ -26,9 +26,14 @@ _IDENTIFIER = re.compile(r"[A-Za-z_]\w*")
 _OVERRIDES = ("local_path_override", "archive_override", "git_override", *REGISTRY_OVERRIDES)
 
 
-def evaluate_module(source: bytes, filename: str, folder: str | None, read: Read, root: bool) -> Module:
-    """`folder` is where `include` finds files; a module from a registry has none."""
-    evaluation = _Evaluation(folder, read, root)
+def evaluate_module(
+    source: bytes, filename: str, folder: str | None, read: Read, root: bool, with_dev: bool = False
+) -> Module:
+    """`folder` is where `include` finds files; a module from a registry has none.
+
+    `with_dev` is for what counts only in the root, and not under --ignore_dev_dependency.
+    """
+    evaluation = _Evaluation(folder, read, root, with_dev)
     run_script(source, filename, evaluation.module_functions())
     return evaluation.result
 
@@ -79,10 +84,11 @@ class _Extension(HostObject):
 
 
 class _Evaluation:
-    def __init__(self, folder: str | None, read: Read, root: bool) -> None:
+    def __init__(self, folder: str | None, read: Read, root: bool, with_dev: bool) -> None:
         self._folder = folder
         self._read = read
         self._root = root
+        self._with_dev = with_dev
         self.result = Module()
         self._has_header = False
         self._named_at: dict[str, Location | None] = {}
@@ -181,7 +187,7 @@ class _Evaluation:
 
     def override_repo(self, extension: _Extension, /, *names: str, **renamed: str) -> None:
         """Serves `inject_repo` too, which differs only in that the extension lacks the name."""
-        if self._root:
+        if self._with_dev:
             extension.usage.replaced.update(_pairs(names, renamed))
 
     def use_repo_rule(self, repo_rule_bzl_file: str, repo_rule_name: str) -> Builtin:
@@ -200,12 +206,13 @@ class _Evaluation:
         def override(*, module_name: str, **attributes: object) -> None:
             if _checked(module_name, _MODULE_NAME, "module name") in self.result.overrides:
                 raise UserError(f"the module '{module_name}' is overridden twice")
-            self.result.overrides[module_name] = Call(function, plain(attributes), caller())
+            if self._with_dev:
+                self.result.overrides[module_name] = Call(function, plain(attributes), caller())
 
         return override
 
     def register_execution_platforms(self, *patterns: str, dev_dependency: bool = False) -> None:
-        if patterns and self._root:
+        if patterns and self._root and not self._ignores(dev_dependency):
             raise refuse_execution_platforms()
 
     def _registration(self, registered: list[str]) -> Callable[..., None]:
@@ -217,7 +224,7 @@ class _Evaluation:
         return register
 
     def _ignores(self, dev_dependency: bool) -> bool:
-        return dev_dependency and not self._root
+        return dev_dependency and not self._with_dev
 
     def _claim(self, name: str) -> str:
         if checked_repository_name(name) in self._named_at:

@@ -41,7 +41,8 @@ class Root:
         path, read = f"{folder}/MODULE.bazel", self._services.files.read
         if not (source := read(path)) or source.isspace():
             return None if source is None else Module()
-        return evaluate_module(source, "MODULE.bazel" if is_root else path, folder, read, is_root)
+        with_dev = is_root and not self._services.option("ignores_dev_dependencies")
+        return evaluate_module(source, "MODULE.bazel" if is_root else path, folder, read, is_root, with_dev)
 
     @memoized
     def namer(self) -> ids.BzlmodNamer:
