@@ -3,7 +3,7 @@
 import os
 import sys
 
-from pybuild import workspace
+from pybuild import startup, workspace
 from pybuild.quick import may_be_quick
 from pybuild.system.quick_imports import signal
 
@@ -11,7 +11,7 @@ from pybuild.system.quick_imports import signal
 _STANDALONE = ("cache", "help", "init", "toolchain", "version", "-h", "--help", "--version")
 # These paths mean something else in another process.
 _OWN_STREAMS = ("/dev/std", "/dev/fd/", "/dev/tty", "/proc/self/")
-_ENVIRONMENT = 36
+_BAD_COMMAND_LINE, _ENVIRONMENT = 2, 36
 _ABOVE_A_SCRIPTS_DESCRIPTORS = 64
 
 
@@ -29,18 +29,21 @@ def main() -> None:
     except FileNotFoundError:
         sys.stderr.write("ERROR: the working directory no longer exists; change into it again\n")
         sys.exit(_ENVIRONMENT)
-    output_base = workspace.output_base(root) if root else ""
-    if root and os.geteuid() == 0 and not output_base.startswith(named := workspace.named_cache_dir()):
-        sys.stderr.write(f"WARNING: {named} is another user's, so root uses {workspace.cache_dir()}\n")
     alone = "--nodaemon" in own or "--watch" in own or os.environ.get("PYBUILD_NODAEMON") or not own
     alone = alone or any(word.rpartition("=")[2].startswith(_OWN_STREAMS) for word in own)
     if "--nodaemon" in own:
         argv.remove("--nodaemon")
+    argv = _after_startup_options(argv, root)
+    output_base = workspace.output_base(root) if root else ""
+    if root and os.geteuid() == 0:
+        named = workspace.named_cache_dir()
+        if not output_base.startswith(named) and workspace.cache_dir() != named:
+            sys.stderr.write(f"WARNING: {named} is another user's, so root uses {workspace.cache_dir()}\n")
     if may_be_quick(argv):
         # Where it is ignored, no child's exit code can be had, and a build has children before its `Host`.
         signal.signal(signal.SIGCHLD, signal.SIG_DFL)
     result: object = None
-    if root and own and own[0] not in _STANDALONE and "_PYBUILD_COMPLETE" not in os.environ:
+    if root and argv and argv[0] not in _STANDALONE and "_PYBUILD_COMPLETE" not in os.environ:
         result = _ask_alone(output_base, argv) if alone else _ask_resident(root, output_base, argv)
     if result is None:
         if root and may_be_quick(argv):
@@ -56,6 +59,17 @@ def main() -> None:
         _launch(*result)
     # Freeing the graph would take as long as a small build.
     os._exit(result if isinstance(result, int) else 1)
+
+
+def _after_startup_options(argv: list[str], root: str | None) -> list[str]:
+    try:
+        return startup.settle(argv, root)
+    except workspace.StartupError as error:
+        place = f"{error.path}:{error.number}: " if error.path else ""
+        sys.stderr.write(
+            f"ERROR: {place}{error.message}\n" + (f"  hint: {error.hint}\n" if error.hint else "")
+        )
+        sys.exit(_BAD_COMMAND_LINE)
 
 
 def _ask_alone(output_base: str, argv: list[str]) -> int | None:
@@ -89,6 +103,8 @@ def _launch(argv: list[str], cwd: str, environment: dict[str, str], lock: str) -
         fcntl.flock(file, fcntl.LOCK_SH)
         # The program inherits this copy.
         fcntl.fcntl(file, fcntl.F_DUPFD, _ABOVE_A_SCRIPTS_DESCRIPTORS)
+    for name in startup.VARIABLES:
+        environment.pop(name, None)
     try:
         os.chdir(cwd)
         os.execve(argv[0], argv, environment)

@@ -4,6 +4,24 @@ import os
 import zlib
 
 ROOT_MARKERS = ("MODULE.bazel", "WORKSPACE", "WORKSPACE.bazel", "REPO.bazel")
+# In the workspace, and in the user's home.
+RC_NAMES = (".pybuildrc", ".bazelrc")
+SYSTEM_RC = "/etc/bazel.bazelrc"
+# The client sets these for the rest of pybuild: the output base that a startup option has chosen, and the
+# options that choose rc files, one to a line.
+BASE_VARIABLE = "_PYBUILD_OUTPUT_BASE"
+CHOICE_VARIABLE = "_PYBUILD_RC_CHOICE"
+# In an output base: the path of its workspace.
+OWNER_FILE = "workspace"
+_LONGEST_USUAL_NAME = 41
+
+
+class StartupError(Exception):
+    """A mistake in an rc file or a startup option. The thin client cannot afford to import `UserError`."""
+
+    def __init__(self, message: str, path: str = "", number: int = 0, hint: str | None = None) -> None:
+        super().__init__(message)
+        self.message, self.path, self.number, self.hint = message, path, number, hint
 
 
 def find_workspace(folder: str) -> str | None:
@@ -52,7 +70,17 @@ def _is_a_users(cache: str) -> bool:
 
 
 def output_base(workspace: str) -> str:
+    return os.environ.get(BASE_VARIABLE) or usual_output_base(workspace)
+
+
+def usual_output_base(workspace: str) -> str:
     # Two checksums that are built in, since importing hashlib would slow every command.
     path = os.fsencode(workspace)
     name = "".join(c for c in os.path.basename(workspace) if c.isascii() and c.isalnum())[:24]
     return f"{cache_dir()}/workspaces/{name}-{zlib.crc32(path):08x}{zlib.crc32(path[::-1]):08x}"
+
+
+def home_of_workers(output_base: str) -> str:
+    """Where it is the same, the paths of work folders have one length. They leave room for a usual name."""
+    folder, name = os.path.split(output_base)
+    return output_base if len(os.fsencode(name)) > _LONGEST_USUAL_NAME else folder

@@ -82,9 +82,11 @@ class Workspace:
         # Each test has a cache of its own, in which a survey of the host would start from nothing.
         (self.home / ".pybuildrc").write_text(
             f"common --registry={(self.home / 'no-registry').as_uri()}\nbuild --host_identity=tests\n"
+            "startup --nosystem_rc\n"
         )
         self.env = {**os.environ, "HOME": str(self.home), "XDG_CACHE_HOME": str(self.home / ".cache")}
         self.env |= {"PYTHONPATH": str(CHECKOUT), "PYBUILD_NODAEMON": "1"}
+        self.env.pop("BAZELRC", None)
         self.interrupted = programs.interrupted
         self._session = None
 

@@ -10,21 +10,19 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import click
 
-from pybuild.cli import rcfile
+from pybuild import startup
 from pybuild.cli.flag_values import MountPair
-from pybuild.cli.rc_defaults import STARLARK_FLAG, Defaults, options_of
+from pybuild.cli.rc_defaults import STARLARK_FLAG, TRUTH, Defaults, options_of
 from pybuild.cli.terminal import Terminal
 from pybuild.errors import ExitCode, Location, UserError
+from pybuild.rcfile import RcFiles
 from pybuild.store.marks import Marks
-from pybuild.workspace import cache_dir, find_workspace
+from pybuild.workspace import StartupError, cache_dir, find_workspace
 
 if TYPE_CHECKING:
     from pybuild.execution.options import ExecutionOptions
     from pybuild.session import Session
 
-_TRUTH = dict.fromkeys(["true", "t", "yes", "y", "1"], "") | dict.fromkeys(
-    ["false", "f", "no", "n", "0"], "no"
-)
 # Bazel's switches that have a third value, which here means yes.
 _THIRD_VALUES = ("--cache_test_results=auto", "--subcommands=pretty_print")
 
@@ -75,8 +73,12 @@ class Invocation:
         return "" if relative == "." else relative
 
     @functools.cached_property
-    def rc_files(self) -> rcfile.RcFiles:
-        return rcfile.read_files(self.found_workspace)
+    def rc_files(self) -> RcFiles:
+        try:
+            return RcFiles(self.found_workspace)
+        except StartupError as error:
+            location = Location(error.path, error.number) if error.path else None
+            raise UserError(error.message, location, error.hint, ExitCode.BAD_COMMAND_LINE) from None
 
     @contextlib.contextmanager
     def session(self, flags: dict[str, Any]) -> "Iterator[Session]":
@@ -114,9 +116,16 @@ def usage_error(error: click.ClickException, location: Location | None = None) -
     hint = None
     if isinstance(error, click.UsageError) and error.ctx:
         hint = f"see '{error.ctx.command_path.replace('pybuild', 'pybuild help', 1)}'"
-        if isinstance(error, click.NoSuchOption) and error.ctx.parent is None:
+        unknown = error.option_name if isinstance(error, click.NoSuchOption) else None
+        if unknown in (*startup.SWITCHES, *startup.WITH_PATHS):
+            hint = (
+                "it is a startup option: it goes before the command"
+                if error.ctx.parent
+                else "it takes no value"
+            )
+        elif unknown and error.ctx.parent is None:
             hint = "flags follow the command, as in 'pybuild build -c opt //...'"
-        elif isinstance(error, click.NoSuchOption) and error.option_name == "-m":
+        elif unknown == "-m":
             hint = "a target with options needs quotes, as in --target='rocm -mcpu=gfx90a'"
     return UserError(error.format_message(), location, hint, ExitCode.BAD_COMMAND_LINE)
 
@@ -141,8 +150,8 @@ class Command(click.Command):
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         if not isinstance(ctx.obj, Invocation):
             return super().parse_args(ctx, list(self._respell(args)))
-        defaults = Defaults(ctx.obj.rc_files, ctx, self._inherits, ctx.obj.terminal.warning)
-        words = defaults.added_to(args)
+        defaults = Defaults(ctx.obj.rc_files, ctx, self._inherits, ctx.obj.terminal)
+        words = defaults.added_to(args, functools.partial(self._aliases_for_bazelrc, ctx))
         try:
             try:
                 return self._parse(ctx, words)
@@ -167,16 +176,30 @@ class Command(click.Command):
             self._last_parsed = words, dict(ctx.params)
         return extra
 
-    def _without_aliases(self, ctx: click.Context, words: list[str]) -> list[str]:
-        """Puts the label of a build setting in the place of each short name that `flag_alias` gives it."""
+    def _aliases_of_modules(self, ctx: click.Context, words: list[str]) -> dict[str, str]:
+        """The label of a build setting for each short name that `flag_alias` gives."""
         # The other flags say which modules there are. Any mistake in them is shown by the real parsing.
         trial = click.Context(self, ctx.parent, ignore_unknown_options=True, allow_extra_args=True)
         try:
             super().parse_args(trial, list(self._respell(words)))
             with ctx.obj.session(trial.params) as session:
-                aliases = session.repositories.modules().flag_aliases()
+                aliases: dict[str, str] = session.repositories.modules().flag_aliases()
         except (UserError, click.UsageError):
-            return words
+            return {}
+        return aliases
+
+    def _aliases_for_bazelrc(self, ctx: click.Context, words: list[str]) -> dict[str, str]:
+        """Most have some flag that pybuild lacks, so the modules are asked only if the root has aliases."""
+        with (
+            contextlib.suppress(OSError),
+            open(f"{ctx.obj.found_workspace or ''}/MODULE.bazel", "rb") as file,
+        ):
+            if b"flag_alias" in file.read():
+                return self._aliases_of_modules(ctx, words)
+        return {}
+
+    def _without_aliases(self, ctx: click.Context, words: list[str]) -> list[str]:
+        aliases = self._aliases_of_modules(ctx, words)
         spellings = {
             f"--{no}{name}": f"--{no}{label}" for name, label in aliases.items() for no in ("", "no")
         }
@@ -198,8 +221,8 @@ class Command(click.Command):
             elif word.startswith(("-//", "-@", "-:")):
                 # The space keeps click from reading it as options.
                 yield " " + word
-            elif option and option.secondary_opts and value.lower() in _TRUTH:
-                yield f"--{_TRUTH[value.lower()]}{name.removeprefix('--')}"
+            elif option and option.secondary_opts and value.lower() in TRUTH:
+                yield f"--{'' if TRUTH[value.lower()] else 'no'}{name.removeprefix('--')}"
             elif word.lower() in _THIRD_VALUES:
                 yield name
             elif option and not option.is_flag and not equals:

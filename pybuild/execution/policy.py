@@ -16,6 +16,7 @@ from pybuild.execution.host_paths import HostPaths, host_paths
 from pybuild.execution.keys import Recipe, command_text
 from pybuild.execution.machine import Machine
 from pybuild.execution.scanning import NATIVE
+from pybuild.workspace import home_of_workers
 
 Amounts = tuple[tuple[str, float], ...]
 Properties = tuple[tuple[str, str], ...]
@@ -106,7 +107,7 @@ def policy_of(action: SpawnAction, recipe: Recipe, flags: PolicyFlags, machine: 
         raise UserError(f"{action.owner} has {error.message}", hint=error.hint) from None
     if action.work:
         sandbox, places = machine.host.identity().sandbox, machine.host.places
-        place = sandbox if sandbox == "namespaces" else os.path.realpath(os.path.dirname(places.output_base))
+        place = sandbox if sandbox == "namespaces" else os.path.realpath(home_of_workers(places.output_base))
         # A worker tells only of new files, and only a depfile says what was read there.
         can_leave = bool(action.work.depfile and action.layer) and sandbox == "namespaces"
         policy = _with_work(policy, place, can_leave)

@@ -17,6 +17,7 @@ from pybuild.sandbox.scratch import Claim, new_kept_folder
 from pybuild.sandbox.worker_pool import NamespacesRefused, WorkerPool, access_of, command_of
 from pybuild.spawn import Spawn, SpawnResult
 from pybuild.system.bare_python import python_command
+from pybuild.workspace import home_of_workers
 
 # Beside the scratch folder.
 MIRROR = "mirror"
@@ -88,7 +89,7 @@ class SandboxRunner:
     def _settings_with_work(self) -> Settings:
         """Their folders' paths have one length in all of a user's workspaces, as relocation.py needs."""
         settings, output_base = self._new_settings(), os.path.dirname(self._scratch)
-        length = len(os.fsencode(os.path.dirname(output_base))) + _ROOM_FOR_WORKERS
+        length = len(os.fsencode(home_of_workers(output_base))) + _ROOM_FOR_WORKERS
         folder = os.fsdecode(os.fsencode(settings["folder"]).ljust(length, b"_"))
         return {**settings, "folder": folder, "mirror": f"{output_base}/{MIRROR}"}
 

@@ -11,11 +11,13 @@ import os
 import threading
 from collections.abc import Callable, Iterable, Iterator
 
+from pybuild.workspace import OWNER_FILE
+
 # In the cache folder.
 LOCK = "lock"
 # In an output base: the running command's lock, and the workspace's path, which it marks before all else.
 BASE_LOCK = "lock"
-WORKSPACE_FILE = "workspace"
+WORKSPACE_FILE = OWNER_FILE
 
 
 class Marks:

@@ -34,7 +34,8 @@ def test_a_flag_that_no_command_has_is_an_error(workspace, lines):
     [
         (".bazelrc", "common --absent 1", "flags of .bazelrc: --absent"),
         (".bazelrc", "build --config a\nbuild:a --config=b\nbuild:b --absent", "flags of .bazelrc: --absent"),
-        (".bazelrc", "startup --output_base=/x", "flags of .bazelrc: --output_base"),
+        (".bazelrc", "startup --host_jvm_args=-Xmx2g", "flags of .bazelrc: --host_jvm_args"),
+        (".pybuildrc", "startup --output_bsae=/x", "did you mean '--output_base'"),
         (".bazelrc", "biuld -k", "there is no command 'biuld'"),
         (".bazelrc", "build //other", "'//other' is no flag"),
         (".pybuildrc", "common stray", "'stray' is no flag"),

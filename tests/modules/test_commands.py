@@ -116,15 +116,15 @@ def test_mod_graph(workspace, site):
     def graph(*flags):
         return workspace.pybuild("mod", "graph", f"--registry={site.url}/registry", *flags).out
 
-    assert graph().splitlines() == [
+    assert [line.rstrip() for line in graph("--verbose").strip().splitlines()] == [
         "<root> (app@3)",
-        "├───base@2 (asked for 1)",
+        "├───base@2 (was 1, cause mid@1)",
         "│   └───platforms@_ (built in)",
         "├───mid@1",
         "│   ├───base@2 (*)",
         "│   └───gone@1 (in no registry)",
-        "└───near@_ (overridden)",
-        "    └───<root> (*)",
+        "└───near@_",
+        "    └───<root> (app@3)(cycle)",
     ]
     assert [each["key"] for each in json.loads(graph("--output=json"))["dependencies"]] == [
         "base@2",
@@ -149,3 +149,25 @@ def test_flag_alias(workspace):
     workspace.write({"MODULE.bazel": module, "flags.bzl": rules, "BUILD": build_file})
     assert sorted(workspace.build("--say=hello", "--nofast", "//...").printed) == ["False", "hello"]
     assert "--sey" in workspace.build("--sey=hello", "//...", code=2).err
+    workspace.write({".bazelrc": "build --say=again --absent"})
+    result = workspace.build("//:word")
+    assert result.printed == ["again"]
+    assert "flags of .bazelrc: --absent\n" in result.err
+
+
+def test_ignore_dev_dependency(workspace):
+    module = """
+        bazel_dep(name = "tool", dev_dependency = True)
+        local_path_override(module_name = "tool", path = "tool")
+    """
+    copy = 'genrule(name = "a", srcs = ["@tool//:a.txt"], outs = ["b.txt"], cmd = "cp $< $@")'
+    workspace.write({"MODULE.bazel": module, "BUILD": copy})
+    workspace.write({"tool/MODULE.bazel": "", "tool/BUILD": EXPORT, "tool/a.txt": ""}).build("//:a")
+    # The second has the stored analysis of the first before it.
+    for _ in range(2):
+        assert "no repository '@tool' is visible" in workspace.fails("//:a", "--ignore_dev_dependency")
+        workspace.build("//:a")
+        workspace.restart()
+    # As in Bazel, the overrides go too.
+    workspace.write({"MODULE.bazel": module.replace("dev_dependency = True", 'version = "1"')})
+    assert "is in no registry" in workspace.fails("//:a", "--ignore_dev_dependency")

@@ -8,9 +8,6 @@ import click
 
 F = TypeVar("F", bound=Callable[..., Any])
 Flags = dict[str, Any]
-config_flag = click.option(
-    "--config", metavar="NAME", expose_value=False, help="Add the flags of this set in .pybuildrc."
-)
 
 
 def switch(name: str, *short: str, help: str, default: bool = False) -> Callable[[F], F]:
@@ -28,6 +25,20 @@ def group(*decorators: Callable[[Any], Any]) -> Callable[[F], F]:
         return function
 
     return apply
+
+
+# `Defaults` takes these out of the command line. They are declared for help and completion.
+config_flag = group(
+    click.option(
+        "--config", metavar="NAME", expose_value=False, help="Add the flags of this set in .pybuildrc."
+    ),
+    click.option(
+        "--announce_rc/--noannounce_rc", expose_value=False, help="Print the flags that rc files add."
+    ),
+    click.option(
+        "--flag_alias", metavar="NAME=LABEL", expose_value=False, help="Let --NAME stand for a build setting."
+    ),
+)
 
 
 def absolute(path: str) -> str:
