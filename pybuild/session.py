@@ -103,8 +103,8 @@ class Session:
         self._mounts = Mounts()
         self._marks = marks.Marks(workspace.cache_dir(), interrupted)
         self._relay = Relay()
-        # The cache may lie in the workspace, as CI systems like it to.
-        unlisted = {workspace.cache_dir(), *(f"{root}/{name}" for name in OUTPUT_LINKS)}
+        # The cache and the output base may lie in the workspace, as CI systems like them to.
+        unlisted = {workspace.cache_dir(), self.output_base, *(f"{root}/{name}" for name in OUTPUT_LINKS)}
         self._files = Files(self.engine, watcher, unlisted)
         self.interpreter = Interpreter(self._relay.printed)
         self.repositories = Repositories(
@@ -381,6 +381,8 @@ class Session:
                 os.unlink(f"{self.root}/{name}")
         # Other processes may be waiting on the lock, or running a program.
         kept = {f"{self.output_base}/{marks.BASE_LOCK}", *holds.held(self.output_base)}
+        # Without it, a folder that --output_base names would be taken for the user's own.
+        kept.add(f"{self.output_base}/{marks.WORKSPACE_FILE}")
         for name in (
             os.listdir(self.output_base)
             if expunge

@@ -82,7 +82,9 @@ class _Commands(click.Group):
 @click.group(
     cls=_Commands,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
-    epilog="'pybuild help COMMAND' describes a command, and 'pybuild help rules' lists the rules.",
+    epilog="'pybuild help COMMAND' describes a command, and 'pybuild help rules' lists the rules. "
+    "Before the command go --output_base=DIR, --output_user_root=DIR, --bazelrc=FILE, --nohome_rc, "
+    "--noworkspace_rc, --nosystem_rc and --ignore_all_rc_files.",
 )
 @click.version_option(__version__, message="pybuild %(version)s")
 def pybuild() -> None:

@@ -53,8 +53,8 @@ def variables(entries: tuple[str, ...]) -> dict[str, str]:
     """From NAME=VALUE; NAME alone for the value that it has in this shell; and =NAME to take it back."""
     found: dict[str, str] = {}
     for name, equals, value in (entry.partition("=") for entry in entries):
-        if not name:
-            found.pop(value, None)
-        elif equals or name in os.environ:
+        if name and (equals or name in os.environ):
             found[name] = value if equals else os.environ[name]
+        else:
+            found.pop(name or value, None)
     return found
