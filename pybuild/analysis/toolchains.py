@@ -110,9 +110,8 @@ class ToolchainResolver:
 
     def _explain(self, type: Label, platform: str, verdicts: tuple[str, ...]) -> None:
         """A computation of the engine, so that it is said once for all targets."""
-        heading = (
-            f"ToolchainResolution: Performing resolution of {type} for target platform {platform.lstrip('@')}"
-        )
+        label = LabelParser("", "").parse(platform)
+        heading = f"ToolchainResolution: Performing resolution of {type} for target platform {label}"
         self._repositories.services.events.explained("\n  ".join([heading, *verdicts]))
 
     def _resolve(self, type: Label, configuration: Configuration) -> Computation[_Resolution]:
