@@ -1,6 +1,7 @@
 """Applies aspects to a target and, along their attributes, to what it depends on."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from pybuild.analysis import warnings
@@ -9,6 +10,7 @@ from pybuild.analysis.dependencies import DependencyResolver
 from pybuild.analysis.implementation import run_implementation
 from pybuild.analysis.platforms import Configured
 from pybuild.analysis.toolchains import ToolchainResolver
+from pybuild.api.action import Action
 from pybuild.api.attribute_views import AttributeViews
 from pybuild.api.configuration import Configuration
 from pybuild.api.context import Context, Surroundings
@@ -21,10 +23,27 @@ from pybuild.api.providers import (
     OutputGroupInfo,
     satisfies,
 )
-from pybuild.api.target import NO_WARNINGS, Dependencies, Target, Warnings
+from pybuild.api.target import Dependencies, Target, Warnings
 from pybuild.engine.memo import Computation, Cycle
 from pybuild.errors import UserError
 from pybuild.starlark.interpreter import Interpreter
+
+
+@dataclass(eq=False, slots=True)
+class Applied:
+    """What an aspect made of one target."""
+
+    application: Application
+    target: Target
+    configuration: Configuration
+    providers: dict[AnyProvider, Any]
+    alive: Any
+    warnings: Warnings
+    actions: Sequence[Action]
+    # Those of the aspect's own attributes.
+    dependencies: Dependencies
+    # What it, and the aspects that it sees, made of the target's dependencies.
+    below: tuple["Applied", ...]
 
 
 class Aspects:
@@ -57,20 +76,21 @@ class Aspects:
         ):
             typed_target = target.configuration["target"]
         merged = dict(target.providers)
-        alive, given = [target.alive], [target.warnings]
+        results: list[Applied] = []
         for application in wanted:
             if target.is_file and not application.aspect.apply_to_generating_rules:
                 continue
-            added, kept, warned = yield (
+            result: Applied | None = yield (
                 self._run,
                 target.rule.label,
                 target.configuration,
                 application,
                 typed_target,
             )
-            alive.append(kept)
-            given.append(warned)
-            for provider, instance in added.items():
+            if result is None:
+                continue
+            results.append(result)
+            for provider, instance in result.providers.items():
                 if provider is OutputGroupInfo and provider in merged:
                     instance = Info(OutputGroupInfo, **merged[provider].members | instance.members)
                 elif provider in merged or provider is DefaultInfo:
@@ -78,20 +98,24 @@ class Aspects:
                         f"the aspect {application.aspect.name} gives {target.label} a second {provider.name}"
                     )
                 merged[provider] = instance
-        return target.variant(providers=merged, alive=alive, warnings=warnings.merged(given))
+        return target.variant(
+            providers=merged,
+            aspects=(*target.aspects, *results),
+            warnings=warnings.merged([target.warnings, *(result.warnings for result in results)]),
+        )
 
     def _run(
         self, label: Label, own_configuration: Configuration, application: Application, typed_target: str
-    ) -> Computation[tuple[dict[AnyProvider, Any], Any, Warnings]]:
+    ) -> Computation[Applied | None]:
         aspect = application.aspect
         target: Target = yield from self._with_configuration(label, own_configuration)
         configuration = own_configuration.changed({"target": typed_target})
         rule = target.rule
         assert rule
         if aspect.required_providers and not satisfies(rule.kind.provides, aspect.required_providers):
-            return {}, None, NO_WARNINGS
+            return None
         if AnalysisFailureInfo in target.providers:
-            return {}, None, NO_WARNINGS
+            return None
         rule_values = target.values
         rule_dependencies: Dependencies = {}
         path = (*application.sees, application)
@@ -136,4 +160,15 @@ class Aspects:
             raise error.within(f"the aspect {aspect.name} on {rule}", rule.location) from None
         below = (entries for each in (dependencies, rule_dependencies) for entries in each.values())
         inherited = [dependency.warnings for entries in below for _, dependency, _ in entries]
-        return providers, alive, warnings.merged([from_toolchains, *inherited, ctx.warnings])
+        reached = (seen, *(each for entries in rule_dependencies.values() for _, each, _ in entries))
+        return Applied(
+            application,
+            target,
+            configuration,
+            providers,
+            alive,
+            warnings.merged([from_toolchains, *inherited, ctx.warnings]),
+            ctx.actions.registered,
+            dependencies,
+            tuple(result for each in reached for result in each.aspects),
+        )
