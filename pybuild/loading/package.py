@@ -4,7 +4,7 @@ import functools
 import os
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from pybuild.api.attribute import LABEL_TYPES, OUTPUT_TYPES, Attribute, in_attribute
@@ -44,6 +44,20 @@ Find = Callable[[list[str], list[str], set[str], bool | None], list[str]]
 class Package:
     build_file: str
     targets: dict[str, Declaration]
+    # What `package()` gives every rule, and what a rule said itself instead, by its name and the attribute.
+    defaults: dict[str, Any] = field(default_factory=dict)
+    own_values: dict[tuple[str, str], Any] = field(default_factory=dict)
+    group_locations: dict[str, Location] = field(default_factory=dict)
+
+    def written(self, rule: Rule) -> dict[str, Any]:
+        """The attributes that the call of the rule set."""
+        values = dict(rule.values)
+        for name, default in self.defaults.items():
+            if (rule.label.name, name) in self.own_values:
+                values[name] = self.own_values[rule.label.name, name]
+            elif values.get(name) == default:
+                del values[name]
+        return values
 
     @functools.cached_property
     def mentions(self) -> dict[Label, tuple[Rule, str]]:
@@ -70,6 +84,8 @@ class PackageBuilder:
         self._positions: dict[str, int] = {}
         self._default_visibility: tuple[Label, ...] = PRIVATE
         self._defaults: dict[str, Any] = {}
+        self._own_values: dict[tuple[str, str], Any] = {}
+        self._group_locations: dict[str, Location] = {}
         self._has_called_package = False
 
     def start_from(self, defaults: dict[str, Any]) -> None:
@@ -139,6 +155,7 @@ class PackageBuilder:
     def package_group(self, *, name: str, packages: list[str] | None = None, includes: Labels = None) -> None:
         specifications = tuple(map(self._package_specification, packages or ()))
         self._add(PackageGroup(self._label(name), specifications, self._visibility(includes, ()), PUBLIC))
+        self._group_locations[name] = self._location()
 
     def package_name(self) -> str:
         return self.parser.package
@@ -209,6 +226,8 @@ class PackageBuilder:
             if key not in values:
                 raise UserError(f"{kind.name} {label} needs the attribute '{key}'")
         for key, default in self._defaults.items():
+            if key in values:
+                self._own_values[name, key] = values[key]
             values[key] = (
                 _refined(default, values.get(key, [])) if key == "features" else values.get(key, default)
             )
@@ -281,7 +300,7 @@ class PackageBuilder:
         for label in mentioned:
             if label.name not in self._targets and (label.repo_name, label.package) == self.parser[:2]:
                 self._targets[label.name] = SourceFile(label, self._default_visibility)
-        return Package(build_file, self._targets)
+        return Package(build_file, self._targets, self._defaults, self._own_values, self._group_locations)
 
     def _label(self, name: str) -> Label:
         return Label(self.parser.repo_name, self.parser.package, name)

@@ -25,6 +25,12 @@ FUNCTIONS: Signatures = {
     "tests": "e",
     "visible": "ee",
 }
+# Those about whole packages, which a question about configured targets could answer only in part.
+_OF_PACKAGES = ("buildfiles", "loadfiles", "same_pkg_direct_rdeps", "siblings")
+CONFIGURED_FUNCTIONS: Signatures = {
+    **{name: parameters for name, parameters in FUNCTIONS.items() if name not in _OF_PACKAGES},
+    "config": "ew",
+}
 _OPERATORS = {"+": "+", "union": "+", "-": "-", "except": "-", "^": "^", "intersect": "^"}
 _KEYWORDS = ("let", "in", "set", "union", "except", "intersect")
 # Parsing and evaluation recurse.
@@ -94,6 +100,10 @@ def parts(expression: Expression) -> Iterator[Expression]:
             inner = [first, *(operand for _, operand in rest)]
     for part in inner:
         yield from parts(part)
+
+
+def patterns(expression: Expression) -> list[str]:
+    return [text for part in parts(expression) if isinstance(part, Literal) for text in part.patterns]
 
 
 def _tokens(text: str) -> Iterator[_Token]:
@@ -167,6 +177,8 @@ class _Parser:
     def _call(self, name: _Token, bound: tuple[str, ...], depth: int) -> Call:
         if name.text not in self._functions:
             hint = did_you_mean(name.text, self._functions)
+            if name.text in (*FUNCTIONS, *CONFIGURED_FUNCTIONS):
+                hint = f"it is a function of '{'query' if name.text in FUNCTIONS else 'cquery'}'"
             raise self._error(f"there is no function '{name.text}'", name, hint)
         arguments: list[Any] = []
         for parameter in self._functions[name.text]:

@@ -1,43 +1,80 @@
 """The graph of targets as BUILD files declare them, loaded as far as a question needs."""
 
+import functools
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 from pybuild.analysis.analyzer import Analyzer
 from pybuild.analysis.checks import is_visible
-from pybuild.analysis.core_rules import matches_tags
+from pybuild.analysis.core_rules import implicit_tests, matches_tags
 from pybuild.analysis.suites import is_suite
-from pybuild.api.attribute import LABEL_TYPES
+from pybuild.api.attribute import LABEL_TYPES, Attribute
 from pybuild.api.label import Label, join
-from pybuild.api.rule import Declaration, OutputFile, PackageGroup, Rule, SourceFile
+from pybuild.api.rule import MACRO_ONLY, Aspect, Declaration, OutputFile, PackageGroup, Rule, SourceFile
 from pybuild.api.select import Select
 from pybuild.errors import Location, UserError
+from pybuild.loading.loader import MissingFile
 from pybuild.loading.package import Package
 from pybuild.loading.patterns import parse_pattern
+from pybuild.query.calls import BuildFile, CallSite
+from pybuild.query.names import LabelNames
 from pybuild.starlark.host import Function
-from pybuild.starlark.source import Source
 
-# Analysis follows the labels of these attributes by itself, so they are not marked as dependencies.
-_FOLLOWED = ("target_compatible_with", "exec_compatible_with", "build_setting_default", "toolchain")
+# Bazel counts the labels of these attributes as dependencies too, and as tools in all rules but `toolchain`.
+_FOLLOWED = ("target_compatible_with", "exec_compatible_with", "applicable_licenses", "package_metadata")
+GENERATOR_ATTRIBUTES = ("generator_name", "generator_function", "generator_location")
+_WILDCARDS = ("all", "*", "all-targets", None)
+
+
+class Following(NamedTuple):
+    """The kinds of dependency that a question takes in."""
+
+    implicit: bool = True
+    tools: bool = True
+    # The package groups in a rule's visibility.
+    groups: bool = True
+
+
+EVERYTHING = Following()
 
 
 class TargetGraph:
     """A target depends on every branch of its selects."""
 
     def __init__(
-        self, analyzer: Analyzer, folder: str, implicit_deps: bool = True, keep_going: bool = False
+        self,
+        analyzer: Analyzer,
+        folder: str,
+        following: Following = EVERYTHING,
+        keep_going: bool = False,
+        consistent_labels: bool = False,
     ) -> None:
+        self.name = LabelNames(analyzer.loader.repositories, consistent_labels).of
         self._analyzer = analyzer
         self._loader = analyzer.loader
         self._get = analyzer.engine.get
         self._folder = folder
-        self._implicit = implicit_deps
+        self.following = following
         self._keep_going = keep_going
         self._declarations: dict[Label, Declaration] = {}
         self._edges: dict[Label, list[Label]] = {}
         self._loads: dict[Label, list[Label]] = {}
+        self._read = functools.cache(lambda file: BuildFile(analyzer, file))
         # What `keep_going` has passed over, by its text.
         self.errors: dict[str, UserError] = {}
+
+    @property
+    def declared(self) -> "TargetGraph":
+        return self
+
+    def label(self, node: Label) -> Label:
+        return node
+
+    def nodes(self, labels: Iterable[Label]) -> set[Label]:
+        return set(labels)
+
+    def sorted(self, nodes: Iterable[Label]) -> list[Label]:
+        return sorted(nodes, key=Label.handle_prefix)
 
     def matching(self, text: str) -> set[Label]:
         pattern = parse_pattern(text, self._loader.repositories.parser("", self._folder))
@@ -45,12 +82,18 @@ class TargetGraph:
             raise UserError(f"a pattern in a query cannot be negative: {text}", hint="use 'except'")
         matches = self._get(self._analyzer.patterns.expand, (pattern,), True)
         for error in matches.errors:
-            self._fail(error)
+            if isinstance(error, MissingFile) and pattern.name not in _WILDCARDS:
+                return {Label(pattern.repo_name, pattern.package, str(pattern.name))}
+            self.fail(error)
         return set(matches.labels)
 
     def declaration(self, label: Label) -> Declaration:
         if label not in self._declarations:
-            self._declarations[label] = self._get(self._loader.declaration, label)
+            try:
+                self._declarations[label] = self._get(self._loader.declaration, label)
+            except MissingFile:
+                # Only a build needs the file.
+                self._declarations[label] = self.package(label).targets[label.name]
         return self._declarations[label]
 
     def package(self, label: Label) -> Package:
@@ -66,14 +109,18 @@ class TargetGraph:
 
     def location(self, label: Label) -> Location:
         match declared := self.declaration(label):
-            case Rule():
-                return declared.location
+            case Rule() | PackageGroup():
+                return self.call_site(declared).location
             case OutputFile():
                 return self.location(declared.rule)
-            case PackageGroup():
-                return Location(self.package(label).build_file, 1, 1)
         repository = self._loader.repositories.get(label.repo_name)
         return Location(repository.path(join(label.package, label.name)), 1, 1)
+
+    def call_site(self, declared: Rule | PackageGroup) -> CallSite:
+        label = declared.label
+        if isinstance(declared, Rule):
+            return self._read(self.build_file(label)).call_at(declared.location)
+        return self._read(self.build_file(label)).call_at(self.package(label).group_locations[label.name])
 
     def dependencies(self, label: Label) -> list[Label]:
         if self._analyzer.engine.interrupted.is_set():
@@ -81,6 +128,34 @@ class TargetGraph:
         if label not in self._edges:
             self._edges[label] = self._existing(label, self._named_by(self.declaration(label)))
         return self._edges[label]
+
+    def written(self, label: Label) -> dict[str, Any]:
+        """The attributes that the call of a rule set, and those that name the macro which made the call."""
+        rule = self.declaration(label)
+        if not isinstance(rule, Rule):
+            return {}
+        values = self.package(label).written(rule)
+        if (site := self.call_site(rule)).macro:
+            file = join(label.package, self.build_file(label).name)
+            values["generator_name"] = site.name or label.name
+            values["generator_function"] = site.macro
+            values["generator_location"] = str(site.location._replace(file=file))
+        if is_suite(rule) and not rule.value("tests"):
+            values["_implicit_tests"] = sorted(self._suite_members(rule))
+        return values
+
+    def attribute(self, label: Label, name: str) -> Any:
+        """None if the target has no such attribute."""
+        rule = self.declaration(label)
+        if not isinstance(rule, Rule):
+            return None
+        if name.startswith("generator_") and name not in rule.kind.attributes:
+            return self.written(label).get(name, "" if name in GENERATOR_ATTRIBUTES else None)
+        if name == "visibility":
+            return [entry for entry in rule.visibility if entry is not MACRO_ONLY]
+        if name == "features":
+            return self.package(label).written(rule).get(name, [])
+        return self.value(rule, name)
 
     def value(self, rule: Rule, name: str) -> Any:
         """An attribute's value. A default that is computed from a select has none before analysis."""
@@ -94,12 +169,15 @@ class TargetGraph:
         parser = self._loader.repositories.parser(rule.label.repo_name, rule.label.package)
         return None if computed is None else rule.kind.attributes[name].read(computed, parser)
 
-    def labels(self, rule: Rule, name: str) -> list[Label]:
+    def labels(self, label: Label, name: str) -> list[Label]:
+        rule = self.declaration(label)
+        if not isinstance(rule, Rule):
+            return []
         attribute = rule.kind.attributes.get(name)
         if attribute is None or not attribute.type.startswith(("output", *LABEL_TYPES)):
             return []
-        labels = attribute.labels(self.value(rule, name))
-        return self._existing(rule.label, (label for label in labels if not _is_visibility_word(label)))
+        named = attribute.labels(self.value(rule, name))
+        return self._existing(label, package_groups(named) if name == "visibility" else named)
 
     def tests(self, label: Label) -> set[Label]:
         """The test itself, or those of a suite."""
@@ -113,7 +191,7 @@ class TargetGraph:
                 own = tuple(tag for tag in rule.value("tags") if tag != "manual")
                 inner = [(test, own) for test in self._existing(member, self._suite_members(rule))]
             elif isinstance(rule, Rule) and rule.kind.name == "alias":
-                inner = [(actual, tags) for actual in self.labels(rule, "actual")]
+                inner = [(actual, tags) for actual in self.labels(member, "actual")]
             elif isinstance(rule, Rule) and rule.kind.test and matches_tags(rule, list(tags)):
                 found.add(member)
             pending += (entry for entry in inner if entry not in seen)
@@ -128,7 +206,7 @@ class TargetGraph:
             if isinstance(declared, OutputFile):
                 found.append(declared.rule)
             elif isinstance(declared, Rule) and declared.kind.name == "alias":
-                found += [actual for actual in self.labels(declared, "actual") if actual not in found]
+                found += [actual for actual in self.labels(member, "actual") if actual not in found]
         return set(found)
 
     def is_visible(self, label: Label, viewer: Label) -> bool:
@@ -143,42 +221,73 @@ class TargetGraph:
     def loads(self, file: Label) -> list[Label]:
         """The .bzl files that a BUILD or .bzl file names. From now on they count as source files."""
         if file not in self._loads:
-            repositories = self._loader.repositories
-            if file.name.endswith(".bzl"):
-                source = self._get(self._loader.module, file).source
-            else:
-                data = repositories.read(file.repo_name, join(file.package, file.name))
-                source = Source(data or b"", self.package(file).build_file, declarative=True)
-            parser = repositories.parser(file.repo_name, file.package)
+            is_module = file.name.endswith(".bzl")
+            source = self._get(self._loader.module, file).source if is_module else self._read(file)
+            parser = self._loader.repositories.parser(file.repo_name, file.package)
             self._loads[file] = [parser.parse(load.module) for load in source.loads]
             for label in (file, *self._loads[file]):
                 self._declarations.setdefault(label, SourceFile(label, ()))
         return self._loads[file]
 
+    def inputs(self, rule: Rule) -> list[Label]:
+        """What XML lists for a rule. As in Bazel, that has what its aspects would need, used or not."""
+        named = self.sorted(self._named_in_attributes(rule))
+        if self.following.implicit:
+            named += self._named_by_aspects(rule.kind.dependencies.values())
+        return list(dict.fromkeys(named))
+
+    def fail(self, error: UserError) -> None:
+        if not self._keep_going:
+            raise error
+        self.errors.setdefault(error.cause, error)
+
+    def _named_in_attributes(self, rule: Rule) -> Iterator[Label]:
+        implicit, tools, _ = self.following
+        for name, attribute in rule.kind.attributes.items():
+            if isinstance(written := rule.values.get(name), Select):
+                yield from written.conditions()
+            is_tool = attribute.cfg == "exec" or (name in _FOLLOWED and rule.kind.name != "toolchain")
+            if (attribute.depends or name in _FOLLOWED) and (tools or not is_tool):
+                yield from attribute.labels(self.value(rule, name)) if implicit or name in rule.values else ()
+        if is_suite(rule):
+            yield from self._suite_members(rule)
+        if implicit and isinstance(default := rule.value("build_setting_default"), Label):
+            yield default
+
     def _named_by(self, declared: Declaration) -> Iterator[Label]:
-        if isinstance(declared, OutputFile):
-            yield declared.rule
-        elif isinstance(declared, PackageGroup):
+        if isinstance(declared, PackageGroup):
             yield from declared.includes
-        elif isinstance(declared, Rule):
-            for name, attribute in declared.kind.attributes.items():
-                if isinstance(written := declared.values.get(name), Select):
-                    yield from written.conditions()
-                followed = attribute.depends or (name in _FOLLOWED and attribute.type in LABEL_TYPES)
-                if followed and (self._implicit or name in declared.values):
-                    yield from attribute.labels(self.value(declared, name))
-            if is_suite(declared):
-                yield from self._suite_members(declared)
-            if self._implicit:
-                yield from (required.toolchain_type for required in declared.kind.toolchains)
+            return
+        if not isinstance(declared, Rule):
+            yield from (declared.rule,) if isinstance(declared, OutputFile) else ()
+            yield from package_groups(declared.visibility)
+            return
+        yield from self._named_in_attributes(declared)
+        implicit, _, groups = self.following
+        if groups and (implicit or "visibility" in declared.values):
+            yield from package_groups(declared.visibility)
+        if implicit:
+            yield from (required.toolchain_type for required in declared.kind.toolchains)
+            attributes = declared.kind.dependencies.items()
+            yield from self._named_by_aspects(
+                a for name, a in attributes if a.aspects and self.value(declared, name)
+            )
+
+    def _named_by_aspects(self, attributes: Iterable[Attribute]) -> Iterator[Label]:
+        aspects: list[Aspect] = [aspect for attribute in attributes for aspect in attribute.aspects]
+        for aspect in aspects:
+            aspects += (required for required in aspect.requires if required not in aspects)
+            for attribute in aspect.dependencies.values():
+                if self.following.tools or attribute.cfg != "exec":
+                    yield from attribute.labels(attribute.default)
 
     def _suite_members(self, suite: Rule) -> list[Label]:
-        members: list[Label] = suite.value("tests")
-        return members or [
-            rule.label
-            for rule in self.package(suite.label).targets.values()
-            if isinstance(rule, Rule) and rule.kind.test and "manual" not in rule.value("tags")
-        ]
+        if members := suite.value("tests"):
+            return list(members)
+        tags = [tag for tag in suite.value("tags") if tag != "manual"]
+        package = self.package(suite.label)
+        tests = (package.targets[label.name] for label in implicit_tests(package))
+        return [test.label for test in tests if isinstance(test, Rule) and matches_tags(test, tags)]
 
     def _existing(self, user: Label, labels: Iterable[Label]) -> list[Label]:
         found = []
@@ -187,14 +296,12 @@ class TargetGraph:
                 self.declaration(label)
                 found.append(label)
             except UserError as error:
-                self._fail(error.within(str(user), self.location(user)))
+                rule = self.declaration(user)
+                place = rule.location if isinstance(rule, Rule) else self.location(user)
+                self.fail(error.within(str(user), place))
         return found
 
-    def _fail(self, error: UserError) -> None:
-        if not self._keep_going:
-            raise error
-        self.errors.setdefault(error.cause, error)
 
-
-def _is_visibility_word(label: Label) -> bool:
-    return label.package == "visibility" or label.name in ("__pkg__", "__subpackages__")
+def package_groups(visibility: Iterable[Label]) -> list[Label]:
+    words = ("__pkg__", "__subpackages__")
+    return [label for label in visibility if label.package != "visibility" and label.name not in words]

@@ -1,4 +1,4 @@
-"""`pybuild query` and `aquery`."""
+"""`pybuild query`, and the text and JSON of `aquery`."""
 
 import json
 import random
@@ -102,8 +102,19 @@ def test_the_forms_of_an_answer(tree):
         return tree.pybuild("query", text, f"--output={form}").out
 
     assert answer("label_kind") == "genrule rule //lib:base\nsource file //lib:base.txt\n"
-    assert answer("location").startswith(f"{tree.root}/lib/BUILD:3:")
+    assert answer("location").startswith(f"{tree.root}/lib/BUILD:3:8: genrule rule //lib:base\n")
     assert answer("package", "//...") == "app\nlib\n"
+    both = "deps(//app:quick + //app:two) ^ (//app:all + //lib:all)"
+    assert answer("minrank", both).split("\n")[:4] == [
+        "0 //app:quick",
+        "1 //app:one",
+        "1 //app:two",
+        "2 //lib:base",
+    ]
+    chain = "//lib:base + //lib:base.out + //app:two + //app:one + //lib:mid"
+    assert "1 //lib:base\n" in answer("minrank", chain) and "3 //lib:base\n" in answer("maxrank", chain)
+    ordered = tree.pybuild("query", chain, "--order_output=full").out.split()
+    assert ordered == ["//app:two", "//app:one", "//lib:mid", "//lib:base.out", "//lib:base"]
     (mid,) = json.loads(answer("json", "//lib:mid"))
     assert mid["dependencies"] == ["//lib:base.out", "//lib:fast.txt", "//lib:opt"]
     assert mid["attributes"]["srcs"]["concatenate"][1]["select"]["//lib:opt"] == ["//lib:fast.txt"]
@@ -121,6 +132,14 @@ def test_mistakes(tree):
     tree.write({"bad/BUILD": 'filegroup(name = "bad", srcs = ["//gone:x", "//:tool"])'})
     assert "bad/BUILD:1" in tree.pybuild("query", "deps(//bad)", code=7).err
     assert tree.pybuild("query", "-k", "deps(//bad)", code=3).out == "//:tool\n//bad:bad\n"
+
+
+def test_a_question_and_its_answer_in_files(tree):
+    tree.write({"lib/question": "deps(:base,\n  1)\n"})
+    assert not tree.pybuild("query", "--query_file=question", "--output_file=answer", cwd="lib").out
+    assert (tree.root / "lib/answer").read_text() == "//lib:base\n//lib:base.txt\n"
+    assert "either" in tree.pybuild("query", "//...", "--query_file=lib/question", code=2).err
+    assert "either" in tree.pybuild("query", code=2).err
 
 
 def test_long_chains_and_cycles(workspace):
@@ -174,7 +193,10 @@ def test_aquery_shows_commands_in_the_configuration(tree):
     assert actions("//lib:other") == actions("//lib:mid.out") == actions("//lib:mid")
     assert [a["target"] for a in actions("mnemonic(Genrule, deps(//app:one))")] == ["//lib:base", "//lib:mid"]
     assert [a["target"] for a in actions("inputs('.*txt', outputs('.*out', //...))")] == ["//lib:base"]
-    assert "TestRunner" in [a["mnemonic"] for a in actions("//app:two")]
+    assert [a["mnemonic"] for a in actions("//app:two")] == ["FileWrite", "SymlinkTree", "TestRunner"]
+    assert not {"arguments", "inputs"} & {
+        *actions("//lib:mid", "--noinclude_commandline", "--include_artifacts=0")[0]
+    }
     assert "  Command Line: /bin/bash -c " in tree.pybuild("aquery", "//lib:base").out
     assert "outside" in tree.pybuild("aquery", "deps(inputs(a, //lib:mid))", code=2).err
     tree.pybuild("aquery", "//lib:none", code=7)

@@ -199,7 +199,7 @@ def test_a_stand_in_shares_lists_and_closures_with_its_caller(workspace):
             maybe(inner, "t")
     """
     workspace.write({"m.bzl": macro, "BUILD": 'load(":m.bzl", "macro")\nmacro()'})
-    assert "BUILD:2:1" in workspace.pybuild("query", "--output=location", "attr(tags, '-c d', //:t)").out
+    assert "BUILD:2:6" in workspace.pybuild("query", "--output=location", "attr(tags, '-c d', //:t)").out
 
 
 def test_what_a_user_puts_in_place_of_a_built_in_repository_is_not_compiled(workspace, compiled_files):
