@@ -4,7 +4,7 @@ import functools
 import os
 import re
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 from pybuild.api.attribute import LABEL_TYPES, OUTPUT_TYPES, Attribute, in_attribute
@@ -45,9 +45,11 @@ class Package:
     build_file: str
     targets: dict[str, Declaration]
     # What `package()` gives every rule, and what a rule said itself instead, by its name and the attribute.
-    defaults: dict[str, Any] = field(default_factory=dict)
-    own_values: dict[tuple[str, str], Any] = field(default_factory=dict)
-    group_locations: dict[str, Location] = field(default_factory=dict)
+    defaults: dict[str, Any]
+    own_values: dict[tuple[str, str], Any]
+    group_locations: dict[str, Location]
+    # The licences of its rules, unparsed, since only a query follows them.
+    metadata: tuple[LabelParser, list[str | Label]]
 
     def written(self, rule: Rule) -> dict[str, Any]:
         """The attributes that the call of the rule set."""
@@ -86,6 +88,7 @@ class PackageBuilder:
         self._defaults: dict[str, Any] = {}
         self._own_values: dict[tuple[str, str], Any] = {}
         self._group_locations: dict[str, Location] = {}
+        self._metadata: tuple[LabelParser, list[str | Label]] = (parser, [])
         self._has_called_package = False
 
     def start_from(self, defaults: dict[str, Any]) -> None:
@@ -133,6 +136,8 @@ class PackageBuilder:
             raise UserError("package() can be called only once in a BUILD file")
         self._has_called_package = True
         self._default_visibility = self._visibility(default_visibility, self._default_visibility)
+        if metadata := default_package_metadata or default_applicable_licenses:
+            self._metadata = (self.parser, metadata)
         given = {
             "testonly": None if default_testonly is None else bool(default_testonly),
             "deprecation": default_deprecation,
@@ -300,7 +305,9 @@ class PackageBuilder:
         for label in mentioned:
             if label.name not in self._targets and (label.repo_name, label.package) == self.parser[:2]:
                 self._targets[label.name] = SourceFile(label, self._default_visibility)
-        return Package(build_file, self._targets, self._defaults, self._own_values, self._group_locations)
+        return Package(
+            build_file, self._targets, self._defaults, self._own_values, self._group_locations, self._metadata
+        )
 
     def _label(self, name: str) -> Label:
         return Label(self.parser.repo_name, self.parser.package, name)

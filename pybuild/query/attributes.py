@@ -14,6 +14,7 @@ _COMMON = (
     "exec_properties", "exec_compatible_with", "target_compatible_with",
 )  # fmt: skip
 _OF_TESTS = ("size", "timeout", "flaky", "shard_count", "local", "args")
+_OF_SETTINGS = ("build_setting_default", "help")
 _UNORDERED = ("visibility", "tags", "features")
 
 
@@ -25,7 +26,8 @@ def in_order(rule: Rule, values: dict[str, Any]) -> dict[str, Any]:
     for name in (*_UNORDERED, *(("tests",) if is_suite(rule) else ())):
         if isinstance(values.get(name), list):
             values[name] = sorted(values[name])
-    names = (*_COMMON, *(_OF_TESTS if rule.kind.test else ()), *rule.kind.attributes, *values)
+    own = sorted(rule.kind.attributes, key=_OF_SETTINGS.__contains__)
+    names = (*_COMMON, *(_OF_TESTS if rule.kind.test else ()), *own, *values)
     return {name: values[name] for name in names if values.get(name) is not None}
 
 

@@ -120,7 +120,8 @@ class ConfiguredGraph:
     def files(self, nodes: list[Configured], groups: tuple[str, ...]) -> list[str]:
         """What a build would list as its result. An output group whose name starts with `_` is hidden."""
         shown = tuple(name for name in groups if not name.lstrip("+").startswith("_"))
-        if not any(name[0] not in "+-" for name in shown) and any(name[0] not in "+-" for name in groups):
+        if any(name.startswith("_") for name in groups):
+            # Having no sign, it takes the place of the usual group.
             shown = ("-default", *shown)
         targets = (self._with_aspects.get(node) or self._targets[node] for node in nodes)
         files = depset(

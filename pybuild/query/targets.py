@@ -59,6 +59,7 @@ class TargetGraph:
         self._declarations: dict[Label, Declaration] = {}
         self._edges: dict[Label, list[Label]] = {}
         self._loads: dict[Label, list[Label]] = {}
+        self._loaded: set[Label] = set()
         self._read = functools.cache(lambda file: BuildFile(analyzer, file))
         # What `keep_going` has passed over, by its text.
         self.errors: dict[str, UserError] = {}
@@ -94,6 +95,10 @@ class TargetGraph:
             except MissingFile:
                 # Only a build needs the file.
                 self._declarations[label] = self.package(label).targets[label.name]
+            except UserError:
+                if label not in self._loaded:
+                    raise
+                self._declarations[label] = SourceFile(label, ())
         return self._declarations[label]
 
     def package(self, label: Label) -> Package:
@@ -225,8 +230,7 @@ class TargetGraph:
             source = self._get(self._loader.module, file).source if is_module else self._read(file)
             parser = self._loader.repositories.parser(file.repo_name, file.package)
             self._loads[file] = [parser.parse(load.module) for load in source.loads]
-            for label in (file, *self._loads[file]):
-                self._declarations.setdefault(label, SourceFile(label, ()))
+            self._loaded.update(self._loads[file])
         return self._loads[file]
 
     def inputs(self, rule: Rule) -> list[Label]:
@@ -253,6 +257,9 @@ class TargetGraph:
             yield from self._suite_members(rule)
         if implicit and isinstance(default := rule.value("build_setting_default"), Label):
             yield default
+        if implicit and tools and _takes_package_metadata(rule):
+            parser, texts = self.package(rule.label).metadata
+            yield from map(parser.parse, texts)
 
     def _named_by(self, declared: Declaration) -> Iterator[Label]:
         if isinstance(declared, PackageGroup):
@@ -300,6 +307,12 @@ class TargetGraph:
                 place = rule.location if isinstance(rule, Rule) else self.location(user)
                 self.fail(error.within(str(user), place))
         return found
+
+
+def _takes_package_metadata(rule: Rule) -> bool:
+    """A licence is not its own."""
+    is_metadata = rule.kind.defined_in and rule.kind.defined_in.repo_name == "rules_license"
+    return not (is_metadata or "applicable_licenses" in rule.values or "package_metadata" in rule.values)
 
 
 def package_groups(visibility: Iterable[Label]) -> list[Label]:

@@ -56,7 +56,7 @@ class _Elements:
                 packages = sorted(map(self._package_specification, declared.packages), key=_rank)
                 lists = {"includes": list(declared.includes), "packages": packages}
                 return _Element("package-group", common, itertools.starmap(self._named, lists.items()))
-            case SourceFile() if label is self._targets.build_file(label):
+            case SourceFile() if label.name.startswith("BUILD") and label is self._targets.build_file(label):
                 children = [
                     *self._references("load", self._loaded_by(label)),
                     *self._features("feature", label),

@@ -112,6 +112,19 @@ def test_odd_characters_in_xml(ask, workspace):
     assert 'name="//:é&lt;&amp;&gt;"' in answer and 'value="&quot;&#10;&#1;"' in answer
 
 
+def test_a_loaded_file_keeps_its_visibility_and_a_rule_needs_its_licence(ask, workspace):
+    build = """
+        load(":z.bzl", "Z")
+        package(default_package_metadata = [":licence"])
+        exports_files(["z.bzl"])
+        filegroup(name = "licence", package_metadata = [])
+        filegroup(name = "a")
+    """
+    workspace.write({"BUILD": build, "z.bzl": "Z = 1"})
+    assert '<visibility-label name="//visibility:public"/>' in ask("//:*", "--output=xml")
+    assert ask("deps(//:a)") == "//:a\n//:licence\n" and ask("deps(//:a)", "--noimplicit_deps") == "//:a\n"
+
+
 ANSWERS = {
     "deps(//app:lacking)": "//app:gone.txt //app:lacking //lib:friends",
     "deps(//app:lacking,1) --nonodep_deps": "//app:gone.txt //app:lacking",
