@@ -212,7 +212,7 @@ class Requests:
             if member.incompatible:
                 analysis.skipped.append(member)
             elif member is target or not (request.picks_tests and filtered):
-                goal = _goal(member, request.output_groups)._replace(named=named)
+                goal = goal_of(member, request.output_groups)._replace(named=named)
                 if lacking := self._analyzer.absent_files.first_needed(goal.files, complete):
                     raise lacking
                 analysis.goals.append(goal)
@@ -254,7 +254,7 @@ def _absent_output_groups(goals: list[Goal], groups: tuple[str, ...]) -> list[st
     return [f"--output_groups: no target has the group '{name}'" for name in sorted(wanted - present)]
 
 
-def _goal(target: Target, groups: tuple[str, ...]) -> Goal:
+def goal_of(target: Target, groups: tuple[str, ...]) -> Goal:
     own = target.info(OutputGroupInfo)
     tree = target.files_to_run.tree
     if not groups and not own and not tree and not target.validations:

@@ -68,6 +68,11 @@ class ToolchainResolver:
             given += [{unseen: type}] if unseen else []
         return infos, uses_target, warnings.merged(given)
 
+    def chosen(self, type: Label, configuration: Configuration) -> Computation[Target | None]:
+        """The target that gives the toolchain of a type."""
+        toolchain: Target | None = (yield (self._resolve, type, configuration))[0]
+        return toolchain
+
     def check_extra(self, configuration: Configuration) -> Computation[None]:
         """A mistake in --extra_toolchains is an error even where no rule looks for a toolchain."""
         for text in configuration["extra_toolchains"]:

@@ -70,6 +70,8 @@ class Target(HostObject):
     steered: bool = False
     # What the structs among its providers refer to.
     alive: Any = None
+    # What each aspect made of it, if it is a copy that has their providers.
+    aspects: tuple[Any, ...] = ()
 
     @property
     def values(self) -> dict[str, Any]:

@@ -24,6 +24,7 @@ COMMANDS = {
     "clean": "housekeeping",
     "compdb": "compdb",
     "coverage": "coverage",
+    "cquery": "query",
     "explain": "explain",
     "fetch": "fetch",
     "help": "help",

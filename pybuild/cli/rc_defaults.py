@@ -20,7 +20,7 @@ Options = Mapping[str, click.Option]
 _EVERY_COMMAND = ("always", "common")
 # A .bazelrc may have lines for these. They could never apply.
 _ONLY_IN_BAZEL = (
-    "analyze-profile", "canonicalize-flags", "config", "cquery", "dump", "license", "mobile-install",
+    "analyze-profile", "canonicalize-flags", "config", "dump", "license", "mobile-install",
     "print_action", "sync", "vendor",
 )  # fmt: skip
 # These choose a cache or a server, or what is sent to one.
