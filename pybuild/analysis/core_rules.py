@@ -30,9 +30,12 @@ from pybuild.loading.package import Package
 
 
 def matches_tags(rule: Rule, wanted: list[str], any_will_do: bool = False) -> bool:
-    """`-tag` leaves a rule out; the other tags are required. A test's size counts as a tag."""
+    """`-tag` leaves a rule out; the other tags are required. A test's size counts as a tag.
+
+    As in Bazel, a bare `manual` asks for nothing.
+    """
     tags = {*rule.value("tags"), *([rule.value("size")] if rule.value("size") in TEST_SIZES else ())}
-    required = {tag.removeprefix("+") for tag in wanted if not tag.startswith("-")}
+    required = {tag.removeprefix("+") for tag in wanted if not tag.startswith("-") and tag != "manual"}
     if any(tag[1:] in tags for tag in wanted if tag.startswith("-")):
         return False
     return not required or (bool(required & tags) if any_will_do else required <= tags)
@@ -155,14 +158,13 @@ class CoreRules:
             package = yield (self._loader.package, rule.label.repo_name, rule.label.package)
             for label in implicit_tests(package):
                 members.append((yield (self._configured, label, configuration)))
-        wanted = [tag for tag in target.values["tags"] if tag != "manual"]
         tests: list[Target] = []
         for member in members:
             if member.tests is not None:
                 tests += member.tests
             elif not (member.is_test and member.rule):
                 raise UserError(f"in attribute 'tests': {member.label} is neither a test nor a suite")
-            elif matches_tags(member.rule, wanted):
+            elif matches_tags(member.rule, target.values["tags"]):
                 tests.append(member)
         target.tests = tuple(dict.fromkeys(tests))
         target.files = depset(transitive=[test.files for test in target.tests])

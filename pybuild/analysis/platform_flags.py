@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from pybuild.analysis.platforms import CPU_SETTING, Platforms
 from pybuild.api.configuration import NATIVE_OPTIONS, Configuration
-from pybuild.api.label import Label, LabelParser
+from pybuild.api.label import LabelParser
 from pybuild.api.providers import PlatformInfo
 from pybuild.engine.memo import Computation
 from pybuild.errors import ExitCode, Location, UserError
@@ -40,7 +40,7 @@ class PlatformFlags:
             raise UserError(problem, exit_code=ExitCode.BAD_COMMAND_LINE)
         given = Configuration.of(options | {"platform_mappings": path if is_there else ""})
         chosen = yield (self.after_change, given, True)
-        # As in Bazel, only here does a platform that was chosen by the flags bring its own.
+        # As in Bazel, only here does a platform that was chosen by the flags get those of its entry.
         return Configuration.of((yield (self.after_change, chosen, False)).options)
 
     def for_tools(self, configuration: Configuration) -> Computation[Configuration]:
@@ -54,25 +54,29 @@ class PlatformFlags:
         if _is_plain(configuration):
             return configuration.changed({"platform_cpu": None})
         by_platform, by_flags = self._mappings(configuration["platform_mappings"])
-        platform = (yield (self._platforms.target_of, configuration.platform)).info(PlatformInfo)
+        is_mapped = is_platform_open and not configuration["platforms"]
+        if is_mapped and not (yield from self._own_flags(configuration)):
+            configuration = configuration.changed((yield from self._platform_for(by_flags, configuration)))
+        changes = yield from self._own_flags(configuration)
+        if not changes and not is_mapped:
+            changes = yield from self._flags_for(by_platform, configuration)
+        configuration = configuration.changed(changes)
+        cpu = (yield (self._platforms.named, configuration.platform)).get(CPU_SETTING)
+        return configuration.changed({"platform_cpu": cpu.name if cpu else ""})
+
+    def _own_flags(self, configuration: Configuration) -> Computation[dict[str, Any]]:
+        platform = yield (self._platforms.target_of, configuration.platform)
         changes: dict[str, Any] = {}
-        for label, words in platform["flags"]:
+        for label, words in platform.info(PlatformInfo)["flags"]:
             parser = self._repositories.parser(label.repo_name, label.package)
             try:
                 changes |= yield from self._read_flags(words, parser, changes)
             except UserError as error:
                 raise UserError(f"the flags of {label}: {error.message}", hint=error.hint) from None
-        if not changes and is_platform_open and not configuration["platforms"]:
-            changes = yield from self._platform_for(by_flags, configuration)
-        elif not changes:
-            changes = yield from self._flags_for(by_platform, configuration, platform["label"])
-        configuration = configuration.changed(changes)
-        cpu = (yield (self._platforms.named, configuration.platform)).get(CPU_SETTING)
-        return configuration.changed({"platform_cpu": cpu.name if cpu else ""})
+        return changes
 
-    def _flags_for(
-        self, entries: list[_Entry], configuration: Configuration, platform: Label
-    ) -> Computation[dict[str, Any]]:
+    def _flags_for(self, entries: list[_Entry], configuration: Configuration) -> Computation[dict[str, Any]]:
+        platform = (yield (self._platforms.target_of, configuration.platform)).label
         for entry in entries:
             # An entry for another system may name a repository that is not there.
             named = None

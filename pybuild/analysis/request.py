@@ -1,5 +1,6 @@
 """From a command line's patterns and options to the files that it asks for."""
 
+import functools
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -119,7 +120,8 @@ class Requests:
         wanted = applications(tuple(aspects), dict(request.aspect_parameters))
         patterns = [parse_pattern(text, parser) for text in request.patterns]
         if request.picks_tests:
-            matches = yield from expand_with_suites(analyzer.loader, analyzer.patterns, patterns)
+            brings = functools.partial(_suite_brings, request)
+            matches = yield from expand_with_suites(analyzer.loader, analyzer.patterns, patterns, brings)
         else:
             matches = yield from analyzer.patterns.expand(patterns)
         narrowed = request.build_tag_filters or request.build_tests_only
@@ -238,6 +240,12 @@ class Requests:
 def _is_picked(declared: Any, request: Request) -> bool:
     is_test = isinstance(declared, Rule) and declared.kind.test
     return request.picks_tests and is_test and request.test_filters.admit(declared)
+
+
+def _suite_brings(request: Request, suite: Rule, test: Rule) -> bool:
+    """A test that is not run is built only if the suite is."""
+    is_built = matches_tags(suite, list(request.build_tag_filters), any_will_do=True)
+    return is_built or test.kind.name == "alias" or _is_picked(test, request)
 
 
 def _reports(target: Target) -> list[ReportAction]:

@@ -5,7 +5,7 @@ What is wrong with a suite is left for its own analysis to say.
 """
 
 import contextlib
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import TypeGuard
 
 from pybuild.analysis.core_rules import implicit_tests, matches_tags
@@ -22,9 +22,12 @@ def is_suite(declared: Declaration | None) -> TypeGuard[Rule]:
 
 
 def expand_with_suites(
-    loader: Loader, expander: Patterns, patterns: Iterable[Pattern]
+    loader: Loader,
+    expander: Patterns,
+    patterns: Iterable[Pattern],
+    brings: Callable[[Rule, Rule], bool] = lambda suite, test: True,
 ) -> Computation[Matches]:
-    """Like `Patterns.expand`, but a pattern that matches a suite also matches its tests."""
+    """Like `Patterns.expand`, but a pattern that matches a suite also matches the tests that it `brings`."""
     matches = Matches({}, [])
     for pattern in patterns:
         found = yield from expander.expand([pattern._replace(negative=False)], with_manual=pattern.negative)
@@ -34,6 +37,8 @@ def expand_with_suites(
             declared = yield from through_aliases(loader, label)
             if is_suite(declared) and (named or declared.label == label):
                 for test in (yield from _tests_in(loader, declared)):
+                    if not (pattern.negative or brings(declared, test)):
+                        continue
                     # An alias runs its test only when it is named.
                     labels[test.label] = labels.get(test.label, False) or test.kind.name == "alias"
         for label, named in labels.items():
@@ -52,7 +57,7 @@ def _tests_in(loader: Loader, top: Rule) -> Computation[list[Rule]]:
         if not members:
             package = yield (loader.package, suite.label.repo_name, suite.label.package)
             members = implicit_tests(package)
-        wanted = [tag for tag in suite.value("tags") if tag != "manual"]
+        wanted = suite.value("tags")
         for member in members:
             rule = yield from through_aliases(loader, member)
             if is_suite(rule):

@@ -212,10 +212,22 @@ class Args(HostObject):
         return [word for group in self._groups(expander) for word in group]
 
     def file_content(self, expander: Expander | None) -> str:
-        if self.file_format == "flag_per_line":
-            lines = [f"{g[0]}={' '.join(g[1:])}" if len(g) > 1 else g[0] for g in self._groups(expander) if g]
-        else:
-            lines = self.expand(expander)
+        return self._quoted(self._lines(expander))
+
+    def parameter_file(self, expander: Expander | None) -> tuple[str, list[str]]:
+        """Its content, and the words that stay on the command line."""
+        lines = self._lines(expander)
+        if self.file_format != "flag_per_line":
+            return self._quoted(lines), []
+        flags = [line for line in lines if line.startswith("--")]
+        return self._quoted(flags), [line for line in lines if not line.startswith("--")]
+
+    def _lines(self, expander: Expander | None) -> list[str]:
+        if self.file_format != "flag_per_line":
+            return self.expand(expander)
+        return [f"{g[0]}={' '.join(g[1:])}" if len(g) > 1 else g[0] for g in self._groups(expander) if g]
+
+    def _quoted(self, lines: list[str]) -> str:
         quoted = {"shell": _shell_word, "gcc": _gcc_word}.get(self.file_format, str)
         return "".join(quoted(line) + "\n" for line in lines)
 

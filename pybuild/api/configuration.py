@@ -143,6 +143,13 @@ class Configuration(HostObject):
     def _for_tools(self) -> "Configuration":
         return Configuration.of(_tool_options(self.options), _normalize(_tool_options(dict(self.baseline))))
 
+    @functools.cached_property
+    def checksum(self) -> str:
+        """Its id in queries and build events."""
+        import hashlib
+
+        return hashlib.sha256(ascii((sorted(self.options.items()), self.short_id)).encode()).hexdigest()
+
     def is_tool_configuration(self) -> bool:
         return bool(self["is_exec"])
 

@@ -82,7 +82,8 @@ def _command(action: SpawnAction, expander: Expander) -> Recipe:
     for part, words in parts:
         if isinstance(part, Args) and part.param_file_argument and (part.use_always or too_long):
             path = f"{action.path}-{len(files)}.params"
-            files[path], words = part.file_content(expander), [part.param_file_argument % (root + path)]
+            files[path], others = part.parameter_file(expander)
+            words = [part.param_file_argument % (root + path), *others]
         argv += words
     if too_long and argv[:2] == ["/bin/bash", "-c"] and len(os.fsencode(argv[2])) > _MAX_WORD_LENGTH:
         files[f"{action.path}.script"] = argv[2]

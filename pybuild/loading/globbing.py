@@ -41,6 +41,8 @@ def _segments(pattern: str) -> list[str]:
         )
     if any("**" in segment and segment != "**" for segment in segments):
         raise UserError(f"invalid glob pattern {pattern!r}: '**' must be a whole part of the path")
+    if "?" in pattern:
+        raise UserError(f"invalid glob pattern {pattern!r}: the only wildcards are '*' and '**'")
     return segments
 
 

@@ -15,7 +15,6 @@ from pybuild.api.label import Label
 from pybuild.api.rule import Rule
 from pybuild.execution.keys import Recipe, recipe
 from pybuild.query.actions import Included, Owned
-from pybuild.query.configured import checksum
 
 Message = dict[str, Any]
 _FIELDS = (
@@ -112,7 +111,7 @@ class ActionGraph:
             configuration,
             mnemonic=configuration.short_id,
             platformName=configuration["cpu"],
-            checksum=checksum(configuration),
+            checksum=configuration.checksum,
             isTool=configuration.is_tool_configuration(),
         )
 

@@ -1,7 +1,5 @@
 """The graph of analyzed targets: the branches that were chosen, with their tools and toolchains."""
 
-import functools
-import hashlib
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
@@ -34,13 +32,7 @@ class Configured(NamedTuple):
     @classmethod
     def of(cls, target: Target) -> "Configured":
         own = target.alias or target
-        return cls(own.label, checksum(own.configuration) if own.configuration else "")
-
-
-@functools.cache
-def checksum(configuration: Configuration) -> str:
-    options = sorted(configuration.options.items())
-    return hashlib.sha256(ascii((options, configuration.short_id)).encode()).hexdigest()
+        return cls(own.label, own.configuration.checksum if own.configuration else "")
 
 
 class _Edge(NamedTuple):
@@ -83,7 +75,7 @@ class ConfiguredGraph:
                         self.declared.fail(error)
         # A target that has no use for the typed target is analyzed without it.
         self.requested = {
-            checksum(c) for each in configurations for c in (each, each.changed({"target": None}))
+            c.checksum for each in configurations for c in (each, each.changed({"target": None}))
         }
         self.roots = set(map(Configured.of, roots))
         self._add(roots)

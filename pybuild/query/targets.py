@@ -10,7 +10,16 @@ from pybuild.analysis.core_rules import implicit_tests, matches_tags
 from pybuild.analysis.suites import is_suite
 from pybuild.api.attribute import LABEL_TYPES, Attribute
 from pybuild.api.label import Label, join
-from pybuild.api.rule import MACRO_ONLY, Aspect, Declaration, OutputFile, PackageGroup, Rule, SourceFile
+from pybuild.api.rule import (
+    MACRO_ONLY,
+    TEST_SIZES,
+    Aspect,
+    Declaration,
+    OutputFile,
+    PackageGroup,
+    Rule,
+    SourceFile,
+)
 from pybuild.api.select import Select
 from pybuild.errors import Location, UserError
 from pybuild.loading.loader import MissingFile
@@ -160,6 +169,8 @@ class TargetGraph:
             return [entry for entry in rule.visibility if entry is not MACRO_ONLY]
         if name == "features":
             return self.package(label).written(rule).get(name, [])
+        if name == "timeout" and rule.kind.test:
+            return rule.value(name) or TEST_SIZES[rule.value("size")]
         return self.value(rule, name)
 
     def value(self, rule: Rule, name: str) -> Any:
@@ -193,7 +204,7 @@ class TargetGraph:
             rule = self.declaration(member)
             inner = []
             if is_suite(rule):
-                own = tuple(tag for tag in rule.value("tags") if tag != "manual")
+                own = tuple(rule.value("tags"))
                 inner = [(test, own) for test in self._existing(member, self._suite_members(rule))]
             elif isinstance(rule, Rule) and rule.kind.name == "alias":
                 inner = [(actual, tags) for actual in self.labels(member, "actual")]
@@ -291,7 +302,7 @@ class TargetGraph:
     def _suite_members(self, suite: Rule) -> list[Label]:
         if members := suite.value("tests"):
             return list(members)
-        tags = [tag for tag in suite.value("tags") if tag != "manual"]
+        tags = suite.value("tags")
         package = self.package(suite.label)
         tests = (package.targets[label.name] for label in implicit_tests(package))
         return [test.label for test in tests if isinstance(test, Rule) and matches_tags(test, tags)]

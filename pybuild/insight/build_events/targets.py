@@ -1,6 +1,5 @@
 """The events of the requested targets: configured, and then completed, skipped or failed."""
 
-import hashlib
 from collections.abc import Collection, Sequence
 
 from pybuild.api.action import Action
@@ -24,9 +23,7 @@ def label_text(label: Label) -> str:
 
 
 def configuration_id(configuration: Configuration | None) -> Message:
-    if configuration is None:
-        return {"id": "none"}
-    return {"id": hashlib.sha256(ascii((configuration.bin_dir, configuration.options)).encode()).hexdigest()}
+    return {"id": configuration.checksum if configuration else "none"}
 
 
 class Targets:
