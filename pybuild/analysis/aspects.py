@@ -23,6 +23,7 @@ from pybuild.api.providers import (
     OutputGroupInfo,
     satisfies,
 )
+from pybuild.api.rule import Rule
 from pybuild.api.target import Dependencies, Target, Warnings
 from pybuild.engine.memo import Computation, Cycle
 from pybuild.errors import UserError
@@ -112,13 +113,17 @@ class Aspects:
         configuration = own_configuration.changed({"target": typed_target})
         rule = target.rule
         assert rule
-        if aspect.required_providers and not satisfies(rule.kind.provides, aspect.required_providers):
+        if not _suits(application, rule):
             return None
         if AnalysisFailureInfo in target.providers:
             return None
         rule_values = target.values
         rule_dependencies: Dependencies = {}
-        path = (*application.sees, application)
+        # An aspect that stops here does not travel on with one that sees it, unless that requires it.
+        going_on = tuple(
+            other for other in application.sees if other.aspect in aspect.requires or _suits(other, rule)
+        )
+        path = (*going_on, application._replace(sees=going_on))
         for name, entries in target.dependencies.items():
             travelling = tuple(a for a in path if {name, "*"} & set(a.aspect.attr_aspects))
             own = rule.kind.attributes[name].aspects
@@ -172,3 +177,8 @@ class Aspects:
             dependencies,
             tuple(result for each in reached for result in each.aspects),
         )
+
+
+def _suits(application: Application, rule: Rule) -> bool:
+    required = application.aspect.required_providers
+    return not required or satisfies(rule.kind.provides, required)

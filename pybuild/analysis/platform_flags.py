@@ -100,7 +100,8 @@ class PlatformFlags:
                 continue
             if configuration.changed(wanted) is configuration:
                 try:
-                    return {"platforms": [self._parser.parse(entry.platform).starlark_str()]}
+                    chosen = self._parser.parse(entry.platform).starlark_str()
+                    return {"platforms": [chosen], "platform_is_mapped": True}
                 except UserError as error:
                     raise error.at(Location(configuration["platform_mappings"], entry.line)) from None
         return {}

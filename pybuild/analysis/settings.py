@@ -127,6 +127,9 @@ class Settings:
             if name.startswith(("//", "@", ":")):
                 settings.append((name, text))
                 continue
+            if name == "target":
+                # It would hold after every transition, and so replace each of a rule's `targets`.
+                raise UserError("a platform cannot set --target", hint="give both flags in a --config")
             written = yield from self._write(NATIVE_OPTION + name, text, parser, parser.parse(":BUILD"))
             if name != "platforms" and isinstance(written[name], list):
                 written[name] = [*(earlier | options).get(name, ()), *written[name]]
@@ -176,6 +179,8 @@ class Settings:
             if "cpu" in changes:
                 # As in Bazel, the platform is then chosen anew.
                 changes.setdefault("platforms", ())
+            if "platforms" in changes:
+                changes["platform_is_mapped"] = False
             changed = configuration.changed(changes)
             changed = yield (self.platform_flags.after_change, changed, "platforms" in changes)
             if isinstance(result, dict) or all(changed is not other for _, other in configurations):

@@ -21,6 +21,8 @@ def needs_typed_target(settings: Settings, target: Target, conditions: list[Targ
     kind = rule.kind
     if "target" in kind.fragments or any(condition.uses_typed_target for condition in conditions):
         return True
+    if configuration.foreign_cpu and "$(TARGET_CPU)" in repr(values):
+        return True
     if kind.implementation is None:
         # These find their dependencies as they are analyzed.
         if kind.build_setting or (kind.name == "test_suite" and not values["tests"]):

@@ -54,6 +54,8 @@ NATIVE_OPTIONS: dict[str, Any] = {
     "per_file_copt": (),
     # The name of the platform's processor, or "" if it has none. No flag sets it.
     "platform_cpu": platform.machine(),
+    # Whether the mappings have chosen `platforms`. No flag sets it.
+    "platform_is_mapped": False,
     # The file, if there is one.
     "platform_mappings": "",
     "platforms": (),
@@ -115,7 +117,8 @@ class Configuration(HostObject):
         self.target_folder = _target_folder(self["target"]) if self["target"] else ""
         self.bin_dir += self.target_folder
         # The name in @platforms//cpu of the typed target's processor, where that overrules the host's.
-        self.foreign_cpu = _foreign_cpu(self["target"]) if self["target"] and not self["platforms"] else ""
+        is_platform_named = self["platforms"] and not self["platform_is_mapped"]
+        self.foreign_cpu = _foreign_cpu(self["target"]) if self["target"] and not is_platform_named else ""
         self.coverage_enabled = self["collect_code_coverage"]
 
     @classmethod
@@ -195,7 +198,8 @@ def _normalize(options: Mapping[str, Any]) -> Options:
 
 def _tool_options(options: Mapping[str, Any]) -> dict[str, Any]:
     """Flags meant for the product do not reach the tools that build it."""
-    dropped = ("dynamic_mode", "platform_cpu", "platforms", "stamp", "strip", "target", *_COVERAGE_OPTIONS)
+    of_platform = ("platform_cpu", "platform_is_mapped", "platforms")
+    dropped = ("dynamic_mode", "stamp", "strip", "target", *of_platform, *_COVERAGE_OPTIONS)
     replaced = {name: options.get(f"host_{name}", NATIVE_OPTIONS[f"host_{name}"]) for name in _HOST_VARIANTS}
     return {**options, **dict.fromkeys(dropped), **replaced, "is_exec": True}
 

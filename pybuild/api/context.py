@@ -360,7 +360,7 @@ def make_variables(configuration: Configuration, *providers: Info) -> FrozenDict
         "BINDIR": configuration.bin_dir,
         "GENDIR": configuration.bin_dir,
         "COMPILATION_MODE": configuration["compilation_mode"],
-        "TARGET_CPU": configuration["platform_cpu"],
+        "TARGET_CPU": configuration.foreign_cpu or configuration["platform_cpu"],
     }
     for provider in reversed(providers):
         variables |= provider.members["variables"]

@@ -79,12 +79,12 @@ def _options(ctx, toolchain, language, features, defaults, includes, flags):
 
     # Even `-x` comes first, so that every flag of the user's has the last word.
     ours = ["-x", language] + stages.base + features.mode + defaults + features.compile + stages.code
-    before = yield_to(ours, stages.user.kept + own.kept)
+    before = yield_to(ours, stages.given + own.kept)
     is_pinned = stages.user.is_pinned and own.is_pinned
 
     # What assembly takes from the host with `.include` or `.incbin` is in no depfile.
     if is_pinned and language.startswith("assembler"):
-        is_pinned = not names_absolute_path(stages.user.kept + own.kept)
+        is_pinned = not names_absolute_path(stages.given + own.kept)
     return struct(
         arguments = before + [includes] + stages.user.kept + _foldable(ctx, own.kept),
         before_includes = before,
@@ -93,7 +93,7 @@ def _options(ctx, toolchain, language, features, defaults, includes, flags):
         trims_map = "layering_check" in ctx.features and can_trim(before + stages.user.kept + own.kept),
         requirements = pinned_if(is_pinned),
         # Only a flag of the user's, such as `--coverage`, can make clang record its folder.
-        env = CLANG_ENV if stages.user.kept or own.kept else None,
+        env = CLANG_ENV if stages.given or own.kept else None,
     )
 
 def _compile(ctx, toolchain, source, output, options, headers, inputs, mnemonic = "CppCompile", more_flags = [], shortcut = None):

@@ -12,8 +12,9 @@ load(":library.bzl", _cc_library = "cc_library")
 visibility("//rules/...")
 
 def _cc_library_fan_out(ctx):
+    actual = ctx.attr.actual[DefaultInfo]
     return [
-        DefaultInfo(files = depset(ctx.files.srcs), runfiles = ctx.attr.actual[DefaultInfo].default_runfiles),
+        DefaultInfo(files = depset(ctx.files.srcs), default_runfiles = actual.default_runfiles, data_runfiles = actual.data_runfiles),
         ctx.attr.actual[CcInfo],
         OutputGroupInfo(**with_dependencies(ctx.attr.srcs)),
     ]

@@ -145,10 +145,12 @@ def _name_unused_variables(ctx):
         ctx.warn("the shell's %s has no effect: a build sees only what --repo_env names" % variables["shell"])
 
 def _stage(ctx, base, code, variables, flags):
+    """`given` has all that comes from the user: the flags of `user`, and those of variables, which are in `base`."""
     early, user = _from_variables(ctx, ["BAZEL_COPTS"] + variables), screen_flags(ctx, flags)
     return struct(
         base = base + early.kept,
         code = code,
+        given = early.kept + user.kept,
         user = struct(kept = user.kept, can_prune = user.can_prune and early.can_prune, is_pinned = user.is_pinned and early.is_pinned),
     )
 
@@ -158,7 +160,7 @@ def _stages(ctx, base, code, options):
     return {
         "c": _stage(ctx, base, code, ["BAZEL_CONLYOPTS"], options.copts + options.conlyopts),
         "c++": _stage(ctx, base + ["-std=c++17"], code, ["BAZEL_CXXOPTS"], options.copts + options.cxxopts),
-        "cl": struct(base = base + ["-cl-std=CL2.0"], code = code, user = screen_flags(ctx, options.copts)),
+        "cl": _stage(ctx, base + ["-cl-std=CL2.0"], code, [], options.copts),
         "assembler": assembler,
         "assembler-with-cpp": assembler,
     }

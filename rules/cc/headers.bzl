@@ -23,16 +23,17 @@ def include_folders(ctx, includes):
         folders += _source_and_output_folders(ctx, folder)
     return folders
 
-def search_paths(ctx, includes, moved_folders = [], *, quote_includes = [], system_includes = []):
+def search_paths(ctx, includes, moved_folders = [], *, headers = [], quote_includes = [], system_includes = []):
     """Returns a target's own search paths, as arguments for `extend_compilation_contexts`.
 
-    `includes` are exec paths, and `moved_folders` are those of `move_headers`.
+    `includes` are exec paths, and `moved_folders` are those of `move_headers`. The `headers` of a toolchain are always the system's.
     """
     quoted = repository_roots(ctx) + quote_includes
-    if "system_include_paths" in ctx.features:
+    if "system_include_paths" in ctx.features or (ctx.label.repo_name and headers and headers[0].in_installation):
         return {"quote_includes": quoted, "includes": moved_folders, "system_includes": system_includes + includes}
     if ctx.label.repo_name and "external_include_paths" in ctx.features:
-        return {"quote_includes": quoted, "external_includes": quoted + system_includes + includes + moved_folders}
+        # clang would not take a folder for the system's if it were given with `-iquote` too.
+        return {"external_includes": quoted + system_includes + includes + moved_folders}
     return {"quote_includes": quoted, "includes": includes + moved_folders, "system_includes": system_includes}
 
 def path_in_repository(file):

@@ -79,7 +79,9 @@ def _to_load(ctx, toolchain, runfiles, built, prebuilt):
     if built and built[0].dynamic_library:
         # An output of this name could clash with that of a `cc_binary` with `linkshared`.
         folder = built[0].dynamic_library.short_path.rpartition("/")
-        links[folder[0] + folder[1] + file_name(toolchain, "dynamic_library", ctx.label.name)] = built[0].dynamic_library
+        name = file_name(toolchain, "dynamic_library", ctx.label.name.removeprefix("per_target/"))
+        links[folder[0] + folder[1] + name] = built[0].dynamic_library
+        files += toolchain.runtime if not toolchain.registered and toolchain.own_runtime else []
     return runfiles.merge(ctx.runfiles(files, symlinks = links)) if files or links else runfiles
 
 def _cc_library(ctx):
@@ -168,7 +170,7 @@ def _cc_import(ctx):
         public_headers = with_moved(ctx.files.hdrs, moved),
         textual_headers = with_moved(ctx.files.textual_hdrs, moved),
         defines = expand_defines(ctx, "defines"),
-        **search_paths(ctx, expand_includes(ctx), moved_folders)
+        **search_paths(ctx, expand_includes(ctx), moved_folders, headers = ctx.files.hdrs)
     )
     flags = expand_words(ctx, "linkopts", ctx.attr.linkopts)
     shared = [ctx.attr.shared_library] if ctx.attr.shared_library else []

@@ -161,6 +161,10 @@ def link_alone(ctx, toolchain, output, objects, *, linkopts = [], inputs = [], k
     if toolchain.own_runtime and _uses_openmp(options):
         options.append("-L%s/lib" % toolchain.clang.owner.workspace_root)
     flags = _shared_flags(output) + [operand(o.path) for o in objects] + options + ["-Wl,--as-needed"]
+    if toolchain.own_runtime and toolchain.libraries.runtime_folder:
+        # A program that opens it from `data` may have no C++ runtime yet, and the system's may be too old.
+        runtime = toolchain.clang.owner.repo_name + "/" + toolchain.libraries.runtime_folder
+        flags += ["-Wl,--disable-new-dtags", "-Xlinker", "-rpath=" + _relative(runtime, _runfiles_folder(ctx, output))]
     _run_linker(ctx, toolchain, features, output, flags, options, objects + inputs, keep_debug)
 
 def _uses_openmp(options):

@@ -121,7 +121,7 @@ def compile_target(ctx, toolchain, *, hdrs = [], textual_hdrs = [], private_deps
     name, inputs = ctx.label.name, attrs.additional_compiler_inputs
     sources = _sort_sources(ctx)
     moved, moved_folders = move_headers(ctx, name, hdrs, prefixes[0], prefixes[1], textual_hdrs)
-    own = search_paths(ctx, expand_includes(ctx), moved_folders) | dict(
+    own = search_paths(ctx, expand_includes(ctx), moved_folders, headers = hdrs) | dict(
         public_headers = with_moved(hdrs, moved),
         private_headers = sources.headers,
         textual_headers = with_moved(textual_hdrs, moved),

@@ -76,7 +76,7 @@ def _hpvm_binary(ctx):
 
     # The weights and the configuration are read at run time, so no action above has them as inputs.
     runfiles = ctx.runfiles(ctx.files.data + ctx.files.conf_file + loaded)
-    runfiles = runfiles.merge_all([data[DefaultInfo].default_runfiles for data in ctx.attr.data])
+    runfiles = runfiles.merge_all([data[DefaultInfo].data_runfiles for data in ctx.attr.data])
     return [DefaultInfo(executable = program.output, runfiles = runfiles), HpvmBinaryInfo(codegen_target = target)]
 
 hpvm_binary = rule(

@@ -53,7 +53,7 @@ def _hpvm_dnn_test(ctx):
 
     programs = [ctx.executable.binary, ctx.executable._checker]
     runfiles = ctx.runfiles(programs + ctx.files.accuracies + ctx.files.conf_file + ctx.files.data).merge_all([
-        target[DefaultInfo].default_runfiles
+        target[DefaultInfo].data_runfiles
         for target in [ctx.attr.binary, ctx.attr._checker] + ctx.attr.data
     ])
 

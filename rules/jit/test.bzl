@@ -249,7 +249,7 @@ def _jit_test(ctx):
         plugins = load_plugins(ctx, "opt", all_must_fit = not ctx.attr.shares_plugins),
     )
     launcher = write_launcher(ctx, run.lines)
-    runfiles = ctx.runfiles(ctx.files.data).merge_all([run.runfiles] + [target[DefaultInfo].default_runfiles for target in ctx.attr.data])
+    runfiles = ctx.runfiles(ctx.files.data).merge_all([run.runfiles] + [target[DefaultInfo].data_runfiles for target in ctx.attr.data])
     environment = {name: ctx.expand_location(value, ctx.attr.data) for name, value in ctx.attr.env.items()}
     return [
         DefaultInfo(executable = launcher, files = depset([launcher, run.module]), runfiles = runfiles),

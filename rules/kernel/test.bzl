@@ -134,7 +134,7 @@ def _kernel_test(ctx):
 
     files = kernels + data.values() + ctx.files.data + ctx.files.pocl + [plan, ctx.executable._runner, ctx.file._clang]
     runfiles = ctx.runfiles(files, transitive_files = preprocessor.headers)
-    runfiles = runfiles.merge_all([target[DefaultInfo].default_runfiles for target in ctx.attr.data + [ctx.attr._runner]])
+    runfiles = runfiles.merge_all([target[DefaultInfo].data_runfiles for target in ctx.attr.data + [ctx.attr._runner]])
     environment = {name: ctx.expand_location(value, ctx.attr.data) for name, value in ctx.attr.env.items()}
 
     # A GPU's driver is the host's.

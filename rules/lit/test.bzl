@@ -5,6 +5,7 @@ load("//rules/general:host.bzl", "BY_PROCESSOR")
 load("//rules/general:words.bzl", "quote")
 load("//rules/jit:launcher.bzl", "run_path", "write_launcher")
 load("//rules/llvm:loading.bzl", "PLUGIN_OPTIONS", "PluginInfo")
+load("//rules/shell:runfiles.bzl", "gather_runfiles")
 
 visibility("//rules/...")
 
@@ -63,8 +64,7 @@ def _lit_test(ctx):
 
     files = [python, script, plan, ctx.file.src, ctx.file._any_program] + ctx.files.mlir_files + ctx.files._modules + programs.values()
     files += ctx.files.config + ctx.files.local_configs + ctx.files.data + [plugin.entry_points for plugin in plugins]
-    targets = ctx.attr.tools + ctx.attr.data + ctx.attr.plugins
-    runfiles = ctx.runfiles(files).merge_all([target[DefaultInfo].default_runfiles for target in targets])
+    runfiles = gather_runfiles(ctx, ctx.attr.tools + ctx.attr.plugins, files)
     return [
         DefaultInfo(executable = launcher, runfiles = runfiles),
         RunEnvironmentInfo(environment = ctx.attr.env),

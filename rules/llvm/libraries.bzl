@@ -58,7 +58,7 @@ def _libraries(name, toolchain, exports, header, includes, header_deps, deps):
         return
 
     # One header is enough: an action that has it sees the whole installation.
-    common = {"hdrs": [header], "includes": includes, "features": ["system_include_paths"], "tags": _MANUAL}
+    common = {"hdrs": [header], "includes": includes, "tags": _MANUAL}
     cc_import(name = "headers", deps = header_deps, **common)
     if exports["files"]:
         cc_library(name = name, srcs = exports["files"], linkopts = _as_needed(exports["linkopts"]), deps = header_deps + deps, **common)

@@ -21,6 +21,12 @@ PartInfo = provider(
     },
 )
 
+def _as_included(headers):
+    """Of a header that a prefix has moved, only the new file is offered."""
+    moved = [header for header in headers if "/_virtual_includes/" in header.path]
+    names = {header.basename: None for header in moved}
+    return moved + [header for header in headers if header.basename not in names]
+
 def _own_headers(target, kind):
     """Returns the headers that the target offers, and all that it has."""
 
@@ -28,9 +34,8 @@ def _own_headers(target, kind):
     if CcInfo not in target or (target.label.repo_name and kind != "cc_library"):
         return [], []
     context = target[CcInfo].compilation_context
-    public = context.direct_public_headers
-    moved = [header for header in public if "/_virtual_includes/" in header.path]
-    return (moved or public) + context.direct_textual_headers, context.direct_headers + context.direct_textual_headers
+    public = _as_included(context.direct_public_headers) + _as_included(context.direct_textual_headers)
+    return public, context.direct_headers + context.direct_textual_headers
 
 def _part(target, ctx):
     attrs, kind = ctx.rule.attr, ctx.rule.kind

@@ -26,7 +26,6 @@ cc_import(
     name = "cuda_headers",
     hdrs = [ROOT + "/include/cuda.h"],
     # Since CUDA 13, Thrust, CUB and libcu++ are a folder further down.
-    features = ["system_include_paths"],
     includes = [ROOT + "/include"] + glob([ROOT + "/include/cccl"], allow_empty = True, exclude_directories = 0),
 )
 

@@ -6,7 +6,6 @@ package(default_visibility = ["//visibility:public"])
 cc_import(
     name = "gtest_core",
     hdrs = ["include/gtest/gtest.h"],
-    features = ["system_include_paths"],
     includes = ["include"],
     shared_library = "lib/libgtest.so",
     visibility = ["//visibility:private"],

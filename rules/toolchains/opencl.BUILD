@@ -5,7 +5,6 @@ package(default_visibility = ["//visibility:public"])
 cc_import(
     name = "opencl",
     hdrs = ["include/CL/cl.h"],
-    features = ["system_include_paths"],
     includes = ["include"],
     shared_library = "lib/libOpenCL.so.1",
 )

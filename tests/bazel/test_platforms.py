@@ -32,6 +32,13 @@ def test_mappings_count_from_when_they_appear(workspace, restarts):
     assert built() == ["x86_64", "fastbuild"]
 
 
+def test_a_triple_decides_the_processor_unless_a_platform_is_named(workspace):
+    workspace.write(with_flags() | {"platform_mappings": "flags:\n--cpu=k8\n//:board"})
+    for flags, processor in (([], "aarch64"), (["--platforms=//:board"], "riscv64")):
+        said = workspace.pybuild("aquery", "//:it", "--target=llvm -mtriple=aarch64-linux-gnu", *flags).out
+        assert f"echo {processor} " in said
+
+
 def test_entries_for_other_systems_are_passed_over(workspace):
     mappings = """
         platforms:
@@ -52,6 +59,7 @@ def test_entries_for_other_systems_are_passed_over(workspace):
     ("files", "message"),
     [
         (with_flags("--fancy"), "the flags of //:board: pybuild does not support the option 'fancy'"),
+        (with_flags("--target=llvm"), "the flags of //:board: a platform cannot set --target"),
         (with_flags("opt"), "the flags of //:board: 'opt' is no flag"),
         (with_flags("--strip=maybe"), "one of always, sometimes, never"),
         ({"platform_mappings": "platforms:\n//:board\n--fancy"}, "platform_mappings:2: pybuild does not"),

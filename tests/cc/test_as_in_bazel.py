@@ -43,11 +43,12 @@ def test_a_library_in_data_can_be_loaded(workspace):
         "far/BUILD": 'cc_library(name = "two", srcs = ["two.c"], visibility = ["//visibility:public"])',
         "far/two.c": "int value = 2;",
         "a/BUILD": """
-            [cc_library(name = name, srcs = [name + ".c"]) for name in ("one", "three")]
+            cc_library(name = "one", srcs = ["one.cc"], targets = ["llvm"])
+            cc_library(name = "three", srcs = ["three.c"])
             cc_binary(name = "libthree.so", srcs = ["whole.c"], linkshared = True)
             cc_binary(name = "main", srcs = ["main.c"], data = ["one", "@far//:two", "libthree.so", "three"])
         """,
-        "a/one.c": "int value = 1;",
+        "a/one.cc": "#include <iostream>\nint value = std::cout.good();",
         "a/three.c": "int value = 0;",
         "a/whole.c": "int value = 3;",
         "a/main.c": """
@@ -62,3 +63,23 @@ def test_a_library_in_data_can_be_loaded(workspace):
     assert (
         workspace.pybuild("run", "//a:main", "a/libone.so", "../far/libtwo.so", "a/libthree.so").out == "123"
     )
+
+
+@pytest.mark.parametrize("flag", ["--copt=-I/usr/include", "--repo_env=BAZEL_COPTS=-I/usr/include"])
+def test_assembly_that_can_reach_the_host_is_keyed_by_it(workspace, flag):
+    workspace.write({"BUILD": 'cc_library(name = "a", srcs = ["a.S"])', "a.S": ""})
+    assert "host-independent" in workspace.pybuild("aquery", "mnemonic(CppCompile, //:a)").out
+    assert "host-independent" not in workspace.pybuild("aquery", "mnemonic(CppCompile, //:a)", flag).out
+
+
+def test_other_repositories_headers_can_be_the_systems(workspace):
+    workspace.write({
+        "MODULE.bazel": 'bazel_dep(name = "far")\nlocal_path_override(module_name = "far", path = "far")',
+        "far/MODULE.bazel": 'module(name = "far")',
+        "far/BUILD": 'cc_library(name = "far", hdrs = ["far.h"], visibility = ["//visibility:public"])',
+        "far/far.h": "static inline void f(void) { int unused; }",
+        "BUILD": 'cc_library(name = "a", srcs = ["a.c"], copts = ["-Werror"], deps = ["@far"])',
+        "a.c": '#include "far.h"',
+    })  # fmt: skip
+    assert "unused variable" in workspace.fails("//:a")
+    workspace.build("//:a", "--features=external_include_paths")
