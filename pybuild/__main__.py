@@ -7,8 +7,6 @@ from pybuild import startup, workspace
 from pybuild.quick import may_be_quick
 from pybuild.system.quick_imports import signal
 
-# These have no use for the workspace's graph.
-_STANDALONE = ("cache", "help", "init", "toolchain", "version", "-h", "--help", "--version")
 # These paths mean something else in another process.
 _OWN_STREAMS = ("/dev/std", "/dev/fd/", "/dev/tty", "/proc/self/")
 _BAD_COMMAND_LINE, _ENVIRONMENT = 2, 36
@@ -33,8 +31,7 @@ def main() -> None:
     alone = alone or any(word.rpartition("=")[2].startswith(_OWN_STREAMS) for word in own)
     if "--nodaemon" in own:
         argv.remove("--nodaemon")
-    argv = _after_startup_options(argv, root)
-    output_base = workspace.output_base(root) if root else ""
+    argv, output_base = _after_startup_options(argv, root)
     if root and os.geteuid() == 0:
         named = workspace.named_cache_dir()
         if not output_base.startswith(named) and workspace.cache_dir() != named:
@@ -43,7 +40,7 @@ def main() -> None:
         # Where it is ignored, no child's exit code can be had, and a build has children before its `Host`.
         signal.signal(signal.SIGCHLD, signal.SIG_DFL)
     result: object = None
-    if root and argv and argv[0] not in _STANDALONE and "_PYBUILD_COMPLETE" not in os.environ:
+    if root and argv and argv[0] not in startup.STANDALONE and "_PYBUILD_COMPLETE" not in os.environ:
         result = _ask_alone(output_base, argv) if alone else _ask_resident(root, output_base, argv)
     if result is None:
         if root and may_be_quick(argv):
@@ -61,9 +58,10 @@ def main() -> None:
     os._exit(result if isinstance(result, int) else 1)
 
 
-def _after_startup_options(argv: list[str], root: str | None) -> list[str]:
+def _after_startup_options(argv: list[str], root: str | None) -> tuple[list[str], str]:
+    """The rest of the command line, and the output base."""
     try:
-        return startup.settle(argv, root)
+        return startup.settle(argv, root), startup.output_base(root) if root else ""
     except workspace.StartupError as error:
         place = f"{error.path}:{error.number}: " if error.path else ""
         sys.stderr.write(

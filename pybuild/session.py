@@ -22,7 +22,7 @@ from pybuild.api.file import OUTPUT_ROOT
 from pybuild.early_outputs import EarlyOutputs
 from pybuild.engine.files import Files, Watcher
 from pybuild.engine.memo import Computation, Engine, Key
-from pybuild.errors import ExitCode, UserError, WorkAhead
+from pybuild.errors import ExitCode, UserError, WorkAhead, first_few
 from pybuild.events import Events, Relay
 from pybuild.execution.executor import Executor, Services
 from pybuild.execution.foresight import Foresight
@@ -34,7 +34,7 @@ from pybuild.inotify import Mounts
 from pybuild.loading.loader import Loader
 from pybuild.repositories.catalog import OUTPUT_LINKS, Repositories, RepositoryOptions
 from pybuild.starlark.interpreter import Interpreter
-from pybuild.store import holds, marks
+from pybuild.store import base_contents, marks
 from pybuild.store.buckets import Bucket
 from pybuild.store.seal import Damaged, has_seal
 from pybuild.stored.analyses import Question, StoredAnalyses
@@ -177,6 +177,8 @@ class Session:
             self.repositories.configure(options)
             try:
                 self._check_early_outputs()
+                for package in self.repositories.deleted_in_vain(options):
+                    events.warning(f"--deleted_packages names {package}, but there is no such repository")
                 yield
             except Damaged as damage:
                 self.repositories.mend([damage.folder])
@@ -379,17 +381,13 @@ class Session:
         for name in OUTPUT_LINKS:
             if is_output_link(f"{self.root}/{name}"):
                 os.unlink(f"{self.root}/{name}")
-        # Other processes may be waiting on the lock, or running a program.
-        kept = {f"{self.output_base}/{marks.BASE_LOCK}", *holds.held(self.output_base)}
-        # Without it, a folder that --output_base names would be taken for the user's own.
-        kept.add(f"{self.output_base}/{marks.WORKSPACE_FILE}")
-        for name in (
-            os.listdir(self.output_base)
-            if expunge
-            else ("journal", "analysis", "last_build", "quick", "execroot", "sandbox", "mirror")
-        ):
-            holds.remove_all_but(f"{self.output_base}/{name}", kept)
-        holds.remove_all_but(f"{self.output_base}/{holds.FOLDER}", kept)
+        base = self.output_base
+        names = set(os.listdir(base) if expunge else base_contents.OUTPUTS)
+        is_named = base != workspace.usual_output_base(self.root)
+        others = names.difference(base_contents.ALL) if is_named else set()
+        base_contents.remove(base, names - others)
+        if others:
+            self._relay.receiver.warning(f"{base} keeps what is not pybuild's: {first_few(sorted(others))}")
 
     def close(self) -> None:
         self._stored.save(only_first=False)

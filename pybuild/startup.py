@@ -16,8 +16,12 @@ SWITCHES = (
     "--ignore_all_rc_files", "--noignore_all_rc_files",
 )  # fmt: skip
 WITH_PATHS = (*PLACES, "--bazelrc")
+# These have no use for the workspace's graph.
+STANDALONE = ("cache", "help", "init", "toolchain", "version", "-h", "--help", "--version")
 WITHOUT_RC_FILES = ("init", "toolchain")
 VARIABLES = (CHOICE_VARIABLE, workspace.BASE_VARIABLE)
+# A path, and the file and number of the line that gives it.
+_Place = tuple[str, str, int]
 
 
 def settle(argv: list[str], root: str | None) -> list[str]:
@@ -31,10 +35,20 @@ def settle(argv: list[str], root: str | None) -> list[str]:
     if choice := [option for option in options if not option.startswith(PLACES)]:
         os.environ[CHOICE_VARIABLE] = "\n".join(choice)
     if root:
-        places = {} if words and words[0] in WITHOUT_RC_FILES else _places_in_rc_files(root)
-        places |= dict(option.partition("=")[::2] for option in options)
-        _choose_output_base(root, *map(places.get, PLACES), is_used=words[:1] != ["shutdown"])
+        command = words[0] if words else "help"
+        places = {} if command in WITHOUT_RC_FILES else _places_in_rc_files(root, command)
+        places |= {option.partition("=")[0]: (option.partition("=")[2], "", 0) for option in options}
+        _choose_output_base(root, places, command)
     return words
+
+
+def output_base(root: str) -> str:
+    """Raises StartupError."""
+    if os.path.islink(base := workspace.output_base(root)):
+        from pybuild.named_base import check_apart
+
+        check_apart(base, root)
+    return base
 
 
 def _with_path(word: str, following: list[str], start: str) -> tuple[str, str]:
@@ -61,38 +75,44 @@ def _may_name_a_place(root: str) -> bool:
     return CHOICE_VARIABLE in os.environ or "BAZELRC" in os.environ
 
 
-def _places_in_rc_files(root: str) -> dict[str, str]:
+def _places_in_rc_files(root: str, command: str) -> dict[str, _Place]:
     if not _may_name_a_place(root):
         return {}
     from pybuild.rcfile import RcFiles
 
     places = {}
-    try:
-        lines = RcFiles(root, only_startup=True).lines
-    except StartupError:
-        # A command that reads them says so, before it does anything.
-        return {}
-    for line in lines:
+    # A command that reads them tells of their mistakes, before it does anything.
+    for line in RcFiles(root, only_startup=True).lines:
         words = list(line.words) if line.section == "startup" else []
         while words:
             if (word := words.pop(0)).partition("=")[0] in PLACES:
                 try:
                     name, path = _with_path(word, words, root)
                 except StartupError as error:
+                    if command in STANDALONE:
+                        continue
                     raise StartupError(error.message, line.path, line.number) from None
                 # Bazel's output base is not ours to take, but its disk is the one that the user wants.
-                places["--output_user_root" if line.is_bazels else name] = path
+                places["--output_user_root" if line.is_bazels else name] = path, line.path, line.number
     return places
 
 
-def _choose_output_base(root: str, base: str | None, parent: str | None, *, is_used: bool) -> None:
-    if not (base or parent):
+def _choose_output_base(root: str, places: dict[str, _Place], command: str) -> None:
+    if not (option := next((name for name in PLACES if name in places and places[name][0]), None)):
         return
-    usual = workspace.usual_output_base(root)
-    base = os.path.realpath(base or f"{parent}/pybuild-{os.path.basename(usual)}")
-    if base != usual:
-        from pybuild.named_base import claim
+    (path, file, number), usual = places[option], workspace.usual_output_base(root)
+    base = os.path.realpath(
+        path if option == "--output_base" else f"{path}/pybuild-{os.path.basename(usual)}"
+    )
+    if base == usual:
+        return
+    from pybuild import named_base
 
-        if is_used or os.path.exists(base):
-            claim(base, root)
-        os.environ[workspace.BASE_VARIABLE] = base
+    if command in STANDALONE and not named_base.is_claimed(base, root):
+        return
+    if command not in STANDALONE and (command != "shutdown" or os.path.exists(base)):
+        try:
+            named_base.claim(base, root)
+        except StartupError as error:
+            raise StartupError(error.message, file, number, error.hint) from None
+    os.environ[workspace.BASE_VARIABLE] = base

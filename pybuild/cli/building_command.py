@@ -5,15 +5,15 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from pybuild.cli.endings import ENDINGS, show_ending
-from pybuild.cli.invocation import Command, Invocation, Launch
+from pybuild.cli.invocation import WORDS, Command, Invocation, Launch
 from pybuild.errors import UserError, WorkAhead
 
 if TYPE_CHECKING:
     from pybuild.cli.event_file import EventFile
 
 _FLAG = "--build_event_json_file"
-# Keys of the context's `meta`.
-_WORDS, _EVENT_FILE = "pybuild.words", "pybuild.event_file"
+# A key of the context's `meta`.
+_EVENT_FILE = "pybuild.event_file"
 
 
 def event_file() -> "EventFile | None":
@@ -23,10 +23,12 @@ def event_file() -> "EventFile | None":
 
 
 class BuildingCommand(Command):
+    writes_reports = True
+
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         if not isinstance(ctx.obj, Invocation):
             return super().parse_args(ctx, args)
-        typed = ctx.meta[_WORDS] = list(args)
+        typed = ctx.meta[WORDS] = list(args)
         try:
             extra = super().parse_args(ctx, args)
         except (UserError, click.ClickException) as error:
@@ -46,15 +48,11 @@ class BuildingCommand(Command):
             outcome = show_ending(ctx.obj.terminal, error)
         return (file.end(0) or outcome) if isinstance(outcome, Launch) else file.end(outcome)
 
-    def _parse(self, ctx: click.Context, words: list[str]) -> list[str]:
-        ctx.meta[_WORDS] = words
-        return super()._parse(ctx, words)
-
     def _event_file(self, ctx: click.Context, typed: list[str]) -> "EventFile | None":
-        if not any(word.startswith(_FLAG) for word in ctx.meta[_WORDS]):
+        if not any(word.startswith(_FLAG) for word in ctx.meta[WORDS]):
             return None
         if ctx.obj.is_rehearsal:
             raise WorkAhead
         from pybuild.cli.event_file import EventFile
 
-        return EventFile.asked_for(ctx, typed, ctx.meta[_WORDS])
+        return EventFile.asked_for(ctx, typed, ctx.meta[WORDS])

@@ -9,6 +9,7 @@ import click
 from pybuild.analysis.request import Request
 from pybuild.cli.flags import Flags
 from pybuild.cli.invocation import Invocation
+from pybuild.cli.rc_announcement import secrets_of
 from pybuild.cli.rc_defaults import options_of
 from pybuild.errors import ExitCode, UserError
 from pybuild.events import Events
@@ -59,7 +60,8 @@ class EventFile:
 
     def _open(self, invocation_id: str, patterns: tuple[str, ...] | None) -> Stream:
         terminal, workspace = self.invocation.terminal, self.invocation.found_workspace or ""
-        stream = Stream(self.path, invocation_id or str(uuid.uuid4()), self.command_line, workspace, patterns)
+        name, secrets = invocation_id or str(uuid.uuid4()), secrets_of(self.invocation.rc_files)
+        stream = Stream(self.path, name, self.command_line, workspace, patterns, secrets)
         stream.shown("".join(terminal.recent))
         self._stream = terminal.listener = stream
         return stream

@@ -17,14 +17,18 @@ from pybuild.cli.terminal import Terminal
 from pybuild.errors import ExitCode, Location, UserError
 from pybuild.rcfile import RcFiles
 from pybuild.store.marks import Marks
-from pybuild.workspace import StartupError, cache_dir, find_workspace
+from pybuild.workspace import cache_dir, find_workspace
 
 if TYPE_CHECKING:
     from pybuild.execution.options import ExecutionOptions
     from pybuild.session import Session
 
+# A key of the context's `meta`: the command's words, with those of the rc files.
+WORDS = "pybuild.words"
 # Bazel's switches that have a third value, which here means yes.
 _THIRD_VALUES = ("--cache_test_results=auto", "--subcommands=pretty_print")
+# The files that tell of a build. Other commands take these with all the flags of `build`.
+_REPORTS = ("--build_event_json_file", "--execution_log_json_file", "--export_record", "--profile")
 
 
 class Launch(NamedTuple):
@@ -55,6 +59,7 @@ class Invocation:
         self.interrupted = interrupted
         self.found_workspace = find_workspace(os.getcwd())
         self.terminal = Terminal(self.found_workspace)
+        self._has_flags = False
 
     @property
     def workspace(self) -> str:
@@ -74,11 +79,14 @@ class Invocation:
 
     @functools.cached_property
     def rc_files(self) -> RcFiles:
-        try:
-            return RcFiles(self.found_workspace)
-        except StartupError as error:
-            location = Location(error.path, error.number) if error.path else None
-            raise UserError(error.message, location, error.hint, ExitCode.BAD_COMMAND_LINE) from None
+        files = self.terminal.rc_files = RcFiles(self.found_workspace)
+        return files
+
+    def take_flags(self, flags: dict[str, Any]) -> None:
+        """The first are the command's own. It may parse those of `build` later."""
+        if not self._has_flags:
+            self.terminal.configure(flags, exec_root="")
+        self._has_flags = True
 
     @contextlib.contextmanager
     def session(self, flags: dict[str, Any]) -> "Iterator[Session]":
@@ -141,6 +149,8 @@ def _blamed(error: click.UsageError, words: list[str]) -> list[str]:
 class Command(click.Command):
     """Takes flags from `.pybuildrc`, `--noflag`, `--flag=false`, `--//pkg:flag` and `-//pattern`."""
 
+    writes_reports = False
+
     def __init__(self, *args: Any, inherits: tuple[str, ...] = (), **kwargs: Any) -> None:
         """`inherits` names the commands whose sections of `.pybuildrc` apply too, most general first."""
         super().__init__(*args, **kwargs)
@@ -150,15 +160,36 @@ class Command(click.Command):
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         if not isinstance(ctx.obj, Invocation):
             return super().parse_args(ctx, list(self._respell(args)))
-        defaults = Defaults(ctx.obj.rc_files, ctx, self._inherits, ctx.obj.terminal)
+        terminal, defaults = ctx.obj.terminal, Defaults(ctx.obj.rc_files, ctx, self._inherits)
         words = defaults.added_to(args, functools.partial(self._aliases_for_bazelrc, ctx))
+        ctx.meta[WORDS] = words
+        try:
+            if defaults.mistakes:
+                raise defaults.mistakes[0]
+            extra = self._parse_with_origins(ctx, args, words, defaults)
+            ctx.obj.take_flags(ctx.params)
+        finally:
+            for text in defaults.announced:
+                terminal.labelled("INFO", "green", text)
+            for text in defaults.warnings:
+                terminal.warning(text)
+        if not self.writes_reports and "build_event_json_file" in ctx.params:
+            for name in _REPORTS:
+                if ctx.params[name[2:]] and any(word.partition("=")[0] == name for word in args):
+                    terminal.warning(f"'{self.name}' writes no {name}, so that flag is ignored")
+        return extra
+
+    def _parse_with_origins(
+        self, ctx: click.Context, args: list[str], words: list[str], defaults: Defaults
+    ) -> list[str]:
         try:
             try:
                 return self._parse(ctx, words)
             except click.NoSuchOption:
                 if "--starlark_flag" not in options_of(self):
                     raise
-                return self._parse(ctx, self._without_aliases(ctx, words))
+                ctx.meta[WORDS] = self._without_aliases(ctx, words)
+                return self._parse(ctx, ctx.meta[WORDS])
         except click.UsageError as error:
             if (written := _blamed(error, words)) and not _blamed(error, args):
                 raise usage_error(error, defaults.origins.get(written[-1])) from None

@@ -1,40 +1,42 @@
-"""What `--announce_rc` prints: Bazel's words, with no credential among them."""
+"""What `--announce_rc` and errors show of rc files, with no credential in it."""
 
 import itertools
-import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
-from pybuild.insight.credentials import holds_credentials
-from pybuild.rcfile import NAME, Line
-from pybuild.repositories.archives.logins import without_logins
-
-_ASSIGNED = re.compile(r"([\w-]+)=")
+from pybuild.errors import Location
+from pybuild.insight.credentials import Secrets
+from pybuild.rcfile import NAME, Line, RcFiles
 
 
-def announcement(command: str, lines: list[Line], hidden: list[str]) -> Iterator[str]:
+def secrets_of(files: RcFiles) -> Secrets:
+    """A line that does not apply may be shown too, in an error."""
+    secrets = Secrets()
+    for line in files.lines:
+        secrets.add_words(line.words)
+    return secrets
+
+
+def excerpt(files: RcFiles, location: Location) -> str | None:
+    """Its words, and not its text, whose quotes and comments could hide a secret from the masks."""
+    for line in files.lines:
+        if (line.path, line.number) == location[:2]:
+            return f"{line.number:>5} | {line.section} {_shown([line], secrets_of(files))}"
+    return None
+
+
+def announcement(command: str, lines: list[Line], files: RcFiles) -> Iterator[str]:
     """`lines` are those that apply. The plain ones are listed first, and then the sets of `--config`."""
-    for path in hidden:
+    secrets = secrets_of(files)
+    for path in files.hidden:
         yield f"Not reading {path}, since this workspace has a {NAME}"
     plain = (line for line in lines if ":" not in line.section)
     for (section, path), group in itertools.groupby(plain, lambda line: (line.section, line.path)):
         kind = f"'{section}'" if section == command else f"Inherited '{section}'"
-        yield f"Reading rc options for '{command}' from {path}:\n  {kind} options: {_shown(group)}"
+        yield f"Reading rc options for '{command}' from {path}:\n  {kind} options: {_shown(group, secrets)}"
     named = (line for line in lines if ":" in line.section)
     for (section, path), group in itertools.groupby(named, lambda line: (line.section, line.path)):
-        yield f"Found applicable config definition {section} in file {path}: {_shown(group)}"
+        yield f"Found applicable config definition {section} in file {path}: {_shown(group, secrets)}"
 
 
-def _shown(lines: Iterator[Line]) -> str:
-    words = [word for line in lines for word in line.words]
-    return " ".join(itertools.starmap(_masked, itertools.pairwise(["", *words])))
-
-
-def _masked(before: str, word: str) -> str:
-    """Hides the value of a header, and of a variable or flag whose name says that it is secret."""
-    if before.startswith("--") and "=" not in before and not word.startswith("-"):
-        return _masked("", f"{before}={word}").removeprefix(f"{before}=")
-    is_header = word.partition("=")[0].endswith("_header")
-    for position, name in enumerate(_ASSIGNED.finditer(word)):
-        if (is_header and position) or holds_credentials({name[1]: ""}):
-            return without_logins(word[: name.end()]) + "<hidden>"
-    return without_logins(word)
+def _shown(lines: Iterable[Line], secrets: Secrets) -> str:
+    return " ".join(word or "''" for line in lines for word in secrets.masked_words(line.words))

@@ -7,9 +7,9 @@ from typing import NamedTuple
 import click
 
 from pybuild import startup
-from pybuild.cli.terminal import Terminal
 from pybuild.errors import ExitCode, Location, UserError, did_you_mean
 from pybuild.rcfile import NAME, Line, RcFiles
+from pybuild.workspace import StartupError
 
 STARLARK_FLAG = re.compile(r"--(no)?((?:@|//)[^=]*)(?:=(.*))?", re.DOTALL)
 TRUTH = dict.fromkeys(["true", "t", "yes", "y", "1"], True) | dict.fromkeys(
@@ -40,8 +40,8 @@ class _Flag(NamedTuple):
     words: list[str]
     # None for the command line.
     line: Line | None
-    # Whether only an ambient line asks for it, be it by way of --config.
-    is_unasked: bool
+    # The file of the line that asks for it, be it by way of --config, if that line is ambient.
+    ambient: str
 
     @property
     def name(self) -> str:
@@ -57,13 +57,10 @@ class _Flag(NamedTuple):
 
 
 class Defaults:
-    def __init__(
-        self, files: RcFiles, ctx: click.Context, inherits: tuple[str, ...], terminal: Terminal
-    ) -> None:
+    def __init__(self, files: RcFiles, ctx: click.Context, inherits: tuple[str, ...]) -> None:
         self._files = files
         self._root = ctx.find_root()
         self._options = options_of(ctx.command)
-        self._terminal = terminal
         # A subcommand such as `cache gc` has its group's lines.
         nested = ctx.parent is not None and ctx.parent is not self._root
         self._name = (ctx.parent if nested and ctx.parent else ctx).command.name or ""
@@ -80,6 +77,11 @@ class Defaults:
         self._withheld: dict[str, dict[str, None]] = {}
         # Where each word that came from a file was last written.
         self.origins: dict[str, Location] = {}
+        # To be shown once the flags are parsed, since some of them say how.
+        self.announced: list[str] = []
+        self.warnings: list[str] = []
+        # The other flags are gathered all the same, since one may say where to report these.
+        self.mistakes = list(map(_of_startup, files.mistakes))
 
     def added_to(
         self, args: list[str], aliases_of_modules: Callable[[list[str]], dict[str, str]]
@@ -87,20 +89,22 @@ class Defaults:
         """The function is asked, with the flags that are known, if a line of Bazel's has one that is not."""
         self._check_sections()
         end = args.index("--") if "--" in args else len(args)
-        flags = self._of_sections("", (), None) + self._expanded(args[:end], None, (), False)
-        flags, platform = _without_switch(flags, _PLATFORM_SWITCH)
+        flags = self._of_sections("", (), None) + self._expanded(args[:end], None, (), "")
+        flags, platform = self._without_switch(flags, _PLATFORM_SWITCH)
         if platform:
             position, switch = platform
-            unasked = True if switch.is_unasked else None
-            flags[position:position] = self._of_sections(f":{_PLATFORM}", (_PLATFORM,), unasked)
-        flags, announce = _without_switch(_without_switch(flags, _PLATFORM_SWITCH)[0], "announce_rc")
+            flags[position:position] = self._of_sections(
+                f":{_PLATFORM}", (_PLATFORM,), switch.ambient or None
+            )
+        flags, _ = self._without_switch(flags, _PLATFORM_SWITCH)
+        flags, announce = self._without_switch(flags, "announce_rc")
         if announce:
             from pybuild.cli.rc_announcement import announcement
 
-            for text in announcement(self._name, self._used, self._files.hidden):
-                self._terminal.labelled("INFO", "green", text)
-        flags = _without_aliases(flags)
-        if "--starlark_flag" in self._options and any(map(self._is_unknown_of_bazels, flags)):
+            self.announced += announcement(self._name, self._used, self._files)
+        flags = self._without_aliases(flags)
+        may_ask = "--starlark_flag" in self._options and not self.mistakes
+        if may_ask and any(map(self._is_unknown_of_bazels, flags)):
             known = [word for flag in flags if _option_for(flag.name, self._options) for word in flag.words]
             aliases = aliases_of_modules(known)
             flags = [_aliased(flag, aliases) if self._is_unknown_of_bazels(flag) else flag for flag in flags]
@@ -119,9 +123,7 @@ class Defaults:
                     self._ignore(line, name)
                 else:
                     problem = f"a startup line cannot have {name}, so it is ignored"
-                    self._terminal.warning(
-                        str(UserError(problem, _location(line), did_you_mean(name, known)))
-                    )
+                    self.warnings.append(str(UserError(problem, _location(line), did_you_mean(name, known))))
         for section, lines in self._sections.items():
             command, line = section.partition(":")[0], lines[-1]
             if command == "startup" and section != command:
@@ -132,30 +134,36 @@ class Defaults:
                 self._warn(line, f"'{command}' reads no rc file, so this line is ignored")
             elif command not in commands and not (line.is_bazels and command in _ONLY_IN_BAZEL):
                 problem = f"there is no command '{command}', so this line is ignored"
-                self._terminal.warning(
+                self.warnings.append(
                     str(UserError(problem, _location(line), did_you_mean(command, commands)))
                 )
 
-    def _of_sections(self, suffix: str, active: tuple[str, ...], is_unasked: bool | None) -> list[_Flag]:
-        """With None, each line's own file says whether it is unasked."""
+    def _of_sections(self, suffix: str, active: tuple[str, ...], ambient: str | None) -> list[_Flag]:
+        """With None, each line asks for its own flags."""
         lines = [line for command in self._commands for line in self._sections.get(command + suffix, ())]
         flags = []
         for line in lines:
             self._used.append(line)
-            flags += self._expanded(
-                line.words, line, active, line.is_ambient if is_unasked is None else is_unasked
-            )
+            own = line.path if line.is_ambient else ""
+            flags += self._expanded(line.words, line, active, own if ambient is None else ambient)
         return flags
 
     def _expanded(
-        self, words: list[str], line: Line | None, active: tuple[str, ...], is_unasked: bool
+        self, words: list[str], line: Line | None, active: tuple[str, ...], ambient: str
     ) -> list[_Flag]:
         """Each --config gives way to its flags."""
         flags, position = [], 0
         while position < len(words):
             count = 2 if self._takes_next(words[position], words[position + 1 : position + 2], line) else 1
-            flag = _Flag(words[position : position + count], line, is_unasked)
-            flags += self._config(flag, active) if flag.name == "--config" else [flag]
+            flag = _Flag(words[position : position + count], line, ambient)
+            if flag.name == "--config":
+                flags += self._config(flag, active)
+            elif line and flags and _is_rest_of_header(flags[-1], flag):
+                self._warn(
+                    line, f"a word after {flags[-1].name} is ignored; a value with a space needs quotes"
+                )
+            elif flag.words != [""] or not (line and line.is_bazels):
+                flags.append(flag)
             position += count
         return flags
 
@@ -173,16 +181,50 @@ class Defaults:
         name = flag.value
         defined = [section for section in self._sections if section.partition(":")[2] == name]
         if name in active:
-            raise _error(f"--config={name} refers to itself", flag)
+            self._refuse(f"--config={name} refers to itself", flag)
+            return []
         if not name or not defined:
             hint = did_you_mean(name, (section.partition(":")[2] for section in self._sections))
-            raise _error(f"no {NAME} defines --config={name}", flag, hint)
+            self._refuse(f"no {NAME} defines --config={name}", flag, hint)
+            return []
         insist = not flag.line or _command(flag.line) in self._own
         if insist and not any(section.partition(":")[0] in self._commands for section in defined):
-            self._terminal.warning(
+            self.warnings.append(
                 f"--config={name} has no flags for this command, only as {', '.join(defined)}"
             )
-        return self._of_sections(f":{name}", (*active, name), flag.is_unasked)
+        return self._of_sections(f":{name}", (*active, name), flag.ambient)
+
+    def _without_switch(self, flags: list[_Flag], name: str) -> tuple[list[_Flag], tuple[int, _Flag] | None]:
+        """The other flags; and, if the switch ends up on, its last use and that one's place among them."""
+        others: list[_Flag] = []
+        last = None
+        for flag in flags:
+            if flag.name not in (f"--{name}", f"--no{name}"):
+                others.append(flag)
+            elif (is_on := TRUTH.get(flag.value.lower() or "yes")) is None:
+                self._refuse(f"{flag.name} is true or false, not {flag.value!r}", flag)
+            else:
+                last = (len(others), flag) if is_on and flag.name == f"--{name}" else None
+        return others, last
+
+    def _without_aliases(self, flags: list[_Flag]) -> list[_Flag]:
+        """Each --flag_alias holds for the flags after it. Bazel reads sets last, so theirs know them all."""
+        declared = [flag for flag in flags if flag.name == "--flag_alias"]
+        if not declared:
+            return flags
+        every = {parts[1]: parts[2] for flag in declared if (parts := _ALIAS.fullmatch(flag.value))}
+        others, so_far = [], dict[str, str]()
+        for flag in flags:
+            if flag.name != "--flag_alias":
+                others.append(_aliased(flag, every if flag.line and ":" in flag.line.section else so_far))
+            elif parts := _ALIAS.fullmatch(flag.value):
+                so_far[parts[1]] = parts[2]
+            else:
+                hint = (
+                    "the name has letters, digits and underscores, and the label is that of a build setting"
+                )
+                self._refuse(f"--flag_alias takes NAME=//LABEL, not {flag.value!r}", flag, hint)
+        return others
 
     def _is_unknown_of_bazels(self, flag: _Flag) -> bool:
         return bool(flag.line and flag.line.is_bazels) and not _option_for(flag.name, self._options)
@@ -198,8 +240,8 @@ class Defaults:
         if word == "--nodaemon":
             self._warn(line, "--nodaemon is ignored in an rc file; set PYBUILD_NODAEMON=1")
         elif option := _option_for(word, self._options):
-            if flag.is_unasked and _may_share(flag, option):
-                self._withheld.setdefault(line.path, {})[flag.name] = None
+            if flag.ambient and _may_share(flag, option):
+                self._withheld.setdefault(flag.ambient, {})[flag.name] = None
             else:
                 yield from flag.words
         elif is_own and not line.is_bazels:
@@ -207,7 +249,9 @@ class Defaults:
             yield from flag.words
         elif not word.startswith("-"):
             if is_own or command in _EVERY_COMMAND:
-                self._warn(line, f"'{word}' is no flag, so it is ignored")
+                from pybuild.cli.rc_announcement import secrets_of
+
+                self._warn(line, secrets_of(self._files).masked(f"'{word}' is no flag, so it is ignored"))
         elif not is_own and (command == "build" or self._is_for_another_command(word)):
             pass
         elif line.is_bazels:
@@ -219,7 +263,7 @@ class Defaults:
         self._ignored.setdefault(line.path if line.is_ambient else ".bazelrc", {})[name] = None
 
     def _name_what_is_left(self) -> None:
-        warn = self._terminal.warning
+        warn = self.warnings.append
         for path, names in self._ignored.items():
             warn(f"pybuild ignores these flags of {path}: {' '.join(names)}")
         for path, names in self._withheld.items():
@@ -234,7 +278,10 @@ class Defaults:
             )
 
     def _warn(self, line: Line, text: str) -> None:
-        self._terminal.warning(f"{_location(line)}: {text}")
+        self.warnings.append(f"{_location(line)}: {text}")
+
+    def _refuse(self, message: str, flag: _Flag, hint: str | None = None) -> None:
+        self.mistakes.append(UserError(message, flag.location, hint, ExitCode.BAD_COMMAND_LINE))
 
     def _is_for_another_command(self, word: str) -> bool:
         """This imports the other commands, so it is asked last."""
@@ -258,8 +305,15 @@ def _command(line: Line) -> str:
     return line.section.partition(":")[0]
 
 
-def _error(message: str, flag: _Flag, hint: str | None = None) -> UserError:
-    return UserError(message, flag.location, hint, ExitCode.BAD_COMMAND_LINE)
+def _of_startup(error: StartupError) -> UserError:
+    location = Location(error.path, error.number) if error.path else None
+    return UserError(error.message, location, error.hint, ExitCode.BAD_COMMAND_LINE)
+
+
+def _is_rest_of_header(before: _Flag, flag: _Flag) -> bool:
+    """As a pattern, it would be named in errors."""
+    is_header = before.name.endswith("_header") and before.line is flag.line
+    return is_header and not flag.name.startswith(("-", "//", "@", ":"))
 
 
 def _option_for(word: str, options: Options) -> click.Option | None:
@@ -273,41 +327,6 @@ def _may_share(flag: _Flag, option: click.Option) -> bool:
     """Whether it could send results or a login anywhere. What turns a cache or an upload off cannot."""
     turns_off = TRUTH.get(flag.value.lower()) is False if option.is_flag else not flag.value
     return flag.name.startswith(_OF_CACHES) and not turns_off
-
-
-def _without_switch(flags: list[_Flag], name: str) -> tuple[list[_Flag], tuple[int, _Flag] | None]:
-    """The other flags; and, if the switch ends up on, its last use and the position of that among them."""
-    others: list[_Flag] = []
-    last = None
-    for flag in flags:
-        if flag.name not in (f"--{name}", f"--no{name}"):
-            others.append(flag)
-        elif (is_on := TRUTH.get(flag.value.lower() or "yes")) is None:
-            raise _error(f"{flag.name} is true or false, not {flag.value!r}", flag)
-        else:
-            last = (len(others), flag) if is_on and flag.name == f"--{name}" else None
-    return others, last
-
-
-def _without_aliases(flags: list[_Flag]) -> list[_Flag]:
-    """Each --flag_alias holds for the flags after it. Bazel reads sets last, so theirs know them all."""
-    every = dict(_alias(flag) for flag in flags if flag.name == "--flag_alias")
-    if not every:
-        return flags
-    others, so_far = [], dict[str, str]()
-    for flag in flags:
-        if flag.name == "--flag_alias":
-            so_far.update([_alias(flag)])
-        else:
-            others.append(_aliased(flag, every if flag.line and ":" in flag.line.section else so_far))
-    return others
-
-
-def _alias(flag: _Flag) -> tuple[str, str]:
-    if not (parts := _ALIAS.fullmatch(flag.value)):
-        hint = "the name has letters, digits and underscores, and the label is that of a build setting"
-        raise _error(f"--flag_alias takes NAME=//LABEL, not {flag.value!r}", flag, hint)
-    return parts[1], parts[2]
 
 
 def _aliased(flag: _Flag, aliases: Mapping[str, str]) -> _Flag:

@@ -15,6 +15,7 @@ import click
 
 from pybuild.errors import Location, UserError
 from pybuild.events import Events
+from pybuild.rcfile import RcFiles
 from pybuild.repositories.archives.logins import without_logins
 
 # A command that ends sooner never pays for the live display.
@@ -40,6 +41,8 @@ class Terminal(Events):
         self.listener = Events()
         self.recent: deque[str] = deque(maxlen=_MAX_RECENT)
         self.last_error: UserError | None = None
+        # Once they are read. Their lines may have secrets.
+        self.rc_files: RcFiles | None = None
         self._subcommands = self._timestamps = False
         self._verbose_failures = True
         # The kinds of message that are not shown, by Bazel's names.
@@ -53,7 +56,7 @@ class Terminal(Events):
         self._downloads: dict[str, tuple[int, int]] = {}
 
     def configure(self, flags: dict[str, Any], exec_root: str) -> None:
-        self.color = {"yes": True, "no": False}.get(flags["color"], self.color)
+        self.color = {"yes": True, "no": False}.get(flags.get("color", ""), self.color)
         self._interactive = {"yes": True, "no": False}.get(flags.get("curses", ""), self._interactive)
         self._subcommands = flags.get("subcommands", False)
         self._verbose_failures = flags.get("verbose_failures", True)
@@ -122,12 +125,19 @@ class Terminal(Events):
     def error(self, error: UserError) -> None:
         location, context = _from_users_side(error)
         message = f"{location}: {error.message}" if location else error.message
+        if location and self.rc_files and location.file in self.rc_files.paths:
+            from pybuild.cli import rc_announcement
+
+            message = rc_announcement.secrets_of(self.rc_files).masked(message)
+            excerpt = rc_announcement.excerpt(self.rc_files, location)
+        else:
+            excerpt = _excerpt(location) if location else None
         with self._lock:
             self.last_error = error
             self.labelled("ERROR", "red", without_logins(message))
             if error.log:
                 self._show_log(error.log, "error")
-            elif location and (excerpt := _excerpt(location)):
+            elif excerpt:
                 self.say(without_logins(excerpt), "error")
             if error.hint:
                 hint = self.shorten(without_logins(error.hint))

@@ -3,7 +3,7 @@
 import contextlib
 import os
 import platform
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 
 from pybuild.api.label import Label, LabelParser, join
@@ -218,9 +218,33 @@ class Repositories:
     def is_deleted(self, repo_name: str, package: str) -> bool:
         """By --deleted_packages."""
         return any(
-            self.parser("", "").parse(f"{written}//:_").repo_name == repo_name
+            self._stands_for(written, repo_name)
             for written, name in self.services.option("deleted_packages")
             if name == package
+        )
+
+    def deleted_in_vain(self, options: RepositoryOptions) -> list[str]:
+        """Those of --deleted_packages whose repositories do not exist."""
+        try:
+            return [
+                f"{written}//{name}"
+                for written, name in options.deleted_packages
+                if written.lstrip("@") and not any(self._stands_for(written, each) for each in self._named())
+            ]
+        except UserError:
+            # Whatever is wrong with the modules is said when they are needed.
+            return []
+
+    def _named(self) -> Iterator[str]:
+        """The other modules come last, since they may have to be fetched."""
+        yield from ("", *self.services.builtin, *toolchains.REPOSITORIES, *self._graph.overrides())
+        yield from self._graph.mapping("").values()
+        yield from self._graph.named_repositories()
+
+    def _stands_for(self, written: str, repo_name: str) -> bool:
+        """A canonical name may be spelled as in Bazel."""
+        return self.parser("", "").parse(f"{written}//:_").repo_name == repo_name or (
+            written.startswith("@@") and written[2:] in self._graph.bazel_names(repo_name)
         )
 
     def _facts_of_rules(self) -> Functions:

@@ -24,5 +24,9 @@ def test_a_package_of_another_repository(workspace):
     group = 'filegroup(name = "g")'
     workspace.write({"MODULE.bazel": module, "dep/MODULE.bazel": "", "a/BUILD": group})
     workspace.write({"dep/a/BUILD": "broken(", "dep/b/BUILD": group})
-    found = workspace.pybuild("query", "//a/... + @d//...", "--deleted_packages=@d//a").out.split()
-    assert [label.rpartition("//")[2] for label in found] == ["a:g", "b:g"]
+    for name in ("@d", "@@dep", "@@dep+"):
+        result = workspace.pybuild("query", "//a/... + @d//...", f"--deleted_packages={name}//a")
+        assert [label.rpartition("//")[2] for label in result.out.split()] == ["a:g", "b:g"]
+        assert result.err == ""
+    said = workspace.build("//a:g", "--deleted_packages=@nope//a,@@nope+//a").err
+    assert "--deleted_packages names @nope//a, but" in said and "names @@nope+//a, but" in said

@@ -1,5 +1,7 @@
 """Which rc files are read, and in what order their flags apply. Each order here is Bazel 9's."""
 
+import re
+
 import pytest
 
 from pybuild import rcfile
@@ -120,6 +122,38 @@ def test_a_bazelrc_is_split_into_words_as_by_bazel(bazels):
     assert copts(bazels) == r"p\q"
 
 
+def test_an_empty_word_is_a_value_or_nothing(bazels):
+    result = bazels.write({".bazelrc": """build "" --disk_cache "" --keep_going ''"""}).pybuild(
+        "info", "disk_cache"
+    )
+    assert (result.out, result.err) == ("\n", "")
+
+
+@pytest.mark.parametrize("name", [".pybuildrc", ".bazelrc"])
+def test_a_comment_may_be_in_any_encoding(bazels, name):
+    assert copts(bazels.write({name: b"# caf\xe9\nbuild --copt=a  # \xe9"})) == "a"
+
+
+def test_where_a_relative_import_is_found(bazels):
+    bazels.write({".bazelrc": "import %workspace%/tools/a.rc", "tools/a.rc": "try-import user.rc"})
+    assert copts(bazels.write({"user.rc": "build --copt=top", "in/BUILD": ""}), cwd="in") == "top"
+    assert copts(bazels.write({"in/user.rc": "build --copt=here"}), cwd="in") == "here"
+    assert copts(bazels.write({"tools/user.rc": "build --copt=beside"})) == "beside"
+
+
+def test_the_file_that_asks_for_a_cache_is_the_one_named(bazels):
+    (bazels.home / ".bazelrc").write_text("build --config=remote")
+    said = bazels.write({".bazelrc": "build:remote --disk_cache=theirs"}).pybuild("info", "disk_cache").err
+    assert f"write 'import {bazels.home}/.bazelrc'" in said
+
+
+def test_the_terminals_flags_hold_for_what_is_said_of_rc_files(bazels):
+    bazels.write({".bazelrc": "build --absent --announce_rc"})
+    assert bazels.pybuild("info", "workspace", "--ui_event_filters=-info,-warning").err == ""
+    said = bazels.pybuild("info", "workspace", "--show_timestamps", "--color=yes").err
+    assert re.search(r"\(\d\d:\d\d:\d\d\) \x1b.*WARNING", said)
+
+
 def test_an_import_for_some_versions(bazels, monkeypatch):
     monkeypatch.setattr(rcfile, "BAZEL_VERSION", "8.1.2")
     true = [">=8.1.2", ">8", "<10.0.0", "<=8.2", "==8.1.2", "!=8.1.0", "~8", "~8.1", "~8.1.1", ">8.1.2-rc1"]
@@ -140,6 +174,7 @@ def test_announce_rc(bazels):
         build:unused -k
     """
     said = bazels.write({".bazelrc": lines}).build("--nobuild", "//:word").err
+    said = re.sub(r"<hidden \w+>", "<hidden>", said)
     assert "INFO: Reading rc options for 'build' from .bazelrc:\n  Inherited 'common' options: --ann" in said
     assert "  'build' options: --config=a --remote_header=key=<hidden> --remote_header key=<hidden>" in said
     assert "config definition build:a in file .bazelrc: --action_env=API_TOKEN=<hidden> --define=a=b" in said

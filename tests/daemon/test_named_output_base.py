@@ -7,6 +7,8 @@ from pathlib import Path
 
 import pytest
 
+from pybuild.workspace import usual_output_base
+
 
 def files_in(folder):
     return {path: path.is_file() and path.read_bytes() for path in folder.rglob("*")}
@@ -37,7 +39,7 @@ def test_each_has_its_own_outputs_and_resident_process(resident, tmp_path):
     [
         ("notes.txt", "mine", "it has files that are not pybuild's"),
         ("workspace", "a note\n", "it has files that are not pybuild's"),
-        ("workspace", "/another", "it is that of /another"),
+        ("workspace", "/usr", "it is that of /usr"),
         ("DO_NOT_BUILD_HERE", "", "it is Bazel's"),
     ],
 )
@@ -47,6 +49,65 @@ def test_a_folder_that_is_not_ours_is_refused(workspace, tmp_path, name, content
     before = files_in(folder)
     assert reason in workspace.process(f"--output_base={folder}", "clean", "--expunge", code=2).err
     assert files_in(folder) == before
+
+
+def test_a_workspace_is_never_its_own_output_base(make_workspace, tmp_path):
+    make_workspace("first").process(f"--output_base={tmp_path}/later", "info", "workspace")
+    shutil.rmtree(tmp_path / "later")
+    later = make_workspace("later").write({"analysis/mine": ""})
+    before = files_in(later.root)
+    later.process("clean", "--expunge")
+    assert "the workspace is in it" in later.process("--output_base=.", "clean", code=2).err
+    with later.surroundings():
+        usual = Path(usual_output_base(str(later.root)))
+    shutil.rmtree(usual)
+    usual.symlink_to(later.root)
+    assert "leads to the workspace itself" in later.process("clean", "--expunge", code=2).err
+    assert files_in(later.root) == before
+
+
+def test_what_is_put_there_later_stays(workspace, tmp_path):
+    base = tmp_path / "base"
+    workspace.process(f"--output_base={base}", "clean")
+    (base / "notes").write_text("mine")
+    assert "not pybuild's: notes" in workspace.process(f"--output_base={base}", "clean", "--expunge").err
+    assert "inside the output base" in workspace.process(f"--output_base={base}/run/x", "clean", code=2).err
+    assert sorted(os.listdir(base)) == ["lock", "notes", "workspace"]
+
+
+def test_a_moved_workspace_starts_its_output_base_anew(make_workspace, tmp_path):
+    old = make_workspace("old").write({
+        ".pybuildrc": "startup --output_base=out",
+        "MODULE.bazel": "use_repo_rule('//:r.bzl', 'r')(name = 'r')",
+        "r.bzl": """
+            def _link(ctx):
+                ctx.file("BUILD", "exports_files(['in'])")
+                ctx.symlink(ctx.workspace_root.get_child("in"), "in")
+
+            r = repository_rule(_link)
+        """,
+        "BUILD": "genrule(name = 'a', srcs = ['@r//:in'], outs = ['a.txt'], cmd = 'cp $< $@')",
+        "in": "old",
+    })  # fmt: skip
+    old.process("build", "//:a")
+    old.root.rename(tmp_path / "new")
+    new = make_workspace("new").write({"in": "new", "out/notes": ""})
+    assert f".pybuildrc:1: {new.root}/out cannot be the output base" in new.process("info", code=2).err
+    (new.root / "out/notes").unlink()
+    with (new.root / "out/lock").open() as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        assert "is using it" in new.process("info", code=2).err
+    new.process("build", "//:a")
+    assert new.read("a.txt") == "new"
+
+
+def test_a_standalone_command_claims_none(workspace, tmp_path):
+    (workspace.home / ".bazelrc").write_text(f"startup --output_user_root={workspace.root}/MODULE.bazel")
+    workspace.process("--version")
+    workspace.process(f"--output_base={tmp_path}/base", "version")
+    assert not (tmp_path / "base").exists()
+    (workspace.home / ".bazelrc").write_text("startup --output_base=a\0b")
+    assert ".bazelrc:1: this line has a NUL byte" in workspace.process("info", code=2).err
 
 
 def test_bazels_startup_line_gives_a_folder_inside_its_own(workspace, tmp_path):

@@ -121,6 +121,15 @@ def test_any_history_gives_what_one_shell_gives_in_a_fresh_copy(workspace, tmp_p
         assert workspace.build(env=env).actions == []
 
 
+def test_a_result_is_shared_only_where_the_folders_path_has_the_same_length(workspace, tmp_path):
+    chain(workspace.write({"tree/a": ""}), "true")
+    ran = [
+        workspace.process(f"--output_base={tmp_path}/{'b' * length}", "build", "//:s0", env=PLAIN).err
+        for length in (1, 41, 42)
+    ]
+    assert ["[1/1]" in said for said in ran] == [True, False, True]
+
+
 def test_what_is_excluded_is_not_there_and_does_not_count(workspace):
     kept = ["d/BUILD", "d/e/kept.md", "d/outline", "d/skipped", "kept.tmp.d/a"]
     files = [*kept, "a.tmp", "d/b.tmp", "skipped/c", "d/outputs/a", "d/a.md"]

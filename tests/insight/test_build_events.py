@@ -209,6 +209,41 @@ def test_a_bad_command_line_leaves_no_earlier_stream(workspace, words):
     assert (stream.exit_code, stream.shown) == ({"name": "COMMAND_LINE_ERROR", "code": 2}, said)
 
 
+@pytest.mark.parametrize(
+    ("line", "word"),
+    [("", "--config=absent"), ("", "--flag_alias=bad"), ("", "--announce_rc=2"), ("import absent.rc", "-k")],
+)
+def test_nor_does_a_mistake_in_gathering_the_flags(workspace, line, word):
+    workspace.write({".pybuildrc": f"{line}\nbuild {FLAG}", FILE: "of an earlier build"}).build(word, code=2)
+    assert Stream(workspace).exit_code["code"] == 2
+
+
+def test_a_command_that_writes_none_says_so_if_the_flag_is_typed(workspace):
+    assert workspace.write({".pybuildrc": f"build {FLAG}"}).pybuild("info").err == ""
+    said = workspace.pybuild("info", FLAG, "--profile", "trace.json").err
+    assert "'info' writes no --build_event_json_file" in said and "writes no --profile" in said
+
+
+@pytest.mark.parametrize("name", [".pybuildrc", ".bazelrc"])
+def test_no_secret_of_an_rc_file_is_in_it_or_on_the_terminal(workspace, name):
+    workspace.write({"a.sh": "#!/bin/sh\n", "BUILD": "sh_test(name = 'a', srcs = ['a.sh'])"})
+    for flags in (
+        "--remote_header=k=hush --config=absent  # was hush",
+        "--remote_header='k=hush",
+        "--remote_header=hush",
+        '--remote_header="Authorization: Bearer hush"',
+        "--remote_header=Authorization=Bearer hush",
+        "--remote_header \\\n  k=hush --jobs=many",
+        "--repo_env=INDEX=http://localhost/simple?token=hush",
+        "--remote_cache=me:hush@localhost:1 --remote_cache=http://localhost:1/t/hush --remote_cache=",
+        "--test_arg=--password --test_arg=hush --test_arg --token --test_arg hush",
+        "-k\n--remote_header=k=hush",
+    ):
+        workspace.write({name: f"test {flags}".encode()})
+        said = workspace.test(FLAG, "--announce_rc", "//:a", code=None).err
+        assert "hush" not in said + Stream(workspace).text, flags
+
+
 def test_a_file_that_cannot_be_written(workspace):
     workspace.write({"BUILD": genrule("a")})
     result = workspace.build("--build_event_json_file=absent/events.json", "//:a", code=36)

@@ -1,14 +1,10 @@
 """The events that tell of a command line, without the secrets in it."""
 
-import re
 import shlex
 from typing import NamedTuple
 
 from pybuild.insight.build_events.writer import Message
 from pybuild.insight.credentials import Secrets
-
-_ADDRESSES = ("--remote_cache", "--remote_executor", "--remote_proxy")
-_LOGIN_OR_PATH = re.compile(r"@|[^:/]/.")
 
 
 class Words(NamedTuple):
@@ -28,23 +24,12 @@ class CommandLine(NamedTuple):
     # With those of the rc files.
     all: Words
 
-    def teach(self, secrets: Secrets) -> None:
-        for flag, _, value in (word.partition("=") for word in self.all.flags):
-            name, _, assigned = value.partition("=")
-            if flag.endswith("_header"):
-                secrets.add(name, assigned)
-            elif flag in _ADDRESSES and _LOGIN_OR_PATH.search(value):
-                secrets.add(flag, value)
-            # These only say where a secret is.
-            elif not flag.startswith(("--credential_helper", "--tls_")):
-                secrets.add_variables({flag: value, name: assigned})
-
     def without(self, secrets: Secrets) -> "CommandLine":
         def safe(words: Words) -> Words:
             # As in Bazel, a program's arguments are not shown.
             others = words.others[:1] + ["REDACTED"] * len(words.others[1:])
             shown = others if self.command == "run" else words.others
-            return Words([*map(secrets.masked, words.flags)], [*map(secrets.masked, shown)])
+            return Words(secrets.masked_words(words.flags), [*map(secrets.masked, shown)])
 
         return CommandLine(self.command, safe(self.typed), safe(self.all))
 

@@ -77,16 +77,23 @@ class Stream(Events):
     extension = staticmethod(outlined)
 
     def __init__(
-        self, path: str, uuid: str, line: CommandLine, workspace: str, patterns: Sequence[str] | None
+        self,
+        path: str,
+        uuid: str,
+        line: CommandLine,
+        workspace: str,
+        patterns: Sequence[str] | None,
+        secrets: Secrets,
     ) -> None:
         """`patterns` is None if the command has failed before its build."""
         self.uuid = uuid
         self._start = time.monotonic(), time.process_time()
         self._writer = Writer(path, _STARTED)
-        self._secrets = Secrets(os.environ)
-        line.teach(self._secrets)
+        self._secrets = secrets
+        secrets.add_variables(os.environ)
+        secrets.add_words(line.all.flags)
         self._line = line.without(self._secrets)
-        self._pattern = {"pattern": {"pattern": patterns}}
+        self._pattern = {"pattern": {"pattern": secrets.masked_command(patterns or ())}}
         self._has_build = patterns is not None
         self._logs: list[Message] = []
         self._tests = Tests(self._writer, self._secrets)
@@ -219,7 +226,7 @@ class Stream(Events):
             "stderr": self._kept(step.error.log),
             "label": label,
             "configuration": configuration,
-            "commandLine": [*map(self._secrets.masked, command)],
+            "commandLine": self._secrets.masked_command(command),
             "failureDetail": detail,
             "startTime": timestamp(by_the_clock(step.start)),
             "endTime": timestamp(by_the_clock(step.end)),
