@@ -10,6 +10,7 @@ from pybuild.api.label import LabelParser
 from pybuild.cli import flags as options
 from pybuild.cli.flag_values import keyword
 from pybuild.cli.invocation import Command, Invocation
+from pybuild.cli.rc_defaults import options_of
 from pybuild.repositories.modules import definitions, tree
 from pybuild.repositories.modules.declarations import Extension
 from pybuild.repositories.modules.inspection import ROOT, Inspection, Key, bad_argument
@@ -40,9 +41,12 @@ _modules = click.argument("modules", nargs=-1, required=True)
 class _Subcommands(click.Group):
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         """As in Bazel, flags may come before the subcommand too."""
-        name = next((word for word in args if word in self.commands), None)
-        if name and args[0].startswith("-"):
-            args = [name, *args[: args.index(name)], *args[args.index(name) + 1 :]]
+        known = (each for command in self.commands.values() for each in options_of(command).items())
+        with_values, position = {name for name, option in known if not option.is_flag}, 0
+        while position < len(args) and args[position] not in self.commands:
+            position += 2 if args[position] in with_values else 1
+        if position < len(args) and args[0].startswith("-"):
+            args = [args[position], *args[:position], *args[position + 1 :]]
         return super().parse_args(ctx, args)
 
 

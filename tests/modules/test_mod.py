@@ -152,7 +152,8 @@ def test_definitions(mod, site):
 def test_mistakes(mod):
     for question, message in {
         "deps zleef": "did you mean 'zleaf'",
-        "deps base@1": "--include_unused shows it",
+        "show_repo base@1": "'pybuild mod explain base@1 --include_unused' shows it",
+        "--from deps graph": "the graph has no module deps",
         "explain base@9": "it has base@2",
         "path @mine": "@mine is no module",
         "show_repo @mid": "no repository @mid is visible from <root>",

@@ -109,7 +109,8 @@ class Inspection:
         if argument == self.graph.root().name:
             return [ROOT]
         if any(argument in (key.name, str(key)) for key in self._reached(with_unused=True)):
-            raise bad_argument(f"{argument} is asked for, but is not used", "--include_unused shows it")
+            command = f"pybuild mod explain {argument} --include_unused"
+            raise bad_argument(f"{argument} is asked for, but is not used", f"'{command}' shows it")
         versions = [str(key) for key in in_order(shown) if key.name == argument.partition("@")[0]]
         names = (key.name for key in shown)
         hint = f"it has {', '.join(versions)}" if versions else did_you_mean(argument, names)
