@@ -129,7 +129,7 @@ class Rule(Source):
             services.about_to_fetch(self.name)
         if rule.configure:
             services.records.depend_on_configuring()
-        context = RepositoryContext(services, self.name, folder, values)
+        context = RepositoryContext(services, self.name, folder, values, self.graph.is_declared)
         context.run(rule.implementation, rule.environ)
         services.records.has_unsteady_rule |= rule.local and not context.has_only_written()
         return None

@@ -4,6 +4,12 @@ import re
 from collections.abc import Collection
 from dataclasses import dataclass
 
+from pybuild.errors import UserError
+
+
+class Undeclared(UserError):
+    """Nothing declares a repository of this canonical name."""
+
 
 @dataclass(frozen=True)
 class Main:

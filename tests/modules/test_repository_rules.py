@@ -285,3 +285,40 @@ def test_runfiles_follow_a_repository_that_is_made_again_with_the_same_files(wor
         if new_process:
             workspace.restart()
         assert workspace.pybuild("run", ":show", env={"PB_WORD": word}).out == "same"
+
+
+NEIGHBOUR = 'use_repo_rule("@bazel_tools//tools/build_defs/repo:local.bzl", "new_local_repository")'
+NEIGHBOUR += '(name = "loc", path = "loc", build_file_content = "#\\377")\n'
+
+
+@pytest.mark.parametrize(
+    "path", ['ctx.path("../../external/loc/in")', 'ctx.path("../../external").get_child("loc", "in")']
+)
+def test_a_file_that_is_reached_in_bazels_layout_is_watched(workspace, path):
+    with_rule(workspace, f'ctx.file("../../external/made/out", ctx.execute(["cat", {path}]).stdout)')
+    workspace.write({"MODULE.bazel": NEIGHBOUR + (workspace.root / "MODULE.bazel").read_text()})
+    for text in ("one", "two"):
+        workspace.write({"loc/in": text}).build(":g")
+        assert workspace.read("o") == text
+
+
+@pytest.mark.parametrize("new_process", [False, True])
+def test_a_repository_exists_once_it_is_declared(workspace, new_process):
+    with_rule(
+        workspace, 'ctx.file("out", str(ctx.path("../../external/loc/in").exists))', files={"loc/in": ""}
+    )
+    module = (workspace.root / "MODULE.bazel").read_text()
+    for more, wanted in (("", False), (NEIGHBOUR, True), ("", False)):
+        workspace.write({"MODULE.bazel": more + module}).build(":g")
+        assert workspace.read("o") == str(wanted)
+        if new_process:
+            workspace.restart()
+
+
+def test_any_bytes_come_back_from_a_program_and_a_file(workspace):
+    body = r"""
+        ctx.file("f", "\376")
+        ctx.file("out", ctx.execute(["printf", "%s", "a\377"]).stdout + ctx.read("f"))
+    """
+    with_rule(workspace, body).build(":g")
+    assert workspace.output("o").read_bytes() == b"a\377\376"

@@ -19,6 +19,7 @@ from pybuild.network.credential_helper import CredentialHelpers
 from pybuild.network.options import HelperOptions
 from pybuild.repositories.archives.logins import without_logins
 from pybuild.repositories.archives.recipe import Download
+from pybuild.starlark.strings import to_bytes
 
 # Told of the bytes so far, and the bytes in all (0 if unknown).
 OnBytes = Callable[[int, int], None]
@@ -112,7 +113,7 @@ class Downloader:
         kept = os.path.join(folder, download.checksum)
         # An empty file, which says that the copy was once downloaded under this id.
         named = f"{download.checksum} {without_logins(download.canonical_id)}"
-        proof = Path(folder, f"id-{hashlib.sha256(named.encode()).hexdigest()}")
+        proof = Path(folder, f"id-{hashlib.sha256(to_bytes(named)).hexdigest()}")
         may_do = os.path.isfile(kept) and (not download.canonical_id or proof.exists())
         if not (may_do and checksum(kept, download.checksum.partition("-")[0]) == download.checksum):
             kept = self._download(download, folder, on_bytes)

@@ -12,6 +12,7 @@ from urllib.parse import unquote, urlsplit
 
 from pybuild.errors import UserError, did_you_mean
 from pybuild.repositories.modules.declarations import Call
+from pybuild.starlark.strings import to_bytes
 
 _T = TypeVar("_T")
 
@@ -190,7 +191,7 @@ class Attributes:
             raise UserError("give 'build_file' or 'build_file_content', not both")
         if not label and not content:
             return ()
-        return (AddedFile("BUILD.bazel", self._file_of_label(label) if label else content.encode()),)
+        return (AddedFile("BUILD.bazel", self._file_of_label(label) if label else to_bytes(content)),)
 
     def files(self) -> tuple[AddedFile, ...]:
         labels = self.take("files", dict[str, str]())

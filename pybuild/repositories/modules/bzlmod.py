@@ -85,7 +85,7 @@ class Bzlmod:
                 asked = (each for each in self._root.module().dependencies.values() if each.name == name)
                 if request := next(asked, None) or self._members.resolver.request(name):
                     return request
-        raise UserError(f"there is no repository with the canonical name '@@{canonical}'")
+        raise ids.Undeclared(f"there is no repository with the canonical name '@@{canonical}'")
 
     def bazel_names(self, canonical: str) -> list[str]:
         repository = self.namer().identify(canonical)

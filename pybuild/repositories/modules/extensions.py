@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from pybuild.errors import Location, UserError, did_you_mean
+from pybuild.repositories.ids import Undeclared
 from pybuild.repositories.modules.declarations import Declared, Extension, Usage
 from pybuild.repositories.modules.extension_runs import ExtensionRuns
 from pybuild.repositories.modules.members import Members
@@ -28,7 +29,7 @@ class Extensions:
         if repository not in made:
             listing = f"it makes {', '.join(sorted(made)[:10])}" if made else "it makes none"
             hint = did_you_mean(repository, made) or listing
-            raise UserError(f"{extension} makes no repository '{repository}'", location, hint)
+            raise Undeclared(f"{extension} makes no repository '{repository}'", location, hint)
         return Declared(made[repository]._replace(location=location), host, extension.file.package)
 
     def find(self, host: str, name: str, repository: str) -> tuple[Extension, Usage]:

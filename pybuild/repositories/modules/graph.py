@@ -40,6 +40,7 @@ class ModuleGraph:
             function_of,
             (
                 self._name,
+                self._is_declared,
                 self.mapping,
                 self.name_and_version,
                 self.toolchains,
@@ -79,6 +80,13 @@ class ModuleGraph:
             case ids.Part(owner, name) if isinstance(hub := self.origin(owner), Declared):
                 return hub._replace(call=hub.call._replace(attributes={**hub.call.attributes, "part": name}))
         return self._scheme().declaration(canonical)
+
+    def is_declared(self, canonical: str) -> bool:
+        try:
+            return self._is_declared(canonical)
+        except Cycle:
+            # Fetching it says what is wrong.
+            return True
 
     def identify(self, canonical: str) -> ids.RepositoryId:
         return self._scheme().namer().identify(canonical)
@@ -142,6 +150,13 @@ class ModuleGraph:
         from pybuild.repositories.modules.workspace_file import WorkspaceFile  # For start-up time.
 
         return WorkspaceFile(self._services, self.members.root, self.canonical_name)
+
+    @memoized
+    def _is_declared(self, canonical: str) -> bool:
+        try:
+            return self.is_prebuilt(canonical) or self.origin(canonical) is not None
+        except ids.Undeclared:
+            return False
 
     @memoized
     def _name(self, apparent: str, seen_from: str) -> str:

@@ -105,10 +105,10 @@ class WorkspaceFile:
                 known = list(state.repositories)
                 if call := state.repositories.get(name):
                     return call
-            problem = f"WORKSPACE declares no repository '@{name}'"
         except Cycle:
             problem = f"WORKSPACE needs the repository '@{name}' before it has declared it"
-        raise UserError(problem, hint=did_you_mean(name, known))
+            raise UserError(problem, hint=did_you_mean(name, known)) from None
+        raise ids.Undeclared(f"WORKSPACE declares no repository '@{name}'", hint=did_you_mean(name, known))
 
     def _states(self) -> Iterator[Module]:
         return (self._part(number).module for number in range(len(self._texts()[1])))

@@ -16,10 +16,10 @@ from pybuild.errors import UserError
 from pybuild.repositories.archives.recipe import Download, stated_checksum
 from pybuild.repositories.rules.downloads import Auth, Headers, PendingDownload, download_of
 from pybuild.repositories.rules.folder import Folder
-from pybuild.repositories.rules.paths import Path, Paths, Place
+from pybuild.repositories.rules.paths import Path, Paths, Place, Siblings
 from pybuild.repositories.services import Services
 from pybuild.starlark.host import Function, HostObject
-from pybuild.starlark.strings import to_bytes
+from pybuild.starlark.strings import from_bytes, to_bytes
 from pybuild.starlark.values import Struct, struct
 
 # Bazel's names for processors, where they are not the kernel's.
@@ -36,11 +36,13 @@ class Context(HostObject):
     )  # fmt: skip
     is_slow = True
 
-    def __init__(self, services: Services, subject: str, folder: str) -> None:
+    def __init__(
+        self, services: Services, subject: str, folder: str, siblings: Siblings | None = None
+    ) -> None:
         self._services = services
         self._subject = subject
         self._folder = Folder(folder, subject)
-        self._paths = Paths(self._folder, services.files, services.path)
+        self._paths = Paths(self._folder, services.files, services.path, siblings)
         self._downloads: list[PendingDownload] = []
         # What ends with the run.
         self._job = contextlib.ExitStack()
@@ -82,13 +84,10 @@ class Context(HostObject):
         return self._paths.at(found) if found else None
 
     def path(self, path: Place) -> Path:
-        return self._paths.at(self._paths.resolve(path))
+        return self._paths.find(path)
 
     def read(self, path: Place, *, watch: str = "auto") -> str:
-        try:
-            return self._paths.content(path, watch).decode("utf-8-sig")
-        except UnicodeDecodeError:
-            raise UserError(f"{self._paths.resolve(path)} is not UTF-8 text") from None
+        return from_bytes(self._paths.content(path, watch)).removeprefix("\ufeff")
 
     def watch(self, path: Place) -> None:
         self._paths.note(self._paths.to_read(path), self._services.files.kind)
@@ -124,7 +123,7 @@ class Context(HostObject):
             done = programs.run(command, cwd=folder, env=variables, timeout=timeout, job=self._job)
         except OSError as error:
             return struct(return_code=1, stdout="", stderr=f"cannot run {command[0]}: {error}")
-        stdout, stderr = done.stdout.decode(errors="replace"), done.stderr.decode(errors="replace")
+        stdout, stderr = from_bytes(done.stdout), from_bytes(done.stderr)
         if self._folder.unlock_new(started) and "Permission denied" in stderr:
             self._services.events.warning(
                 f"in {self._subject}, {command[0]} made read-only files and was denied something; "

@@ -1,6 +1,7 @@
 """What the implementation of a repository rule is given."""
 
 import os
+from collections.abc import Callable
 from typing import Any
 
 from pybuild.engine.files import Kind
@@ -9,7 +10,7 @@ from pybuild.repositories import ids
 from pybuild.repositories.archives import patching
 from pybuild.repositories.rules.context import Context
 from pybuild.repositories.rules.folder import as_user_error
-from pybuild.repositories.rules.paths import Path, Place
+from pybuild.repositories.rules.paths import Path, Place, Siblings
 from pybuild.repositories.services import Services
 from pybuild.starlark.host import Namespace
 from pybuild.starlark.strings import to_bytes
@@ -34,9 +35,16 @@ class RepositoryContext(Context):
     )
     takes_nul = ("file", "template")
 
-    def __init__(self, services: Services, name: str, folder: str, values: dict[str, Any]) -> None:
+    def __init__(
+        self,
+        services: Services,
+        name: str,
+        folder: str,
+        values: dict[str, Any],
+        is_declared: Callable[[str], bool],
+    ) -> None:
         self._used: set[str] = set()
-        super().__init__(services, f"@{name}", folder)
+        super().__init__(services, f"@{name}", folder, Siblings(name, is_declared))
         self.name = name
         self.original_name = ids.own_name(name)
         self.attr = Namespace("repository_ctx.attr", name=name, **values)
