@@ -158,20 +158,25 @@ def test_files_are_taken_from_an_archive_and_compiling_requirements_is_refused(w
     assert "uv pip compile" in workspace.fails(":requirements.update")
 
 
-def test_under_run_a_runfile_is_found_in_its_own_place(workspace):
+def test_under_run_only_a_rule_sets_tool_is_given_a_librarys_own_place(workspace):
     build = """
-        genrule(name = "g", outs = ["made"], cmd = "touch $@")
-        DEPS = ["@rules_python//python/runfiles"]
-        COMMON = dict(srcs = ["p.py"], main = "p.py", data = [":g"], deps = DEPS)
-        py_binary(name = "p", **COMMON)
-        py_test(name = "t", **COMMON)
+        genrule(name = "g", outs = ["made", "ext.so"], cmd = "touch $(OUTS)")
+        COMMON = dict(data = [":g"], deps = ["@rules_python//python/runfiles"])
+        py_binary(name = "p", srcs = ["p.py"], **COMMON)
+        py_binary(name = "tool", srcs = ["@set//:tool.py"], **COMMON)
     """
     program = """
-        import os
         from python.runfiles import runfiles
-        print(path := runfiles.Create().Rlocation("_main/made"))
-        assert os.path.exists(path)
+        for name in ("made", "ext.so"):
+            print(runfiles.Create().Rlocation("_main/" + name).rpartition("/bin/")[2])
     """
-    workspace.write({"BUILD": build, "p.py": program})
-    assert workspace.pybuild("run", ":p").out.endswith("/bin/made\n")
-    assert workspace.pybuild("run", ":t").out.endswith(".runfiles/_main/made\n")
+    workspace.write({
+        "MODULE.bazel": 'bazel_dep(name = "set")\nlocal_path_override(module_name = "set", path = "set")',
+        "BUILD": build,
+        "p.py": program,
+        "set/MODULE.bazel": 'module(name = "set")',
+        "set/BUILD": 'exports_files(["tool.py"])',
+        "set/tool.py": program,
+    })  # fmt: skip
+    assert workspace.pybuild("run", ":p").out == "p.runfiles/_main/made\np.runfiles/_main/ext.so\n"
+    assert workspace.pybuild("run", ":tool").out == "tool.runfiles/_main/made\next.so\n"

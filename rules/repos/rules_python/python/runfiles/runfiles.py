@@ -12,9 +12,9 @@ _MAIN = "_main"
 
 
 class Runfiles:
-    def __init__(self, folder: str, follows_links: bool = False) -> None:
+    def __init__(self, folder: str, is_under_run: bool = False) -> None:
         self._folder = os.path.abspath(folder)
-        self._follows_links = follows_links
+        self._is_under_run = is_under_run
         # From a repository and a name that it uses, to the folder that the name means.
         self._mapping: dict[tuple[str, str], str] = {}
         path = os.path.join(folder, "_repo_mapping")
@@ -29,9 +29,8 @@ class Runfiles:
         """Those of this program, or of the one whose environment is given. None if it names none."""
         variables = os.environ if env is None else env
         folder = variables.get("RUNFILES_DIR") or variables.get("TEST_SRCDIR")
-        # Under `run` Bazel's library reads the manifest, which has each file's own place.
         is_under_run = "BUILD_WORKSPACE_DIRECTORY" in variables and "TEST_SRCDIR" not in variables
-        return Runfiles(folder, follows_links=is_under_run) if folder else None
+        return Runfiles(folder, is_under_run) if folder else None
 
     @staticmethod
     def CreateDirectoryBased(runfiles_dir_path: str) -> Runfiles:
@@ -46,11 +45,14 @@ class Runfiles:
         if {"", ".", ".."} & set(path.removesuffix("/").split("/")):
             raise ValueError(f"the path {path!r} is not normalized")
         name, slash, rest = path.partition("/")
-        if slash and self._mapping:
-            viewer = self.CurrentRepository(frame=2) if source_repo is None else source_repo
+        viewer = self.CurrentRepository(frame=2) if source_repo is None else source_repo
+        if slash:
             name = self._mapping.get((viewer, name), name)
         found = os.path.join(self._folder, name + slash + rest)
-        if self._follows_links and os.path.islink(found):
+        # Under `run` Bazel gives each file's own place, from which a rule set's tool takes the name of the
+        # user's extension module. All else stays among the runfiles, where its neighbours are.
+        is_for_a_tool = self._is_under_run and viewer and name == _MAIN and rest.endswith(".so")
+        if is_for_a_tool and os.path.islink(found):
             return os.path.join(os.path.dirname(found), os.readlink(found))
         return found
 
