@@ -8,6 +8,7 @@ import contextlib
 import itertools
 import marshal
 import os
+import re
 import shutil
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -18,6 +19,8 @@ from pybuild.execution.disk import output_signature
 from pybuild.store import holds
 from pybuild.store.materialize import remove_link_above
 from pybuild.store.removal import remove
+
+_SHARED_LIBRARY = re.compile(r"\.so(\.[^/]*)?$")
 
 
 def prepare(
@@ -33,7 +36,8 @@ def prepare(
     known: dict[str, Any] = {}
     with contextlib.suppress(OSError, EOFError, ValueError), open(f"{folder}/copied", "rb") as file:
         known = marshal.load(file)
-    paths = set(_outputs_among(files))
+    needed = list(_with_runfiles(files))
+    paths, links = {each.path for each in needed if each.action}, dict(_libraries_among(needed))
     for path in known.keys() - paths:
         remove_link_above(folder, path)
         remove(f"{folder}/{path}")
@@ -46,16 +50,35 @@ def prepare(
             os.makedirs(os.path.dirname(copy), exist_ok=True)
             _copy(origin, copy, exec_root, folder)
         copied[path] = _signatures(origin, copy)
+    for path, origin in links.items():
+        # A package may have the name of one of the folder's own files.
+        with contextlib.suppress(FileExistsError, NotADirectoryError):
+            remove_link_above(folder, path)
+            os.makedirs(os.path.dirname(link := f"{folder}/{path}"), exist_ok=True)
+            remove(link)
+            os.symlink(origin, link)
+            copied[path] = [origin]
     with open(f"{folder}/copied", "wb") as file:
         marshal.dump(copied, file)
     return folder
 
 
-def _outputs_among(files: Iterable[File]) -> Iterator[str]:
+def _libraries_among(files: Iterable[File]) -> Iterator[tuple[str, str]]:
+    """The exec paths and places of those that are not built.
+
+    A program in another's `data` has no runfiles of its own here, so it finds them as in an action.
+    """
+    for file in files:
+        if tool := file.installation:
+            yield f"external/{tool.name}", tool.path
+        elif file.is_source and _SHARED_LIBRARY.search(file.path):
+            yield file.path, file.origin
+
+
+def _with_runfiles(files: Iterable[File]) -> Iterator[File]:
     pending = list(files)
     for file in pending:
-        if file.action:
-            yield file.path
+        yield file
         if file.shape is Shape.RUNFILES:
             pending += file.action.required.to_list()
         elif isinstance(file.action, SymlinkAction) and isinstance(file.action.target, File):

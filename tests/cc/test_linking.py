@@ -259,3 +259,21 @@ def test_a_shared_library_is_imported_by_its_interface_and_a_genrule_may_be_in_d
     }
     said = workspace.write({"BUILD": build, **sources}).test(":t").err
     assert "//:table gives no library or linker script" in said
+
+
+def test_under_run_a_program_in_data_loads_the_toolchains_runtime_and_a_prebuilt_library(workspace):
+    build = """
+        cc_binary(name = "libmade.so", srcs = ["n.c"], linkshared = True)
+        cc_import(name = "n", shared_library = "lib/libmade.so")
+        cc_binary(name = "inner", srcs = ["inner.cc"], deps = [":n"])
+        sh_binary(name = "outer", srcs = ["outer.sh"], data = [":inner"])
+    """
+    workspace.write({
+        "BUILD": build,
+        "n.c": "int n(void) { return 0; }",
+        "inner.cc": 'extern "C" int n();\nint main() { delete new int; return n(); }',
+        "outer.sh": "#!/bin/sh\n./inner && LD_TRACE_LOADED_OBJECTS=1 ./inner\n",
+    }).build(":libmade.so")  # fmt: skip
+    workspace.write({"lib/libmade.so": workspace.output("libmade.so").read_bytes()})
+    for _ in range(2):
+        assert "/external/llvm/lib/libstdc++" in workspace.pybuild("run", ":outer").out
