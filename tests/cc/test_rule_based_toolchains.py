@@ -181,6 +181,30 @@ def test_the_files_of_a_toolchain_are_chosen_for_the_target_platform(workspace):
     assert said.count("t/board.h") == 1 and "t/host.h" not in said
 
 
+def test_the_names_of_the_system_come_from_the_target_platform(workspace):
+    build = """
+        platform(name = "arm", constraint_values = ["@platforms//os:linux", "@platforms//cpu:aarch64"])
+        cc_args(name = "more", actions = [A + "cpp20_module_actions"], args = ["-x"],
+                requires_not_none = V + "libraries_to_link.shared_libraries.name")
+        from_rules(name = "cc", tool_map = ":tools", args = [":more"])
+        from_rules(name = "told", tool_map = ":tools", cpu = "m4")
+    """
+    names = 'providers(target)["CcToolchainInfo"]'
+    question = (
+        "cquery",
+        "//t:cc + //t:told",
+        "--output=starlark",
+        f"--starlark:expr={names}.cpu + ' ' + {names}.target_gnu_system_name",
+    )
+    said = register(workspace, build).pybuild(*question, "--platforms=//t:arm").out
+    assert said == "aarch64 aarch64-unknown-linux-gnu\nm4 aarch64-unknown-linux-gnu\n"
+
+
+def test_a_tool_can_be_run(workspace):
+    register(workspace, 'cc_tool(name = "ar", src = "ar.sh")')
+    assert "GNU ar" in workspace.pybuild("run", "//t:ar", "--", "--version").out
+
+
 def test_copts_see_the_make_variables_of_the_toolchain(workspace):
     build = """
         cc_make_variable(name = "board", variable_name = "BOARD", value = "nucleo")
@@ -236,6 +260,8 @@ def test_a_configuration_from_lists_has_bazels_order_and_takes_features(workspac
             'cc_args(name = "x", actions = [], requires_true = V + "pic", requires_none = V + "pic")',
             "give only one of requires_none and requires_true",
         ),
+        ('cc_feature_set(name = "x", features = [":y"])', "list the members of x in 'all_of'"),
+        ('cc_action_type_set(name = "x", actions = [])', "x lists no actions"),
         ('cc_feature(name = "x")', "give 'feature_name' or 'overrides'"),
         (
             'cc_tool_map(name = "x", tools = {A + "c_compile": ":gcc", A + "compile_actions": "ar.sh"})',

@@ -1,28 +1,29 @@
-"""Kinds of action, as targets."""
+"""Kinds of action, as targets. One kind is a set that has a single name."""
 
 load("//cc/toolchains/impl:info.bzl", "ActionsInfo", "actions_of")
 
-def _action_type(ctx):
-    return [ActionsInfo(names = [ctx.attr.action_name])]
+def _kinds(ctx):
+    def listed(attribute):
+        return actions_of(getattr(ctx.attr, attribute, []))
+
+    own = [ctx.attr.action_name] if hasattr(ctx.attr, "action_name") else []
+    unwanted = listed("excludes")
+    return [ActionsInfo(names = own + [name for name in listed("actions") if name not in unwanted])]
 
 cc_action_type = rule(
-    implementation = _action_type,
+    implementation = _kinds,
     doc = "One kind of action.",
     attrs = {"action_name": attr.string(mandatory = True, doc = "As in `ACTION_NAMES`.")},
 )
 
-def _action_type_set(ctx):
-    if not ctx.attr.actions and not ctx.attr.allow_empty:
-        fail("'actions' is empty: say allow_empty = True if that is meant")
-    excluded = actions_of(ctx.attr.excludes)
-    return [ActionsInfo(names = [name for name in actions_of(ctx.attr.actions) if name not in excluded])]
-
-cc_action_type_set = rule(
-    implementation = _action_type_set,
-    doc = "Several kinds of action under one name.",
-    attrs = {
-        "actions": attr.label_list(providers = [ActionsInfo], mandatory = True, doc = "Kinds, and other sets."),
-        "excludes": attr.label_list(providers = [ActionsInfo], doc = "Those to leave out."),
-        "allow_empty": attr.bool(doc = "Whether `actions` may be empty."),
-    },
+_cc_action_type_set = rule(
+    implementation = _kinds,
+    doc = "The kinds of one list that are not in another.",
+    attrs = {name: attr.label_list(providers = [ActionsInfo], doc = "Kinds, and other sets.") for name in ("actions", "excludes")},
 )
+
+def cc_action_type_set(*, name, actions, allow_empty = False, **attributes):
+    """Gives one name to `actions`, less those of `excludes`. An empty list is taken for a slip unless `allow_empty`."""
+    if not (actions or allow_empty):
+        fail("%s lists no actions: say allow_empty = True if that is meant" % name)
+    _cc_action_type_set(name = name, actions = actions, **attributes)

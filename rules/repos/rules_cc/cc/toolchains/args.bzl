@@ -1,27 +1,5 @@
 """cc_args."""
 
-load("//cc/toolchains/impl:flags.bzl", "FLAG_ATTRS", "INCLUDE_ATTRS", "include_folders", "read_environment", "read_flags")
-load("//cc/toolchains/impl:info.bzl", "ActionsInfo", "ArgsInfo", "ConstraintInfo", "actions_of", "arguments")
+load("//cc/toolchains/impl:args_rule.bzl", "args_rule")
 
-def _args(ctx):
-    flags = read_flags(ctx)
-    return [ArgsInfo(args = [arguments(
-        ctx.label,
-        actions_of(ctx.attr.actions),
-        [flags.group] if flags.group else [],
-        env = read_environment(ctx, ctx.attr.requires_not_none),
-        constraints = [target[ConstraintInfo] for target in ctx.attr.requires_any_of],
-        files = flags.files,
-        include_folders = include_folders(ctx) + ctx.attr.allowlist_absolute_include_directories,
-    )])]
-
-cc_args = rule(
-    implementation = _args,
-    doc = "Flags, environment variables and files for some kinds of action.",
-    attrs = FLAG_ATTRS | INCLUDE_ATTRS | {
-        "actions": attr.label_list(providers = [ActionsInfo], mandatory = True, doc = "The kinds."),
-        "env": attr.string_dict(doc = "Environment variables. `format` applies to their values."),
-        "requires_any_of": attr.label_list(providers = [ConstraintInfo], doc = "Features or constraints, one of which must hold."),
-        "allowlist_absolute_include_directories": attr.string_list(doc = "Folders of the host that the compiler then searches by itself."),
-    },
-)
+cc_args = args_rule("Flags, environment variables and files for some kinds of action.")

@@ -4,22 +4,24 @@ load("//cc/toolchains/impl:flags.bzl", "FORMAT_ATTRS", "INCLUDE_ATTRS", "include
 load("//cc/toolchains/impl:info.bzl", "ExecutionRequirementsInfo", "FeaturesInfo", "ToolInfo", "features_of")
 load("//cc/toolchains/impl:program.bzl", "plain_tool")
 
+def _description(ctx):
+    bare = plain_tool(ctx.attr.src)
+    further_tags = [tag for target in ctx.attr.execution_requirements for tag in target[ExecutionRequirementsInfo].requirements]
+    return ToolInfo(
+        file = bare.file,
+        files = depset(transitive = [bare.files, needed_files(ctx)]),
+        requirements = ctx.attr.tags + further_tags,
+        env = read_environment(ctx),
+        include_folders = include_folders(ctx),
+        capabilities = features_of(ctx.attr.capabilities),
+    )
+
 def _tool(ctx):
-    program = plain_tool(ctx.attr.src)
-    files = depset(transitive = [program.files, needed_files(ctx)])
-    link = ctx.actions.declare_file(ctx.label.name)
-    ctx.actions.symlink(output = link, target_file = program.file, is_executable = True)
-    return [
-        DefaultInfo(executable = link, runfiles = ctx.runfiles(transitive_files = files)),
-        ToolInfo(
-            file = program.file,
-            files = files,
-            requirements = ctx.attr.tags + [name for target in ctx.attr.execution_requirements for name in target[ExecutionRequirementsInfo].requirements],
-            env = read_environment(ctx),
-            include_folders = include_folders(ctx),
-            capabilities = features_of(ctx.attr.capabilities),
-        ),
-    ]
+    tool = _description(ctx)
+
+    # A toolchain runs the program where it is. The target's own output serves `run` and other rules.
+    ctx.actions.symlink(output = ctx.outputs.executable, target_file = tool.file, is_executable = True)
+    return [tool, DefaultInfo(runfiles = ctx.runfiles(transitive_files = tool.files))]
 
 cc_tool = rule(
     implementation = _tool,

@@ -5,6 +5,7 @@ load("//cc:action_names.bzl", "ACTION_NAMES", "ALL_CC_LINK_ACTION_NAMES")
 load("//cc:cc_toolchain_config_lib.bzl", "action_config", "feature", "tool")
 load("//cc/toolchains/impl:convert.bzl", "convert_feature", "convert_features", "env_sets", "flag_sets")
 load("//cc/toolchains/impl:info.bzl", "ArgsInfo", "FeaturesInfo", "SettingInfo", "ToolMapInfo", "args_of", "arguments", "features_of")
+load("//cc/toolchains/impl:systems.bzl", "by_platform")
 load(":cc_toolchain.bzl", _cc_toolchain = "cc_toolchain")
 
 # The actions that each attribute of the plain `cc_toolchain` serves. None stands for all.
@@ -70,6 +71,7 @@ _cc_toolchain_config = rule(implementation = _config, doc = "Has the files of ea
 def cc_toolchain(*, name, supports_param_files = False, **attributes):
     """Declares a toolchain. It takes `_CONFIG_ATTRS`, and what the plain `cc_toolchain` takes besides its files."""
     config = "_%s_config" % name
+    attributes |= {key: by_platform(key) for key in ("cpu", "target_system_name") if not attributes.get(key)}
     shared = {key: value for key, value in attributes.items() if key in ("tags", "target_compatible_with", "testonly")}
     shared["visibility"] = ["//visibility:private"]
     _cc_toolchain_config(name = config, **({key: value for key, value in attributes.items() if key in _CONFIG_ATTRS} | shared))

@@ -19,6 +19,7 @@ SETS = {
     "c_compile_actions": [ACTION_NAMES.c_compile],
     "compile_actions": COMPILING,
     "compile_actions_without_header_parsing": [action for action in COMPILING if action != ACTION_NAMES.cpp_header_parsing],
+    "cpp20_module_actions": [ACTION_NAMES.cpp20_module_compile, ACTION_NAMES.cpp20_module_codegen, ACTION_NAMES.cpp_module_deps_scanning],
     "cpp_compile_actions": ACTION_NAME_GROUPS.all_cpp_compile_actions,
     "dynamic_library_link_actions": ACTION_NAME_GROUPS.dynamic_library_link_actions,
     "ld_embed_data": ["ld_embed_data"],

@@ -1,9 +1,9 @@
 """cc_sysroot."""
 
-load("//cc/toolchains:args.bzl", "cc_args")
+load("//cc/toolchains/impl:args_rule.bzl", "args_rule")
 
-_ACTIONS = [Label("//cc/toolchains/actions:compile_actions"), Label("//cc/toolchains/actions:link_actions")]
-
-def cc_sysroot(*, name, sysroot, actions = _ACTIONS, args = [], **attributes):
-    """A `cc_args` that passes `sysroot`, a `directory`, as `--sysroot`."""
-    cc_args(name = name, actions = actions, args = ["--sysroot={sysroot}"] + args, format = {"sysroot": sysroot} | attributes.pop("format", {}), **attributes)
+cc_sysroot = args_rule(
+    "A `cc_args` whose flags follow a `--sysroot`. By default it is for every compile and link.",
+    usual_actions = ["//cc/toolchains/actions:compile_actions", "//cc/toolchains/actions:link_actions"],
+    sysroot = attr.label(mandatory = True, allow_files = True, doc = "A `directory`. `{sysroot}` stands for its path."),
+)

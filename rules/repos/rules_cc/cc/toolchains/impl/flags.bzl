@@ -48,8 +48,11 @@ def _replacement(target):
         text = files[0].path
     return text.replace("%", "%%")
 
+def _named(ctx):
+    return ({"sysroot": ctx.attr.sysroot} if hasattr(ctx.attr, "sysroot") else {}) | ctx.attr.format
+
 def _formatted(ctx, texts):
-    replacements = {name: _replacement(target) for name, target in ctx.attr.format.items()}
+    replacements = {name: _replacement(target) for name, target in _named(ctx).items()}
     for text in texts:
         for field in text.replace("{{", "").split("{")[1:]:
             if field.partition("}")[0] not in replacements:
@@ -58,7 +61,7 @@ def _formatted(ctx, texts):
 
 def needed_files(ctx):
     """Returns a depset of `data` and of what `format` names."""
-    return files_of(ctx.attr.data + ctx.attr.format.values())
+    return files_of(ctx.attr.data + _named(ctx).values())
 
 def read_environment(ctx, variable = None):
     """Returns the entries of `env`, for the actions that have `variable`, a target, if it is given."""
@@ -73,7 +76,8 @@ def read_flags(ctx):
         fail("give only one of %s: put another into a cc_nested_args" % " and ".join(given))
     if bool(attrs.requires_equal) != bool(attrs.requires_equal_value):
         fail("give both of 'requires_equal' and 'requires_equal_value', or neither")
-    if attrs.args and attrs.nested:
+    texts = (["--sysroot={sysroot}"] if hasattr(attrs, "sysroot") else []) + attrs.args
+    if texts and attrs.nested:
         fail("give either 'args' or 'nested'")
 
     options = {_CONDITIONS[name]: getattr(attrs, name)[VariableInfo].name for name in given}
@@ -82,7 +86,7 @@ def read_flags(ctx):
     if attrs.iterate_over:
         options["iterate_over"] = attrs.iterate_over[VariableInfo].name
     nested = [target[NestedInfo] for target in attrs.nested]
-    flags, groups = _formatted(ctx, attrs.args), [each.group for each in nested if each.group]
+    flags, groups = _formatted(ctx, texts), [each.group for each in nested if each.group]
     return NestedInfo(
         group = flag_group(flags, groups, **options) if flags or groups else None,
         files = depset(transitive = [needed_files(ctx)] + [each.files for each in nested]),
