@@ -15,6 +15,7 @@ from pybuild.cli.invocation import Command, Invocation
 from pybuild.errors import ExitCode, UserError
 from pybuild.query import syntax
 from pybuild.query.targets import Following, TargetGraph
+from pybuild.starlark.strings import STRAY_BYTE, to_bytes
 
 if TYPE_CHECKING:
     from pybuild.query.configured import ConfiguredGraph
@@ -149,7 +150,7 @@ def aquery(invocation: Invocation, /, output: str, **flags: Any) -> int:
     question = actions.ActionQuery(_question(flags))
     given = (flags[f"include_{part}"] for part in actions.Included._fields)
     included = actions.Included(*(output != "jsonproto" if value is None else value for value in given))
-    with invocation.session(flags) as session, _failing_as_query():
+    with invocation.session(flags) as session:
         graph = _analyzed(invocation, session, flags, question.targets)
         found = question.answer(session.analyzer, graph, flags["include_aspects"])
         name, expander = graph.declared.name, actions.expander(session.interpreter.call)
@@ -167,7 +168,7 @@ def aquery(invocation: Invocation, /, output: str, **flags: Any) -> int:
             else:
                 lines = [line for entry in entries for line in actions.as_text(entry)]
     _answer(invocation, flags, graph.declared, lines)
-    return ExitCode.QUERY_FAILED if graph.declared.errors else ExitCode.SUCCESS
+    return ExitCode.BUILD_FAILED if graph.declared.errors else ExitCode.SUCCESS
 
 
 def _question(flags: Flags) -> str:
@@ -225,8 +226,8 @@ def _answer(invocation: Invocation, flags: Flags, targets: TargetGraph, lines: l
         invocation.terminal.error(error)
     text = "".join(line + "\n" for line in lines)
     if flags["output_file"]:
-        Path(options.absolute(flags["output_file"])).write_bytes(text.encode(errors="surrogateescape"))
+        Path(options.absolute(flags["output_file"])).write_bytes(to_bytes(text))
     else:
-        click.echo(text, nl=False)
+        click.echo(to_bytes(text) if STRAY_BYTE.search(text) else text, nl=False)
     if not lines:
         invocation.terminal.labelled("INFO", "green", "Empty results")

@@ -262,9 +262,7 @@ class ConfiguredEvaluator(Evaluator[Configured]):
     def config(self, nodes: set[Configured], wanted: str) -> set[Configured]:
         graph = self._graph
         tests = {
-            "target": lambda node: (
-                not node.checksum or node in graph.roots or node.checksum in graph.requested
-            ),
+            "target": lambda node: node in graph.roots or node.checksum in graph.requested,
             "null": lambda node: not node.checksum,
             "anyexec": graph.is_tool,
         }

@@ -4,10 +4,10 @@ import itertools
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
-from pybuild.api.attribute import OUTPUT_TYPES
+from pybuild.api.attribute import OUTPUT_TYPES, Attribute
 from pybuild.api.label import Label
 from pybuild.api.rule import OutputFile, PackageGroup, Rule, SourceFile
-from pybuild.api.select import Select
+from pybuild.api.select import Branches, Select
 from pybuild.query.attributes import in_order
 from pybuild.query.evaluation import possible_values
 from pybuild.query.targets import TargetGraph, package_groups
@@ -15,6 +15,8 @@ from pybuild.query.targets import TargetGraph, package_groups
 _ESCAPES = {code: f"&#{code};" for code in (*range(1, 32), *range(0x7F, 0xA0), 0x2028)} | {
     ord(character): f"&{name};" for character, name in zip('&<>"', ("amp", "lt", "gt", "quot"), strict=True)
 }
+# A byte that is no part of a character would make the document invalid.
+_ESCAPES |= {0xDC00 + byte: f"&#{byte};" for byte in range(0x80, 0x100)}
 
 
 class _Element(NamedTuple):
@@ -73,6 +75,8 @@ class _Elements:
             } | values
         for name, value in in_order(rule, values).items():
             attribute = rule.kind.attributes.get(name)
+            if attribute and isinstance(value, Select):
+                value = _with_default(value, attribute)
             yield self._named(name, value, attribute.type if attribute else "")
         yield from self._references("rule-input", self._targets.inputs(rule))
         outputs = (
@@ -92,6 +96,8 @@ class _Elements:
 
     def _value(self, value: Any, label_tag: str = "label") -> _Element:
         match value:
+            case None:
+                return _Element(label_tag, {})
             case list():
                 return _Element("list", {}, [self._value(item, label_tag) for item in value])
             case dict():
@@ -131,11 +137,26 @@ def _rank(specification: str) -> tuple[bool, bool]:
     return specification.startswith("-"), specification.endswith("...")
 
 
+def _with_default(select: Select, attribute: Attribute) -> Select:
+    """A branch that is None stands for it."""
+    default = attribute.default if isinstance(attribute.default, (str, int, list, dict, Label)) else None
+
+    def filled(branches: Branches) -> Branches:
+        values = {key: default if value is None else value for key, value in branches.values.items()}
+        return Branches(values, branches.no_match_error)
+
+    return Select(tuple(filled(part) if isinstance(part, Branches) else part for part in select.parts))
+
+
 def _flattened(select: Select, type: str) -> tuple[Any, bool]:
     """The members of all branches of a list or a dict; of another type, its value if it has only one."""
     if type.endswith("_dict"):
-        return {key: item for each in select.alternatives() for key, item in each.items()}, True
+        merged: dict[Any, Any] = {}
+        for each in select.alternatives():
+            merged |= {key: item for key, item in each.items() if key not in merged}
+        return merged, True
     if type.endswith("_list"):
-        return list(dict.fromkeys(item for each in select.alternatives() for item in each)), True
+        items = [item for each in select.alternatives() for item in each]
+        return list(dict.fromkeys(items)) if type == "label_list" else items, True
     values = list(itertools.islice(possible_values(select), 2))
-    return (values[0], True) if len(values) == 1 else (None, False)
+    return next(iter(values), None), len(values) < 2

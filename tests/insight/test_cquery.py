@@ -55,6 +55,8 @@ def test_the_universe_and_its_configurations(tree):
     assert labels(tree, "//lib:base") == ["//lib:base*"]
     assert flavours("//lib:base + //app:alien") == [moved, home, tool]
     assert flavours("config(//lib:base, target)") == [home]
+    assert flavours("config(//lib:fast.txt + //lib:base, target)") == [home]
+    assert labels(tree, "config(//lib:fast.txt, target)") == ["//lib:fast.txt (null)"]
     assert flavours("config(//lib:base, anyexec)") == flavours("labels(tool, //app)") == [tool]
     assert flavours("config(//lib:*, null)") == ['("fast.txt", None)', '("friends", None)']
     id = tree.pybuild("cquery", "labels(moved, //app)").out[-9:-2]
@@ -101,6 +103,7 @@ def test_mistakes_and_edits(tree):
     tree.write({"BUILD": 'alias(name = "a", actual = "//lib:base")\nfilegroup(name = "b")'})
     assert "not visible" in tree.pybuild("cquery", "//:all", code=1).err
     assert tree.pybuild("cquery", "//:all", "-k", code=1).out.startswith("//:b (")
+    assert "app.o" in tree.pybuild("aquery", "//:a + //app", "-k", code=1).out
     tree.write({"BUILD": 'alias(name = "a", actual = "//kit:pen")'})
     assert labels(tree, "deps(//:all)") == ["//:a*", "//kit:pen*"]
 

@@ -199,7 +199,7 @@ def test_aquery_shows_commands_in_the_configuration(tree):
     }
     assert "  Command Line: /bin/bash -c " in tree.pybuild("aquery", "//lib:base").out
     assert "outside" in tree.pybuild("aquery", "deps(inputs(a, //lib:mid))", code=2).err
-    tree.pybuild("aquery", "//lib:none", code=7)
+    tree.pybuild("aquery", "//lib:none", code=1)
     assert not tree.output("lib/base.out").exists()
 
 

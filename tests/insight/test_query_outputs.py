@@ -112,6 +112,26 @@ def test_odd_characters_in_xml(ask, workspace):
     assert 'name="//:é&lt;&amp;&gt;"' in answer and 'value="&quot;&#10;&#1;"' in answer
 
 
+def test_xml_of_a_select(ask, workspace):
+    rules = 'r = rule(lambda _: [], attrs = {"l": attr.string_list(), "s": attr.string(), "t": attr.label()})'
+    rules += '\neither = lambda a, b: select({"//lib:opt": a, "//conditions:default": b})'
+    build = """
+        load(":r.bzl", "either", "r")
+        r(name = "a", l = ["-X", "x"] + either(["-X"], None), s = either("a", None), t = either("y", None))
+    """
+    workspace.write({"BUILD": build, "r.bzl": rules})
+    answer = ask("//:a", "--output=xml")
+    assert answer.count('<string value="-X"/>') == 2
+    assert '<string configurable="yes" name="s"/>' in answer and '<label name="t" value="//:y"/>' in answer
+
+
+def test_a_byte_that_is_not_utf8_is_printed(workspace):
+    workspace.write({"BUILD": r'genrule(name = "g", outs = ["o"], cmd = "echo a\377b")'})
+    for command in (("query", "--output=build"), ("aquery",)):
+        assert "a\udcffb" in workspace.process(*command, ":g", errors="surrogateescape").out
+    assert "a&#255;b" in workspace.pybuild("query", "--output=xml", ":g").out
+
+
 def test_a_loaded_file_keeps_its_visibility_and_a_rule_needs_its_licence(ask, workspace):
     build = """
         load(":z.bzl", "Z")
