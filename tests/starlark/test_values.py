@@ -77,6 +77,9 @@ def test_an_octal_escape_is_one_byte(workspace):
         r'repr("\377") == "\"\377\"", "{!r}".format("\377") == repr("\377")': "(True, True)",
         r'json.decode(json.encode({"\376": "\377", "\375": ""})) == {"\376": "\377", "\375": ""}': "True",
         r'"\342\234\223 \377"': "✓ \ufffd",
+        r'"A\377É".lower() == "a\377é", "\376a\357\277\275".upper() == "\376A\357\277\275"': "(True, True)",
+        r'"\376a".lstrip("\377") == "\376a", "\377é\376\377".rstrip("\377") == "\377é\376"': "(True, True)",
+        r'"\377\377aé\377".strip("é\377"), "\377".strip("\377")': '("a", "")',
         "len({byte: 0 for byte in ALL.elems()})": "256",
     }
     head = 'ALL = "' + "".join(f"\\{number:o}" for number in range(256)) + '"\n'

@@ -90,8 +90,34 @@ def _pb_key(function):
     """The `key` of `sorted`, `min` or `max`."""
     return (lambda x: x) if function == None else _pb_callable(function)
 
+# What starlark-go takes any byte for that is no part of a character.
+REPLACEMENT = "\ufffd"
+
+def characters(text):
+    """Each such byte counts as one."""
+    found, start = [], 0
+    for point in text.codepoints():
+        size = len(point) if text[start:start + len(point)] == point else 1
+        found.append(text[start:start + size])
+        start += size
+    return found
+
+def in_case(text, name):
+    changed = getattr(text, name)()
+    if REPLACEMENT not in changed:
+        return changed
+    return "".join([old if new == REPLACEMENT else new for old, new in zip(characters(text), changed.codepoints())])
+
+def stripped(text, name, chars):
+    method = getattr(text, name)
+    if type(chars) != "string" or len(chars) == 1 and chars <= "~" or REPLACEMENT not in chars.lower():
+        return method() if chars == None else method(chars)
+    unwanted, parts = characters(chars), characters(text)
+    kept = [i for i, part in enumerate(parts) if part not in unwanted]
+    return "".join(parts[0 if name == "rstrip" else kept[0]:None if name == "lstrip" else kept[-1] + 1]) if kept else ""
+
 def stripping(name):
-    return lambda x: lambda chars = None: x if chars == "" else getattr(x, name)(*([] if chars == None else [chars]))
+    return lambda x: lambda chars = None: x if chars == "" else stripped(x, name, chars)
 
 def splitting(name):
     return lambda x: lambda sep = None, maxsplit = None: getattr(x, name)(sep, -1 if maxsplit == None else maxsplit)
@@ -119,6 +145,7 @@ BAZEL_METHODS = {
     "format": lambda x: format_method(x),
     "get": lambda x: lambda key, default = None: x.get(key, default),
     "join": lambda x: lambda elements: x.join(_pb_strings(elements)),
+    "lower": lambda x: lambda: in_case(x, "lower"),
     "lstrip": stripping("lstrip"),
     "pop": lambda x: lambda *args, **kwargs: x.pop(*(args + tuple(kwargs.values()))),
     "rsplit": splitting("rsplit"),
@@ -128,6 +155,7 @@ BAZEL_METHODS = {
     "splitlines": lambda x: lambda keepends = False: split_lines(x, keepends),
     "strip": stripping("strip"),
     "update": updating,
+    "upper": lambda x: lambda: in_case(x, "upper"),
 }
 
 TYPE_NAMES = {LOOSE_STRUCT: "struct", TIGHT_STRUCT: "struct", DEPSET: "depset", SET: "set"}
