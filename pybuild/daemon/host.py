@@ -6,6 +6,7 @@ import io
 import os
 import signal
 import sys
+import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING
@@ -50,14 +51,15 @@ class Host:
 
     def run(self, argv: list[str], give_up: Callable[[int], None], client: int = 0) -> int | Launch:
         """`give_up` ends the process with an exit code, if the command can be stopped no other way."""
-        with guarding_starlark(lambda: give_up(ExitCode.BUILD_FAILED)):
+        with guarding_starlark(give_up, self.interrupted):
             return run_command(argv, self.session, self.interrupted, client)
 
     def warm_up(self, argv: list[str], give_up: Callable[[int], None], root: str) -> None:
         """Loads what a build would, which has just had a quick answer. Nobody sees what it says."""
         session = self.session(root)
-        with session.warming_up():
-            result = self.run(argv, give_up)
+        # What interrupts this is the next command, which needs the process.
+        with session.warming_up(), guarding_starlark(give_up, threading.Event()):
+            result = run_command(argv, self.session, self.interrupted, 0)
         # The next command must then say it.
         if session.has_spoken or result != ExitCode.INTERRUPTED:
             self.close()
@@ -94,7 +96,7 @@ def run_in_process(argv: list[str]) -> object:
     host = Host(new_watcher) if "--watch" in argv else Host(Witness if is_build else Watcher, lasts=False)
 
     def interrupt(*_: object) -> None:
-        # A runaway Starlark loop does not heed the first.
+        # For whatever does not heed the first.
         if host.interrupted.is_set():
             os._exit(ExitCode.INTERRUPTED)
         host.interrupted.set()

@@ -6,12 +6,15 @@ import sys
 import threading
 from collections.abc import Callable, Iterator
 
+from pybuild.errors import ExitCode
 from pybuild.starlark.evaluation import time_limit
 from pybuild.starlark.interpreter import Interpreter
 
 _TICK_SECONDS = 0.05
 # Starlark's own time limit gives the better message, so it gets the first chance.
 _GRACE_SECONDS = 3
+# After Ctrl-C. An evaluation that ends within this time leaves the resident process alive.
+_PATIENCE_SECONDS = 1
 
 
 def resident_bytes() -> int:
@@ -20,19 +23,19 @@ def resident_bytes() -> int:
 
 
 @contextlib.contextmanager
-def guarding_starlark(give_up: Callable[[], None]) -> Iterator[None]:
-    """`give_up` ends the process, once the user has been told why."""
+def guarding_starlark(give_up: Callable[[int], None], interrupted: threading.Event) -> Iterator[None]:
+    """`give_up` ends the process with an exit code, once the user has been told why."""
     finished = threading.Event()
-    threading.Thread(target=_guard, args=(finished, give_up), daemon=True).start()
+    threading.Thread(target=_guard, args=(finished, give_up, interrupted), daemon=True).start()
     try:
         yield
     finally:
         finished.set()
 
 
-def _guard(finished: threading.Event, give_up: Callable[[], None]) -> None:
+def _guard(finished: threading.Event, give_up: Callable[[int], None], interrupted: threading.Event) -> None:
     most_bytes = int(os.environ.get("PYBUILD_STARLARK_MEMORY", 2 << 30))
-    evaluation, size = None, 0
+    evaluation, size, waited = None, 0, 0.0
     while not finished.wait(_TICK_SECONDS):
         earlier, earlier_size = evaluation, size
         if (evaluation := Interpreter.running) is None:
@@ -42,7 +45,12 @@ def _guard(finished: threading.Event, give_up: Callable[[], None]) -> None:
             continue
         # A sum, since other evaluations may run in between.
         evaluation.bytes_taken += size - earlier_size
-        if evaluation.bytes_taken > most_bytes:
+        if interrupted.is_set() and evaluation.seconds():
+            waited += _TICK_SECONDS
+        code = ExitCode.BUILD_FAILED
+        if waited > _PATIENCE_SECONDS:
+            problem, code = "was interrupted", ExitCode.INTERRUPTED
+        elif evaluation.bytes_taken > most_bytes:
             problem = f"needs more than {most_bytes >> 20} MiB of memory"
         elif evaluation.seconds() > time_limit() + _GRACE_SECONDS:
             problem = f"took more than {time_limit():g} seconds"
@@ -50,4 +58,4 @@ def _guard(finished: threading.Event, give_up: Callable[[], None]) -> None:
             continue
         with contextlib.suppress(OSError):
             print(f"ERROR: {evaluation.subject}: evaluation {problem}", file=sys.stderr, flush=True)
-        give_up()
+        give_up(code)

@@ -1,5 +1,8 @@
 """Runaway input gets a quick, clear refusal or a bounded log; names stay text; saved files read alike."""
 
+import signal
+import subprocess
+
 import pytest
 
 # Each input ends by itself, within a minute and half a gigabyte, where pybuild fails to stop it.
@@ -55,6 +58,18 @@ def test_the_resident_process_gives_up_on_a_runaway_and_comes_back(workspace):
     assert workspace.process("build", "//...", code=1).err.count("more than 100 MiB") == 1
     workspace.write({"BUILD": 'filegroup(name = "a")'}).process("build", "//...")
     workspace.process("shutdown")
+
+
+@pytest.mark.parametrize("flags", [[], ["--nodaemon"]])
+def test_one_ctrl_c_ends_a_runaway(workspace, flags):
+    del workspace.env["PYBUILD_NODAEMON"]
+    workspace.write({"runaway.bzl": f'print("go")\ny = {LONG_LOOP}', "BUILD": 'load(":runaway.bzl", "y")'})
+    command = workspace.command("build", "//...", *flags)
+    with subprocess.Popen(command, cwd=workspace.root, env=workspace.env, stderr=subprocess.PIPE) as build:
+        next(line for line in build.stderr if line.startswith(b"DEBUG"))
+        build.send_signal(signal.SIGINT)
+        assert b"runaway.bzl: evaluation was interrupted" in build.stderr.read()
+    assert build.returncode == 8
 
 
 def test_an_action_that_prints_too_much_gets_a_bounded_log(workspace):
