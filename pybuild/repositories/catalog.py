@@ -186,7 +186,7 @@ class Repositories:
     def read(self, repo_name: str, path: str) -> bytes | None:
         repository = self.get(repo_name)
         if path in repository.overlay:
-            return repository.overlay[path].encode()
+            return repository.overlay[path].encode(errors="surrogateescape")
         return self._files.read(repository.path(path))
 
     @memoized
@@ -249,7 +249,7 @@ class Repositories:
 
     def _facts_of_rules(self) -> Functions:
         """The others are left out, so that a rule's record lists the very files that it has loaded."""
-        return {name: self.facts[name] for name in ("repository", "build_file", "name")}
+        return {name: self.facts[name] for name in ("repository", "build_file", "name", "is_declared")}
 
     def _source(self, name: str) -> Source:
         if members := self._environments.get(name):
