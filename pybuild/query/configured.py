@@ -1,5 +1,6 @@
 """The graph of analyzed targets: the branches that were chosen, with their tools and toolchains."""
 
+import contextlib
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
@@ -49,6 +50,7 @@ class ConfiguredGraph:
         self.declared = declared
         self._analyzer = analyzer
         self._get = analyzer.engine.get
+        self._warn = analyzer.loader.repositories.services.events.warning
         self._following = declared.following
         self.roots: set[Configured] = set()
         self.requested: set[str] = set()
@@ -71,7 +73,10 @@ class ConfiguredGraph:
                 try:
                     roots.append(self._get(self._analyzer.configured, label, configuration))
                 except UserError as error:
-                    if named or not isinstance(error, MissingFile):
+                    if not named and self._is_manual(label):
+                        # Macros declare such targets, as a wheel's `.publish`, that are not meant to analyze.
+                        self._warn(f"{label} is left out: it is tagged manual, and its analysis fails")
+                    elif named or not isinstance(error, MissingFile):
                         self.declared.fail(error)
         # A target that has no use for the typed target is analyzed without it.
         self.requested = {
@@ -80,6 +85,11 @@ class ConfiguredGraph:
         self.roots = set(map(Configured.of, roots))
         self._add(roots)
         return roots
+
+    def _is_manual(self, label: Label) -> bool:
+        with contextlib.suppress(UserError):
+            return "manual" in (self.declared.attribute(label, "tags") or ())
+        return False
 
     def add_aspects(self, targets: list[Target]) -> None:
         """Takes what the aspects of the command line made of the requested targets."""

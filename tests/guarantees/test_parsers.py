@@ -6,6 +6,7 @@ PYBUILD_FUZZ=20000 is the long mode.
 import contextlib
 import os
 import random
+import re
 from concurrent.futures import ThreadPoolExecutor
 
 import starlark_go
@@ -117,7 +118,8 @@ def test_desugaring_keeps_the_meaning_of_plain_starlark():
             printed.clear()
             with contextlib.suppress(UserError):
                 interpreter.run_module(Source(text.encode(), "fuzz.bzl", False), {})
-            assert printed == run_plain(text), text
+            # As in Bazel, `repr` keeps such a byte, where starlark-go escapes it.
+            assert printed == [re.sub(r"\\x[89a-f].", "\ufffd", line) for line in run_plain(text)], text
             completed += bool(printed)
         return completed
 

@@ -169,3 +169,13 @@ def test_the_action_graph(tree):
     (parameters,) = graph("//app", "--include_param_files")["actions"][0]["paramFiles"]
     assert parameters["arguments"] == [output]
     assert graph("//kit:pen") == {}
+
+
+def test_a_wildcard_passes_over_a_manual_target_that_fails(workspace):
+    build = """
+        filegroup(name = "good", tags = ["manual"])
+        filegroup(name = "bad", srcs = ["//none"], tags = ["manual"])
+    """
+    result = workspace.write({"BUILD": build}).pybuild("cquery", "//...")
+    assert result.out.split()[::2] == ["//:good"] and "//:bad is left out" in result.err
+    workspace.pybuild("cquery", "//:bad", code=1)
