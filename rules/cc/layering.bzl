@@ -26,6 +26,15 @@ def _offered_folders(own, direct):
     installed = [each for each, headers in offers if [header for header in headers if header.in_installation]]
     return depset(transitive = [folders for each in installed for folders in (each.includes, each.system_includes, each.external_includes)]).to_list()
 
+def _in_shared_folders(own, private):
+    """Returns those of the `private` headers that lie in a search folder with the target's own, as a dict.
+
+    Before Bazel 9 these were system headers, which may include each other. LLVM's own files rely on that.
+    """
+    folders = tuple([folder + "/" for folder in own.includes.to_list()]) if private else ()
+    used = tuple([folder for folder in folders if [None for header in own.direct_headers if header.path.startswith(folder)]])
+    return {header: None for header in private if used and header.path.startswith(used)}
+
 def write_module_map(ctx, name, context, *, own, direct, from_cwd = True, uses = []):
     """Returns the module map for the sources of a target, a File.
 
@@ -40,17 +49,19 @@ def write_module_map(ctx, name, context, *, own, direct, from_cwd = True, uses =
     """
     output = ctx.actions.declare_file("_objs/%s/layering.cppmap" % name)
     root = "" if from_cwd else "../" * output.path.count("/")
+    private = [header for each in direct for header in each.direct_private_headers]
+    shared = _in_shared_folders(own, private)
     modules = [
-        ("direct dependencies", offered_headers(direct), _offered_folders(own, direct), []),
+        ("direct dependencies", depset(shared.keys(), transitive = [offered_headers(direct)]), _offered_folders(own, direct), []),
         ("all dependencies", context.headers, [each for each in context.system_includes.to_list() if each.startswith("external/")], []),
         (module_name(ctx), own.direct_headers + own.direct_textual_headers, [], ["direct dependencies"] + uses),
     ]
     lines = ctx.actions.args().set_param_file_format("multiline")
 
-    # As under Bazel, clang then objects only outside system headers. LLVM's own files rely on that.
+    # As under Bazel, clang then objects only outside system headers.
     lines.add("module \"private headers\" {")
     lines.add_all(
-        [header for each in direct for header in each.direct_private_headers],
+        [header for header in private if header not in shared],
         format_each = "  private textual header \"" + root + "%s\"",
     )
     lines.add("}")

@@ -92,6 +92,18 @@ def test_a_header_in_a_system_folder_may_include_a_private_one(workspace):
     assert "_objs/a/a.o" in workspace.build("//:a", *flags).made
 
 
+def test_headers_in_one_search_folder_may_include_each_other(workspace):
+    build = """
+        cc_library(name = "base", srcs = ["inc/private.h"], includes = ["inc"])
+        cc_library(name = "a", srcs = ["a.c"], hdrs = ["inc/a.h"], includes = ["inc"], deps = [":base"])
+        cc_library(name = "b", srcs = ["b.c"], deps = [":base"])
+    """
+    files = {"inc/private.h": "", "a.c": "#include <a.h>"}
+    workspace.write(files | {"BUILD": build} | dict.fromkeys(["inc/a.h", "b.c"], including("private.h")))
+    assert "_objs/a/a.o" in workspace.build("//:a", "--features=layering_check").made
+    assert "private header" in workspace.fails("//:b", "--features=layering_check")
+
+
 def test_a_registered_clang_checks_the_layering(workspace):
     workspace.write({
         "MODULE.bazel": 'register_toolchains("//:offer")',
