@@ -14,7 +14,8 @@ def main(arguments):
     parser = argparse.ArgumentParser(add_help=False)
     parser.add_argument("-m", dest="marks")
     marks = parser.parse_known_args(arguments)[0].marks
-    command = [sys.executable, "-m", "pytest", "-n", "2", *arguments]
+    # One more than CI has cores, since tests also wait for the disk, servers and downloads.
+    command = [sys.executable, "-m", "pytest", "-n", "3", *arguments]
     # A machine with a GPU may have no network, and those tests need nothing of the others'.
     if marks != "gpu":
         # Into the user's own cache, where they serve builds too. The tests can only read it.
