@@ -65,11 +65,11 @@ def _take(base: str, root: str) -> None:
         if owner:
             _empty_if_abandoned(base, owner)
         elif names := os.listdir(base):
-            path = f"{base}/{workspace.OWNER_FILE}"
-            is_anothers = workspace.OWNER_FILE in names and os.lstat(path).st_uid != os.geteuid()
+            path = f"{base}/{workspace.WORKSPACE_MARK}"
+            is_anothers = workspace.WORKSPACE_MARK in names and os.lstat(path).st_uid != os.geteuid()
             reason = "it is another user's" if is_anothers else "it has files that are not pybuild's"
             raise _refusal(base, reason)
-        with open(f"{base}/{workspace.OWNER_FILE}", "wb") as file:
+        with open(f"{base}/{workspace.WORKSPACE_MARK}", "wb") as file:
             file.write(os.fsencode(root))
     finally:
         os.close(folder)
@@ -90,7 +90,7 @@ def _empty_if_abandoned(base: str, owner: str) -> None:
 
 def _owner(base: str) -> str | None:
     """The workspace whose output base it is, if it is one of this user's."""
-    path = f"{base}/{workspace.OWNER_FILE}"
+    path = f"{base}/{workspace.WORKSPACE_MARK}"
     if not os.path.isfile(path) or os.stat(path).st_uid != os.geteuid():
         return None
     with open(path, "rb") as file:

@@ -12,7 +12,7 @@ SYSTEM_RC = "/etc/bazel.bazelrc"
 BASE_VARIABLE = "_PYBUILD_OUTPUT_BASE"
 CHOICE_VARIABLE = "_PYBUILD_RC_CHOICE"
 # In an output base: the path of its workspace.
-OWNER_FILE = "workspace"
+WORKSPACE_MARK = "workspace"
 _LONGEST_USUAL_NAME = 41
 
 

@@ -93,7 +93,7 @@ class DependencyResolver:
     def check_condition(
         self, rule: Rule, name: str, label: Label, condition: Target, configuration: Configuration
     ) -> Computation[None]:
-        """For a key of a `select`. As in Bazel, an alias of a config_setting is let through."""
+        """For a key of a `select`. Unlike in Bazel, an alias of a config_setting is let through."""
         if condition.alias:
             return
         if configuration["check_visibility"] and condition.visibility != PUBLIC:

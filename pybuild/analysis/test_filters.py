@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from pybuild.analysis.core_rules import matches_tags
-from pybuild.api.rule import TEST_SIZES, Rule
+from pybuild.api.rule import Rule
 
 
 class TestFilters(NamedTuple):
@@ -17,11 +17,11 @@ class TestFilters(NamedTuple):
     def admit(self, test: Rule) -> bool:
         if not any(self):
             return True
-        size, language = test.value("size"), test.kind.name.rpartition("_")[0]
+        language = test.kind.name.rpartition("_")[0]
         return (
             matches_tags(test, list(self.tags), any_will_do=True)
-            and passes(self.sizes, size)
-            and passes(self.timeouts, test.value("timeout") or TEST_SIZES[size])
+            and passes(self.sizes, test.value("size"))
+            and passes(self.timeouts, test.test_timeout())
             # A rule behind a macro has a private name, which its users do not know.
             and passes(self.languages, language, language.lstrip("_"))
         )

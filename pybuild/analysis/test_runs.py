@@ -19,7 +19,7 @@ from pybuild.api.expansion import callable_path
 from pybuild.api.file import MAIN_RUNFILES, OUTPUT_ROOT, File, Shape
 from pybuild.api.label import Label, join
 from pybuild.api.providers import ExecutionInfo, RunEnvironmentInfo
-from pybuild.api.rule import TEST_ATTRIBUTES, TEST_SIZES, TEST_TIMEOUTS
+from pybuild.api.rule import TEST_ATTRIBUTES, TEST_TIMEOUTS
 from pybuild.api.runfiles import Runfiles
 from pybuild.api.target import Target
 from pybuild.engine.memo import Computation
@@ -109,7 +109,7 @@ class TestRuns:
             raise UserError(f"{label} has more than {MAX_SHARDS} shards", test.rule.location)
         shards = options.shards or max(values["shard_count"], 1)
         runs = _count_for(label, options.runs) or 1
-        timeout = options.timeouts[list(TEST_TIMEOUTS).index(values["timeout"] or TEST_SIZES[values["size"]])]
+        timeout = options.timeouts[list(TEST_TIMEOUTS).index(test.rule.test_timeout())]
         start = yield from self._start(test, options)
         if configuration.coverage_enabled:
             start = yield from self._with_coverage(test, start)

@@ -296,6 +296,10 @@ class Rule:
     def value(self, name: str) -> Any:
         return self.values[name] if name in self.values else self.kind.defaults.get(name)
 
+    def test_timeout(self) -> str:
+        """A name of `TEST_TIMEOUTS`. A test that gives none has that of its size."""
+        return self.value("timeout") or TEST_SIZES[self.value("size")]
+
     def __str__(self) -> str:
         return f"{self.kind.name} {self.label}"
 
@@ -326,3 +330,11 @@ class PackageGroup(NamedTuple):
 
 
 Declaration = Rule | SourceFile | OutputFile | PackageGroup
+
+
+def kind_of(declared: Declaration) -> str:
+    """As queries and build events print it."""
+    if isinstance(declared, Rule):
+        return f"{declared.kind.name} rule"
+    names = {SourceFile: "source file", OutputFile: "generated file", PackageGroup: "package group"}
+    return names[type(declared)]

@@ -16,6 +16,7 @@ from pybuild.repositories.conda.environment import MARKER
 from pybuild.store import holds, marks
 from pybuild.store.buckets import Bucket
 from pybuild.store.materialize import TEMPORARY_PREFIX
+from pybuild.workspace import WORKSPACE_MARK
 
 # The name of what the collector has taken out of use, and not yet deleted.
 DOOMED = ".removed-"
@@ -166,13 +167,13 @@ def _running_since(base: Path) -> float | None:
     starts = [_changed(Path(folder, holds.OWNER_FILE)) for folder in holds.running(str(base))]
     with contextlib.suppress(OSError), open(base / marks.BASE_LOCK, "rb") as lock:
         if not marks.try_lock(lock.fileno(), fcntl.LOCK_SH):
-            starts.append(_changed(base / marks.WORKSPACE_FILE))
+            starts.append(_changed(base / WORKSPACE_MARK))
     return min(starts, default=None)
 
 
 def _is_abandoned(base: Path, time: float) -> bool:
     """Until a command has said whose it is, only its age tells."""
-    workspace = _text(base / marks.WORKSPACE_FILE)
+    workspace = _text(base / WORKSPACE_MARK)
     return not os.path.isdir(workspace) if workspace else max(map(_changed, [base, *base.glob("*")])) < time
 
 

@@ -185,13 +185,11 @@ class ConfiguredGraph:
         return own.chosen[name]
 
     def _is_wanted(self, label: Label, request: Request) -> bool:
-        if not (request.build_tests_only or request.build_tag_filters):
+        if not request.build_tag_filters:
             return True
         rule = self.declared.declaration(label)
         if not isinstance(rule, Rule):
-            return not request.build_tests_only
-        if request.build_tests_only and not rule.kind.test:
-            return False
+            return True
         return matches_tags(rule, list(request.build_tag_filters), any_will_do=True)
 
     def _unseen(self, results: Iterable[Applied]) -> Iterator[Applied]:

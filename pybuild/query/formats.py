@@ -12,7 +12,6 @@ from pybuild.api.select import Branches, Select
 from pybuild.query.build_format import as_build
 from pybuild.query.evaluation import Graph, Node, subgraph
 from pybuild.query.targets import TargetGraph
-from pybuild.query.xml_format import as_xml
 
 
 def users_first(graph: Graph[Node], nodes: list[Node]) -> list[Node]:
@@ -92,7 +91,6 @@ FORMATS: dict[str, Callable[[Any, list[Any]], Iterable[str]]] = {
     "minrank": lambda targets, labels: _ranks(targets, labels, longest=False),
     "maxrank": lambda targets, labels: _ranks(targets, labels, longest=True),
     "build": as_build,
-    "xml": as_xml,
     "json": _json,
     "graph": _graphviz,
 }

@@ -12,13 +12,13 @@ from pybuild.api.attribute import LABEL_TYPES, Attribute
 from pybuild.api.label import Label, join
 from pybuild.api.rule import (
     MACRO_ONLY,
-    TEST_SIZES,
     Aspect,
     Declaration,
     OutputFile,
     PackageGroup,
     Rule,
     SourceFile,
+    kind_of,
 )
 from pybuild.api.select import Select
 from pybuild.errors import Location, UserError
@@ -115,11 +115,7 @@ class TargetGraph:
         return package
 
     def kind(self, label: Label) -> str:
-        declared = self.declaration(label)
-        if isinstance(declared, Rule):
-            return f"{declared.kind.name} rule"
-        names = {SourceFile: "source file", OutputFile: "generated file", PackageGroup: "package group"}
-        return names[type(declared)]
+        return kind_of(self.declaration(label))
 
     def location(self, label: Label) -> Location:
         match declared := self.declaration(label):
@@ -170,7 +166,7 @@ class TargetGraph:
         if name == "features":
             return self.package(label).written(rule).get(name, [])
         if name == "timeout" and rule.kind.test:
-            return rule.value(name) or TEST_SIZES[rule.value("size")]
+            return rule.test_timeout()
         return self.value(rule, name)
 
     def value(self, rule: Rule, name: str) -> Any:

@@ -35,7 +35,7 @@ class _Element(NamedTuple):
         yield from (f"{start}>", *inner, f"{indent}</{self.tag}>") if inner else (f"{start}/>",)
 
 
-def as_xml(targets: TargetGraph, labels: list[Label], with_defaults: bool = False) -> Iterator[str]:
+def as_xml(targets: TargetGraph, labels: list[Label], with_defaults: bool) -> Iterator[str]:
     yield '<?xml version="1.1" encoding="UTF-8" standalone="no"?>'
     elements = _Elements(targets, with_defaults)
     yield from _Element("query", {"version": "2"}, map(elements.of_target, labels)).lines("")

@@ -27,6 +27,7 @@ from pybuild.repositories.toolchain import repositories as toolchains
 from pybuild.repositories.toolchain.llvm_project import PrebuiltProject
 from pybuild.starlark.callbacks import Module as BzlFile
 from pybuild.starlark.interpreter import Interpreter
+from pybuild.starlark.strings import to_bytes
 from pybuild.store.installation import Installation
 
 _PACKAGE = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
@@ -186,7 +187,7 @@ class Repositories:
     def read(self, repo_name: str, path: str) -> bytes | None:
         repository = self.get(repo_name)
         if path in repository.overlay:
-            return repository.overlay[path].encode(errors="surrogateescape")
+            return to_bytes(repository.overlay[path])
         return self._files.read(repository.path(path))
 
     @memoized

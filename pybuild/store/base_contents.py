@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from pybuild.store import holds, marks
+from pybuild.workspace import WORKSPACE_MARK
 
 # What a plain `clean` removes.
 OUTPUTS = (
@@ -11,7 +12,7 @@ OUTPUTS = (
 )  # fmt: skip
 ALL = (
     *OUTPUTS, "ahead", "archives", "configured", "extensions", "host_view", "modules", "repositories",
-    "server.log", "server.socket", "wheels", "wheels.lock", marks.BASE_LOCK, marks.WORKSPACE_FILE,
+    "server.log", "server.socket", "wheels", "wheels.lock", marks.BASE_LOCK, WORKSPACE_MARK,
 )  # fmt: skip
 
 
@@ -20,6 +21,6 @@ def remove(base: str, names: Iterable[str]) -> None:
     # Other processes may be waiting on the lock, or running a program.
     kept = {f"{base}/{marks.BASE_LOCK}", *holds.held(base)}
     # Without it, a folder that --output_base names would be taken for the user's own.
-    kept.add(f"{base}/{marks.WORKSPACE_FILE}")
+    kept.add(f"{base}/{WORKSPACE_MARK}")
     for name in names:
         holds.remove_all_but(f"{base}/{name}", kept)

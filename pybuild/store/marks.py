@@ -11,13 +11,12 @@ import os
 import threading
 from collections.abc import Callable, Iterable, Iterator
 
-from pybuild.workspace import OWNER_FILE
+from pybuild.workspace import WORKSPACE_MARK
 
 # In the cache folder.
 LOCK = "lock"
 # In an output base: the running command's lock, and the workspace's path, which it marks before all else.
 BASE_LOCK = "lock"
-WORKSPACE_FILE = OWNER_FILE
 
 
 class Marks:
@@ -35,7 +34,7 @@ class Marks:
         self._lock.close()
 
     def mark_workspace(self, workspace: str, output_base: str) -> None:
-        _mark(f"{output_base}/{WORKSPACE_FILE}", os.fsencode(workspace))
+        _mark(f"{output_base}/{WORKSPACE_MARK}", os.fsencode(workspace))
 
     def mark(self, folders: Iterable[str]) -> None:
         """Those that are not in the cache folder are passed over. Raises OSError."""

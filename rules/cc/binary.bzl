@@ -2,7 +2,7 @@
 
 load("//rules/general:host.bzl", "BY_PROCESSOR")
 load("//rules/shell:runfiles.bzl", "PROGRAM_ATTRS", "TEST_ATTRS", "gather_runfiles", "run_environment")
-load(":flags.bzl", "file_name")
+load(":flags.bzl", "file_name", "links_statically")
 load(":info.bzl", "CcInfo", "create_linker_input")
 load(":link.bzl", "link_inputs")
 load(":shared_library.bzl", "DYNAMIC_DEPS", "choose_linker_inputs")
@@ -16,9 +16,6 @@ def _output_name(ctx, toolchain):
     if ctx.attr.linkshared:
         return name if is_shared_library(name) else file_name(toolchain, "dynamic_library", name)
     return file_name(toolchain, "executable", name.removesuffix(toolchain.file_names["executable"][1]))
-
-def _links_statically(ctx):
-    return {"FULLY": False, "OFF": True}.get(ctx.fragments.cpp.dynamic_mode(), ctx.attr.linkstatic)
 
 def _cc_program(ctx):
     toolchain = find_toolchain(ctx)
@@ -36,7 +33,7 @@ def _cc_program(ctx):
         linkopts = linkopts,
         inputs = inputs,
         shared = ctx.attr.linkshared,
-        prefer_static = _links_statically(ctx) or "fully_static_link" in ctx.features or "-static" in linkopts,
+        prefer_static = links_statically(ctx) or "fully_static_link" in ctx.features or "-static" in linkopts,
         keep_debug = compiled.has_debug,
     )
     return [

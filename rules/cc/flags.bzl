@@ -124,6 +124,10 @@ def strips_debug(options, modes, keep_debug):
     """Whether a link leaves debug information out. `options` is `ctx.fragments.cpp`, and `modes` are values of `-c`."""
     return options.strip == "always" or (options.strip == "sometimes" and modes == ["fastbuild"] and not keep_debug)
 
+def links_statically(ctx):
+    """Whether a program takes the archives of its libraries, by `--dynamic_mode` and `linkstatic`."""
+    return {"FULLY": False, "OFF": True}.get(ctx.fragments.cpp.dynamic_mode(), getattr(ctx.attr, "linkstatic", True))
+
 def link_mode_flags(modes, strips):
     """Returns the linker's flags for a list of values of `-c`."""
     return (["-Wl,--gc-sections"] if "opt" in modes else []) + (["-Wl,--strip-debug"] if strips else [])

@@ -98,11 +98,13 @@ def expand_includes(ctx):
     """Returns the exec paths for the attribute `includes`."""
     return include_folders(ctx, [expand(ctx, "includes", include) for include in ctx.attr.includes])
 
+def runfiles_defines(ctx, deps):
+    """Returns the macro that tells the runfiles library who asks, in a list, if that library is among `deps`."""
+    looks_up = any([dep.label in _RUNFILES_LIBRARIES for dep in deps])
+    return ["BAZEL_CURRENT_REPOSITORY=\"%s\"" % ctx.label.repo_name] if looks_up else []
+
 def _local_defines(ctx, deps, targets):
-    defines = expand_defines(ctx, "local_defines", targets)
-    if any([dep.label in _RUNFILES_LIBRARIES for dep in deps]):
-        defines.append("BAZEL_CURRENT_REPOSITORY=\"%s\"" % ctx.label.repo_name)
-    return defines
+    return expand_defines(ctx, "local_defines", targets) + runfiles_defines(ctx, deps)
 
 def _compiler_options(ctx, attribute, inputs):
     texts = getattr(ctx.attr, attribute)

@@ -152,10 +152,10 @@ def test_features_imply_require_and_exclude(workspace):
 
 def test_flags_are_formatted_repeated_and_left_out(workspace):
     build = """
-        directory(name = "root", srcs = ["root/a.h"])
+        directory(name = "tree", srcs = ["tree/a.h"])
         string_flag(name = "level", build_setting_default = "2")
         cc_action_type_set(name = "only_c", actions = [A + "compile_actions"], excludes = [A + "cpp_compile_actions"])
-        cc_sysroot(name = "sysroot", sysroot = ":root", args = ["-O{n}", "{{5%}}"], format = {"n": ":level"})
+        cc_sysroot(name = "sysroot", sysroot = ":tree", args = ["-O{n}", "{{5%}}"], format = {"n": ":level"})
         cc_nested_args(name = "each", iterate_over = V + "preprocessor_defines", args = ["/D{d}"],
                        format = {"d": V + "preprocessor_defines"})
         cc_nested_args(name = "if", requires_equal = V + "source_file", requires_equal_value = "n.c", args = ["-n"])
@@ -164,9 +164,9 @@ def test_flags_are_formatted_repeated_and_left_out(workspace):
         cc_args_list(name = "list", args = [":sysroot", ":nest"])
         from_rules(name = "cc", tool_map = ":tools", args = [":list"])
     """  # noqa: E501
-    register(workspace, build).write({"t/root/a.h": ""})
+    register(workspace, build).write({"t/tree/a.h": ""})
     line = command(workspace, "CppCompile", "//:n", "--//t:level=3")
-    assert line.startswith("t/gcc.sh --sysroot=t/root -O3 '{5%}' /DD -n -MD ")
+    assert line.startswith("t/gcc.sh --sysroot=t/tree -O3 '{5%}' /DD -n -MD ")
 
 
 def test_the_files_of_a_toolchain_are_chosen_for_the_target_platform(workspace):

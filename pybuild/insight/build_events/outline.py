@@ -11,7 +11,7 @@ from pybuild.api.configuration import Configuration
 from pybuild.api.depset import EMPTY, Depset
 from pybuild.api.label import Label
 from pybuild.api.providers import OutputGroupInfo
-from pybuild.api.rule import TEST_SIZES, Declaration, OutputFile, Rule, SourceFile
+from pybuild.api.rule import Declaration, Rule, kind_of
 from pybuild.engine.memo import Computation
 from pybuild.errors import UserError
 from pybuild.loading.patterns import Pattern, parse_pattern
@@ -77,7 +77,7 @@ def _requested(analyzer: Analyzer, goal: Goal, groups: Sequence[str]) -> Computa
     each = Requested(
         label,
         target.configuration,
-        _kind(declared),
+        kind_of(declared),
         tuple(rule.value("tags")) if rule else (),
         test.value("size") if test else "",
         _built_tags(target.rule) if target.rule and not target.is_file else (),
@@ -92,16 +92,10 @@ def _requested(analyzer: Analyzer, goal: Goal, groups: Sequence[str]) -> Computa
     return each
 
 
-def _kind(declared: Declaration) -> str:
-    if isinstance(declared, Rule):
-        return f"{declared.kind.name} rule"
-    return {SourceFile: "source file", OutputFile: "generated file"}.get(type(declared), "package group")
-
-
 def _built_tags(rule: Rule) -> tuple[str, ...]:
     tags = list(rule.value("tags"))
     if rule.kind.test:
-        tags += (rule.value("size"), rule.value("timeout") or TEST_SIZES[rule.value("size")])
+        tags += (rule.value("size"), rule.test_timeout())
         tags += (name if rule.value(name) else f"no{name}" for name in ("flaky", "local"))
     return tuple(tags)
 

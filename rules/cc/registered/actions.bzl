@@ -1,7 +1,7 @@
 """Compiles, archives and links with a `cc_toolchain`, by giving its features the variables of each action."""
 
 load("//rules/cc:features.bzl", "is_satisfied_anyway")
-load("//rules/cc:flags.bzl", "strips_debug")
+load("//rules/cc:flags.bzl", "links_statically", "strips_debug")
 load("//rules/cc:layering.bzl", "can_trim", "module_name", "trim_module_map", "trimming_inputs", "write_module_map")
 load("//rules/cc:precompiled_header.bzl", "include_as_text")
 load("//rules/cc:sanitizers.bzl", "SANITIZERS", "UNSUPPORTED_SANITIZERS")
@@ -28,8 +28,7 @@ def _linking_mode(ctx):
     """Returns the feature that says how a program takes its libraries, in a list. Other targets have none."""
     if not hasattr(getattr(ctx, "attr", None), "linkshared"):
         return []
-    is_static = {"FULLY": False, "OFF": True}.get(ctx.fragments.cpp.dynamic_mode(), getattr(ctx.attr, "linkstatic", True))
-    return ["static_linking_mode" if is_static else "dynamic_linking_mode"]
+    return ["static_linking_mode" if links_statically(ctx) else "dynamic_linking_mode"]
 
 def enabled_features(ctx, toolchain):
     """Returns the `EnabledFeatures` for a target, and names those that it asks for in vain."""

@@ -1,10 +1,9 @@
 """The helpers that other rule sets borrow from rules_cc, to read attributes as `cc_library` does."""
 
-load("@pybuild//rules/cc:borrowed.bzl", "include_folders", "is_shared_library")
+load("@pybuild//rules/cc:borrowed.bzl", "include_folders", "is_shared_library", "runfiles_defines")
 load(":cc_common.bzl", "cc_common")
 load(":cc_info.bzl", "CcInfo")
 
-_RUNFILES_LIBRARIES = [Label("@bazel_tools//tools/cpp/runfiles"), Label("//cc/runfiles")]
 _SOURCES = {
     "ASSEMBLER": [".s", ".asm"],
     "ASSEMBLER_WITH_C_PREPROCESSOR": [".S"],
@@ -102,8 +101,7 @@ def _include_dirs(ctx, additional_make_variable_substitutions):
     return include_folders(ctx, [text for text in texts if not text.startswith("/")])
 
 def _get_local_defines_for_runfiles_lookup(ctx, all_deps):
-    looks_up = any([dep.label in _RUNFILES_LIBRARIES for dep in all_deps])
-    return ["BAZEL_CURRENT_REPOSITORY=\"%s\"" % ctx.label.repo_name] if looks_up else []
+    return runfiles_defines(ctx, all_deps)
 
 def _is_valid_shared_library_name(shared_library_name):
     return shared_library_name.endswith(tuple(extensions.SHARED_LIBRARY)) or is_shared_library(shared_library_name.replace(".dylib.", ".so."))
